@@ -1,0 +1,42 @@
+"""Classes of points. Code finds a class by its name, never by its value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import cycle
+
+from petiole.errors import UsageError
+
+_COLOURS = {"soil": "#8c6d4f", "stem": "#e69f00", "leaf": "#2e9e5b", "fruit": "#d7301f"}
+_SPARE_COLOURS = ("#cc79a7", "#56b4e9", "#0072b2", "#f0e442", "#7b3294", "#999999")
+
+
+@dataclass(frozen=True)
+class LabelClass:
+    """A class's value in output files, its name, and its colour as ``#rrggbb``."""
+
+    value: int
+    name: str
+    colour: str
+
+
+def make_classes(names: Mapping[int, str]) -> tuple[LabelClass, ...]:
+    """Classes from names by value: organs in their usual colours, others in spare ones."""
+    spare = cycle(_SPARE_COLOURS)
+    colours = {name: _COLOURS.get(name) or next(spare) for name in dict.fromkeys(names.values())}
+    return tuple(LabelClass(value, name, colours[name]) for value, name in names.items())
+
+
+def parse_classes(text: str) -> dict[int, str]:
+    """Names by value from ``--classes``, as in ``2=stem,3=leaf``. Several values may share a name."""
+    names: dict[int, str] = {}
+    for item in text.split(","):
+        value, _, name = (part.strip() for part in item.partition("="))
+        if not name or not value.removeprefix("-").isdecimal():
+            raise UsageError(f"--classes takes VALUE=NAME pairs such as 2=stem,3=leaf, not {item.strip()!r}")
+        if int(value) in names:
+            raise UsageError(f"--classes gives the value {value} twice")
+        names[int(value)] = name.lower() if name.lower() in _COLOURS else name
+    return names
+
+
+ORGAN_CLASSES = make_classes({1: "soil", 2: "stem", 3: "leaf", 4: "fruit"})
