@@ -1,0 +1,66 @@
+"""What a package made by ``fit`` states beyond an ordinary one. Imports no torch."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+PREFIX = "few_shot."
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Method(_Strict):
+    """How granularities are chosen and combined. The switches are those of AGS-PlantSeg's ablation.
+
+    Attributes:
+        search: ``quick`` tries a few granularities and ``full`` the whole sweep.
+        fixed_scale: Choose nothing: the voxel is 0.01 / scale on the plant normalised to the unit sphere.
+        filter_boundaries: Leave boundary points out of the prototypes.
+        boundary_scores: Let each class's boundary score choose a granularity too.
+        weigh_by_confidence: Weigh each granularity's answer by its confidence, not equally.
+    """
+
+    search: Literal["quick", "full"] = "quick"
+    fixed_scale: float | None = Field(default=None, gt=0, le=1000)
+    filter_boundaries: bool = True
+    boundary_scores: bool = True
+    weigh_by_confidence: bool = True
+
+
+class UtoniaReference(_Strict):
+    """The checkpoint that a head was fitted on: a file, or the released one if ``path`` is None."""
+
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    path: str | None = None
+
+
+class FewShotSpec(_Strict):
+    """A head and a prototype dictionary on a frozen encoder.
+
+    Attributes:
+        utonia: The encoder; None for the package's own network.
+        features: The encoder's features per point.
+        hidden: The width of the head's hidden layer.
+        entries: The entries of the prototype dictionary.
+    """
+
+    method: Method = Method()
+    utonia: UtoniaReference | None = None
+    features: int = Field(gt=0)
+    hidden: int = Field(gt=0)
+    entries: int = Field(gt=0)
+
+    def tensor_shapes(self, classes: int) -> dict[str, tuple[int, ...]]:
+        """The name and shape of every tensor that the package must hold, for this many classes."""
+        shapes = {
+            "prototypes": (self.entries, classes, self.features),
+            "head.mean": (self.features,),
+            "head.spread": (self.features,),
+            "head.hidden.weight": (self.hidden, self.features),
+            "head.hidden.bias": (self.hidden,),
+            "head.output.weight": (classes, self.hidden),
+            "head.output.bias": (classes,),
+        }
+        return {PREFIX + name: shape for name, shape in shapes.items()}
