@@ -1,0 +1,7 @@
+"""``python -m petiole``."""
+
+import sys
+
+from petiole.cli import main
+
+sys.exit(main())

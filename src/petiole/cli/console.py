@@ -1,0 +1,44 @@
+"""What commands print. Users' text is shown as it is: never as markup, never as terminal codes."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def printable(text: str) -> str:
+    """The text on one line, with control characters spelled out."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(message: str) -> None:
+    """Print one line of results."""
+    print(printable(message))
+
+
+def warn(message: str) -> None:
+    """Print one line about something that the user should check."""
+    print(f"Warning: {printable(message)}", file=sys.stderr)
+
+
+def complain(message: str) -> None:
+    """Print one line about something that failed."""
+    print(f"Error: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
+    """Show a progress bar if there is a terminal. Yields the function that advances it by one."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
+
+    console = Console(stderr=True, soft_wrap=True)
+    columns = (SpinnerColumn(), *Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda: bar.advance(task)

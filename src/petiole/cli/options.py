@@ -1,0 +1,37 @@
+"""The arguments and options that several commands share, as parameter types."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Point clouds, or folders of them.")]
+OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder for the results.")]
+Model = Annotated[
+    str, Option("--model", metavar="NAME|PATH", help="A name from `petiole models list`, or a model's folder.")
+]
+Units = Annotated[
+    Literal["m", "cm", "mm", "ft"] | None,
+    Option("--units", help="The units of the coordinates. Without them, measurements are in the file's units."),
+]
+UpAxis = Annotated[
+    Literal["z", "-z", "y", "-y", "x", "-x"] | None,
+    Option("--up", help="The axis that points up. By default it is found from the plant."),
+]
+Voxel = Annotated[
+    float | None,
+    Option("--voxel", metavar="SIZE", help="The granularity, in the file's units. By default it is chosen."),
+]
+Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option("--device", help="Where the network runs.")]
+LabelField = Annotated[str, Option("--label-field", metavar="FIELD", help="The field of each point's class.")]
+InstanceField = Annotated[
+    str, Option("--instance-field", metavar="FIELD", help="The field of each point's leaf number.")
+]
+Classes = Annotated[
+    str | None,
+    Option("--classes", metavar="VALUE=NAME,...", help="What the labels mean, as in 1=soil,2=stem,3=leaf."),
+]
+Metadata = Annotated[
+    Path | None,
+    Option("--metadata", metavar="CSV", help="Your own table, such as genotypes, to join on the file name."),
+]
