@@ -1,0 +1,1 @@
+"""Voxels, neighbours and crops: arrays in, arrays out."""

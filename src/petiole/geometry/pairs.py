@@ -1,0 +1,26 @@
+"""Pairs of points that the network is asked about: are these two on the same leaf?"""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+_NEAR = 10
+_JUMPS = (2.0, 24.0)
+
+
+def near_pairs(tree: KDTree) -> np.ndarray:
+    """(P, 2) pairs of points of which one is among the other's nearest, each pair once."""
+    others = tree.query(tree.data, np.arange(2, _NEAR + 2))[1]
+    first, second = np.repeat(np.arange(tree.n), _NEAR), others.ravel()
+    keys = np.minimum(first, second) * tree.n + np.maximum(first, second)
+    return np.stack(np.divmod(np.unique(keys[second < tree.n]), tree.n), axis=1)
+
+
+def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(P, 2) pairs of an anchor and the point nearest to a random spot 2 to 24 voxels away.
+
+    They cross the gaps of a scan, and compare leaves away from where they touch.
+    """
+    direction = rng.normal(size=(len(anchors), 3))
+    length = np.exp(rng.uniform(*np.log(_JUMPS), len(anchors))) / np.linalg.norm(direction, axis=1)
+    others = tree.query(tree.data[anchors] + direction * length[:, None], eps=0.5)[1]
+    return np.stack([anchors, others], axis=1)[anchors != others]

@@ -1,0 +1,1 @@
+"""Model packages and where they are kept."""

@@ -1,0 +1,114 @@
+"""The schema of ``model.json``."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from petiole.classes import LabelClass
+from petiole.models.few_shot_spec import FewShotSpec
+
+FORMAT_VERSION = 1
+NAME_PATTERN = r"^\w[\w.-]{0,63}$"
+
+Width = Annotated[int, Field(ge=4, le=1024)]
+Depth = Annotated[int, Field(ge=0, le=16)]
+
+
+class Settings(BaseModel):
+    """Immutable settings that refuse unknown keys, so that a misspelt one is noticed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Architecture(Settings):
+    """Feature width and InvResMLP blocks at each level, from the stem to the coarsest stage."""
+
+    kind: Literal["pointnext"] = "pointnext"
+    widths: tuple[Width, ...] = Field((64, 96, 160, 224, 256), min_length=2, max_length=8)
+    blocks: tuple[Depth, ...] = (1, 2, 3, 3, 2)
+    decoder_blocks: tuple[Depth, ...] = (2, 2, 1, 1)
+
+    @model_validator(mode="after")
+    def _one_entry_per_level(self) -> Self:
+        if not len(self.widths) == len(self.blocks) == len(self.decoder_blocks) + 1:
+            raise ValueError("blocks needs as many entries as widths, and decoder_blocks one fewer")
+        return self
+
+
+class Geometry(Settings):
+    """How a cloud becomes the network's input.
+
+    Attributes:
+        neighbours: Neighbours of each point, at every level.
+        radius: Their greatest distance, in cells of that level.
+        crop: Voxels in a crop.
+        leaf_size: The voxel is chosen so that a typical leaf's size is this many voxels.
+    """
+
+    neighbours: int = Field(16, ge=4, le=64)
+    radius: float = Field(8.0, ge=1)
+    crop: int = Field(16_000, ge=256, le=200_000)
+    leaf_size: float = Field(7.0, ge=1, le=50)
+
+
+class DataCredit(Settings):
+    """A source that a model learned from."""
+
+    name: str
+    clouds: int = 0
+    credit: str = ""
+    terms: str = ""
+
+
+class Provenance(Settings):
+    """Where a model came from. `recipe` holds the settings that made it."""
+
+    petiole_version: str = ""
+    licence: str = ""
+    data: tuple[DataCredit, ...] = ()
+    recipe: dict[str, Any] = {}
+
+
+class ModelSpec(Settings):
+    """Everything about a model but its weights.
+
+    Attributes:
+        network_classes: Names of the network's outputs. They are those of `classes`, unless a few-shot
+            head does the classifying.
+        taught: The heads, beside the classes, that the training data had labels for.
+        temperature: Divides the logits, so that confidence is calibrated.
+    """
+
+    format_version: Literal[1] = 1
+    name: str = Field(pattern=NAME_PATTERN)
+    description: str = ""
+    architecture: Architecture = Architecture()
+    geometry: Geometry = Geometry()
+    channels: tuple[Literal["xyz"]] = ("xyz",)
+    classes: tuple[LabelClass, ...] = Field(min_length=2)
+    network_classes: tuple[str, ...] = Field(min_length=2, max_length=255)
+    output_field: Literal["plant_organ", "wood_class"] = "plant_organ"
+    taught: tuple[Literal["instances", "up"], ...] = ("instances", "up")
+    temperature: float = Field(1.0, gt=0)
+    few_shot: FewShotSpec | None = None
+    provenance: Provenance = Provenance()
+    metrics: dict[str, float] = {}
+
+    @field_validator("classes")
+    @classmethod
+    def _usable_classes(cls, classes: tuple[LabelClass, ...]) -> tuple[LabelClass, ...]:
+        for label in classes:
+            if not 1 <= label.value <= 255:
+                raise ValueError(f"the value of {label.name!r} must be from 1 to 255")
+            if not re.fullmatch("#[0-9a-fA-F]{6}", label.colour):
+                raise ValueError(f"the colour of {label.name!r} must have the form #rrggbb")
+        if len({label.value for label in classes}) < len(classes):
+            raise ValueError("two classes have the same value")
+        return classes
+
+    @model_validator(mode="after")
+    def _network_gives_the_classes(self) -> Self:
+        if self.few_shot is None and self.network_classes != tuple(label.name for label in self.classes):
+            raise ValueError("network_classes must be the names of the classes, in their order")
+        return self

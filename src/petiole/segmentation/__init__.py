@@ -1,0 +1,1 @@
+"""From a cloud and a model to labels and leaves."""
