@@ -1,0 +1,91 @@
+"""Point clouds from and to files. A format's library is imported only when that format is used."""
+
+from dataclasses import replace
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from petiole.cloud import Cloud
+from petiole.errors import FileError
+from petiole.io.atomic import atomic_path
+
+_MODULES = {".ply": "ply", ".las": "las", ".laz": "las", ".pcd": "pcd", ".e57": "e57"} | dict.fromkeys(
+    (".xyz", ".txt", ".csv", ".asc", ".pts"), "text"
+)
+READABLE = frozenset(_MODULES)
+WRITABLE = READABLE - {".pcd", ".e57"}
+
+# No writable format has its own mark for a scanner's miss, so `Cloud.missed` travels as this field.
+_MISS_FIELD = "scanner_miss"
+
+
+def read(path: str | PathLike[str]) -> Cloud:
+    """Every point and field of a file, in the file's order and units.
+
+    Raises:
+        FileError: The file is missing, empty, damaged or not a point cloud. The message starts with its path.
+    """
+    path = Path(path)
+    try:
+        _check_readable(path)
+        with np.errstate(invalid="ignore", over="ignore"):  # Any bit pattern may stand in a file.
+            cloud = _format(path).read(path)
+        if not len(cloud):
+            raise FileError("the file holds no points")
+    except (FileError, OSError) as error:
+        raise _naming(path, error) from error
+    return _misses_from_field(cloud)
+
+
+def write(cloud: Cloud, path: str | PathLike[str]) -> None:
+    """Save every point and field in the format that the suffix names. The file appears whole or not at all."""
+    path = Path(path)
+    if path.suffix.lower() not in WRITABLE:
+        raise FileError(f"{path}: cannot write this format; the name must end in {_listed(WRITABLE)}")
+    with atomic_path(path) as temporary, np.errstate(invalid="ignore", over="ignore"):
+        try:
+            _format(path).write(_misses_as_field(cloud), temporary)
+        except FileError as error:
+            raise _naming(path, error) from error
+
+
+def _format(path: Path) -> ModuleType:
+    return import_module(f"petiole.io.{_MODULES[path.suffix.lower()]}")
+
+
+def _check_readable(path: Path) -> None:
+    if not path.exists():
+        raise FileError("no such file or folder")
+    if not path.is_file():
+        raise FileError(f"not a point cloud file, nor a folder that holds one ({_listed(READABLE)})")
+    if path.suffix.lower() not in READABLE:
+        raise FileError(f"not a known point cloud format; the name must end in {_listed(READABLE)}")
+    if not path.stat().st_size:
+        raise FileError("the file is empty")
+
+
+def _naming(path: Path, error: Exception) -> FileError:
+    """The error as one printable line that starts with the path."""
+    cause = " ".join(str(getattr(error, "strerror", None) or error).split())
+    return FileError(f"{path}: " + "".join(c if c.isprintable() else "?" for c in cause))
+
+
+def _listed(suffixes: frozenset[str]) -> str:
+    return ", ".join(sorted(suffixes))
+
+
+def _misses_as_field(cloud: Cloud) -> Cloud:
+    if cloud.missed is None or not np.isfinite(cloud.xyz[cloud.missed]).all(axis=1).any():
+        return cloud
+    return cloud.with_fields({_MISS_FIELD: cloud.missed.astype(np.uint8)})
+
+
+def _misses_from_field(cloud: Cloud) -> Cloud:
+    marks = cloud.fields.get(_MISS_FIELD)
+    if marks is None or marks.ndim != 1 or marks.dtype.kind not in "iuf":
+        return cloud
+    fields = {name: values for name, values in cloud.fields.items() if name != _MISS_FIELD}
+    return replace(cloud, fields=fields, missed=marks > 0)

@@ -1,0 +1,33 @@
+"""Files that appear whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from petiole.errors import FileError
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A temporary path to write to, which becomes `path` if the block ends without an error.
+
+    It is hidden, lies in the same folder (made if need be) and has the same suffix. The caller creates the
+    file, so it gets the usual permissions. An `OSError` in the block is raised as a `FileError`.
+    """
+    path = Path(path)
+    temporary = path.with_name(f".partial-{uuid4().hex}{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except FileExistsError as error:
+        raise FileError(f"{path}: cannot write it: {error.filename} is a file, not a folder") from error
+    except OSError as error:
+        raise FileError(f"{path}: cannot write it: {error.strerror or error}") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()

@@ -1,0 +1,66 @@
+"""Names of fields: finding one, and the usual names for colours and normals."""
+
+from collections.abc import Collection, Iterable, Mapping
+from itertools import count
+
+import numpy as np
+
+from petiole.cloud import Cloud
+from petiole.errors import CloudError
+
+AXES = ("x", "y", "z")
+COLOURS = ("red", "green", "blue")
+NORMALS = ("nx", "ny", "nz")
+SCALAR_PREFIX = "scalar_"
+
+# A spelling counts only as a whole triple: a lone "r" may be a radius.
+_SPELLINGS = {
+    COLOURS: [COLOURS, ("r", "g", "b"), ("rf", "gf", "bf"), ("diffuse_red", "diffuse_green", "diffuse_blue")],
+    NORMALS: [NORMALS, ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz")],
+}
+
+
+def field_name(cloud: Cloud, name: str) -> str | None:
+    """The cloud's own spelling of a field, ignoring letter case, ``scalar_`` and spaces for underscores."""
+    if name in cloud.fields:
+        return name
+    return next((own for own in cloud.fields if _plain(own) == _plain(name)), None)
+
+
+def find_field(cloud: Cloud, name: str) -> np.ndarray:
+    """A field's values, found as by `field_name`. If there is none, the error lists the fields there are."""
+    own = field_name(cloud, name)
+    if own is None:
+        present = f"its fields are {', '.join(cloud.fields)}" if cloud.fields else "it has only coordinates"
+        raise CloudError(f"the cloud has no field {name!r}; {present}")
+    return cloud.fields[own]
+
+
+def _plain(name: str) -> str:
+    return name.casefold().removeprefix(SCALAR_PREFIX).replace(" ", "_")
+
+
+def with_usual_names(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The fields with colours called ``red green blue`` and normals ``nx ny nz``, however they were spelt."""
+    own = {name.casefold(): name for name in fields}
+    renamed: dict[str, str] = {}
+    for usual, spellings in _SPELLINGS.items():
+        found = next((triple for triple in spellings if own.keys() >= set(triple)), None)
+        if found and not fields.keys() & set(usual):
+            renamed.update(zip((own[name] for name in found), usual, strict=True))
+    return {renamed.get(name, name): values for name, values in fields.items()}
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """`name`, or else the first of ``name_2``, ``name_3``... that is not taken."""
+    if name not in taken:
+        return name
+    return next(numbered for n in count(2) if (numbered := f"{name}_{n}") not in taken)
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """The names in order, with repeats numbered."""
+    taken: dict[str, None] = {}
+    for name in names:
+        taken[unused_name(name, taken)] = None
+    return list(taken)

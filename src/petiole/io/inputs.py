@@ -1,0 +1,54 @@
+"""From the files and folders that a user names to the clouds to work on."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from petiole.io import READABLE
+
+OWN_TABLES = frozenset({"plants.csv", "leaves.csv", "growth.csv", "tracks.csv"})
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file to read, and its place below the folder that was named (for a named file, its name)."""
+
+    path: Path
+    relative: Path
+
+
+def find_inputs(
+    paths: Iterable[str | os.PathLike[str]], exclude: str | os.PathLike[str] | None = None
+) -> list[Input]:
+    """The named files, and the clouds in and below the named folders, each once.
+
+    Arguments keep their order and each folder's files are sorted. Hidden files, Petiole's own tables and
+    the `exclude` folder are passed over unless they are named themselves. A missing path or a folder without
+    clouds stays in the list, so that it fails when it is read and is reported like any other bad input.
+    """
+    found: dict[str, Input] = {}
+    for path in map(Path, paths):
+        files = sorted(_clouds_below(path, exclude)) if path.is_dir() else []
+        inputs = [Input(file, file.relative_to(path)) for file in files]
+        for item in inputs or [
+            Input(path, Path(Path(os.path.realpath(path)).name if path.is_dir() else path.name))
+        ]:
+            found.setdefault(os.path.realpath(item.path), item)
+    return list(found.values())
+
+
+def _clouds_below(root: Path, exclude: str | os.PathLike[str] | None) -> Iterator[Path]:
+    """Links to folders are followed, but no folder is entered twice. An unreadable folder is yielded itself."""
+    closed = {os.path.realpath(folder) for folder in (root, exclude) if folder is not None}
+    failures: list[OSError] = []
+    for folder, children, names in os.walk(root, onerror=failures.append, followlinks=True):
+        real = {os.path.realpath(Path(folder, name)): name for name in children if not name.startswith(".")}
+        children[:] = sorted(name for target, name in real.items() if target not in closed)
+        closed.update(real)
+        yield from (Path(folder, name) for name in names if _is_cloud(name))
+    yield from (Path(error.filename) for error in failures if Path(error.filename) != root)
+
+
+def _is_cloud(name: str) -> bool:
+    return not name.startswith(".") and name not in OWN_TABLES and Path(name).suffix.lower() in READABLE

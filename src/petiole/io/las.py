@@ -1,0 +1,177 @@
+"""LAS and LAZ. A cloud that was read from one is written back with its header, records and grid."""
+
+import re
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+
+import laspy
+import numpy as np
+from laspy.point.dims import DimensionInfo
+
+from petiole.cloud import Cloud
+from petiole.errors import FileError
+from petiole.io import packing
+from petiole.io.colours import unit_colours
+from petiole.io.fields import AXES, COLOURS
+from petiole.io.las_crs import stated_unit
+from petiole.io.las_grid import Grid, choose_grid
+from petiole.io.las_points import read_points
+
+_INTEGER_AXES = ("X", "Y", "Z")
+_EXACT_AXES = ("exact_x", "exact_y", "exact_z")
+_EXTRA_TYPES = (*(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)), "float32", "float64")
+_MOST_EXTRA_DIMENSIONS = 341  # Their descriptions, of 192 bytes each, must fit in one record.
+_NOTES_ID = "petiole"
+_NOTES_PER_RECORD = 65_000
+
+
+def read(path: Path) -> Cloud:
+    """Standard and extra dimensions are fields, under laspy's names."""
+    header, points = read_points(path)
+    names = [name for name in header.point_format.dimension_names if name not in _INTEGER_AXES]
+    columns = {name: np.array(points[name]) for name in names}
+    xyz = np.stack([points.array[axis] for axis in _INTEGER_AXES], axis=1) * header.scales + header.offsets
+    if all(name in columns and columns[name].ndim == 1 for name in _EXACT_AXES):
+        exact = np.stack([columns.pop(name) for name in _EXACT_AXES], axis=1)
+        nodes, reached = Grid(header.scales, header.offsets).integers(exact)
+        unmoved = np.abs(nodes * header.scales + header.offsets - xyz) <= 2 * header.scales
+        xyz = np.where(unmoved.all(axis=1, keepdims=True) | ~reached[:, None], exact, xyz)
+    text = b"".join(vlr.record_data for vlr in header.vlrs if vlr.user_id == _NOTES_ID)
+    notes = packing.load_notes(text)
+    if text:
+        _drop_filler(columns, notes, header.point_format)
+    return Cloud(xyz, packing.unpack(columns, notes), stated_unit(header), header={"las": header})
+
+
+def _drop_filler(
+    columns: dict[str, np.ndarray], notes: list[packing.Note], layout: laspy.PointFormat
+) -> None:
+    """Remove the standard dimensions that `write` had no field for, unless another program has filled them."""
+    noted = {column for note in notes for column in note.columns}
+    stored_elsewhere = {note.name for note in notes if note.columns[:1] != [note.name]}
+    for name in set(layout.standard_dimension_names) - noted - set(_INTEGER_AXES):
+        if (name in COLOURS and name in stored_elsewhere) or (columns[name] == _filler(name)).all():
+            del columns[name]
+
+
+def _filler(name: str) -> int:
+    """The value of a standard dimension without a field. Return numbers count from 1."""
+    return int(name in ("return_number", "number_of_returns"))
+
+
+def write(cloud: Cloud, path: Path) -> None:
+    """A field goes to the dimension of its name if that holds it exactly, and else to extra bytes."""
+    colours = unit_colours(cloud)
+    header = _starting_header(cloud, coloured=colours is not None)
+    original = Grid(header.scales, header.offsets) if "las" in cloud.header else None
+    grid, exact = choose_grid(cloud.xyz, original)
+    header.scales, header.offsets = grid.scales, grid.offsets
+    columns = _lay_out(header, cloud, {} if exact else dict(zip(_EXACT_AXES, cloud.xyz.T, strict=True)))
+
+    points = laspy.ScaleAwarePointRecord.zeros(len(cloud), header=header)
+    nodes, reached = grid.integers(cloud.xyz)
+    if reached.any():
+        nodes[~reached] = nodes[reached.argmax()]
+    defaults = dict(zip(_INTEGER_AXES, nodes.T, strict=True))
+    defaults |= {
+        name: np.ones(len(cloud), np.uint8) for name in points.point_format.dimension_names if _filler(name)
+    }
+    if colours is not None and "red" in header.point_format.standard_dimension_names:
+        defaults |= zip(COLOURS, np.rint(colours * 65535).astype(np.uint16).T, strict=True)
+    for name, values in (defaults | columns).items():
+        _store(points, name, values)
+    with path.open("wb+") as file:
+        laspy.LasData(header, points).write(file, do_compress=path.suffix.lower() == ".laz")
+
+
+def _store(points: laspy.ScaleAwarePointRecord, name: str, values: np.ndarray) -> None:
+    """Set a dimension to its stored, unscaled values. Flags that share a byte need laspy's help."""
+    (points.array if name in points.array.dtype.names else points)[name] = values
+
+
+def _starting_header(cloud: Cloud, coloured: bool) -> laspy.LasHeader:
+    if "las" not in cloud.header:
+        header = laspy.LasHeader(version="1.4", point_format=7 if coloured else 6)
+        header.generating_software = "Petiole"
+        header.global_encoding.wkt = True
+        return header
+    header = deepcopy(cloud.header["las"])
+    # A COPC index describes the old file's bytes, and the old notes its fields.
+    for records in (header.vlrs, header.evlrs or []):
+        records[:] = [vlr for vlr in records if vlr.user_id not in ("copc", _NOTES_ID)]
+    return header
+
+
+def _lay_out(header: laspy.LasHeader, cloud: Cloud, exact: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Give the header its extra dimensions and notes, and return the values to store in each dimension."""
+    layout = header.point_format
+    columns, notes = _fit_dimensions(layout, cloud.fields, from_las="las" in cloud.header)
+    rest = packing.spread_lists({name: v for name, v in cloud.fields.items() if name not in columns})
+    taken = {*layout.standard_dimension_names, *layout.dtype().names, *AXES, *_EXACT_AXES, *columns}
+    taken -= set(layout.extra_dimension_names) - {*columns, *_EXACT_AXES}
+    extra, extra_notes = packing.pack(rest, _EXTRA_TYPES, _spell, taken)
+    extra |= exact
+    header.remove_extra_dims([name for name in layout.extra_dimension_names if name not in columns])
+    if len(extra) + len(list(layout.extra_dimension_names)) > _MOST_EXTRA_DIMENSIONS:
+        raise FileError(f"LAS holds at most {_MOST_EXTRA_DIMENSIONS} extra fields; write PLY instead")
+    header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype.name) for name, v in extra.items()])
+
+    notes += extra_notes
+    plain = all(note == packing.Note(name=note.name, columns=[note.name]) for note in notes)
+    if not plain or not columns.keys() >= set(layout.standard_dimension_names) - set(_INTEGER_AXES):
+        text = packing.dump_notes(notes).encode()
+        for start in range(0, len(text), _NOTES_PER_RECORD):
+            header.vlrs.append(laspy.VLR(_NOTES_ID, 1, "Fields", text[start : start + _NOTES_PER_RECORD]))
+    return columns | extra
+
+
+def _fit_dimensions(
+    layout: laspy.PointFormat, fields: Mapping[str, np.ndarray], from_las: bool
+) -> tuple[dict[str, np.ndarray], list[packing.Note]]:
+    """Stored values and notes for the fields that the header's own dimensions hold exactly."""
+    columns, notes = {}, []
+    channels = [fields[name] for name in COLOURS if name in fields]
+    whole = all(values.dtype.kind in "iu" for values in channels)
+    eight_bit = whole and all(
+        packing.cast_exactly(values, "uint8") is not None and not (from_las and values.dtype == np.uint16)
+        for values in channels
+    )
+    for dimension in layout.dimensions:
+        name, values = dimension.name, fields.get(dimension.name)
+        if values is None or name in (*_INTEGER_AXES, *_EXACT_AXES):
+            continue
+        is_colour = name in COLOURS and dimension.is_standard
+        if (is_colour and not whole) or (stored := _as_stored(values, dimension)) is None:
+            continue
+        note = packing.Note(name=name, columns=[name])
+        if is_colour and eight_bit:
+            stored, note = packing.stretch_colour(name, values)
+        elif stored.dtype != values.dtype and not dimension.is_scaled:
+            if not dimension.is_standard:
+                continue
+            note = packing.Note.model_validate({"name": name, "columns": [name], "dtype": values.dtype.name})
+        columns[name] = stored
+        notes.append(note)
+    return columns, notes
+
+
+def _as_stored(values: np.ndarray, dimension: DimensionInfo) -> np.ndarray | None:
+    """The values as the dimension stores them, or None if it cannot do so exactly."""
+    dtype = np.dtype(np.uint8) if dimension.dtype is None else dimension.dtype
+    if values.dtype.kind not in "biuf" or values.shape[1:] != dtype.shape:
+        return None
+    if dimension.is_scaled:
+        raw = (values - dimension.offsets) / dimension.scales
+        stored = (raw if dtype.base.kind == "f" else np.rint(raw)).astype(dtype.base)
+        same = np.array_equal(stored * dimension.scales + dimension.offsets, values, equal_nan=True)
+        return stored if same else None
+    stored = packing.cast_exactly(values, dtype.base)
+    too_wide = stored is not None and dimension.dtype is None and stored.max(initial=0) > dimension.max
+    return None if too_wide else stored
+
+
+def _spell(name: str) -> str:
+    """At most 32 ASCII characters. A longer name leaves room for a number that tells it from its like."""
+    plain = re.sub(r"[^ -~]", "_", name).strip() or "field"
+    return plain if plain == name and len(plain) <= 32 else plain[:28]

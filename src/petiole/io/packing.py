@@ -1,0 +1,174 @@
+"""Fields that a binary format cannot hold as they are, and the notes that restore them.
+
+PLY has no 64-bit integers and no spaces in names, LAS has no long names, and neither has text. Such a field
+is stored in plain numeric columns that any program can load, with a note in the file's header.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from petiole.errors import FileError
+from petiole.io.fields import unused_name
+
+_STAND_INS = ("int32", "uint32", "float64")
+_TO_16_BIT = 257
+_NumberType = Literal[
+    "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
+    "float16", "float32", "float64",
+]  # fmt: skip
+
+
+class Note(BaseModel):
+    """How to get one field back from its columns.
+
+    Attributes:
+        coding: ``plain`` values; ``halves``, the high and low 32 bits; ``words``, an index into `words`;
+            or ``colour``, 8-bit values stretched to 16 bits.
+    """
+
+    name: str
+    columns: list[str]
+    coding: Literal["plain", "halves", "words", "colour"] = "plain"
+    dtype: _NumberType | None = None
+    words: list[str] = []
+
+
+class _Notes(BaseModel):
+    version: Literal[1]
+    fields: list[Note]
+
+
+def dump_notes(notes: Iterable[Note]) -> str:
+    """The notes as one line of ASCII JSON without spaces, so that it may be cut anywhere."""
+    fields = [note.model_dump(exclude_defaults=True) for note in notes]
+    return json.dumps({"version": 1, "fields": fields}, separators=(",", ":")).replace(" ", "\\u0020")
+
+
+def load_notes(text: str | bytes) -> list[Note]:
+    """The notes in a header; none if the text is empty."""
+    try:
+        return _Notes.model_validate_json(text).fields if text else []
+    except ValidationError as error:
+        raise FileError("the header's notes on its fields are damaged, or from a newer Petiole") from error
+
+
+def cast_exactly(values: np.ndarray, dtype: np.dtype | str) -> np.ndarray | None:
+    """The numbers in another type, or None if that would change any."""
+    if values.dtype.kind not in "biuf":
+        return None
+    with np.errstate(invalid="ignore", over="ignore"):
+        cast = values.astype(dtype, copy=False)
+        same = np.array_equal(cast.astype(values.dtype, copy=False), values, equal_nan=True)
+    return cast if same and np.array_equal(cast < 0, values < 0) else None
+
+
+def is_list(values: np.ndarray) -> bool:
+    """Whether each point has several values: an (N, K) array, or an (N,) array of arrays."""
+    return values.ndim > 1 or (values.dtype == object and len(values) > 0 and np.ndim(values[0]) > 0)
+
+
+def spread_lists(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The fields with each list spread over ``name_0``, ``name_1``... Short lists end in NaN."""
+    spread: dict[str, np.ndarray] = {}
+    for name, values in fields.items():
+        if not is_list(values):
+            spread[name] = values
+            continue
+        for index, column in enumerate(_as_table(values).T):
+            spread[unused_name(f"{name}_{index}", {*fields, *spread})] = column
+    return spread
+
+
+def _as_table(lists: np.ndarray) -> np.ndarray:
+    if lists.ndim > 1:
+        return lists.reshape(len(lists), np.prod(lists.shape[1:]))
+    lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+    table = np.full((len(lists), lengths.max()), np.nan)
+    table[np.arange(table.shape[1]) < lengths[:, None]] = np.concatenate(list(lists))
+    return table
+
+
+def stretch_colour(name: str, values: np.ndarray) -> tuple[np.ndarray, Note]:
+    """An 8-bit channel as 16 bits, with the note that undoes it."""
+    note = Note.model_validate(
+        {"name": name, "columns": [name], "coding": "colour", "dtype": values.dtype.name}
+    )
+    return values.astype(np.uint16) * _TO_16_BIT, note
+
+
+def pack(
+    fields: Mapping[str, np.ndarray],
+    dtypes: Collection[str],
+    spell: Callable[[str], str],
+    taken: Collection[str] = (),
+) -> tuple[dict[str, np.ndarray], list[Note]]:
+    """(N,) fields as columns of the given types, named by `spell` but never as in `taken`, and their notes."""
+    columns: dict[str, np.ndarray] = {}
+    notes = []
+    for name, values in fields.items():
+        parts, how = _encode(values, dtypes)
+        names = []
+        for part in parts:
+            names.append(unused_name(spell(name), {*taken, *columns}))
+            columns[names[-1]] = part
+        notes.append(Note.model_validate({"name": name, "columns": names, **how}))
+    return columns, notes
+
+
+def _encode(values: np.ndarray, dtypes: Collection[str]) -> tuple[list[np.ndarray], dict[str, object]]:
+    if values.dtype.name in dtypes:
+        return [values], {}
+    if values.dtype.kind not in "biuf":
+        words, indices = np.unique(values.astype(np.dtypes.StringDType()), return_inverse=True)
+        return [indices.astype(np.int32)], {"coding": "words", "words": words.tolist()}
+    for dtype in ("uint8",) if values.dtype == bool else _STAND_INS:
+        if (cast := cast_exactly(values, dtype)) is not None:
+            return [cast], {"dtype": values.dtype.name}
+    if values.dtype.kind == "f":
+        raise FileError(f"the format cannot hold a field of type {values.dtype}")
+    halves = [(values >> 32).astype(np.uint32), values.astype(np.uint32)]
+    return halves, {"coding": "halves", "dtype": values.dtype.name}
+
+
+def unpack(columns: Mapping[str, np.ndarray], notes: Iterable[Note]) -> dict[str, np.ndarray]:
+    """The fields that `pack` was given, in the columns' order.
+
+    Another program may have edited the file since, so a note that no longer fits its columns is ignored.
+    """
+    restored: dict[str, tuple[str, np.ndarray]] = {}
+    used: set[str] = set()
+    for note in notes:
+        parts = [columns[name] for name in note.columns if name in columns and not is_list(columns[name])]
+        if len(parts) == len(note.columns) == (2 if note.coding == "halves" else 1):
+            values = _decode(note, parts)
+            if values is not None:
+                restored[note.columns[0]] = note.name, values
+                used.update(note.columns)
+    names = {name for name, _ in restored.values()}
+    fields: dict[str, np.ndarray] = {}
+    for column, values in columns.items():
+        if column in restored:
+            fields[restored[column][0]] = restored[column][1]
+        elif column not in used:
+            fields[unused_name(column, {*names, *fields})] = values
+    return fields
+
+
+def _decode(note: Note, parts: list[np.ndarray]) -> np.ndarray | None:
+    values = parts[0]
+    if note.coding == "words":
+        fits = np.isin(values, np.arange(len(note.words))).all()
+        return np.array(note.words, dtype=object)[values.astype(np.int64)] if fits else None
+    if note.coding == "halves":
+        fits = all(part.dtype == np.uint32 for part in parts)
+        return (values.astype(np.uint64) << 32 | parts[1]).astype(note.dtype) if fits else None
+    if note.coding == "colour":
+        return (
+            None if (values % _TO_16_BIT).any() else cast_exactly(values // _TO_16_BIT, note.dtype or "uint8")
+        )
+    cast = cast_exactly(values, note.dtype or values.dtype)
+    return values if cast is None else cast
