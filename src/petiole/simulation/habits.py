@@ -1,0 +1,128 @@
+"""Proportions of the broad-leaved plants that Helios lacks."""
+
+from dataclasses import dataclass
+
+from petiole.simulation.blades import Margin
+from petiole.simulation.fruits import FruitKind
+from petiole.simulation.parts import Span
+
+
+@dataclass(frozen=True)
+class Habit:
+    """The ranges from which a plant is drawn. Lengths are in blade lengths unless stated.
+
+    Attributes:
+        blade: Length of the largest blade, in metres.
+        nodes: Number of leaf-bearing nodes on the main stem.
+        aspect: A blade's width.
+        bare: Length of stem below the first node.
+        stem, stalk: Radius of the main stem and of a petiole.
+        elevation: Of the lowest and the highest petiole, in radians above the horizontal.
+        cup: How far each half of a blade curls up, in radians.
+        pairs: Pairs of side leaflets, one choice for each leaf. Zero is a simple leaf.
+        cotyledons, opposite, branching, fruiting: Chances. ``branching`` is per node, the others per plant.
+        crown: Radius of a taproot's top, if it shows.
+    """
+
+    blade: Span
+    nodes: tuple[int, int]
+    margins: tuple[Margin, ...] = ("entire",)
+    aspect: Span = (0.4, 0.8)
+    petiole: Span = (0.2, 0.8)
+    internode: Span = (0.15, 0.7)
+    bare: Span = (0.3, 1.5)
+    stem: Span = (0.018, 0.05)
+    stalk: Span = (0.008, 0.022)
+    elevation: Span = (0.3, 1.0)
+    droop: Span = (0.1, 1.2)
+    cup: Span = (-0.7, 0.5)
+    crumple: Span = (0.005, 0.04)
+    pairs: tuple[int, ...] = (0,)
+    cotyledons: float = 0.0
+    opposite: float = 0.0
+    branching: float = 0.0
+    fruit: FruitKind = "berry"
+    fruiting: float = 0.0
+    crown: float = 0.0
+
+
+_ANY: tuple[Margin, ...] = ("entire", "entire", "toothed", "lobed", "spoon", "heart", "palmate")
+
+# fmt: off
+HABITS = {
+    "seedling": Habit(
+        (0.015, 0.06), (0, 5), _ANY, aspect=(0.35, 1.0), internode=(0.05, 0.6), bare=(0.4, 2.5),
+        stem=(0.02, 0.07), stalk=(0.012, 0.035), cotyledons=1.0, opposite=0.3,
+    ),
+    "tomatoseedling": Habit(
+        (0.025, 0.07), (1, 8), ("lobed", "lobed", "toothed", "entire"), aspect=(0.45, 0.75), petiole=(0.5, 1.2),
+        internode=(0.1, 0.7), bare=(0.5, 1.8), stem=(0.03, 0.075), stalk=(0.014, 0.032), elevation=(0.4, 1.1),
+        crumple=(0.015, 0.06), pairs=(1, 1, 2, 2, 3), cotyledons=0.85, branching=0.04,
+    ),
+    "arabidopsis": Habit(
+        (0.01, 0.035), (5, 22), ("spoon", "spoon", "entire", "toothed"), petiole=(0.2, 0.9),
+        internode=(0.002, 0.01), bare=(0.04, 0.12), stalk=(0.015, 0.03), elevation=(0.1, 0.7),
+        droop=(0.1, 0.8), cup=(-0.9, 0.1), crumple=(0.003, 0.02),
+    ),
+    "rosette": Habit(
+        (0.05, 0.25), (4, 16), _ANY, aspect=(0.22, 0.9), petiole=(0.1, 1.6), internode=(0.004, 0.03),
+        bare=(0.04, 0.2), elevation=(0.3, 1.4), crumple=(0.01, 0.06),
+    ),
+    "beet": Habit(
+        (0.08, 0.3), (4, 20), ("entire", "entire", "heart", "spoon"), aspect=(0.45, 0.75), petiole=(0.4, 1.1),
+        internode=(0.002, 0.01), bare=(0.08, 0.2), stalk=(0.015, 0.032), elevation=(0.45, 1.45),
+        crumple=(0.025, 0.08), cup=(-0.3, 0.8), crown=0.14,
+    ),
+    "cabbage": Habit(
+        (0.08, 0.3), (5, 15), ("spoon",), aspect=(0.65, 1.05), petiole=(0.03, 0.35), internode=(0.01, 0.04),
+        bare=(0.08, 0.3), stem=(0.04, 0.07), stalk=(0.02, 0.035), elevation=(0.3, 1.35), droop=(-0.6, 0.6),
+        cup=(0.1, 1.0), crumple=(0.015, 0.06),
+    ),
+    "rapeseed": Habit(
+        (0.06, 0.2), (3, 10), ("spoon", "lobed", "toothed"), petiole=(0.4, 1.0), internode=(0.02, 0.3),
+        bare=(0.1, 0.5), elevation=(0.4, 1.2), crumple=(0.015, 0.05), cotyledons=0.2,
+    ),
+    "tobacco": Habit(
+        (0.06, 0.4), (4, 14), ("entire", "entire", "spoon"), petiole=(0.02, 0.5), internode=(0.05, 0.35),
+        bare=(0.1, 0.8), elevation=(0.5, 1.15),
+    ),
+    "pepper": Habit(
+        (0.06, 0.14), (5, 13), aspect=(0.38, 0.62), petiole=(0.25, 0.65), bare=(0.5, 1.6), stalk=(0.007, 0.015),
+        branching=0.2, cotyledons=0.2, fruit="pepper", fruiting=0.45,
+    ),
+    "cotton": Habit(
+        (0.07, 0.15), (4, 13), ("palmate", "palmate", "heart"), aspect=(0.9, 1.2), petiole=(0.5, 1.1),
+        internode=(0.35, 0.8), bare=(0.6, 1.8), stalk=(0.007, 0.015), branching=0.35, fruit="boll", fruiting=0.75,
+    ),
+    "cucumber": Habit(
+        (0.07, 0.2), (2, 9), ("heart", "palmate"), aspect=(0.9, 1.15), petiole=(0.5, 1.2), stalk=(0.012, 0.025),
+        cotyledons=0.4, fruit="pepper", fruiting=0.2,
+    ),
+    "currant": Habit(
+        (0.04, 0.09), (5, 14), ("palmate",), aspect=(0.95, 1.2), petiole=(0.4, 1.1), bare=(0.6, 3.0),
+        crumple=(0.015, 0.05), branching=0.22,
+    ),
+    "rose": Habit(
+        (0.03, 0.06), (4, 9), ("toothed", "entire"), aspect=(0.55, 0.75), petiole=(0.4, 0.9), internode=(0.5, 1.2),
+        bare=(0.8, 3.0), stem=(0.03, 0.07), droop=(0.0, 0.7), cup=(-0.4, 0.6), crumple=(0.004, 0.02),
+        pairs=(1, 2, 2, 2, 3), branching=0.15,
+    ),
+    "potato": Habit(
+        (0.04, 0.09), (4, 10), aspect=(0.55, 0.8), petiole=(0.4, 0.9), bare=(0.2, 0.8), stem=(0.04, 0.08),
+        stalk=(0.015, 0.03), pairs=(0, 1, 2, 3), branching=0.1,
+    ),
+    "trusstomato": Habit(
+        (0.06, 0.13), (5, 9), ("lobed", "toothed"), aspect=(0.45, 0.7), petiole=(0.6, 1.1), internode=(0.5, 1.2),
+        stem=(0.035, 0.07), stalk=(0.013, 0.026), elevation=(0.0, 0.9), crumple=(0.02, 0.06), pairs=(2, 2, 3),
+        fruiting=0.8,
+    ),
+    "herb": Habit(
+        (0.03, 0.2), (3, 12), _ANY, aspect=(0.18, 0.9), petiole=(0.05, 1.0), stem=(0.012, 0.06), cotyledons=0.2,
+        opposite=0.5, branching=0.1, fruiting=0.12,
+    ),
+    "shoot": Habit(
+        (0.05, 0.12), (6, 24), ("entire", "toothed"), aspect=(0.22, 0.65), petiole=(0.08, 0.4),
+        internode=(0.15, 0.45), stalk=(0.006, 0.014), cup=(-0.1, 1.0), branching=0.04, fruiting=0.1,
+    ),
+}
+# fmt: on
