@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from petiole.classes import LabelClass
 from petiole.models.few_shot_spec import FewShotSpec
@@ -19,6 +19,13 @@ class Settings(BaseModel):
     """Immutable settings that refuse unknown keys, so that a misspelt one is noticed."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line with the first key that is wrong, and why."""
+    problem = error.errors()[0]
+    key, reason = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
+    return f"{key}: {reason}" if key else reason
 
 
 class Architecture(Settings):
@@ -44,12 +51,14 @@ class Geometry(Settings):
         radius: Their greatest distance, in cells of that level.
         crop: Voxels in a crop.
         leaf_size: The voxel is chosen so that a typical leaf's size is this many voxels.
+        leafless_voxels: For a model that was not taught single leaves, the voxels that a cloud fills.
     """
 
     neighbours: int = Field(16, ge=4, le=64)
     radius: float = Field(8.0, ge=1)
     crop: int = Field(16_000, ge=256, le=200_000)
     leaf_size: float = Field(7.0, ge=1, le=50)
+    leafless_voxels: int = Field(8000, ge=100)
 
 
 class DataCredit(Settings):

@@ -36,17 +36,22 @@ class Outputs:
     embedding: Tensor
     features: list[Tensor]
 
+    def link_table(self, xyz: Tensor) -> Tensor:
+        """(N, 23): all that `PointNeXt.link` needs to know of the voxels at (N, 3) `xyz`."""
+        votes, log_radius = (xyz + self.offset).detach(), self.log_radius.detach()
+        return torch.cat([self.embedding, xyz, votes, log_radius[:, None]], dim=1)
+
 
 class PointNeXt(nn.Module):
     """A stem, set-abstraction stages of InvResMLP blocks, a feature-propagation decoder, and heads."""
 
-    def __init__(self, architecture: Architecture, classes: int, drop_path: float = 0.0) -> None:
+    def __init__(self, architecture: Architecture, classes: int, dropout: float = 0.0) -> None:
         super().__init__()
         widths = architecture.widths
 
         def stages(depths: tuple[int, ...]) -> nn.ModuleList:
             return nn.ModuleList(
-                Stage(width, depth, drop_path) for width, depth in zip(widths, depths, strict=False)
+                Stage(width, depth, dropout) for width, depth in zip(widths, depths, strict=False)
             )
 
         self.stems = nn.ModuleList(_mlp(SHAPE_CHANNELS, 64, width) for width in widths)
@@ -77,10 +82,8 @@ class PointNeXt(nn.Module):
         log_radius, log_size = radius[:, 0].clamp(-4, 4) + 2, size[:, 0] + 2
         return Outputs(logits, offset * _OFFSET_UNIT, log_radius, log_size, up, embedding, features)
 
-    def link(self, outputs: Outputs, xyz: Tensor, pairs: Tensor) -> Tensor:
+    def link(self, table: Tensor, pairs: Tensor) -> Tensor:
         """(P,) logits that the two voxels of each of (P, 2) pairs lie on the same organ."""
-        votes, log_radius = (xyz + outputs.offset).detach(), outputs.log_radius.detach()
-        table = torch.cat([outputs.embedding, xyz, votes, log_radius[:, None]], dim=1)
         first, second = table.index_select(0, pairs[:, 0]), table.index_select(0, pairs[:, 1])
         embedding, apart, votes_apart, radii_apart = (first - second).split([_EMBEDDING, 3, 3, 1], dim=1)
         scale = torch.minimum(first[:, -1:], second[:, -1:])
@@ -111,13 +114,13 @@ class Grouping(nn.Module):
 class InvResMLP(nn.Module):
     """Residual grouping, then a residual inverted bottleneck."""
 
-    def __init__(self, width: int, drop_path: float) -> None:
+    def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.grouping_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.grouping = Grouping(width, width)
         self.gain = nn.Parameter(torch.full((width,), 0.5))
         self.mlp = _mlp(width, 2 * width, width)
-        self.drop = nn.Dropout1d(drop_path)
+        self.drop = nn.Dropout(dropout)
 
     def forward(self, x: Tensor, xyz: Tensor, neighbours: Tensor) -> Tensor:
         x = torch.addcmul(x, self.gain, self.grouping(self.grouping_norm(x), xyz, neighbours, xyz))
@@ -127,9 +130,9 @@ class InvResMLP(nn.Module):
 class Stage(nn.Module):
     """The blocks of one level."""
 
-    def __init__(self, width: int, depth: int, drop_path: float) -> None:
+    def __init__(self, width: int, depth: int, dropout: float) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(InvResMLP(width, drop_path) for _ in range(depth))
+        self.blocks = nn.ModuleList(InvResMLP(width, dropout) for _ in range(depth))
         self.norm = nn.LayerNorm(width)
 
     def forward(self, x: Tensor, xyz: Tensor, neighbours: Tensor) -> Tensor:

@@ -1,0 +1,77 @@
+"""Single leaves and fruits, from the network's votes and links.
+
+Votes for the centroid keep touching leaflets apart, but scatter along a long blade. Links hold the blade
+together, but leak where leaves touch. So the votes' modes cut the surface into pieces, and links join them.
+"""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from petiole.geometry.pairs import components, jump_pairs, near_pairs
+from petiole.geometry.voxels import group_sums, voxelise
+from petiole.segmentation.views import Views
+
+BANDWIDTH = 0.25
+SURE_LINK = 0.9
+JOIN = 0.5
+SMALLEST = 5
+_JUMPS_PER_NODE = 3
+
+
+def find_instances(views: Views, xyz: np.ndarray) -> np.ndarray:
+    """(N,) organ of each of the (N, 3) voxel centres of one class, from 0; -1 for specks."""
+    tree = KDTree(xyz)
+    near = near_pairs(tree)
+    anchors = np.repeat(np.arange(len(xyz)), _JUMPS_PER_NODE)
+    pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0))])
+    links = views.links(xyz, pairs)
+    modes = vote_modes(*views.votes(xyz))
+    sure = near[(links[: len(near)] > SURE_LINK) & (modes[near[:, 0]] == modes[near[:, 1]])]
+    organs = join_pieces(components(sure, len(xyz)), pairs, links)
+    return np.where(np.bincount(organs)[organs] >= SMALLEST, organs, -1)
+
+
+def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """(N,) mode of each of (N, 3) votes, by mean shift with a bandwidth in proportion to its (N,) radius."""
+    bandwidths = BANDWIDTH * radii
+    octaves = np.floor(np.log2(bandwidths))
+    bins = np.zeros(len(votes), np.int64)
+    for octave in np.unique(octaves):  # Votes much closer than their bandwidth move as one.
+        rows = octaves == octave
+        bins[rows] = bins.max() + 1 + voxelise(votes[rows], 2**octave / 1.5).inverse
+    bins -= 1
+    mass = np.bincount(bins)
+    centres, widths = group_sums(bins, votes) / mass[:, None], np.bincount(bins, bandwidths) / mass
+    tree, ranks = KDTree(centres), np.arange(1, min(16, len(centres)) + 1)
+    modes = centres
+    for _ in range(6):
+        distance, index = tree.query(modes, ranks)
+        weights = mass[index] * np.exp(-0.5 * (distance / widths[:, None]) ** 2)
+        modes = np.einsum("nk,nkc->nc", weights, centres[index]) / weights.sum(axis=1, keepdims=True)
+    distance, index = KDTree(modes).query(modes, ranks)
+    first, rank = np.nonzero(distance < 0.5 * np.minimum(widths[:, None], widths[index]))
+    return components(np.stack([first, index[first, rank]], axis=1), len(modes))[bins]
+
+
+def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Merge (N,) `pieces` by average linkage, for as long as the (P,) links between two of them favour it."""
+    ends, sums, counts = pieces[pairs], links, np.ones(len(links))
+    while True:
+        total = int(pieces.max()) + 1
+        apart = ends[:, 0] != ends[:, 1]
+        keys = ends[apart].min(axis=1).astype(np.int64) * total + ends[apart].max(axis=1)
+        keys, edge = np.unique(keys, return_inverse=True)
+        ends = np.stack(np.divmod(keys, total), axis=1)
+        sums, counts = np.bincount(edge, sums[apart]), np.bincount(edge, counts[apart])
+        # One imagined link at the threshold keeps a single lucky pair from outranking a long common border.
+        strength = (sums + JOIN) / (counts + 1)
+        if not (strength > JOIN).any():
+            return pieces
+        best = np.zeros(total)
+        np.maximum.at(best, ends, strength[:, None])
+        sizes = np.bincount(pieces)
+        # A piece joins its best neighbour if that is mutual, or if it is too small to sway the neighbour.
+        chosen = best[ends] == strength[:, None]
+        slight = 20 * sizes[ends] <= sizes[ends[:, ::-1]]
+        merged = components(ends[(strength > JOIN) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))], total)
+        pieces, ends = merged[pieces], merged[ends]

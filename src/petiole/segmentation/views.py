@@ -1,0 +1,73 @@
+"""Several looks at one cloud, each on its own grid, and what they say together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from petiole.geometry.hierarchy import interpolation
+from petiole.geometry.voxels import Voxels, voxelise
+from petiole.segmentation.predictor import Prediction, Predictor
+
+_SCALES = (1.0, 1.3, 0.8, 1.15, 0.9, 1.5)
+_VOXEL_BUDGET = 30_000
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """A prediction on a grid turned by `rotation` and `scale` times as coarse; `tree` holds its centres."""
+
+    tree: KDTree
+    scale: float
+    rotation: np.ndarray
+    prediction: Prediction
+
+
+class Views:
+    """The network's averaged answers about `sites`: a cloud's fine voxels, in units of the chosen voxel.
+
+    A small cloud gets up to six views and a large one two. No view is finer than `finest`.
+    """
+
+    def __init__(self, predictor: Predictor, sites: Voxels, finest: float, count: int | None = None) -> None:
+        self._predictor = predictor
+        self._views = [self._look(sites, 1.0, 0)]
+        count = count or int(np.clip(_VOXEL_BUDGET // self._views[0].tree.n, 2, len(_SCALES)))
+        self._views += [self._look(sites, max(_SCALES[i], finest), i) for i in range(1, count)]
+
+    def probabilities(self, xyz: np.ndarray) -> np.ndarray:
+        """(N, K) class probabilities at (N, 3) places."""
+        total = np.zeros((len(xyz), len(self._predictor.spec.network_classes)), np.float32)
+        for view in self._views:
+            index, weights = interpolation(view.tree, xyz)
+            total += np.einsum("nkc,nk->nc", view.prediction.probabilities[index], weights)
+        return total / len(self._views)
+
+    def votes(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (N, 3) centroid and (N,) radius of the organ at each of (N, 3) places."""
+        centroids, log_radius = np.zeros_like(xyz), np.zeros(len(xyz))
+        for view in self._views:
+            index = view.tree.query(xyz)[1]
+            centroids += view.tree.data[index] + view.scale * view.prediction.offset[index] @ view.rotation.T
+            log_radius += view.prediction.log_radius[index] + np.log(view.scale)
+        return centroids / len(self._views), np.exp(log_radius / len(self._views))
+
+    def links(self, xyz: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """(P,) probabilities that (P, 2) pairs of the (N, 3) places lie on the same organ."""
+        links = [self._predictor.links(v.prediction, v.tree.query(xyz)[1][pairs]) for v in self._views]
+        return np.asarray(np.mean(links, axis=0))
+
+    def up(self) -> np.ndarray:
+        """(3,) the direction that is up. The plant and its soil have equal say, whatever their sizes."""
+        total = np.zeros(3)
+        for view in self._views:
+            soil = self._predictor.class_mask(view.prediction.probabilities, "soil")
+            for part in (soil, ~soil):
+                total += view.prediction.up[part].sum(axis=0) @ view.rotation.T / (part.sum() + 300)
+        return total
+
+    def _look(self, sites: Voxels, scale: float, seed: int) -> _View:
+        rotation = Rotation.from_quat(np.random.default_rng(seed).normal(size=4)).as_matrix()
+        centres = voxelise(sites.centres @ rotation, scale, sites.counts).centres
+        return _View(KDTree(centres @ rotation.T), scale, rotation, self._predictor.predict(centres / scale))

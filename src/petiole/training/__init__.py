@@ -1,0 +1,1 @@
+"""From labelled clouds to a model package."""

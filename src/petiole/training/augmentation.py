@@ -1,0 +1,163 @@
+"""Changes that make one scan look like many: of the plant, of its setting, and of the scanner.
+
+Lengths are in units of the typical leaf's size.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial import KDTree
+
+from petiole.simulation.surroundings import surround
+from petiole.training.config import Augmentation
+from petiole.training.specimen import Specimen
+
+_FEWEST_POINTS = 100
+_MOST_POINTS = 60_000
+
+
+def augment(
+    draw: Callable[[], Specimen], chances: Augmentation, classes: Sequence[str], rng: Generator
+) -> Specimen:
+    """A changed copy of one drawn specimen, or a tray of several."""
+
+    def plant() -> Specimen:
+        specimen = _sometimes(draw(), [(chances.prune, prune), (chances.warp, warp)], rng)
+        return pot(specimen, classes, rng) if rng.random() < chances.surroundings else specimen
+
+    scene = tray(plant, rng) if rng.random() < chances.tray else plant()
+    scanning = [
+        (chances.swell, swell),
+        (chances.one_side, one_side),
+        (chances.holes, holes),
+        (chances.noise, noise),
+        (chances.thin, thin),
+        (chances.strays, strays),
+    ]
+    return _sometimes(scene, scanning, rng)
+
+
+def prune(specimen: Specimen, rng: Generator) -> Specimen:
+    """Lose some leaves."""
+    kept = rng.random(specimen.organs.max() + 1) > rng.uniform(0.05, 0.3)
+    kept[0] = True
+    return specimen.take(kept[specimen.organs])
+
+
+def warp(specimen: Specimen, rng: Generator) -> Specimen:
+    """Stretch, lean, bend and ruffle the plant."""
+    stretch = np.eye(3) * np.exp(rng.normal(0, 0.15, 3)) + rng.normal(0, 0.06, (3, 3))
+    xyz = specimen.xyz @ stretch.astype(np.float32)
+    extent = float(xyz.std())
+    for wavelength, slope in ((extent * 6, 0.25), (extent * 2.5, 0.2), (rng.uniform(1, 4), 0.2)):
+        xyz = xyz + _waves(xyz, wavelength, 3, rng) * np.float32(rng.uniform(0, slope) * wavelength / (2 * np.pi))
+    return replace(specimen, xyz=xyz)
+
+
+def pot(specimen: Specimen, classes: Sequence[str], rng: Generator) -> Specimen:
+    """Stand a bare, upright plant in a simulated pot or on soil."""
+    soil, stem = (np.array(classes) == name for name in ("soil", "stem"))
+    if not (specimen.upright and soil.any()) or specimen.allowed[:, soil].any():
+        return specimen
+    stems = specimen.allowed[:, stem].any(axis=1)
+    return specimen.plus(surround(rng, specimen.xyz, specimen.spacing, 30_000, stems), soil)
+
+
+def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
+    """Stand up to six plants of unlike sizes side by side, perhaps touching."""
+    scene, places, reaches = None, [], []
+    for _ in range(rng.integers(2, 7)):
+        specimen, scale, angle = plant(), np.exp(rng.normal(0, 0.25)), rng.uniform(0, 2 * np.pi)
+        turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+        xyz = (specimen.xyz - [*specimen.xyz[:, :2].mean(axis=0), specimen.xyz[:, 2].min()]) @ (turn * scale)
+        reach, place = np.quantile(np.hypot(xyz[:, 0], xyz[:, 1]), 0.95) * rng.uniform(0.7, 1.5), np.zeros(3)
+        while any(np.linalg.norm(place - p) < reach + r for p, r in zip(places, reaches, strict=True)):
+            place = place + 0.2 * reach * turn[0]
+        places.append(place)
+        reaches.append(reach)
+        if scene is None:
+            scene = replace(specimen, xyz=xyz.astype(np.float32))
+        else:
+            joined = scene.plus(xyz + place, specimen.allowed, specimen.organs)
+            spacing = np.sqrt(scene.spacing * specimen.spacing * scale)
+            scene = replace(joined, spacing=spacing, upright=scene.upright and specimen.upright)
+        if len(scene) > _MOST_POINTS:
+            break
+    assert scene is not None
+    return scene
+
+
+def swell(specimen: Specimen, rng: Generator) -> Specimen:
+    """Wrap the plant in a skin, as a phone's smoothing does: stems thicken and blades get two sides."""
+    depth = rng.uniform(0.04, 0.16)
+    if depth < 0.6 * specimen.spacing:
+        return specimen
+    copies = specimen.take(rng.integers(len(specimen), size=min(8 * len(specimen), _MOST_POINTS)))
+    direction = rng.normal(size=copies.xyz.shape)
+    skin = copies.xyz + depth * direction / np.linalg.norm(direction, axis=1, keepdims=True)
+    outside = np.isinf(KDTree(specimen.xyz).query(skin, distance_upper_bound=0.8 * depth)[0])
+    return replace(copies, xyz=skin.astype(np.float32)).take(outside)
+
+
+def one_side(specimen: Specimen, rng: Generator) -> Specimen:
+    """Keep what one camera, level with the plant or above it, would see."""
+    towards = rng.normal(size=3)
+    towards[2] = abs(towards[2]) * 1.5
+    axes = np.linalg.qr(towards[:, None], mode="complete")[0]
+    pixel = 1.5 * specimen.spacing
+    depth = specimen.xyz @ (-towards / np.linalg.norm(towards))
+    column, row = np.floor(specimen.xyz @ axes[:, 1:] / pixel).astype(np.int64).T
+    pixels = np.unique(column * 2**31 + row, return_inverse=True)[1]
+    front = np.full(len(specimen), np.inf)
+    np.minimum.at(front, pixels, depth)
+    return specimen.take(depth < front[pixels] + pixel)
+
+
+def holes(specimen: Specimen, rng: Generator) -> Specimen:
+    """Cut out patches."""
+    return specimen.take(_waves(specimen.xyz, rng.uniform(1, 6), 1, rng)[:, 0] < rng.uniform(0.6, 1.4))
+
+
+def noise(specimen: Specimen, rng: Generator) -> Specimen:
+    """Shake the points; in a dense copy, enough to make surfaces several voxels thick."""
+    copies = 1
+    sigma = specimen.spacing * rng.uniform(0.05, 0.45)
+    if rng.random() < 0.35:
+        copies = int(np.clip(_MOST_POINTS // len(specimen), 1, rng.integers(2, 6)))
+        sigma = max(sigma, rng.uniform(0.01, 0.08))
+    dense = specimen.take(np.tile(np.arange(len(specimen)), copies))
+    shaken = dense.xyz + np.float32(sigma) * rng.standard_normal(dense.xyz.shape, np.float32)
+    return replace(dense, xyz=shaken, spacing=specimen.spacing / copies**0.25)
+
+
+def thin(specimen: Specimen, rng: Generator) -> Specimen:
+    """Keep a random share of the points, more in some places than in others."""
+    share = np.exp(rng.uniform(np.log(np.clip(1200 / len(specimen), 0.05, 0.8)), 0))
+    local = share * np.exp(rng.uniform(0, 0.8) * _waves(specimen.xyz, 5 * specimen.xyz.std(), 1, rng)[:, 0])
+    return replace(specimen.take(rng.random(len(specimen)) < local), spacing=specimen.spacing / np.sqrt(share))
+
+
+def strays(specimen: Specimen, rng: Generator) -> Specimen:
+    """Scatter unlabelled points around the plant."""
+    count = int(len(specimen) * np.exp(rng.uniform(np.log(0.001), np.log(0.03))))
+    scatter = rng.normal(size=(count, 3)) * np.exp(rng.uniform(np.log(0.1), np.log(3), (count, 1)))
+    near = specimen.xyz[rng.integers(len(specimen), size=count)]
+    return specimen.plus(near + scatter, np.zeros(specimen.allowed.shape[1], bool))
+
+
+def _sometimes(
+    specimen: Specimen, changes: list[tuple[float, Callable[[Specimen, Generator], Specimen]]], rng: Generator
+) -> Specimen:
+    for chance, change in changes:
+        if rng.random() < chance and len(changed := change(specimen, rng)) >= _FEWEST_POINTS:
+            specimen = changed
+    return specimen
+
+
+def _waves(xyz: np.ndarray, wavelength: float, channels: int, rng: Generator) -> np.ndarray:
+    """(N, channels) smooth random fields of about unit amplitude."""
+    frequencies = rng.standard_normal((3, 6), np.float32) * np.float32(2 * np.pi / wavelength / np.sqrt(3))
+    phases = rng.random(6, np.float32) * np.float32(2 * np.pi)
+    return np.asarray(np.sin(xyz @ frequencies + phases) @ rng.standard_normal((6, channels), np.float32) / 2.5)

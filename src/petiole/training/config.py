@@ -1,0 +1,139 @@
+"""The settings of a training run, as read from its YAML file."""
+
+import os
+from pathlib import Path
+from re import Pattern
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
+
+from petiole.classes import make_classes
+from petiole.errors import UsageError
+from petiole.io.labels import Layout
+from petiole.models.spec import NAME_PATTERN, Architecture, Geometry, ModelSpec, Settings, first_problem
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path(os.path.normpath((info.context or Path()) / path.expanduser()))
+
+
+Location = Annotated[Path, AfterValidator(_beside_config)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Source(Settings):
+    """Labelled clouds of one kind.
+
+    Attributes:
+        train: A folder, a file, or a pattern such as ``scans/*_a.txt``.
+        val: Likewise. Without it, `val_share` of the plants are held out.
+        plant: Finds the physical plant in a file's name, so that all its scans fall on one side of the split.
+            By default each file is its own plant.
+        weight: How often the source is drawn, relative to the others.
+        up: The axis that points up in these files, if one does.
+        fruit_field: The field of each point's fruit number, where files have one.
+    """
+
+    name: str
+    train: Location
+    val: Location | None = None
+    val_share: float = Field(0.15, ge=0, lt=1)
+    plant: Pattern[str] | None = None
+    weight: float = Field(1.0, gt=0)
+    up: Literal["z", "-z", "y", "-y", "x", "-x"] | None = None
+    layout: Layout = Layout()
+    fruit_field: str = "true_fruit"
+    credit: str = ""
+    terms: str = ""
+
+
+class Augmentation(Settings):
+    """The share of samples that each change is made to. All are turned at random, and vary in granularity."""
+
+    warp: Share = 0.8
+    prune: Share = 0.2
+    surroundings: Share = 0.25
+    tray: Share = 0.1
+    thin: Share = 0.35
+    holes: Share = 0.25
+    one_side: Share = 0.1
+    noise: Share = 0.5
+    swell: Share = 0.08
+    strays: Share = 0.2
+
+
+class TrainingConfig(Settings):
+    """A whole run. Paths are relative to the file that states them.
+
+    Attributes:
+        output: Receives the cache, the checkpoint, the learning curve and, in ``model``, the package.
+        start_from: A model of the same architecture, whose weights are the starting point.
+        batch_voxels: Crops are added to a batch until it has this many voxels.
+        echoes: Steps taken on each batch, turned anew each time. Above 1, it helps a GPU that waits for data.
+        workers: Processes that prepare batches.
+    """
+
+    name: str = Field(pattern=NAME_PATTERN)
+    description: str = ""
+    licence: str = ""
+    output: Location
+    sources: tuple[Source, ...] = Field(min_length=1)
+    classes: dict[int, str] = {1: "soil", 2: "stem", 3: "leaf", 4: "fruit"}
+    start_from: str | None = None
+    architecture: Architecture = Architecture()
+    geometry: Geometry = Geometry()
+    augmentation: Augmentation = Augmentation()
+    steps: int = Field(5000, ge=1)
+    batch_voxels: int = Field(12_000, ge=1)
+    echoes: int = Field(1, ge=1)
+    learning_rate: float = Field(2e-3, gt=0)
+    weight_decay: float = Field(0.05, ge=0)
+    dropout: float = Field(0.05, ge=0, lt=1)
+    validate_every: int = Field(250, ge=1)
+    seed: int = Field(0, ge=0)
+    workers: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _makes_a_valid_model(self) -> Self:
+        if len(set(self.classes.values())) < len(self.classes):
+            raise ValueError("classes: two values have the same name")
+        try:
+            self.model_spec()
+        except ValidationError as error:
+            raise ValueError(first_problem(error)) from error
+        return self
+
+    def model_spec(self) -> ModelSpec:
+        """The description of the model that this run makes, before anything is measured."""
+        return ModelSpec(
+            name=self.name,
+            description=self.description,
+            architecture=self.architecture,
+            geometry=self.geometry,
+            classes=make_classes(self.classes),
+            network_classes=tuple(self.classes.values()),
+        )
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that decide the weights, without the paths of this computer."""
+        wording = {"train", "val", "credit", "terms"}
+        left_out: dict[str, Any] = dict.fromkeys(("name", "description", "licence", "output", "workers"), True)
+        recipe = self.model_dump(mode="json", exclude=left_out | {"sources": {"__all__": wording}})
+        return recipe | {"start_from": self.start_from and Path(self.start_from).name}
+
+
+def load_config(path: str | os.PathLike[str]) -> TrainingConfig:
+    """Read and check a configuration file."""
+    path = Path(path)
+    try:
+        config = TrainingConfig.model_validate(yaml.safe_load(path.read_bytes()), context=path.parent)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from error
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    except ValidationError as error:
+        raise UsageError(f"{path}: {first_problem(error)}") from error
+    if config.start_from and (folder := path.parent / config.start_from).joinpath("model.json").is_file():
+        return config.model_copy(update={"start_from": str(folder)})
+    return config

@@ -1,0 +1,165 @@
+"""The training loop, with checkpoints that resume."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.stats import ortho_group
+from torch.utils.data import DataLoader
+
+from petiole.errors import ModelError, UsageError
+from petiole.evaluation.metrics import class_scores
+from petiole.io.atomic import atomic_path
+from petiole.models.registry import find_model
+from petiole.nets.device import choose_device
+from petiole.nets.pointnext import PointNeXt
+from petiole.training.batches import Batch, TrainingBatches, validation_batches
+from petiole.training.config import TrainingConfig
+from petiole.training.corpus import Holding
+from petiole.training.losses import losses, total
+from petiole.training.optimiser import make_optimisers, schedule
+
+CHECKPOINT = "checkpoint.pt"
+_CHECKPOINT_VERSION = 1
+_BATCHES_IN_A_ROUND = 12
+_SECONDS_BETWEEN_CHECKPOINTS = 120
+
+
+class Trainer:
+    """A run's network, optimisers and history, restored from its checkpoint if it has one."""
+
+    def __init__(self, config: TrainingConfig, corpus: list[Holding], device: str = "auto") -> None:
+        self.config, self.corpus, self.device = config, corpus, choose_device(device)
+        torch.manual_seed(config.seed)
+        self.network = _starting_network(config).to(self.device)
+        self.optimisers = make_optimisers(self.network, config.learning_rate, config.weight_decay)
+        self.step = 0
+        self.history: list[dict[str, float]] = []
+        if (config.output / CHECKPOINT).exists():
+            self._restore()
+
+    @property
+    def finished(self) -> bool:
+        return self.step >= self.config.steps
+
+    def run(self, seconds: float = np.inf, on_step: Callable[["Trainer"], None] = lambda _: None) -> None:
+        """Train to the last step, or for about this long, and leave a checkpoint."""
+        if self.finished:
+            return
+        held_out = validation_batches(self.corpus, self.config.model_spec())
+        started = saved = time.monotonic()
+        recent = []
+        for batch in self._batches():
+            recent.append(self._learn(batch))
+            self.step += 1
+            if self.step % self.config.validate_every == 0 or self.finished:
+                loss = torch.stack(recent).mean().item()
+                if not np.isfinite(loss):
+                    raise ModelError(f"the loss is not finite at step {self.step}; lower learning_rate")
+                self.history.append({"step": self.step, "loss": loss, **self._validate(held_out)})
+                recent.clear()
+            on_step(self)
+            if time.monotonic() - started > seconds:
+                break
+            if time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                self._save()
+                saved = time.monotonic()
+        self._save()
+
+    def _batches(self) -> Iterator[Batch]:
+        """The batch of each step from this one on. Batches are echoed in rounds, not back to back."""
+        config, on_cuda = self.config, self.device.type == "cuda"
+        length = _BATCHES_IN_A_ROUND * config.echoes
+        steps = range(self.step, config.steps)
+        numbers = [step // length * _BATCHES_IN_A_ROUND + step % _BATCHES_IN_A_ROUND for step in steps]
+        dataset, order = TrainingBatches(self.corpus, config), list(dict.fromkeys(numbers))
+        loader = iter(DataLoader(dataset, None, sampler=order, num_workers=config.workers, pin_memory=on_cuda))
+        kept: dict[int, Batch] = {}
+        for step, number in zip(steps, numbers, strict=True):
+            if step % length == 0:
+                kept.clear()
+            if number not in kept:
+                kept[number] = next(loader).map(lambda tensor: tensor.to(self.device, non_blocking=on_cuda))
+            turn = ortho_group.rvs(3, random_state=np.random.default_rng([config.seed, step, 1]))
+            yield kept[number].turned(torch.tensor(turn, dtype=torch.float32).to(self.device, non_blocking=on_cuda))
+
+    def _learn(self, batch: Batch) -> torch.Tensor:
+        torch.manual_seed(self.config.seed * 1_000_003 + self.step)
+        self.network.train().zero_grad()
+        half = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
+            outputs = self.network(batch.pyramid)
+        loss = total(losses(self.network, outputs, batch))
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 3.0)
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = self.config.learning_rate * schedule(self.step, self.config.steps)
+            optimiser.step()
+        return loss.detach()
+
+    @torch.no_grad()
+    def _validate(self, held_out: list[Batch]) -> dict[str, float]:
+        """The loss, its terms and the voxels' mIoU on held-out clouds, as means over the sources."""
+        self.network.eval()
+        rows = []
+        for stored in held_out:
+            batch = stored.map(lambda tensor: tensor.to(self.device))
+            outputs = self.network(batch.pyramid)
+            terms = losses(self.network, outputs, batch)
+            allowed, predicted = stored.targets.allowed.numpy(), outputs.logits.argmax(dim=1).cpu().numpy()
+            labelled = allowed.any(axis=1)
+            truth = np.where(allowed[np.arange(len(allowed)), predicted], predicted, allowed.argmax(axis=1))
+            row = {"loss": total(terms), **terms, "miou": class_scores(truth[labelled], predicted[labelled]).miou}
+            rows.append({f"val_{name}": float(value) for name, value in row.items()})
+        return {name: float(np.mean([row[name] for row in rows])) for name in (rows[0] if rows else ())}
+
+    def _identity(self) -> dict[str, Any]:
+        """What must be unchanged for a checkpoint to belong to this run."""
+        points = [sum(map(len, holding.train)) for holding in self.corpus]
+        return self.config.recipe() | {"the training data": points}
+
+    def _save(self) -> None:
+        state = {
+            "version": _CHECKPOINT_VERSION,
+            "identity": self._identity(),
+            "step": self.step,
+            "history": self.history,
+            "network": self.network.state_dict(),
+            "optimisers": [optimiser.state_dict()["state"] for optimiser in self.optimisers],
+        }
+        with atomic_path(self.config.output / CHECKPOINT) as partial:
+            torch.save(state, partial)
+
+    def _restore(self) -> None:
+        path = self.config.output / CHECKPOINT
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        for key, value in self._identity().items():
+            if state["identity"].get(key) != value:
+                raise UsageError(f"{key} has changed since {path} was saved; undo that, or choose another output")
+        self.step, self.history = state["step"], state["history"]
+        self.network.load_state_dict(state["network"])
+        for optimiser, kept in zip(self.optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": kept})
+
+
+def _starting_network(config: TrainingConfig) -> PointNeXt:
+    """Random weights, or those of `start_from`. A class that the old model lacks starts at random."""
+    names = list(config.classes.values())
+    network = PointNeXt(config.architecture, len(names), config.dropout)
+    if config.start_from is None:
+        return network
+    old = find_model(config.start_from)
+    if old.spec.architecture != config.architecture:
+        raise UsageError(f"the architecture must be that of {old.spec.name}: {old.spec.architecture}")
+    state, old_names = old.network().state_dict(), old.spec.network_classes
+    for key in ("head.2.weight", "head.2.bias"):
+        rows = [
+            state[key][old_names.index(name)] if name in old_names else network.state_dict()[key][i]
+            for i, name in enumerate(names)
+        ]
+        state[key] = torch.cat([torch.stack(rows), state[key][len(old_names) :]])
+    network.load_state_dict(state)
+    return network
