@@ -1,6 +1,5 @@
 """Point clouds from and to files. A format's library is imported only when that format is used."""
 
-from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -11,15 +10,13 @@ import numpy as np
 from petiole.cloud import Cloud
 from petiole.errors import FileError
 from petiole.io.atomic import atomic_path
+from petiole.io.misses import mark_misses, record_misses
 
 _MODULES = {".ply": "ply", ".las": "las", ".laz": "las", ".pcd": "pcd", ".e57": "e57"} | dict.fromkeys(
     (".xyz", ".txt", ".csv", ".asc", ".pts"), "text"
 )
 READABLE = frozenset(_MODULES)
 WRITABLE = READABLE - {".pcd", ".e57"}
-
-# No writable format has its own mark for a scanner's miss, so `Cloud.missed` travels as this field.
-_MISS_FIELD = "scanner_miss"
 
 
 def read(path: str | PathLike[str]) -> Cloud:
@@ -32,12 +29,12 @@ def read(path: str | PathLike[str]) -> Cloud:
     try:
         _check_readable(path)
         with np.errstate(invalid="ignore", over="ignore"):  # Any bit pattern may stand in a file.
-            cloud = _format(path).read(path)
+            cloud = mark_misses(_format(path).read(path))
         if not len(cloud):
             raise FileError("the file holds no points")
     except (FileError, OSError) as error:
         raise _naming(path, error) from error
-    return _misses_from_field(cloud)
+    return cloud
 
 
 def write(cloud: Cloud, path: str | PathLike[str]) -> None:
@@ -47,7 +44,7 @@ def write(cloud: Cloud, path: str | PathLike[str]) -> None:
         raise FileError(f"{path}: cannot write this format; the name must end in {_listed(WRITABLE)}")
     with atomic_path(path) as temporary, np.errstate(invalid="ignore", over="ignore"):
         try:
-            _format(path).write(_misses_as_field(cloud), temporary)
+            _format(path).write(record_misses(cloud), temporary)
         except FileError as error:
             raise _naming(path, error) from error
 
@@ -75,17 +72,3 @@ def _naming(path: Path, error: Exception) -> FileError:
 
 def _listed(suffixes: frozenset[str]) -> str:
     return ", ".join(sorted(suffixes))
-
-
-def _misses_as_field(cloud: Cloud) -> Cloud:
-    if cloud.missed is None or not np.isfinite(cloud.xyz[cloud.missed]).all(axis=1).any():
-        return cloud
-    return cloud.with_fields({_MISS_FIELD: cloud.missed.astype(np.uint8)})
-
-
-def _misses_from_field(cloud: Cloud) -> Cloud:
-    marks = cloud.fields.get(_MISS_FIELD)
-    if marks is None or marks.ndim != 1 or marks.dtype.kind not in "iuf":
-        return cloud
-    fields = {name: values for name, values in cloud.fields.items() if name != _MISS_FIELD}
-    return replace(cloud, fields=fields, missed=marks > 0)

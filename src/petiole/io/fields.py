@@ -1,4 +1,4 @@
-"""Names of fields: finding one, and the usual names for colours and normals."""
+"""Fields by name: finding one, and the names and types that all readers give them."""
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import count
@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from petiole.cloud import Cloud
-from petiole.errors import CloudError
+from petiole.errors import CloudError, FileError
 
 AXES = ("x", "y", "z")
 COLOURS = ("red", "green", "blue")
@@ -15,8 +15,19 @@ SCALAR_PREFIX = "scalar_"
 
 # A spelling counts only as a whole triple: a lone "r" may be a radius.
 _SPELLINGS = {
-    COLOURS: [COLOURS, ("r", "g", "b"), ("rf", "gf", "bf"), ("diffuse_red", "diffuse_green", "diffuse_blue")],
-    NORMALS: [NORMALS, ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz")],
+    COLOURS: [
+        COLOURS,
+        ("r", "g", "b"),
+        ("rf", "gf", "bf"),
+        ("diffuse_red", "diffuse_green", "diffuse_blue"),
+        ("colorred", "colorgreen", "colorblue"),
+    ],
+    NORMALS: [
+        NORMALS,
+        ("normal_x", "normal_y", "normal_z"),
+        ("normalx", "normaly", "normalz"),
+        ("nor:normalx", "nor:normaly", "nor:normalz"),
+    ],
 }
 
 
@@ -64,3 +75,21 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     for name in names:
         taken[unused_name(name, taken)] = None
     return list(taken)
+
+
+def pop_coordinates(columns: dict[str, np.ndarray]) -> np.ndarray:
+    """Take x, y and z out of a file's columns, as (N, 3) float64."""
+    plain = [name for name, values in columns.items() if values.ndim == 1 and values.dtype != object]
+    names = {name.lower(): name for name in reversed(plain)}
+    if not names.keys() >= set(AXES):
+        raise FileError(f"the points have no x, y and z, but only {', '.join(columns)[:200]}")
+    return np.stack([columns.pop(names[axis]) for axis in AXES], axis=1, dtype=np.float64)
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """Integers of no stated size in the first common type that holds them. Other values are unchanged."""
+    if values.dtype.kind in "iu":
+        for dtype in (np.uint8, np.uint16, np.int32):
+            if np.iinfo(dtype).min <= values.min(initial=0) and values.max(initial=0) <= np.iinfo(dtype).max:
+                return values.astype(dtype)
+    return values

@@ -9,7 +9,15 @@ import numpy as np
 from petiole.cloud import Cloud
 from petiole.errors import FileError
 from petiole.io import packing, ply_body
-from petiole.io.fields import AXES, COLOURS, NORMALS, SCALAR_PREFIX, distinct_names, with_usual_names
+from petiole.io.fields import (
+    AXES,
+    COLOURS,
+    NORMALS,
+    SCALAR_PREFIX,
+    distinct_names,
+    pop_coordinates,
+    with_usual_names,
+)
 from petiole.io.ply_header import TYPE_NAMES, Header, Property, read_header
 
 _STANDARD = (*COLOURS, "alpha", *NORMALS)
@@ -21,7 +29,7 @@ _ROWS_PER_BLOCK = 1 << 18
 def read(path: Path) -> Cloud:
     """The vertices of a cloud or a mesh."""
     header, columns = _read_vertices(path)
-    xyz = _pop_coordinates(columns)
+    xyz = pop_coordinates(columns)
     notes = "".join(line.removeprefix(_NOTES) for line in header.remarks if line.startswith(_NOTES))
     fields = packing.unpack(with_usual_names(_without_prefixes(columns)), packing.load_notes(notes))
     remarks = [line for line in header.remarks if not line.startswith(_NOTES)]
@@ -41,13 +49,6 @@ def _read_vertices(path: Path) -> tuple[Header, dict[str, np.ndarray]]:
                 return header, dict(zip(names, columns, strict=True))
             (ply_body.text_rows if text else ply_body.read_binary)(file, element)
     raise FileError("the file holds no points")
-
-
-def _pop_coordinates(columns: dict[str, np.ndarray]) -> np.ndarray:
-    names = {name.lower(): name for name in reversed(columns) if not packing.is_list(columns[name])}
-    if not names.keys() >= set(AXES):
-        raise FileError(f"the vertices have no x, y and z; their properties are {', '.join(columns)}")
-    return np.stack([columns.pop(names[axis]) for axis in AXES], axis=1, dtype=np.float64)
 
 
 def _without_prefixes(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -154,7 +154,7 @@ def _read_text_carefully(lines: Sequence[bytes], element: Element) -> list[np.nd
             if not line.endswith(b"\n"):
                 raise _truncated(element) from error
             shown = line.decode(errors="replace").strip()[:60]
-            raise FileError(f"{element.name} {row:,} does not match the PLY header: {shown!r}") from error
+            raise FileError(f"{element.name} {row:,} does not match the header: {shown!r}") from error
     columns = [_as_declared(np.array(values), p) for values, p in zip(items, element.properties, strict=True)]
     return [_as_lists(c, np.array(n)) if n else c for c, n in zip(columns, lengths, strict=True)]
 

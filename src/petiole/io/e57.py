@@ -1,0 +1,120 @@
+"""E57: every scan of a file, moved by its pose into the file's own frame, which is in metres."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from petiole.cloud import Cloud
+from petiole.errors import FileError
+from petiole.io.fields import COLOURS, narrowed, with_usual_names
+
+try:
+    from pye57 import libe57
+except ImportError as error:
+    raise FileError("reading E57 needs an extra: pip install 'petiole[e57]'") from error
+
+_CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
+_SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
+_POINTS_PER_BLOCK = 1 << 18
+
+
+def read(path: Path) -> Cloud:
+    """Points with an invalid state are the scanner's misses. Several scans are told apart by ``scan_index``."""
+    with path.open("rb") as start:
+        if start.read(8) != b"ASTM-E57":
+            raise FileError("not an E57 file: it does not start with 'ASTM-E57'")
+    try:
+        file = libe57.ImageFile(str(path), "r")
+        try:
+            nodes = file.root()["data3D"]
+            scans = {
+                i: _read_scan(file, nodes[i]) for i in range(len(nodes)) if nodes[i]["points"].childCount()
+            }
+        finally:
+            file.close()
+    except libe57.E57Exception as error:
+        raise FileError(f"the E57 file is truncated or damaged ({str(error).splitlines()[0]})") from error
+    if not scans:
+        raise FileError("the file holds no points")
+    return _joined(scans)
+
+
+def _read_scan(file: Any, scan: Any) -> Cloud:
+    fields = _read_records(file, scan["points"])
+    if fields.keys() >= set(_CARTESIAN):
+        xyz = np.stack([fields.pop(name) for name in _CARTESIAN], axis=1, dtype=np.float64)
+        state = fields.get("cartesianInvalidState")
+    elif fields.keys() >= set(_SPHERICAL):
+        distance, azimuth, elevation = (fields.pop(name).astype(np.float64) for name in _SPHERICAL)
+        level = distance * np.cos(elevation)
+        xyz = np.stack(
+            [level * np.cos(azimuth), level * np.sin(azimuth), distance * np.sin(elevation)], axis=1
+        )
+        state = fields.get("sphericalInvalidState")
+    else:
+        raise FileError("a scan has neither Cartesian nor spherical coordinates")
+    missed = np.zeros(len(xyz), bool) if state is None else state != 0
+    return Cloud(_posed(xyz, scan), with_usual_names(fields), missed=missed)
+
+
+def _read_records(file: Any, points: Any) -> dict[str, np.ndarray]:
+    """Every numeric field. pye57's own readers know only some, and cut colours and indices short."""
+    dtypes = dict(_numeric_fields(libe57.StructureNode(points.prototype())))
+    arrays = {name: np.empty(_POINTS_PER_BLOCK, dtype) for name, dtype in dtypes.items()}
+    buffers = libe57.VectorSourceDestBuffer()
+    for name, array in arrays.items():
+        buffers.append(libe57.SourceDestBuffer(file, name, array, _POINTS_PER_BLOCK, True, True))
+    blocks, total = [], 0
+    reader = points.reader(buffers)
+    try:
+        while count := reader.read():
+            blocks.append({name: array[:count].copy() for name, array in arrays.items()})
+            total += count
+    finally:
+        reader.close()
+    if total < points.childCount():
+        raise FileError(
+            f"the file is truncated: a scan promises {points.childCount():,} points, but holds {total:,}"
+        )
+    return {name: narrowed(np.concatenate([block.pop(name) for block in blocks])) for name in arrays}
+
+
+def _numeric_fields(structure: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """The path of each field, and the NumPy type code that holds it."""
+    for index in range(len(structure)):
+        node = structure[index]
+        name = prefix + node.elementName()
+        if isinstance(node, libe57.StructureNode):
+            yield from _numeric_fields(node, f"{name}/")
+        elif isinstance(node, libe57.IntegerNode):
+            yield name, "q"
+        elif isinstance(node, libe57.FloatNode) and node.precision() == libe57.E57_SINGLE:
+            yield name, "f"
+        elif isinstance(node, libe57.FloatNode | libe57.ScaledIntegerNode):
+            yield name, "d"
+
+
+def _posed(xyz: np.ndarray, scan: Any) -> np.ndarray:
+    if scan.isDefined("pose/rotation"):
+        quaternion = [scan["pose"]["rotation"][part].value() for part in "xyzw"]
+        if np.linalg.norm(quaternion[:3]) > 0:
+            xyz = xyz @ Rotation.from_quat(quaternion).as_matrix().T
+    if scan.isDefined("pose/translation"):
+        xyz = xyz + np.array([scan["pose"]["translation"][axis].value() for axis in "xyz"])
+    return xyz
+
+
+def _joined(scans: dict[int, Cloud]) -> Cloud:
+    """Where a scan lacks a field that another has, its points are black or NaN."""
+    fields = {}
+    for name in dict.fromkeys(name for scan in scans.values() for name in scan.fields):
+        filler = np.uint8(0) if name in COLOURS else np.float32("nan")
+        parts = [scan.fields.get(name, np.broadcast_to(filler, len(scan))) for scan in scans.values()]
+        fields[name] = np.concatenate(parts)
+    if len(scans) > 1:
+        fields["scan_index"] = narrowed(np.repeat(list(scans), [len(scan) for scan in scans.values()]))
+    xyz = np.concatenate([scan.xyz for scan in scans.values()])
+    return Cloud(xyz, fields, "m", missed=np.concatenate([~scan.measured for scan in scans.values()]))

@@ -1,0 +1,42 @@
+"""A scanner's misses in formats that have no mark for them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from petiole.cloud import Cloud
+
+MISS_FIELD = "scanner_miss"
+
+
+def mark_misses(cloud: Cloud) -> Cloud:
+    """The cloud with `missed` from the field that `record_misses` wrote, or else from rows of zeros."""
+    marks = cloud.fields.get(MISS_FIELD)
+    if marks is not None and marks.ndim == 1 and marks.dtype.kind in "iuf":
+        fields = {name: values for name, values in cloud.fields.items() if name != MISS_FIELD}
+        return replace(cloud, fields=fields, missed=marks > 0)
+    zeros = _placeholder_zeros(cloud.xyz)
+    if not zeros.any():
+        return cloud
+    return replace(cloud, missed=zeros if cloud.missed is None else zeros | cloud.missed)
+
+
+def record_misses(cloud: Cloud) -> Cloud:
+    """The cloud with a field for its misses, unless their coordinates give them away."""
+    if cloud.missed is None:
+        return cloud
+    evident = _placeholder_zeros(cloud.xyz) | ~np.isfinite(cloud.xyz).all(axis=1)
+    if np.array_equal(evident, ~cloud.measured):
+        return cloud
+    return cloud.with_fields({MISS_FIELD: cloud.missed.astype(np.uint8)})
+
+
+def _placeholder_zeros(xyz: np.ndarray) -> np.ndarray:
+    """(N,) bool: the rows of 0 0 0, if that position occurs over twice as often as any other."""
+    zeros = np.asarray(~xyz.any(axis=1))
+    if zeros.sum() > 2:
+        fingerprints = xyz[~zeros] @ np.array([1, np.e, np.pi])
+        repeats = np.unique(fingerprints[np.isfinite(fingerprints)], return_counts=True)[1]
+        if zeros.sum() > 2 * repeats.max(initial=0):
+            return zeros
+    return np.zeros_like(zeros)
