@@ -15,6 +15,12 @@ from petiole.errors import PetioleError, UsageError
 
 # In the order of --help. The module cli/NAME.py holds the function NAME, or a Typer `app` of sub-commands.
 COMMANDS: list[str] = [
+    "demo",
+    "segment",
+    "traits",
+    "evaluate",
+    "train",
+    "models",
 ]
 
 

@@ -1,18 +1,26 @@
 """The arguments and options that several commands share, as parameter types."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
+
+from petiole.errors import ModelError, UsageError
+
+if TYPE_CHECKING:
+    from petiole.models.package import ModelPackage
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Point clouds, or folders of them.")]
 OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder for the results.")]
 Model = Annotated[
-    str, Option("--model", metavar="NAME|PATH", help="A name from `petiole models list`, or a model's folder.")
+    str,
+    Option("--model", metavar="NAME|PATH", help="A name from `petiole models list`, or a model's folder."),
 ]
 Units = Annotated[
     Literal["m", "cm", "mm", "ft"] | None,
-    Option("--units", help="The units of the coordinates. Without them, measurements are in the file's units."),
+    Option(
+        "--units", help="The units of the coordinates. Without them, measurements are in the file's units."
+    ),
 ]
 UpAxis = Annotated[
     Literal["z", "-z", "y", "-y", "x", "-x"] | None,
@@ -23,6 +31,7 @@ Voxel = Annotated[
     Option("--voxel", metavar="SIZE", help="The granularity, in the file's units. By default it is chosen."),
 ]
 Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option("--device", help="Where the network runs.")]
+Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", min=1, help="How many files to work on at once.")]
 LabelField = Annotated[str, Option("--label-field", metavar="FIELD", help="The field of each point's class.")]
 InstanceField = Annotated[
     str, Option("--instance-field", metavar="FIELD", help="The field of each point's leaf number.")
@@ -35,3 +44,13 @@ Metadata = Annotated[
     Path | None,
     Option("--metadata", metavar="CSV", help="Your own table, such as genotypes, to join on the file name."),
 ]
+
+
+def load_model(model: str) -> "ModelPackage":
+    """The package that ``--model`` names. One that cannot be loaded is wrong usage."""
+    from petiole.models.registry import find_model
+
+    try:
+        return find_model(model)
+    except ModelError as error:
+        raise UsageError(str(error)) from error

@@ -1,0 +1,164 @@
+"""A name in the tables and a place in the results folder for each input, so that nothing collides."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+from petiole.batch.folder import ResultsFolder, digest
+from petiole.batch.records import Record
+from petiole.io.fields import unused_name
+from petiole.io.inputs import Input
+
+
+@dataclass(frozen=True)
+class Job:
+    """One input's work. `file`, `source` and `output` are as in its `Record`.
+
+    Attributes:
+        path: The file to read.
+        replaces: The name under which an earlier run kept the results of this input.
+    """
+
+    path: Path
+    file: str
+    source: str
+    output: str | None
+    replaces: str | None
+
+
+def identity(path: Path | str) -> object:
+    """Equal for any two paths to one file, through links or in another letter case."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return _place(path)
+    return status.st_dev, status.st_ino
+
+
+def writing_jobs(
+    inputs: Sequence[Input],
+    folder: ResultsFolder,
+    earlier: Sequence[Record],
+    suffix: Callable[[Path], str],
+    tables: Collection[Path],
+    reserved: Collection[str],
+) -> list[Job]:
+    """Jobs that each write a cloud, with the `suffix` for its input, to a place of its own.
+
+    No output is an input of this run or an earlier one, one of the user's `tables`, or a `reserved` name.
+    """
+    before = _earlier_records(inputs, earlier)
+    others = _others(earlier, before)
+    files = _table_names(inputs, before, {record.file for record in others})
+    sources = [*(item.path for item in inputs), *(record.source for record in earlier)]
+    protected = {identity(path) for path in [*sources, *tables]}
+    kept = [record.output for record in others if record.output]
+    taken = {_place(folder.path / name) for name in [*kept, *reserved]}
+
+    def claim(names: Iterator[str]) -> str:
+        free = (name for name in names if _place(folder.path / name) not in taken)
+        name = next(name for name in free if identity(folder.path / name) not in protected)
+        taken.add(_place(folder.path / name))
+        return name
+
+    def priority(index: int) -> tuple[bool, bool]:
+        """An input keeps its earlier output. Then a.ply comes before a.xyz for the name a.ply."""
+        path = inputs[index].path
+        return before[index] is None, path.suffix.lower() != suffix(path)
+
+    outputs = {
+        index: claim(_output_names(files[index], suffix(inputs[index].path), before[index]))
+        for index in sorted(range(len(inputs)), key=priority)
+    }
+    return [
+        Job(item.path, file, _absolute(item.path), outputs[index], record.file if record else None)
+        for index, (item, file, record) in enumerate(zip(inputs, files, before, strict=True))
+    ]
+
+
+def reading_jobs(inputs: Sequence[Input], folder: ResultsFolder, earlier: Sequence[Record]) -> list[Job]:
+    """Jobs that write no cloud. An earlier output, corrected in place, takes over the rows of its scan."""
+    outputs = {os.path.realpath(folder.path / record.output): record for record in earlier if record.output}
+    corrected = [(item, outputs[key]) for item in inputs if (key := os.path.realpath(item.path)) in outputs]
+    scans = {os.path.realpath(record.source) for _, record in corrected}
+    rest = [item for item in inputs if os.path.realpath(item.path) not in scans | outputs.keys()]
+
+    before = _earlier_records(rest, _others(earlier, [record for _, record in corrected]))
+    files = _table_names(rest, before, {record.file for record in _others(earlier, before)})
+    return [Job(item.path, old.file, old.source, old.output, old.file) for item, old in corrected] + [
+        Job(item.path, file, _absolute(item.path), None, record.file if record else None)
+        for item, file, record in zip(rest, files, before, strict=True)
+    ]
+
+
+def _earlier_records(inputs: Sequence[Input], earlier: Sequence[Record]) -> list[Record | None]:
+    """The earlier record of each input: of the same path or, if it has moved, the same name and content."""
+    by_source = {os.path.realpath(record.source): record for record in earlier}
+    same_path = [by_source.pop(os.path.realpath(item.path), None) for item in inputs]
+    by_name = {record.file: record for record in by_source.values()}
+
+    def moved(item: Input) -> Record | None:
+        record = by_name.get(item.relative.as_posix())
+        readable = item.path.is_file() and os.access(item.path, os.R_OK)
+        return (
+            by_name.pop(record.file) if record and readable and record.sha256 == digest(item.path) else None
+        )
+
+    return [record or moved(item) for item, record in zip(inputs, same_path, strict=True)]
+
+
+def _others(earlier: Sequence[Record], matched: Sequence[Record | None]) -> list[Record]:
+    files = {record.file for record in matched if record}
+    return [record for record in earlier if record.file not in files]
+
+
+def _table_names(inputs: Sequence[Input], before: Sequence[Record | None], taken: set[str]) -> list[str]:
+    """Each input's place below the folder that was named, with more of its folders where names repeat."""
+    parts = [Path(_as_text(_absolute(item.path))).parts[1:] for item in inputs]
+    depths = [
+        max(len(item.relative.parts), record.file.count("/") + 1 if record else 1)
+        for item, record in zip(inputs, before, strict=True)
+    ]
+    while True:
+        names = ["/".join(path[-depth:]) for path, depth in zip(parts, depths, strict=True)]
+        uses = Counter([*names, *taken])
+        repeated = [i for i, name in enumerate(names) if uses[name] > 1 and depths[i] < len(parts[i])]
+        if not repeated:
+            break
+        for index in repeated:
+            depths[index] += 1
+    used = set(taken)
+    for index, name in enumerate(names):
+        names[index] = unused_name(name, used)
+        used.add(names[index])
+    return names
+
+
+def _output_names(file: str, suffix: str, record: Record | None) -> Iterator[str]:
+    """The names that an input's output may have, the best first."""
+    if record and record.file == file and record.output and record.output.endswith(suffix):
+        yield record.output
+    own_suffix = PurePosixPath(file).suffix
+    stem = file.removesuffix(own_suffix)
+    yield stem + suffix
+    stem += "_segmented" if own_suffix.lower() == suffix else own_suffix.replace(".", "_")
+    yield stem + suffix
+    yield from (f"{stem}_{number}{suffix}" for number in count(2))
+
+
+def _place(path: Path | str) -> str:
+    """A path as a file system that ignores letter case sees it. Results may be copied to one."""
+    return unicodedata.normalize("NFC", os.path.realpath(path)).casefold()
+
+
+def _absolute(path: Path) -> str:
+    return os.path.normpath(path.absolute())
+
+
+def _as_text(path: str) -> str:
+    """A path that can be written as UTF-8, whatever bytes its names have."""
+    return os.fsencode(path).decode(errors="replace")

@@ -1,0 +1,50 @@
+"""The files that sum up a results folder: two tables, the report and the settings of its runs."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from petiole.batch.folder import ResultsFolder, write_text
+from petiole.batch.records import Record, leaf_table, metadata_titles, plant_table
+from petiole.report import Picture, render_report
+from petiole.tables import write_csv
+
+PLANTS, LEAVES, REPORT, RUN = SUMMARY_FILES = ("plants.csv", "leaves.csv", "report.html", "run.json")
+RUN_FORMAT_VERSION = 1
+
+
+def write_summary(folder: ResultsFolder, records: Sequence[Record], run: dict[str, Any]) -> list[str]:
+    """Write the summary files after a run. Returns warnings about any of the user's that they replaced."""
+    plants, leaves = plant_table(records), leaf_table(records)
+    pictures = [
+        Picture(record.file, record.classes, sample) for record in records for sample in record.samples
+    ]
+    report = render_report(plants, leaves, pictures, metadata_titles(records), _makers(records))
+    savers: dict[str, Callable[[Path], None]] = {
+        PLANTS: partial(write_csv, plants),
+        LEAVES: partial(write_csv, leaves),
+        REPORT: partial(write_text, report),
+        RUN: partial(write_text, json.dumps(_history(records, run), indent=2) + "\n"),
+    }
+    return [warning for name, save in savers.items() if (warning := folder.write(name, save))]
+
+
+def _makers(records: Sequence[Record]) -> list[str]:
+    """What made the results, in words."""
+    runs = (record.run for record in records)
+    sources = ((run, f"the model {run['model']['name']}" if run["model"] else "given labels") for run in runs)
+    return sorted({f"Petiole {run['petiole_version']} with {source}" for run, source in sources})
+
+
+def _history(records: Sequence[Record], run: dict[str, Any]) -> dict[str, Any]:
+    """This run, then the earlier ones that still have results here, each with its inputs."""
+    runs = {run["started"]: run | {"inputs": []}}
+    for record in records:
+        entry = {
+            name: getattr(record, name) for name in ("file", "source", "sha256", "output", "status", "error")
+        }
+        runs.setdefault(record.run["started"], record.run | {"inputs": []})["inputs"].append(entry)
+    latest = runs.pop(run["started"])
+    return {"format_version": RUN_FORMAT_VERSION, **latest, "earlier_runs": [runs[at] for at in sorted(runs)]}

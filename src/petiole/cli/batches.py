@@ -1,0 +1,54 @@
+"""What the commands that fill a results folder print."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from petiole.cli.console import complain, progress, say, warn
+
+if TYPE_CHECKING:
+    from petiole.batch import Job, Plan, Record
+
+
+def run_and_tell(plan: "Plan", activity: str, processes: int = 1) -> None:
+    """Run a batch with a progress bar and a line for each input. Exits with status 1 if any failed."""
+    from petiole.batch import run_batch
+
+    for warning in plan.warnings:
+        warn(warning)
+    with progress(activity, len(plan.jobs)) as advance:
+
+        def tell(job: "Job", record: "Record") -> None:
+            if record.error:
+                complain(f"{job.path}: {record.error}")
+            else:
+                written = f" -> {plan.folder.path / job.output}" if job.output else ""
+                say(f"{job.file}{written}: {_counts([record])}")
+            advance()
+
+        records = run_batch(plan, processes, tell, warn)
+
+    files = {job.file for job in plan.jobs}
+    failed = sum(record.error is not None for record in records if record.file in files)
+    if len(files) > 1:
+        done = [record for record in records if record.file in files]
+        say(f"{len(files) - failed} of {len(files)} inputs done: {_counts(done)}")
+    if kept := len(records) - len(files):
+        say(f"The tables and the report also hold {_plural(kept, 'input', 'inputs')} from earlier runs.")
+    if any(plant["unit"] == "file" for record in records if record.file in files for plant in record.plants):
+        say("Sizes are in the files' own units; give --units for metres.")
+    say(f"Tables: {plan.folder.path / 'plants.csv'}, {plan.folder.path / 'leaves.csv'}")
+    say(f"Report: {plan.folder.path / 'report.html'}")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _counts(records: Sequence["Record"]) -> str:
+    plants = sum(plant["plant_id"] is not None for record in records for plant in record.plants)
+    leaves = sum(len(record.leaves) for record in records)
+    return f"{_plural(plants, 'plant', 'plants')}, {_plural(leaves, 'leaf', 'leaves')}"
+
+
+def _plural(number: int, one: str, many: str) -> str:
+    return f"{number} {one if number == 1 else many}"

@@ -1,0 +1,105 @@
+"""Score labelled files: a model through the same `segment` that users run, or labels made elsewhere."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from petiole import __version__
+from petiole.batch.folder import write_text
+from petiole.batch.tasks import Segment, Task
+from petiole.batch.workers import explain, work_through
+from petiole.errors import UsageError
+from petiole.evaluation.scoring import CloudScores, Summary, score, summarise
+from petiole.io import read
+from petiole.io.labels import PRESETS, Layout, read_labels
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A file's scores, or why it has none."""
+
+    path: Path
+    scores: CloudScores | None = None
+    error: str | None = None
+
+
+def choose_layout(
+    task: Task,
+    preset: str | None = None,
+    label_field: str | None = None,
+    instance_field: str | None = None,
+    classes: Mapping[int, str] | None = None,
+) -> Layout:
+    """Where the true labels are: a preset, with whatever else the user gave in place of its own.
+
+    With neither a preset nor classes, a true value means what it means in the task's own labels.
+    """
+    if preset and preset not in PRESETS:
+        raise UsageError(f"--layout must be one of {', '.join(PRESETS)}, not {preset!r}")
+    meanings = classes or (None if preset else {**Layout().classes, **task.class_names()})
+    given = {
+        "preset": preset,
+        "label_field": label_field,
+        "instance_field": instance_field,
+        "classes": meanings,
+    }
+    layout = Layout.model_validate({key: value for key, value in given.items() if value})
+    if not layout.classes:
+        raise UsageError(f"the codes of {preset} vary, so give --classes too, as in 1=stem,2=leaf")
+    if not isinstance(task, Segment) and task.label_field == layout.label_field:
+        raise UsageError(f"{layout.label_field} would be scored against itself; name two different fields")
+    return layout
+
+
+def score_file(path: Path, task: Task, layout: Layout) -> CloudScores:
+    """Label one file as the task does, and score that against its true labels."""
+    cloud = read(path)
+    labels = read_labels(cloud, layout, path)
+    return score(task.label(cloud), labels)
+
+
+def score_files(paths: Sequence[Path], task: Task, layout: Layout, processes: int = 1) -> Iterator[Scored]:
+    """Each file's scores or error, as soon as it is done."""
+    if isinstance(task, Segment):
+        task.check()
+    for path, scores in work_through(partial(score_file, task=task, layout=layout), paths, processes):
+        yield (
+            Scored(path, error=explain(scores, path))
+            if isinstance(scores, Exception)
+            else Scored(path, scores)
+        )
+
+
+def summarise_files(files: Sequence[Scored]) -> Summary:
+    """The summary of the files that have scores."""
+    return summarise([file.scores for file in files if file.scores])
+
+
+def write_scores(files: Sequence[Scored], task: Task, layout: Layout, path: Path) -> None:
+    """Save every file's scores, their summary, and the model and settings, as JSON."""
+    described = task.describe()
+    settings = {
+        key: value for key, value in described["settings"].items() if key not in {"units", "up", "format"}
+    }
+    document = {
+        "format_version": FORMAT_VERSION,
+        "petiole_version": __version__,
+        "model": described["model"],
+        "settings": settings,
+        "layout": layout.model_dump(mode="json"),
+        "summary": asdict(summarise_files(files)),
+        "clouds": [_entry(file) for file in files],
+    }
+    write_text(json.dumps(document, indent=2) + "\n", path)
+
+
+def _entry(file: Scored) -> dict[str, Any]:
+    if file.scores is None:
+        return {"file": str(file.path), "status": "failed", "error": file.error}
+    scores = {name: value for name, value in asdict(file.scores).items() if name != "calibration_bins"}
+    return {"file": str(file.path), "status": "ok", **scores}

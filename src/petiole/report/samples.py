@@ -1,0 +1,104 @@
+"""A small sample of each plant's points, packed for the browser to draw."""
+
+from base64 import b64encode
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from petiole.result import Segmentation
+
+MOST_POINTS = 45_000
+FEWEST_POINTS = 600
+REPORT_POINTS = 1_200_000
+SOIL_SHARE = 0.3
+GRID = 1023
+NO_CONFIDENCE = 255
+
+# viewer.js reads this layout. A position holds ten bits each of x, y and z, with z up.
+POINT = np.dtype([("position", "<u4"), ("leaf", "<u2"), ("label", "u1"), ("confidence", "u1")])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Points of one plant in random order, so that any first part of them is a sample too.
+
+    Attributes:
+        points: Base64 of `POINT` records. A record's leaf is its place in `leaf_ids`, from 1; 0 is none.
+        spacing: The usual distance between neighbours, in steps of the grid.
+    """
+
+    plant_id: int | None
+    points: str
+    leaf_ids: list[int]
+    spacing: float
+
+    def thinned(self, most: int) -> Self:
+        """The same sample with at most this many points."""
+        length = most // 3 * 4 * POINT.itemsize  # Three records fill a whole number of Base64 groups.
+        if length >= len(self.points):
+            return self
+        spacing = self.spacing * (len(self.points) / length) ** 0.5
+        return replace(self, points=self.points[:length], spacing=round(spacing, 2))
+
+
+def points_each(plants: int) -> int:
+    """How many points each of this many plants can have in a report that stays light."""
+    return max(FEWEST_POINTS, min(MOST_POINTS, REPORT_POINTS // max(plants, 1)))
+
+
+def sample_plants(segmentation: Segmentation, most: int = MOST_POINTS) -> list[Sample]:
+    """A sample of each plant with the soil below it; of all classified points if there is no plant."""
+    rng = np.random.default_rng(0)
+    soil = _some(np.flatnonzero(segmentation.mask("soil")), 10 * MOST_POINTS, rng)
+    members = np.flatnonzero(segmentation.plant_ids)
+    members = members[np.argsort(segmentation.plant_ids[members], kind="stable")]
+    ids, starts = np.unique(segmentation.plant_ids[members], return_index=True)
+    if not len(ids):
+        classified = _some(np.flatnonzero(segmentation.labels), most, rng)
+        return [_pack(segmentation, None, classified)] if len(classified) else []
+
+    most = min(most, points_each(len(ids)))
+    level = segmentation.up.frame[:2].T
+    soil_places = segmentation.cloud.xyz[soil] @ level
+    samples = []
+    for plant_id, plant in zip(ids.tolist(), np.split(members, starts[1:]), strict=True):
+        plant = _some(plant, most, rng)
+        below = soil[_under(segmentation.cloud.xyz[plant] @ level, soil_places)][: int(SOIL_SHARE * most)]
+        chosen = rng.permutation(np.concatenate([plant[: most - len(below)], below]))
+        samples.append(_pack(segmentation, plant_id, chosen))
+    return samples
+
+
+def _some(indices: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.choice(indices, min(most, len(indices)), replace=False)
+
+
+def _under(plant: np.ndarray, soil: np.ndarray) -> np.ndarray:
+    """(S,) bool: which of the (S, 2) soil points lie in a circle around the (P, 2) plant, seen from above."""
+    centre = (plant.min(axis=0) + plant.max(axis=0)) / 2
+    return np.asarray(np.hypot(*(soil - centre).T) <= 1.1 * np.hypot(*(plant - centre).T).max())
+
+
+def _pack(segmentation: Segmentation, plant_id: int | None, chosen: np.ndarray) -> Sample:
+    xyz = segmentation.cloud.xyz[chosen] @ segmentation.up.frame.T
+    xyz -= xyz.min(axis=0)
+    xyz *= GRID / (xyz.max() or 1)
+    leaves = segmentation.instances[chosen]
+    leaf_ids = np.union1d(leaves, [0])
+    confidence = np.clip(segmentation.confidence[chosen], 0, 1) * (NO_CONFIDENCE - 1)
+
+    points = np.empty(len(chosen), POINT)
+    points["position"] = np.rint(xyz).astype(np.uint32) @ np.array([1, 1 << 10, 1 << 20], np.uint32)
+    points["leaf"] = np.searchsorted(leaf_ids, leaves)
+    points["label"] = segmentation.labels[chosen]
+    points["confidence"] = np.rint(np.nan_to_num(confidence, nan=NO_CONFIDENCE))
+    return Sample(plant_id, b64encode(points.tobytes()).decode(), leaf_ids[1:].tolist(), _spacing(xyz))
+
+
+def _spacing(xyz: np.ndarray, neighbours: int = 6) -> float:
+    """The side of the square of surface that each of the (N, 3) points stands for."""
+    tree = KDTree(xyz, balanced_tree=False, compact_nodes=False)
+    reach = np.median(tree.query(xyz[:200], k=[min(neighbours + 1, len(xyz))])[0])
+    return round(float(reach * np.sqrt(np.pi / neighbours)), 2)
