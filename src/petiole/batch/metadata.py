@@ -79,8 +79,8 @@ def _read_text(path: Path) -> str:
 def _split(text: str, delimiter: str, strict: bool = False) -> _Rows:
     """The rows that are not empty."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
-    rows = {reader.line_num: [cell.strip() for cell in cells] for cells in reader}
-    return {line: cells for line, cells in rows.items() if any(cells)}
+    rows = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+    return {line: cells for line, cells in rows if any(cells)}
 
 
 def _check_quotes(path: Path, text: str, delimiter: str) -> None:

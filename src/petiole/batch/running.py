@@ -17,7 +17,7 @@ from petiole.traits import measure
 
 
 def process(job: Job, task: Task, folder: ResultsFolder, sample_points: int = MOST_POINTS) -> Record:
-    """Read, label, write and measure one file. Labels are saved first, so that nothing later can lose them."""
+    """Read, label, write and measure one file. Labels are saved first, so no later error loses them."""
     segmentation, sha256 = task.label(read(job.path)), digest(job.path)
     warning = None
     if isinstance(task, Segment) and job.output:

@@ -19,7 +19,9 @@ COMMANDS: list[str] = [
     "segment",
     "traits",
     "evaluate",
+    "fit",
     "train",
+    "simulate",
     "models",
 ]
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from petiole.report.samples import Sample, points_each
 
-_SCRIPTS = ("data.js", "viewer.js", "table.js", "plots.js", "page.js")
+_SCRIPTS = ("dom", "data", "points", "painter", "viewer", "table", "columns", "plots", "page")
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,9 @@ def render_report(
         ],
         "groups": groups,
         "makers": makers,
+        "flags": {},
     }
-    script = "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
+    script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     return Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
         script=script,
