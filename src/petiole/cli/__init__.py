@@ -18,6 +18,7 @@ COMMANDS: list[str] = [
     "demo",
     "segment",
     "traits",
+    "track",
     "evaluate",
     "fit",
     "train",

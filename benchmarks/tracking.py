@@ -1,0 +1,203 @@
+"""Score tracking on the series of a data set whose true leaf ids are stable over time.
+
+python benchmarks/tracking.py DATA --splits test unseen
+python benchmarks/tracking.py DATA --splits test unseen --segmented DIR...
+
+DATA holds manifest.csv. The first form tracks the true leaves: as scanned, and then disturbed. The second
+is end to end: it tracks the leaves in the folders that `petiole segment` wrote for the same scans.
+
+A link is a true leaf that is present in two successive scans. It is right if each scan has a leaf that
+overlaps it at IoU 0.5 or more, and those two have the same track id.
+"""
+
+import argparse
+import csv
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
+
+from petiole.evaluation.metrics import instance_ious
+from petiole.io import read
+from petiole.io.inputs import find_inputs
+from petiole.result import Segmentation
+from petiole.tracking.shoot import describe
+from petiole.tracking.tracker import Tracker
+from petiole.traits.labelled import from_labels
+
+SOURCES = ("trackplant", "pheno4d")
+
+Scans = list[Segmentation]
+Disturbance = Callable[[Scans, np.random.Generator], Scans]
+
+
+@dataclass(frozen=True)
+class Series:
+    """One plant's scans in time order, its known up axis, and the row of the results that it counts in."""
+
+    group: str
+    up: str
+    paths: list[Path]
+
+
+def find_series(data: Path, splits: Sequence[str]) -> list[Series]:
+    plants = defaultdict(list)
+    with (data / "manifest.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            if row["source"] in SOURCES and Path(row["file"]).parent.name in splits:
+                plants[f"{row['source']} {row['species']}", row["up"], row["plant"]].append(row)
+    return [
+        Series(group, up, [data / row["file"] for row in sorted(rows, key=lambda row: int(row["day"]))])
+        for (group, up, _), rows in sorted(plants.items())
+    ]
+
+
+def true_scans(series: Series) -> Scans:
+    fields = {"label_field": "true_class", "instance_field": "true_instance"}
+    return [from_labels(read(path), **fields, up=series.up) for path in series.paths]
+
+
+def tracked(scans: Scans) -> list[np.ndarray]:
+    """Each scan's (N,) track ids."""
+    tracker = Tracker()
+    return [tracker.add(describe(scan)).relabel(scan.instances) for scan in scans]
+
+
+def nearest_centroids(scans: Scans) -> list[np.ndarray]:
+    """The baseline: the pairing of least total distance between centroids, in centred scans."""
+    results, known, places, count = [], np.zeros(0, int), np.zeros((0, 3)), 0
+    for scan in scans:
+        xyz, ids = scan.cloud.xyz - scan.cloud.xyz.mean(axis=0), np.unique(scan.instances[scan.instances > 0])
+        centroids = np.array([xyz[scan.instances == leaf].mean(axis=0) for leaf in ids]).reshape(-1, 3)
+        old, new = linear_sum_assignment(cdist(places, centroids))
+        lasting = np.zeros(scan.instances.max() + 1, int)
+        lasting[ids] = count + 1 + np.arange(len(ids))
+        lasting[ids[new]] = known[old]
+        results.append(lasting[scan.instances])
+        known, places, count = lasting[ids], centroids, count + len(ids)
+    return results
+
+
+def turned(scans: Scans, rng: np.random.Generator) -> Scans:
+    """Every pot turned by any angle, and set down up to a plant's width away."""
+
+    def turn(scan: Segmentation) -> Segmentation:
+        rotation = Rotation.from_rotvec(rng.uniform(0, 2 * np.pi) * np.array(scan.up.vector))
+        xyz = rotation.apply(scan.cloud.xyz) + rng.uniform(-1, 1, 3) * np.ptp(scan.cloud.xyz, axis=0)
+        return replace(scan, cloud=replace(scan.cloud, xyz=xyz))
+
+    return [turn(scan) for scan in scans]
+
+
+def pruned(scans: Scans, rng: np.random.Generator) -> Scans:
+    """At every other step, any one leaf of a plant that has three or more is cut off for good."""
+    lost: list[int] = []
+    for step, (before, after) in enumerate(pairwise(scans)):
+        present = np.setdiff1d(np.intersect1d(before.instances, after.instances), [0, *lost])
+        if step % 2 and len(present) >= 3:
+            lost.append(rng.choice(present))
+        scans = [*scans[: step + 1], _without(after, lost), *scans[step + 2 :]]
+    return scans
+
+
+def _without(scan: Segmentation, leaves: Sequence[int]) -> Segmentation:
+    kept = ~np.isin(scan.instances, leaves)
+    cloud = scan.cloud.with_fields({"true_instance": scan.cloud.fields["true_instance"] * kept})
+    return replace(scan, cloud=cloud, labels=scan.labels * kept, instances=scan.instances * kept)
+
+
+DISTURBANCES: dict[str, Disturbance] = {
+    "turned pots": turned,
+    "lost leaves": pruned,
+    "both": lambda scans, rng: turned(pruned(scans, rng), rng),
+    "every other scan": lambda scans, rng: scans[rng.integers(2) :: 2],
+}
+
+
+def count_links(scans: Scans, tracks: Sequence[np.ndarray]) -> Counter[str]:
+    """The number of `links`, of those whose leaf is `found` in both scans, and of those that are `right`."""
+    counts: Counter[str] = Counter()
+    for before, after in pairwise(map(_tracks_of_true_leaves, scans, tracks)):
+        for leaf in before.keys() & after.keys():
+            found = bool(before[leaf] and after[leaf])
+            counts.update(links=1, found=int(found), right=int(found and before[leaf] == after[leaf]))
+    return counts
+
+
+def _tracks_of_true_leaves(scan: Segmentation, tracks: np.ndarray) -> dict[int, int]:
+    """The track id of each true leaf; 0 if it was not found."""
+    truth = scan.cloud.fields["true_instance"].astype(int)
+    leaves, ids = np.unique(truth[truth > 0]), np.unique(tracks[tracks > 0])
+    rows, columns = np.nonzero(instance_ious(truth, tracks) >= 0.5)
+    return dict.fromkeys(leaves, 0) | dict(zip(leaves[rows], ids[columns], strict=True))
+
+
+def from_truth(series: Series, repeats: int, rng: np.random.Generator) -> Iterator[tuple[str, Counter[str]]]:
+    scans = true_scans(series)
+    yield "nearest centroids", count_links(scans, nearest_centroids(scans))
+    yield "as scanned", count_links(scans, tracked(scans))
+    for name, disturb in DISTURBANCES.items():
+        for _ in range(repeats):
+            disturbed = disturb(scans, rng)
+            yield name, count_links(disturbed, tracked(disturbed))
+
+
+def end_to_end(
+    series: Series, outputs: dict[str, Path], known_up: bool
+) -> Iterator[tuple[str, Counter[str]]]:
+    if lacking := [path.name for path in series.paths if path.stem not in outputs]:
+        raise SystemExit(f"the segmented folders lack {', '.join(lacking)}")
+    scans = [
+        from_labels(read(outputs[path.stem]), up=series.up if known_up else None) for path in series.paths
+    ]
+    counts = count_links(scans, tracked(scans))
+    yield "end to end", counts
+    yield "of those found twice", Counter(links=counts["found"], right=counts["right"])
+
+
+def print_table(totals: dict[str, dict[str, Counter[str]]]) -> None:
+    titles = list(totals["all"])
+    print("| Series | " + " | ".join(titles) + " |\n" + "|---" * (len(titles) + 1) + "|")
+    for group in sorted(totals, key=lambda group: (group == "all", group)):
+        counts = [totals[group][title] for title in titles]
+        cells = [f"{c['right'] / max(c['links'], 1):.1%} ({c['right']}/{c['links']})" for c in counts]
+        print(f"| {group} | " + " | ".join(cells) + " |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--splits", nargs="+", default=["val"])
+    parser.add_argument("--segmented", type=Path, nargs="+", metavar="DIR")
+    parser.add_argument(
+        "--known-up", action="store_true", help="with --segmented: do not let the model find up"
+    )
+    parser.add_argument("--repeats", type=int, default=3, help="random draws of each disturbance")
+    args = parser.parse_args()
+    outputs = {item.path.stem: item.path for item in find_inputs(args.segmented or [])}
+    rng = np.random.default_rng(0)
+    totals: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    every = find_series(args.data, args.splits)
+    if not every:
+        raise SystemExit(f"there are no series in {', '.join(args.splits)}")
+    for series in every:
+        scores = (
+            end_to_end(series, outputs, args.known_up) if outputs else from_truth(series, args.repeats, rng)
+        )
+        for title, counts in scores:
+            totals[series.group][title] += counts
+            totals["all"][title] += counts
+    print_table(totals)
+    scans = sum(len(series.paths) for series in every)
+    print(f"\n{len(every)} plants, {scans} scans, {time.process_time():.0f} s of CPU time")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""Which leaf of one scan is which of the next: try every turn, and refine links and motion alternately."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
+
+from petiole.tracking.costs import link_costs, motion_cost
+from petiole.tracking.motion import first_guesses, fit_motion
+from petiole.tracking.shoot import Shoot
+
+ROUNDS = 6
+FIRST_SLACK = 4.0  # A guessed motion is rough, so the first links may cost this much more.
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Links between two shoots.
+
+    Attributes:
+        sources: (N,) for each later leaf, the row of the earlier one, or -1 if it is new.
+        moved: The earlier leaves, where they should be in the later scan.
+    """
+
+    sources: np.ndarray
+    moved: np.ndarray
+    cost: float
+
+
+def match(before: Shoot, after: Shoot) -> tuple[Match, np.ndarray]:
+    """The best match, and for each later leaf the (N,) share of likelihood in the matches that agree."""
+    if not len(before.leaves) or not len(after.leaves):
+        return Match(np.full(len(after.leaves), -1), before.leaves, 0.0), np.ones(len(after.leaves))
+    found = [candidate for pair in _readings_of_up(before, after) for candidate in _search(*pair)]
+    best = min(found, key=lambda candidate: candidate.cost)
+    likelihoods = softmax([-candidate.cost for candidate in found])
+    return best, likelihoods @ np.array([candidate.sources == best.sources for candidate in found])
+
+
+def _readings_of_up(before: Shoot, after: Shoot) -> Iterator[tuple[Shoot, Shoot]]:
+    """Where two scans disagree on up, both may be right, or one of them misjudged."""
+    yield before, after
+    if not np.allclose(before.up, after.up):
+        yield before, replace(after, up=before.up)
+        yield replace(before, up=after.up), after
+
+
+def _search(before: Shoot, after: Shoot) -> Iterator[Match]:
+    """Every distinct match met on the way down from each first guess, and the one with no links."""
+    unlinked = np.full(len(after.leaves), -1)
+    yield Match(unlinked, before.leaves, 0.0)
+    seen = {unlinked.tobytes()}
+    for guess in first_guesses(before, after):
+        sources = _assign(link_costs(guess.leaves, after) - FIRST_SLACK)
+        for _ in range(ROUNDS):
+            if sources.tobytes() in seen:
+                break
+            seen.add(sources.tobytes())
+            new = np.flatnonzero(sources >= 0)
+            motion = fit_motion(before, after, sources[new], new)
+            costs = link_costs(motion.leaves, after)
+            yield Match(
+                sources, motion.leaves, costs[sources[new], new].sum() + motion_cost(motion, before, after)
+            )
+            sources = _assign(costs)
+
+
+def _assign(costs: np.ndarray) -> np.ndarray:
+    """(N,) the row linked to each column, or -1, for the least total of (O, N) costs."""
+    rows, columns = linear_sum_assignment(np.minimum(costs, 0))
+    sources = np.full(costs.shape[1], -1)
+    sources[columns] = np.where(costs[rows, columns] < 0, rows, -1)
+    return sources

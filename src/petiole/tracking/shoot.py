@@ -1,0 +1,107 @@
+"""A scan reduced to the few numbers by which its leaves can be recognised in another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from petiole.cloud import METRES_PER_UNIT, Unit
+from petiole.geometry.voxels import rms_radius, size_for_count, voxelise
+from petiole.result import Segmentation
+
+VOXELS = 2500
+NEIGHBOURS = 8
+STRAY = 3.0  # A point this many times farther out than most of its blade is mislabelled.
+END_SHARE = 0.1  # Of a blade's points, those that make its base or its tip.
+
+BASE, CENTRE, TIP = range(3)
+LEAF = np.dtype(
+    [
+        ("id", np.int32),
+        ("marks", float, (3, 3)),  # Base, centre and tip.
+        ("normal", float, 3),
+        ("spread", float, 2),  # Standard deviation along and across the blade.
+        ("missed", np.int32),  # For how many scans the leaf has not been seen.
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Shoot:
+    """(L,) `LEAF` records with the plant's foot at the origin, the (3,) up direction and the plant's radius.
+
+    Lengths are in metres if `metric`, else in the file's units.
+    """
+
+    leaves: np.ndarray
+    up: np.ndarray
+    radius: float
+    metric: bool = False
+
+
+def describe(segmentation: Segmentation, units: Unit | None = None) -> Shoot:
+    """The shoot of a scan, with its leaves from the lowest up. Soil and fruit play no part."""
+    up = np.array(segmentation.up.vector)
+    kept = (segmentation.mask("stem") | (segmentation.instances > 0)) & segmentation.cloud.measured
+    xyz, ids = segmentation.cloud.xyz[kept], segmentation.instances[kept]
+    if not ids.any():
+        return Shoot(np.zeros(0, LEAF), up, 0.0)
+    unit = units or segmentation.cloud.unit
+    xyz = (xyz - xyz.mean(axis=0)) * (METRES_PER_UNIT[unit] if unit else 1.0)
+    extent = rms_radius(xyz) or 1.0
+    size = size_for_count(xyz, VOXELS, extent / 200)
+    voxels = voxelise(xyz, size)
+    stem = np.unique(voxels.inverse[ids == 0])
+    foot = _find_foot(voxels.centres, stem, up)
+    way = _ways_from(foot, voxels.centres)[voxels.inverse]
+    xyz -= voxels.centres[foot]
+    weights = 1 / voxels.counts[voxels.inverse]  # So that a densely scanned part counts no more.
+    order = np.argsort(ids, kind="stable")
+    found, starts = np.unique(ids[order], return_index=True)
+    records = [
+        (leaf, *_describe_blade(xyz[rows], way[rows], weights[rows], size), 0)
+        for leaf, rows in zip(found, np.split(order, starts[1:]), strict=True)
+        if leaf
+    ]
+    leaves = np.array(records, LEAF)
+    leaves = leaves[np.argsort(leaves["marks"][:, CENTRE] @ up)]
+    return Shoot(leaves, up, max(size, rms_radius(voxels.centres)), metric=unit is not None)
+
+
+def _find_foot(xyz: np.ndarray, stem: np.ndarray, up: np.ndarray) -> int:
+    """The row of the stem's lowest point or, in a rosette without a stem, of the point nearest the middle."""
+    if len(stem):
+        return int(stem[np.argmin(xyz[stem] @ up)])
+    return int(np.argmin(np.linalg.norm(xyz - xyz.mean(axis=0), axis=1)))
+
+
+def _ways_from(start: int, xyz: np.ndarray) -> np.ndarray:
+    """(M,) lengths of the shortest paths through (M, 3) points. Gaps are crossed where they are narrowest."""
+    lengths, others = KDTree(xyz).query(xyz, np.arange(1, min(NEIGHBOURS + 1, len(xyz)) + 1))
+    rows = np.repeat(np.arange(len(xyz)), others.shape[1])
+    graph = coo_array((lengths.ravel(), (rows, others.ravel())), shape=(len(xyz),) * 2).tocsr()
+    way = dijkstra(graph, directed=False, indices=start)
+    while not (reached := np.isfinite(way)).all():
+        gaps, shores = KDTree(xyz[reached]).query(xyz[~reached])
+        nearest = np.argmin(gaps)
+        beyond = dijkstra(graph, directed=False, indices=np.flatnonzero(~reached)[nearest])
+        way = np.minimum(way, way[reached][shores[nearest]] + gaps[nearest] + beyond)
+    return np.asarray(way)
+
+
+def _describe_blade(
+    xyz: np.ndarray, way: np.ndarray, weights: np.ndarray, voxel: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Marks, normal and spread of a blade's (N, 3) points. Its base has the shortest `way` from the foot."""
+    distances = np.linalg.norm(xyz - np.median(xyz, axis=0), axis=1)
+    inside = distances <= STRAY * np.quantile(distances, 0.75)
+    xyz, way, weights = xyz[inside], way[inside], weights[inside]
+    centre = np.average(xyz, axis=0, weights=weights)
+    offsets = xyz - centre
+    variances, axes = np.linalg.eigh((offsets.T * weights) @ offsets / weights.sum())
+    spread = np.sqrt(np.maximum([variances[2], variances[1]], (voxel / 4) ** 2))
+    near, far = np.quantile(way, [END_SHARE, 1 - END_SHARE], weights=weights, method="inverted_cdf")
+    base, tip = (np.average(xyz[end], axis=0, weights=weights[end]) for end in (way <= near, way >= far))
+    return np.stack([base, centre, tip]), axes[:, 0], spread
