@@ -16,6 +16,7 @@ _HOMES = {
     "measure": "petiole.traits",
     "track": "petiole.tracking",
     "fit": "petiole.fewshot.fitting",
+    "train": "petiole.training.run",
 }
 __all__ = list(_HOMES)
 

@@ -43,7 +43,9 @@ class ModelPackage:
         self.check_tensors(shapes)
         if extra := [name for name in self.tensors if name.startswith(NETWORK) and name not in shapes]:
             raise ModelError(f"{self._weights}: the architecture has no place for the tensor {extra[0]!r}")
-        network.load_state_dict({name.removeprefix(NETWORK): torch.tensor(self.tensors[name]) for name in shapes})
+        network.load_state_dict(
+            {name.removeprefix(NETWORK): torch.tensor(self.tensors[name]) for name in shapes}
+        )
         return network.eval().requires_grad_(False)
 
     def check_tensors(self, shapes: dict[str, tuple[int, ...]]) -> None:

@@ -29,7 +29,9 @@ class Entry:
 
 def user_root() -> Path:
     """The folder of the user's models: ``PETIOLE_MODELS_DIR``, or one in the user's data directory."""
-    return Path(os.environ.get("PETIOLE_MODELS_DIR") or platformdirs.user_data_path("petiole", False) / "models")
+    return Path(
+        os.environ.get("PETIOLE_MODELS_DIR") or platformdirs.user_data_path("petiole", False) / "models"
+    )
 
 
 def list_models() -> list[Entry]:

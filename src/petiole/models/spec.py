@@ -86,7 +86,7 @@ class ModelSpec(Settings):
         network_classes: Names of the network's outputs. They are those of `classes`, unless a few-shot
             head does the classifying.
         taught: The heads, beside the classes, that the training data had labels for.
-        temperature: Divides the logits, so that confidence is calibrated.
+        temperature: Divides the log odds of the confidence, to calibrate it.
     """
 
     format_version: Literal[1] = 1

@@ -72,7 +72,9 @@ class PointNeXt(nn.Module):
             x = self.stems[level](shapes[level]).float()
             if level:
                 below = level - 1
-                x = x + self.abstractions[below](features[-1], positions[below] / 2, pyramid.pooled[below], xyz)
+                x = x + self.abstractions[below](
+                    features[-1], positions[below] / 2, pyramid.pooled[below], xyz
+                )
             features.append(self.encoder[level](x, xyz, neighbours))
         for level in reversed(range(len(self.decoder))):
             above = self.propagations[level](features[level + 1]).float()
@@ -88,7 +90,14 @@ class PointNeXt(nn.Module):
         embedding, apart, votes_apart, radii_apart = (first - second).split([_EMBEDDING, 3, 3, 1], dim=1)
         scale = torch.minimum(first[:, -1:], second[:, -1:])
         log_apart, log_votes_apart = ((d.norm(dim=1, keepdim=True) + 0.3).log() for d in (apart, votes_apart))
-        cues = [embedding.abs(), log_apart, log_votes_apart, log_votes_apart - scale, radii_apart.abs(), scale]
+        cues = [
+            embedding.abs(),
+            log_apart,
+            log_votes_apart,
+            log_votes_apart - scale,
+            radii_apart.abs(),
+            scale,
+        ]
         return self.linker(torch.cat(cues, dim=1))[:, 0].float()
 
 

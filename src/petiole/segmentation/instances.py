@@ -16,6 +16,21 @@ SURE_LINK = 0.9
 JOIN = 0.5
 SMALLEST = 5
 _JUMPS_PER_NODE = 3
+_REACH = 3.0
+
+
+def find_organs(views: Views, members: np.ndarray) -> np.ndarray:
+    """(N,) organ of each of the views' points that are `members` of a class; 0 for others and lone specks."""
+    sites = views.sites
+    counts = np.bincount(sites.inverse[members], minlength=len(sites))
+    used = np.flatnonzero(counts)
+    organs = np.zeros(len(sites), np.int32)
+    if len(used):
+        nodes = voxelise(sites.centres[used], 1.0, counts[used]).centres
+        found = find_instances(views, nodes)
+        index = KDTree(nodes[found >= 0]).query(sites.centres[used], distance_upper_bound=_REACH)[1]
+        organs[used] = np.append(found[found >= 0] + 1, 0)[index]
+    return np.where(members, organs[sites.inverse], 0)
 
 
 def find_instances(views: Views, xyz: np.ndarray) -> np.ndarray:
@@ -73,5 +88,7 @@ def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.
         # A piece joins its best neighbour if that is mutual, or if it is too small to sway the neighbour.
         chosen = best[ends] == strength[:, None]
         slight = 20 * sizes[ends] <= sizes[ends[:, ::-1]]
-        merged = components(ends[(strength > JOIN) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))], total)
+        merged = components(
+            ends[(strength > JOIN) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))], total
+        )
         pieces, ends = merged[pieces], merged[ends]

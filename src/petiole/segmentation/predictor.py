@@ -31,7 +31,9 @@ class Prediction:
 class Predictor:
     """A package's network on a device. `inner` is the share of a crop that counts as covered by it."""
 
-    def __init__(self, package: ModelPackage, device: str | torch.device = "auto", inner: float = 0.7) -> None:
+    def __init__(
+        self, package: ModelPackage, device: str | torch.device = "auto", inner: float = 0.7
+    ) -> None:
         self.spec = package.spec
         self.device = choose_device(device)
         self.network = package.network().to(self.device)
@@ -44,9 +46,15 @@ class Predictor:
     def predict(self, xyz: np.ndarray) -> Prediction:
         """Run the network on (M, 3) voxel centres, given in voxels."""
         classes = len(self.spec.network_classes)
-        sums, weights, tables = np.zeros((len(xyz), classes + 8), np.float32), np.zeros(len(xyz), np.float32), []
+        sums, weights, tables = (
+            np.zeros((len(xyz), classes + 8), np.float32),
+            np.zeros(len(xyz), np.float32),
+            [],
+        )
         for crop, pyramid, out in self._crops(xyz):
-            values = torch.column_stack([out.logits.softmax(1), out.offset, out.log_radius, out.log_size, out.up])
+            values = torch.column_stack(
+                [out.logits.softmax(1), out.offset, out.log_radius, out.log_size, out.up]
+            )
             sums[crop.index] += values.cpu().numpy() * crop.weights[:, None]
             weights[crop.index] += crop.weights
             tables.append((crop, out.link_table(pyramid.xyz[0])))

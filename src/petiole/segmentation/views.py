@@ -7,11 +7,13 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from petiole.geometry.hierarchy import interpolation
-from petiole.geometry.voxels import Voxels, voxelise
+from petiole.geometry.voxels import point_spacing, voxelise
+from petiole.segmentation.granularity import FINEST
 from petiole.segmentation.predictor import Prediction, Predictor
 
 _SCALES = (1.0, 1.3, 0.8, 1.15, 0.9, 1.5)
 _VOXEL_BUDGET = 30_000
+_SITE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +27,18 @@ class _View:
 
 
 class Views:
-    """The network's averaged answers about `sites`: a cloud's fine voxels, in units of the chosen voxel.
+    """The network's averaged answers about (N, 3) points, given in units of the chosen voxel.
 
-    A small cloud gets up to six views and a large one two. No view is finer than `finest`.
+    A small cloud gets up to six views and a large one two. The points of each of the `sites`, which are
+    half a voxel wide, share their answers.
     """
 
-    def __init__(self, predictor: Predictor, sites: Voxels, finest: float, count: int | None = None) -> None:
+    def __init__(self, predictor: Predictor, xyz: np.ndarray, count: int | None = None) -> None:
         self._predictor = predictor
-        self._views = [self._look(sites, 1.0, 0)]
+        self.sites, finest = voxelise(xyz, _SITE), FINEST * point_spacing(xyz)
+        self._views = [self._look(1.0, 0)]
         count = count or int(np.clip(_VOXEL_BUDGET // self._views[0].tree.n, 2, len(_SCALES)))
-        self._views += [self._look(sites, max(_SCALES[i], finest), i) for i in range(1, count)]
+        self._views += [self._look(max(_SCALES[i], finest), i) for i in range(1, count)]
 
     def probabilities(self, xyz: np.ndarray) -> np.ndarray:
         """(N, K) class probabilities at (N, 3) places."""
@@ -67,7 +71,7 @@ class Views:
                 total += view.prediction.up[part].sum(axis=0) @ view.rotation.T / (part.sum() + 300)
         return total
 
-    def _look(self, sites: Voxels, scale: float, seed: int) -> _View:
+    def _look(self, scale: float, seed: int) -> _View:
         rotation = Rotation.from_quat(np.random.default_rng(seed).normal(size=4)).as_matrix()
-        centres = voxelise(sites.centres @ rotation, scale, sites.counts).centres
+        centres = voxelise(self.sites.centres @ rotation, scale, self.sites.counts).centres
         return _View(KDTree(centres @ rotation.T), scale, rotation, self._predictor.predict(centres / scale))

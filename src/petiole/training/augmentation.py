@@ -52,7 +52,9 @@ def warp(specimen: Specimen, rng: Generator) -> Specimen:
     xyz = specimen.xyz @ stretch.astype(np.float32)
     extent = float(xyz.std())
     for wavelength, slope in ((extent * 6, 0.25), (extent * 2.5, 0.2), (rng.uniform(1, 4), 0.2)):
-        xyz = xyz + _waves(xyz, wavelength, 3, rng) * np.float32(rng.uniform(0, slope) * wavelength / (2 * np.pi))
+        xyz = xyz + _waves(xyz, wavelength, 3, rng) * np.float32(
+            rng.uniform(0, slope) * wavelength / (2 * np.pi)
+        )
     return replace(specimen, xyz=xyz)
 
 
@@ -136,7 +138,9 @@ def thin(specimen: Specimen, rng: Generator) -> Specimen:
     """Keep a random share of the points, more in some places than in others."""
     share = np.exp(rng.uniform(np.log(np.clip(1200 / len(specimen), 0.05, 0.8)), 0))
     local = share * np.exp(rng.uniform(0, 0.8) * _waves(specimen.xyz, 5 * specimen.xyz.std(), 1, rng)[:, 0])
-    return replace(specimen.take(rng.random(len(specimen)) < local), spacing=specimen.spacing / np.sqrt(share))
+    return replace(
+        specimen.take(rng.random(len(specimen)) < local), spacing=specimen.spacing / np.sqrt(share)
+    )
 
 
 def strays(specimen: Specimen, rng: Generator) -> Specimen:
@@ -160,4 +164,6 @@ def _waves(xyz: np.ndarray, wavelength: float, channels: int, rng: Generator) ->
     """(N, channels) smooth random fields of about unit amplitude."""
     frequencies = rng.standard_normal((3, 6), np.float32) * np.float32(2 * np.pi / wavelength / np.sqrt(3))
     phases = rng.random(6, np.float32) * np.float32(2 * np.pi)
-    return np.asarray(np.sin(xyz @ frequencies + phases) @ rng.standard_normal((6, channels), np.float32) / 2.5)
+    return np.asarray(
+        np.sin(xyz @ frequencies + phases) @ rng.standard_normal((6, channels), np.float32) / 2.5
+    )

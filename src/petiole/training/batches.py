@@ -63,7 +63,9 @@ class Batch:
     def turned(self, matrix: Tensor) -> "Batch":
         """The same crops under a (3, 3) rotation or reflection, which keeps every neighbour."""
         pyramid = replace(self.pyramid, xyz=[xyz @ matrix for xyz in self.pyramid.xyz])
-        return Batch(pyramid, replace(self.targets, offset=self.targets.offset @ matrix, up=self.targets.up @ matrix))
+        return Batch(
+            pyramid, replace(self.targets, offset=self.targets.offset @ matrix, up=self.targets.up @ matrix)
+        )
 
 
 class TrainingBatches(Dataset[Batch]):
@@ -97,12 +99,19 @@ def validation_batches(corpus: list[Holding], spec: ModelSpec, per_source: int =
     rng = np.random.default_rng(0)
     chosen = [holding.val[:: -(-len(holding.val) // per_source)] for holding in corpus if holding.val]
     return [
-        collate([make_sample(s, max(1 / spec.geometry.leaf_size, s.spacing * FINEST), spec, rng) for s in specimens])
+        collate(
+            [
+                make_sample(s, max(1 / spec.geometry.leaf_size, s.spacing * FINEST), spec, rng)
+                for s in specimens
+            ]
+        )
         for specimens in chosen
     ]
 
 
-def make_sample(specimen: Specimen, voxel: float, spec: ModelSpec, rng: Generator) -> tuple[Hierarchy, Targets]:
+def make_sample(
+    specimen: Specimen, voxel: float, spec: ModelSpec, rng: Generator
+) -> tuple[Hierarchy, Targets]:
     """One crop of a specimen, turned at random."""
     rotation = Rotation.from_quat(rng.normal(size=4)).as_matrix()
     voxels = voxelise(specimen.xyz @ (rotation / voxel), 1.0)

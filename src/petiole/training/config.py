@@ -118,7 +118,9 @@ class TrainingConfig(Settings):
     def recipe(self) -> dict[str, Any]:
         """The settings that decide the weights, without the paths of this computer."""
         wording = {"train", "val", "credit", "terms"}
-        left_out: dict[str, Any] = dict.fromkeys(("name", "description", "licence", "output", "workers"), True)
+        left_out: dict[str, Any] = dict.fromkeys(
+            ("name", "description", "licence", "output", "workers"), True
+        )
         recipe = self.model_dump(mode="json", exclude=left_out | {"sources": {"__all__": wording}})
         return recipe | {"start_from": self.start_from and Path(self.start_from).name}
 

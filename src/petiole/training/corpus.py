@@ -92,10 +92,14 @@ def prepare(path: Path, source: Source, spec: ModelSpec) -> Specimen:
     if source.up:
         xyz = xyz @ Up.given(source.up).frame.T
     leaves, fruits = leaves[rows].astype(np.int64), _fruits(cloud, source)[rows]
-    organs = np.unique(np.append(0, np.where(leaves > 0, leaves, -fruits)).astype(np.uint64), return_inverse=True)
+    organs = np.unique(
+        np.append(0, np.where(leaves > 0, leaves, -fruits)).astype(np.uint64), return_inverse=True
+    )
     numbers, spacing = organs[1][1:].astype(np.int32), point_spacing(xyz)
     unit = _leaf_size(xyz, np.where(leaves > 0, numbers, 0), spacing, spec)
-    specimen = Specimen((xyz / unit).astype(np.float32), allowed[rows], numbers, spacing / unit, bool(source.up))
+    specimen = Specimen(
+        (xyz / unit).astype(np.float32), allowed[rows], numbers, spacing / unit, bool(source.up)
+    )
     return _thinned(specimen, 1 / (spec.geometry.leaf_size * _POINTS_ACROSS_A_VOXEL))
 
 
@@ -130,7 +134,9 @@ def _cached(path: Path, source: Source, spec: ModelSpec, cache: Path) -> Specime
             np.savez(partial, **vars(specimen))
         return specimen
     with np.load(entry) as kept:
-        return Specimen(kept["xyz"], kept["allowed"], kept["organs"], float(kept["spacing"]), bool(kept["upright"]))
+        return Specimen(
+            kept["xyz"], kept["allowed"], kept["organs"], float(kept["spacing"]), bool(kept["upright"])
+        )
 
 
 def _fruits(cloud: Cloud, source: Source) -> np.ndarray:

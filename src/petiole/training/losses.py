@@ -20,7 +20,9 @@ def losses(network: PointNeXt, outputs: Outputs, batch: Batch) -> dict[str, Tens
     same = (targets.organs[first] == targets.organs[second]).float()
     links = network.link(outputs.link_table(batch.pyramid.xyz[0]), targets.pairs)
     return {
-        "classes": _mean(set_loss(outputs.logits, targets.allowed), targets.weights * targets.allowed.any(dim=1)),
+        "classes": _mean(
+            set_loss(outputs.logits, targets.allowed), targets.weights * targets.allowed.any(dim=1)
+        ),
         "offset": _mean((miss.square().sum(dim=1) + 1e-3).sqrt(), on_organ),
         "links": _mean(
             functional.binary_cross_entropy_with_logits(links, same, reduction="none"), targets.weights[first]

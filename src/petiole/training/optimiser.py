@@ -19,7 +19,9 @@ class Muon(torch.optim.Optimizer):
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[tuple(sorted(matrix.shape))].append(matrix)
-        super().__init__([{"params": group} for group in by_shape.values()], {"lr": lr, "decay": weight_decay})
+        super().__init__(
+            [{"params": group} for group in by_shape.values()], {"lr": lr, "decay": weight_decay}
+        )
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -41,10 +43,15 @@ def make_optimisers(network: nn.Module, lr: float, weight_decay: float) -> list[
     """The optimisers that between them hold every parameter."""
     hidden, others = [], []
     for name, parameter in network.named_parameters():
-        inside = parameter.ndim == 2 and min(parameter.shape) > 3 and not name.startswith(("head.2", "linker"))
+        inside = (
+            parameter.ndim == 2 and min(parameter.shape) > 3 and not name.startswith(("head.2", "linker"))
+        )
         (hidden if inside else others).append(parameter)
     fused = others[0].device.type == "cuda"
-    return [Muon(hidden, lr, weight_decay), torch.optim.AdamW(others, lr, (0.9, 0.98), weight_decay=0, fused=fused)]
+    return [
+        Muon(hidden, lr, weight_decay),
+        torch.optim.AdamW(others, lr, (0.9, 0.98), weight_decay=0, fused=fused),
+    ]
 
 
 def schedule(step: int, steps: int) -> float:

@@ -75,7 +75,9 @@ class Trainer:
         steps = range(self.step, config.steps)
         numbers = [step // length * _BATCHES_IN_A_ROUND + step % _BATCHES_IN_A_ROUND for step in steps]
         dataset, order = TrainingBatches(self.corpus, config), list(dict.fromkeys(numbers))
-        loader = iter(DataLoader(dataset, None, sampler=order, num_workers=config.workers, pin_memory=on_cuda))
+        loader = iter(
+            DataLoader(dataset, None, sampler=order, num_workers=config.workers, pin_memory=on_cuda)
+        )
         kept: dict[int, Batch] = {}
         for step, number in zip(steps, numbers, strict=True):
             if step % length == 0:
@@ -83,7 +85,9 @@ class Trainer:
             if number not in kept:
                 kept[number] = next(loader).map(lambda tensor: tensor.to(self.device, non_blocking=on_cuda))
             turn = ortho_group.rvs(3, random_state=np.random.default_rng([config.seed, step, 1]))
-            yield kept[number].turned(torch.tensor(turn, dtype=torch.float32).to(self.device, non_blocking=on_cuda))
+            yield kept[number].turned(
+                torch.tensor(turn, dtype=torch.float32).to(self.device, non_blocking=on_cuda)
+            )
 
     def _learn(self, batch: Batch) -> torch.Tensor:
         torch.manual_seed(self.config.seed * 1_000_003 + self.step)
@@ -112,7 +116,11 @@ class Trainer:
             allowed, predicted = stored.targets.allowed.numpy(), outputs.logits.argmax(dim=1).cpu().numpy()
             labelled = allowed.any(axis=1)
             truth = np.where(allowed[np.arange(len(allowed)), predicted], predicted, allowed.argmax(axis=1))
-            row = {"loss": total(terms), **terms, "miou": class_scores(truth[labelled], predicted[labelled]).miou}
+            row = {
+                "loss": total(terms),
+                **terms,
+                "miou": class_scores(truth[labelled], predicted[labelled]).miou,
+            }
             rows.append({f"val_{name}": float(value) for name, value in row.items()})
         return {name: float(np.mean([row[name] for row in rows])) for name in (rows[0] if rows else ())}
 
@@ -138,7 +146,9 @@ class Trainer:
         state = torch.load(path, map_location="cpu", weights_only=True)
         for key, value in self._identity().items():
             if state["identity"].get(key) != value:
-                raise UsageError(f"{key} has changed since {path} was saved; undo that, or choose another output")
+                raise UsageError(
+                    f"{key} has changed since {path} was saved; undo that, or choose another output"
+                )
         self.step, self.history = state["step"], state["history"]
         self.network.load_state_dict(state["network"])
         for optimiser, kept in zip(self.optimisers, state["optimisers"], strict=True):

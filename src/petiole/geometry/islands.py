@@ -1,0 +1,47 @@
+"""Groups of points that stand well apart."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from petiole.geometry.pairs import components, near_pairs
+from petiole.geometry.voxels import group_sums, rms_radius
+
+_SAMPLE = 100_000
+_PROBES = 500
+_GAP = 0.5
+
+
+def find_islands(xyz: np.ndarray, fewest: int) -> np.ndarray:
+    """(N,) island of each of (N, 3) points, from 0.
+
+    An island has `fewest` points or more, and lies further from each other one than half the root mean
+    square radius of the larger. Smaller groups go with the nearest island. Density plays no part.
+    """
+    share = min(1, _SAMPLE / len(xyz))
+    sample = xyz if share == 1 else xyz[np.random.default_rng(0).random(len(xyz)) < share]
+    groups = components(near_pairs(KDTree(sample)), len(sample))
+    large = np.flatnonzero(np.bincount(groups) >= max(fewest * share, 30))
+    if len(large) < 2:
+        return np.zeros(len(xyz), int)
+    members = np.isin(groups, large)
+    sample, groups = sample[members], np.searchsorted(large, groups[members])
+    islands = components(_close_groups(sample, groups), len(large))[groups]
+    return islands[KDTree(sample).query(xyz, eps=0.5)[1]] if islands.any() else np.zeros(len(xyz), int)
+
+
+def _close_groups(xyz: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(E, 2) pairs of groups that are too close to be islands."""
+    parts = [xyz[groups == group] for group in range(groups.max() + 1)]
+    centres = group_sums(groups, xyz) / np.bincount(groups)[:, None]
+    reaches = np.array(
+        [np.linalg.norm(part - c, axis=1).max() for part, c in zip(parts, centres, strict=True)]
+    )
+    pairs = []
+    for group, part in enumerate(parts):
+        tree, gap = KDTree(part), _GAP * rms_radius(part)
+        apart = np.linalg.norm(centres - centres[group], axis=1) - reaches - reaches[group]
+        for other in np.flatnonzero(apart < gap):
+            probes = parts[other][:: len(parts[other]) // _PROBES + 1]
+            if tree.query(probes, distance_upper_bound=gap)[0].min() < gap:
+                pairs.append((group, other))
+    return np.array(pairs, int).reshape(-1, 2)

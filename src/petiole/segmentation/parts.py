@@ -1,0 +1,75 @@
+"""Dividing a cloud into the parts that are labelled separately, each at its own granularity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from petiole.errors import CloudError
+from petiole.geometry.cleaning import Frame
+from petiole.geometry.islands import find_islands
+from petiole.geometry.voxels import point_spacing
+from petiole.segmentation.granularity import FINEST, Survey, survey
+from petiole.segmentation.predictor import Predictor
+
+_FEWEST_POINTS = 300
+_UNLIKE = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """M points: their (M,) rows, their (M, 3) coordinates in their own `frame`, and the voxel in that frame."""
+
+    rows: np.ndarray
+    xyz: np.ndarray
+    frame: Frame
+    voxel: float
+
+
+def divide(predictor: Predictor, xyz: np.ndarray, voxel: float | None) -> list[Part]:
+    """The parts of (N, 3) distinct points: all of them, or free-standing plants that need unlike voxels."""
+    everything = np.arange(len(xyz))
+    if voxel is not None:
+        return [_at_voxel(xyz, voxel)]
+    islands = find_islands(xyz - xyz.mean(axis=0), _FEWEST_POINTS)
+    if islands.any():
+        surveyed = [_surveyed(predictor, xyz, np.flatnonzero(islands == i)) for i in range(islands.max() + 1)]
+        plants = [part for part, seen in surveyed if seen.whole_plant]
+        voxels = [part.voxel * part.frame.scale for part in plants]
+        if plants and max(voxels) > _UNLIKE * min(voxels):
+            return _with_fragments(plants, xyz)
+    return [_surveyed(predictor, xyz, everything)[0]]
+
+
+def _surveyed(predictor: Predictor, xyz: np.ndarray, rows: np.ndarray) -> tuple[Part, Survey]:
+    frame = Frame.of(xyz[rows])
+    local = frame.apply(xyz[rows])
+    seen = survey(predictor, local)
+    return Part(rows, local, frame, seen.voxel), seen
+
+
+def _with_fragments(plants: list[Part], xyz: np.ndarray) -> list[Part]:
+    """The plants, each with the points of no plant that lie nearest to it."""
+    owners = np.full(len(xyz), -1)
+    for number, plant in enumerate(plants):
+        owners[plant.rows] = number
+    if (loose := owners < 0).any():
+        owners[loose] = owners[~loose][KDTree(xyz[~loose]).query(xyz[loose], eps=0.5)[1]]
+    members = [np.flatnonzero(owners == number) for number in range(len(plants))]
+    return [
+        Part(rows, p.frame.apply(xyz[rows]), p.frame, p.voxel)
+        for rows, p in zip(members, plants, strict=True)
+    ]
+
+
+def _at_voxel(xyz: np.ndarray, voxel: float) -> Part:
+    """All the points at the user's voxel. One that was meant in other units is refused."""
+    frame = Frame.of(xyz)
+    local = frame.apply(xyz)
+    smallest, largest = FINEST * point_spacing(local) * frame.scale / 8, frame.scale / 2
+    if not smallest <= voxel <= largest:
+        raise CloudError(
+            f"--voxel {voxel:g} does not suit this cloud: in its own units, "
+            f"give a size from {smallest:.3g} to {largest:.3g}"
+        )
+    return Part(np.arange(len(xyz)), local, frame, voxel / frame.scale)
