@@ -38,7 +38,7 @@ def read(path: str | PathLike[str]) -> Cloud:
 
 
 def write(cloud: Cloud, path: str | PathLike[str]) -> None:
-    """Save every point and field in the format that the suffix names. The file appears whole or not at all."""
+    """Save every point and field in the format that the suffix names, whole or not at all."""
     path = Path(path)
     if path.suffix.lower() not in WRITABLE:
         raise FileError(f"{path}: cannot write this format; the name must end in {_listed(WRITABLE)}")

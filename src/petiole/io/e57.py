@@ -22,7 +22,7 @@ _POINTS_PER_BLOCK = 1 << 18
 
 
 def read(path: Path) -> Cloud:
-    """Points with an invalid state are the scanner's misses. Several scans are told apart by ``scan_index``."""
+    """Points with an invalid state are the scanner's misses. ``scan_index`` tells several scans apart."""
     with path.open("rb") as start:
         if start.read(8) != b"ASTM-E57":
             raise FileError("not an E57 file: it does not start with 'ASTM-E57'")

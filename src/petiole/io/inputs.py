@@ -31,15 +31,14 @@ def find_inputs(
     for path in map(Path, paths):
         files = sorted(_clouds_below(path, exclude)) if path.is_dir() else []
         inputs = [Input(file, file.relative_to(path)) for file in files]
-        for item in inputs or [
-            Input(path, Path(Path(os.path.realpath(path)).name if path.is_dir() else path.name))
-        ]:
+        name = path.resolve().name if path.is_dir() else path.name
+        for item in inputs or [Input(path, Path(name))]:
             found.setdefault(os.path.realpath(item.path), item)
     return list(found.values())
 
 
 def _clouds_below(root: Path, exclude: str | os.PathLike[str] | None) -> Iterator[Path]:
-    """Links to folders are followed, but no folder is entered twice. An unreadable folder is yielded itself."""
+    """Links are followed, but no folder is entered twice. An unreadable folder is yielded itself."""
     closed = {os.path.realpath(folder) for folder in (root, exclude) if folder is not None}
     failures: list[OSError] = []
     for folder, children, names in os.walk(root, onerror=failures.append, followlinks=True):

@@ -22,6 +22,7 @@ _INTEGER_AXES = ("X", "Y", "Z")
 _EXACT_AXES = ("exact_x", "exact_y", "exact_z")
 _EXTRA_TYPES = (*(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)), "float32", "float64")
 _MOST_EXTRA_DIMENSIONS = 341  # Their descriptions, of 192 bytes each, must fit in one record.
+_SOFTWARE = "Petiole"
 _NOTES_ID = "petiole"
 _NOTES_PER_RECORD = 65_000
 
@@ -31,23 +32,29 @@ def read(path: Path) -> Cloud:
     header, points = read_points(path)
     names = [name for name in header.point_format.dimension_names if name not in _INTEGER_AXES]
     columns = {name: np.array(points[name]) for name in names}
-    xyz = np.stack([points.array[axis] for axis in _INTEGER_AXES], axis=1) * header.scales + header.offsets
+    grid = _grid(header)
+    xyz = grid.coordinates(np.stack([points.array[axis] for axis in _INTEGER_AXES], axis=1))
     if all(name in columns and columns[name].ndim == 1 for name in _EXACT_AXES):
-        exact = np.stack([columns.pop(name) for name in _EXACT_AXES], axis=1)
-        nodes, reached = Grid(header.scales, header.offsets).integers(exact)
-        unmoved = np.abs(nodes * header.scales + header.offsets - xyz) <= 2 * header.scales
+        exact = np.stack([columns.pop(name) for name in _EXACT_AXES], axis=1, dtype=np.float64)
+        nodes, reached = grid.integers(exact)
+        unmoved = np.abs(grid.coordinates(nodes) - xyz) <= 2 * header.scales
         xyz = np.where(unmoved.all(axis=1, keepdims=True) | ~reached[:, None], exact, xyz)
     text = b"".join(vlr.record_data for vlr in header.vlrs if vlr.user_id == _NOTES_ID)
-    notes = packing.load_notes(text)
+    notes, unit = packing.load_notes(text)
     if text:
         _drop_filler(columns, notes, header.point_format)
-    return Cloud(xyz, packing.unpack(columns, notes), stated_unit(header), header={"las": header})
+    return Cloud(xyz, packing.unpack(columns, notes), unit or stated_unit(header), header={"las": header})
+
+
+def _grid(header: laspy.LasHeader) -> Grid:
+    """Other programs' files give the same coordinates here as in those programs."""
+    return Grid(header.scales, header.offsets, decimal=header.generating_software == _SOFTWARE)
 
 
 def _drop_filler(
     columns: dict[str, np.ndarray], notes: list[packing.Note], layout: laspy.PointFormat
 ) -> None:
-    """Remove the standard dimensions that `write` had no field for, unless another program has filled them."""
+    """Remove the standard dimensions that `write` had no field for, unless they were filled since."""
     noted = {column for note in notes for column in note.columns}
     stored_elsewhere = {note.name for note in notes if note.columns[:1] != [note.name]}
     for name in set(layout.standard_dimension_names) - noted - set(_INTEGER_AXES):
@@ -64,10 +71,12 @@ def write(cloud: Cloud, path: Path) -> None:
     """A field goes to the dimension of its name if that holds it exactly, and else to extra bytes."""
     colours = unit_colours(cloud)
     header = _starting_header(cloud, coloured=colours is not None)
-    original = Grid(header.scales, header.offsets) if "las" in cloud.header else None
+    original = _grid(header) if "las" in cloud.header else None
     grid, exact = choose_grid(cloud.xyz, original)
-    header.scales, header.offsets = grid.scales, grid.offsets
-    columns = _lay_out(header, cloud, {} if exact else dict(zip(_EXACT_AXES, cloud.xyz.T, strict=True)))
+    if grid is not original:
+        header.scales, header.offsets, header.generating_software = grid.scales, grid.offsets, _SOFTWARE
+    beside = {} if exact else dict(zip(_EXACT_AXES, packing.shortest_floats(cloud.xyz).T, strict=True))
+    columns = _lay_out(header, cloud, beside)
 
     points = laspy.ScaleAwarePointRecord.zeros(len(cloud), header=header)
     nodes, reached = grid.integers(cloud.xyz)
@@ -93,7 +102,6 @@ def _store(points: laspy.ScaleAwarePointRecord, name: str, values: np.ndarray) -
 def _starting_header(cloud: Cloud, coloured: bool) -> laspy.LasHeader:
     if "las" not in cloud.header:
         header = laspy.LasHeader(version="1.4", point_format=7 if coloured else 6)
-        header.generating_software = "Petiole"
         header.global_encoding.wkt = True
         return header
     header = deepcopy(cloud.header["las"])
@@ -118,9 +126,10 @@ def _lay_out(header: laspy.LasHeader, cloud: Cloud, exact: Mapping[str, np.ndarr
     header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype.name) for name, v in extra.items()])
 
     notes += extra_notes
-    plain = all(note == packing.Note(name=note.name, columns=[note.name]) for note in notes)
-    if not plain or not columns.keys() >= set(layout.standard_dimension_names) - set(_INTEGER_AXES):
-        text = packing.dump_notes(notes).encode()
+    filled = columns.keys() >= set(layout.standard_dimension_names) - set(_INTEGER_AXES)
+    unit = None if cloud.unit == stated_unit(header) else cloud.unit
+    if unit or not filled or not all(note.needless for note in notes):
+        text = packing.dump_notes(notes, unit).encode()
         for start in range(0, len(text), _NOTES_PER_RECORD):
             header.vlrs.append(laspy.VLR(_NOTES_ID, 1, "Fields", text[start : start + _NOTES_PER_RECORD]))
     return columns | extra
@@ -144,13 +153,13 @@ def _fit_dimensions(
         is_colour = name in COLOURS and dimension.is_standard
         if (is_colour and not whole) or (stored := _as_stored(values, dimension)) is None:
             continue
-        note = packing.Note(name=name, columns=[name])
+        note = packing.Note(name, [name])
         if is_colour and eight_bit:
             stored, note = packing.stretch_colour(name, values)
         elif stored.dtype != values.dtype and not dimension.is_scaled:
             if not dimension.is_standard:
                 continue
-            note = packing.Note.model_validate({"name": name, "columns": [name], "dtype": values.dtype.name})
+            note = packing.Note(name, [name], dtype=values.dtype.name)
         columns[name] = stored
         notes.append(note)
     return columns, notes

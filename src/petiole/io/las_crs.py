@@ -31,11 +31,9 @@ def stated_unit(header: laspy.LasHeader) -> Unit | None:
 
 def _axis_lengths(header: laspy.LasHeader) -> list[float]:
     """Metres in one unit of each axis; NaN for angles."""
-    from pyproj.exceptions import CRSError
-
     try:
         crs = header.parse_crs()
-    except CRSError:
+    except (RuntimeError, ImportError):  # pyproj does not know the system, or is not there.
         return []
     if crs is None:
         return []

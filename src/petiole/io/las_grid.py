@@ -6,17 +6,29 @@ import numpy as np
 
 _LARGEST = 2**31 - 1
 _COARSEST_SCALE = 1e-3
-# Steps of the grid as shares of the size of the cloud's bulk.
-_NEGLIGIBLE_STEP = 1e-6
-_RUINOUS_STEP = 1e-3
+_NO_POSITION = 1e30  # Some programs mark a missing point with the largest float.
+_RUINOUS_STEP = 1e-3  # As a share of the size of the cloud's bulk.
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A coordinate is ``integer * scale + offset``. Both are (3,)."""
+    """A coordinate is ``integer * scale + offset``. Both are (3,).
+
+    Attributes:
+        decimal: Undo the rounding error of that sum, so that 0.3 comes back as 0.3 to the last bit.
+    """
 
     scales: np.ndarray
     offsets: np.ndarray
+    decimal: bool = True
+
+    def coordinates(self, nodes: np.ndarray) -> np.ndarray:
+        """(N, 3) float64 positions of nodes."""
+        xyz = nodes * self.scales + self.offsets
+        if not self.decimal:
+            return xyz
+        rounded = xyz.round(-round(np.log10(np.abs(self.scales).min())))
+        return np.where(np.abs(rounded - xyz) < 1e-3 * self.scales, rounded, xyz)
 
     def integers(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(N, 3) int32 nearest nodes, and (N,) bool for the points within reach. The others get node 0."""
@@ -26,11 +38,10 @@ class Grid:
         return nodes.astype(np.int32), reached
 
     def holds(self, xyz: np.ndarray) -> bool:
-        """Whether every point lies on a node, but for the rounding of float64."""
+        """Whether every point lies exactly on a node."""
         for part in (xyz[:1000], xyz):  # The first points nearly always tell.
             nodes, reached = self.integers(part)
-            rounding = 4 * np.spacing(np.maximum(np.abs(part), np.abs(self.offsets)))
-            if not reached.all() or (np.abs(nodes * self.scales + self.offsets - part) > rounding).any():
+            if not reached.all() or not np.array_equal(self.coordinates(nodes), part):
                 return False
         return True
 
@@ -41,7 +52,7 @@ def choose_grid(xyz: np.ndarray, original: Grid | None = None) -> tuple[Grid, bo
     That is the original grid, else the coarsest decimal one, if the points lie on it. Otherwise it is the
     finest that spans them, leaving out only points so remote that spanning them would flatten the rest.
     """
-    finite = xyz[np.isfinite(xyz).all(axis=1)]
+    finite = xyz[(np.abs(xyz) < _NO_POSITION).all(axis=1)]
     complete = len(finite) == len(xyz)
     if original is not None and original.holds(finite):
         return original, complete
@@ -55,7 +66,7 @@ def choose_grid(xyz: np.ndarray, original: Grid | None = None) -> tuple[Grid, bo
     if 0 < bulk * _RUINOUS_STEP < step:
         near = np.abs(finite - low).max(axis=1) <= bulk / _RUINOUS_STEP
         return _spanning_grids(finite[near])[-1], False
-    return grids[-1], complete and bool(step <= bulk * _NEGLIGIBLE_STEP)
+    return grids[-1], False
 
 
 def _spanning_grids(xyz: np.ndarray) -> list[Grid]:

@@ -24,9 +24,7 @@ def read_points(path: Path) -> tuple[laspy.LasHeader, laspy.ScaleAwarePointRecor
             blocks = [block.array for block in reader.chunk_iterator(_POINTS_PER_BLOCK)]
     except (FileError, OSError, KeyboardInterrupt):
         raise
-    except (
-        BaseException
-    ) as error:  # laspy passes on any parser's error, and a panic in lazrs is no Exception.
+    except BaseException as error:  # A panic in lazrs is no Exception.
         raise FileError(f"the LAS file is truncated or damaged ({error})") from error
     points = np.concatenate(blocks)
     return header, laspy.ScaleAwarePointRecord(points, header.point_format, header.scales, header.offsets)

@@ -1,59 +1,74 @@
 """Fields that a binary format cannot hold as they are, and the notes that restore them.
 
 PLY has no 64-bit integers and no spaces in names, LAS has no long names, and neither has text. Such a field
-is stored in plain numeric columns that any program can load, with a note in the file's header.
+is stored in plain numeric columns that any program can load, with a note in the file's header. The cloud's
+unit of length stands there too.
 """
 
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
 
+from petiole.cloud import METRES_PER_UNIT, Unit
 from petiole.errors import FileError
 from petiole.io.fields import unused_name
 
+_VERSION = 1
 _STAND_INS = ("int32", "uint32", "float64")
 _TO_16_BIT = 257
-_NumberType = Literal[
-    "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-    "float16", "float32", "float64",
-]  # fmt: skip
 
 
-class Note(BaseModel):
+@dataclass(frozen=True)
+class Note:
     """How to get one field back from its columns.
 
     Attributes:
-        coding: ``plain`` values; ``halves``, the high and low 32 bits; ``words``, an index into `words`;
-            or ``colour``, 8-bit values stretched to 16 bits.
+        coding: None for plain values; ``halves``, the high and low 32 bits; ``words``, an index into
+            `words`; or ``colour``, 8-bit values stretched to 16 bits.
+        dtype: The field's type, if it is not the column's.
     """
 
     name: str
-    columns: list[str]
-    coding: Literal["plain", "halves", "words", "colour"] = "plain"
-    dtype: _NumberType | None = None
-    words: list[str] = []
+    columns: list[str] = field(default_factory=list)
+    coding: Literal["halves", "words", "colour"] | None = None
+    dtype: str | None = None
+    words: list[str] | None = None
+
+    @property
+    def needless(self) -> bool:
+        """Whether the field is stored just as it is."""
+        return self == Note(self.name, [self.name])
 
 
-class _Notes(BaseModel):
-    version: Literal[1]
-    fields: list[Note]
+def dump_notes(notes: Iterable[Note], unit: Unit | None) -> str:
+    """One line of ASCII JSON without spaces, so that it may be cut anywhere."""
+    fields = [{key: value for key, value in vars(note).items() if value is not None} for note in notes]
+    text = json.dumps({"version": _VERSION, "unit": unit, "fields": fields}, separators=(",", ":"))
+    return text.replace(" ", "\\u0020")
 
 
-def dump_notes(notes: Iterable[Note]) -> str:
-    """The notes as one line of ASCII JSON without spaces, so that it may be cut anywhere."""
-    fields = [note.model_dump(exclude_defaults=True) for note in notes]
-    return json.dumps({"version": 1, "fields": fields}, separators=(",", ":")).replace(" ", "\\u0020")
-
-
-def load_notes(text: str | bytes) -> list[Note]:
-    """The notes in a header; none if the text is empty."""
+def load_notes(text: str | bytes) -> tuple[list[Note], Unit | None]:
+    """The notes and the unit in a header; none if the text is empty."""
+    if not text:
+        return [], None
     try:
-        return _Notes.model_validate_json(text).fields if text else []
-    except ValidationError as error:
+        stored = json.loads(text)
+        if stored["version"] != _VERSION or stored.get("unit") not in (None, *METRES_PER_UNIT):
+            raise ValueError("unknown version or unit")
+        return [_checked(Note(**note)) for note in stored["fields"]], stored.get("unit")
+    except (ValueError, TypeError, KeyError) as error:
         raise FileError("the header's notes on its fields are damaged, or from a newer Petiole") from error
+
+
+def _checked(note: Note) -> Note:
+    texts: list[Any] = [note.name, *note.columns, *(note.words or ())]
+    known = note.coding in (None, "halves", "words", "colour") and np.dtype(note.dtype).kind in "biuf"
+    if not known or not all(isinstance(text, str) for text in texts):
+        raise ValueError("malformed note")
+    return note
 
 
 def cast_exactly(values: np.ndarray, dtype: np.dtype | str) -> np.ndarray | None:
@@ -64,6 +79,12 @@ def cast_exactly(values: np.ndarray, dtype: np.dtype | str) -> np.ndarray | None
         cast = values.astype(dtype, copy=False)
         same = np.array_equal(cast.astype(values.dtype, copy=False), values, equal_nan=True)
     return cast if same and np.array_equal(cast < 0, values < 0) else None
+
+
+def shortest_floats(values: np.ndarray) -> np.ndarray:
+    """The values as float32 if that holds every one exactly, and else as they are."""
+    single = cast_exactly(values, "float32")
+    return values if single is None else single
 
 
 def is_list(values: np.ndarray) -> bool:
@@ -94,10 +115,7 @@ def _as_table(lists: np.ndarray) -> np.ndarray:
 
 def stretch_colour(name: str, values: np.ndarray) -> tuple[np.ndarray, Note]:
     """An 8-bit channel as 16 bits, with the note that undoes it."""
-    note = Note.model_validate(
-        {"name": name, "columns": [name], "coding": "colour", "dtype": values.dtype.name}
-    )
-    return values.astype(np.uint16) * _TO_16_BIT, note
+    return values.astype(np.uint16) * _TO_16_BIT, Note(name, [name], "colour", values.dtype.name)
 
 
 def pack(
@@ -106,32 +124,32 @@ def pack(
     spell: Callable[[str], str],
     taken: Collection[str] = (),
 ) -> tuple[dict[str, np.ndarray], list[Note]]:
-    """(N,) fields as columns of the given types, named by `spell` but never as in `taken`, and their notes."""
+    """(N,) fields as columns of the given types, named by `spell` but not as in `taken`, and their notes."""
     columns: dict[str, np.ndarray] = {}
     notes = []
     for name, values in fields.items():
-        parts, how = _encode(values, dtypes)
+        parts, note = _encode(name, values, dtypes)
         names = []
         for part in parts:
             names.append(unused_name(spell(name), {*taken, *columns}))
             columns[names[-1]] = part
-        notes.append(Note.model_validate({"name": name, "columns": names, **how}))
+        notes.append(replace(note, columns=names))
     return columns, notes
 
 
-def _encode(values: np.ndarray, dtypes: Collection[str]) -> tuple[list[np.ndarray], dict[str, object]]:
+def _encode(name: str, values: np.ndarray, dtypes: Collection[str]) -> tuple[list[np.ndarray], Note]:
     if values.dtype.name in dtypes:
-        return [values], {}
+        return [values], Note(name)
     if values.dtype.kind not in "biuf":
         words, indices = np.unique(values.astype(np.dtypes.StringDType()), return_inverse=True)
-        return [indices.astype(np.int32)], {"coding": "words", "words": words.tolist()}
+        return [indices.astype(np.int32)], Note(name, coding="words", words=words.tolist())
     for dtype in ("uint8",) if values.dtype == bool else _STAND_INS:
         if (cast := cast_exactly(values, dtype)) is not None:
-            return [cast], {"dtype": values.dtype.name}
+            return [cast], Note(name, dtype=values.dtype.name)
     if values.dtype.kind == "f":
         raise FileError(f"the format cannot hold a field of type {values.dtype}")
     halves = [(values >> 32).astype(np.uint32), values.astype(np.uint32)]
-    return halves, {"coding": "halves", "dtype": values.dtype.name}
+    return halves, Note(name, coding="halves", dtype=values.dtype.name)
 
 
 def unpack(columns: Mapping[str, np.ndarray], notes: Iterable[Note]) -> dict[str, np.ndarray]:
@@ -161,7 +179,7 @@ def unpack(columns: Mapping[str, np.ndarray], notes: Iterable[Note]) -> dict[str
 def _decode(note: Note, parts: list[np.ndarray]) -> np.ndarray | None:
     values = parts[0]
     if note.coding == "words":
-        fits = np.isin(values, np.arange(len(note.words))).all()
+        fits = np.isin(values, np.arange(len(note.words or ()))).all()
         return np.array(note.words, dtype=object)[values.astype(np.int64)] if fits else None
     if note.coding == "halves":
         fits = all(part.dtype == np.uint32 for part in parts)

@@ -12,6 +12,7 @@ from petiole.cloud import Cloud
 from petiole.errors import FileError
 from petiole.io import ply_body
 from petiole.io.fields import pop_coordinates, unused_name, with_usual_names
+from petiole.io.packing import cast_exactly
 from petiole.io.ply_header import Element, Property
 
 _PADDING = "#$%&~~"  # How pypcd4's name for the filler field "_" starts.
@@ -88,13 +89,17 @@ def _group_columns(columns: list[np.ndarray], header: MetaData) -> dict[str, np.
             values = np.stack(own, axis=1)
         else:  # The compressed block keeps a point's K values together; pypcd4 cuts it into K columns.
             values = np.concatenate(own).reshape(-1, count)
-        if name in ("rgb", "rgba") and values.dtype == np.float64:
-            values = values.astype(
-                np.float32
-            )  # Text gives only the digits that tell one float32 from the next.
+        if name in ("rgb", "rgba") and values.dtype.kind == "f" and header.data == Encoding.ASCII:
+            values = _packed_colour(values)
         if not name.startswith(_PADDING):
             fields[unused_name(name, fields)] = values
     return fields
+
+
+def _packed_colour(values: np.ndarray) -> np.ndarray:
+    """In text, a colour declared as a float is that float's digits or, from newer PCL, its bits."""
+    bits = cast_exactly(values, "uint32")
+    return values.astype(np.float32) if bits is None else bits
 
 
 def _unpack_colour(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -30,10 +30,11 @@ def read(path: Path) -> Cloud:
     """The vertices of a cloud or a mesh."""
     header, columns = _read_vertices(path)
     xyz = pop_coordinates(columns)
-    notes = "".join(line.removeprefix(_NOTES) for line in header.remarks if line.startswith(_NOTES))
-    fields = packing.unpack(with_usual_names(_without_prefixes(columns)), packing.load_notes(notes))
+    text = "".join(line.removeprefix(_NOTES) for line in header.remarks if line.startswith(_NOTES))
+    notes, unit = packing.load_notes(text)
+    fields = packing.unpack(with_usual_names(_without_prefixes(columns)), notes)
     remarks = [line for line in header.remarks if not line.startswith(_NOTES)]
-    return Cloud(xyz, fields, header={"ply": remarks})
+    return Cloud(xyz, fields, unit, header={"ply": remarks})
 
 
 def _read_vertices(path: Path) -> tuple[Header, dict[str, np.ndarray]]:
@@ -60,18 +61,17 @@ def _without_prefixes(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray
 
 def write(cloud: Cloud, path: Path) -> None:
     """Coordinates are ``double`` unless ``float`` holds every one exactly."""
-    single = packing.cast_exactly(cloud.xyz, "float32")
-    columns = dict(zip(AXES, (cloud.xyz if single is None else single).T, strict=True))
+    columns = dict(zip(AXES, packing.shortest_floats(cloud.xyz).T, strict=True))
     packed, notes = _pack(cloud.fields)
     columns |= {name if name in _STANDARD else SCALAR_PREFIX + name: v for name, v in packed.items()}
     properties = [_property(name, values) for name, values in columns.items()]
     lines = ["ply", "format binary_little_endian 1.0", *cloud.header.get("ply", ())]
-    if notes:
-        text = packing.dump_notes(notes)
+    if notes or cloud.unit:
+        text = packing.dump_notes(notes, cloud.unit)
         lines += [_NOTES + text[i : i + _NOTES_PER_LINE] for i in range(0, len(text), _NOTES_PER_LINE)]
     lines += [f"element vertex {len(cloud)}", *map(_declaration, properties), "end_header", ""]
     with path.open("wb") as file:
-        file.write("\n".join(lines).encode("ascii", errors="replace"))
+        file.write("\n".join(lines).encode())
         for start in range(0, len(cloud), _ROWS_PER_BLOCK):
             block = [values[start : start + _ROWS_PER_BLOCK] for values in columns.values()]
             file.write(ply_body.binary_rows(block, properties).data)
@@ -82,9 +82,7 @@ def _pack(fields: Mapping[str, np.ndarray]) -> tuple[dict[str, np.ndarray], list
     lists = {name: values for name, values in fields.items() if name == _spell(name) and _is_ply_list(values)}
     others = packing.spread_lists({name: values for name, values in fields.items() if name not in lists})
     columns, notes = packing.pack(others, TYPE_NAMES, _spell, taken={*AXES, *lists})
-    return columns | lists, [
-        note for note in notes if note != packing.Note(name=note.name, columns=[note.name])
-    ]
+    return columns | lists, [note for note in notes if not note.needless]
 
 
 def _spell(name: str) -> str:

@@ -17,7 +17,7 @@ from petiole.io.packing import cast_exactly, spread_lists
 from petiole.io.text_cells import is_comment, split, trimmed
 from petiole.io.text_dialect import Dialect, find_dialect
 from petiole.io.text_names import guess_names, unnamed
-from petiole.io.text_rows import Block, as_floats, as_numbers, read_blocks
+from petiole.io.text_rows import as_numbers, read_blocks
 
 _HEAD_LINES = 300
 _MOST_HEAD_LINES = 100_000
@@ -68,15 +68,12 @@ def _read_table(file: TextIO, dialect: Dialect) -> tuple[np.ndarray, dict[int, n
     used = {index for index in others if dialect.names[index]}
     coordinates, promised = [], dialect.count or 0
     for block in read_blocks(file, dialect):
-        coordinates.append(np.stack([_coordinate(block, axis, dialect) for axis in dialect.axes], axis=1))
+        coordinates.append(block.xyz)
         promised += block.promised
         for index in others:
-            cells, may_be_id = (
-                block.columns[index],
-                len(dialect.names[index]) > 1 and dialect.names[index] not in COLOURS,
-            )
-            parts[index].append(as_numbers(cells, dialect.decimal_mark, keep_zeros=may_be_id))
-            used.update([index] if (cells != "").any() else [])
+            parts[index].append(as_numbers(block, index, dialect))
+            if index not in used and (block.columns[index] != "").any():
+                used.add(index)
     xyz = np.concatenate(coordinates)
     if len(xyz) < promised:
         raise FileError(
@@ -84,21 +81,6 @@ def _read_table(file: TextIO, dialect: Dialect) -> tuple[np.ndarray, dict[int, n
         )
     words = _read_words(file, dialect, [index for index in others if any(p is None for p in parts[index])])
     return xyz, {i: words[i] if i in words else narrowed(np.concatenate(parts.pop(i))) for i in sorted(used)}
-
-
-def _coordinate(block: Block, column: int, dialect: Dialect) -> np.ndarray:
-    numbers = as_floats(block.columns[column], dialect.decimal_mark)
-    if numbers.null_count():
-        row = numbers.is_null().arg_true()[0]
-        cell, axis = block.columns[column][row], AXES[dialect.axes.index(column)]
-        ambiguous = re.fullmatch(r"[+-]?\d+([.,]\d{3})+", cell)
-        fault = (
-            "may have a decimal or a thousands mark; save it without the latter"
-            if ambiguous
-            else "is not a number"
-        )
-        raise FileError(f"line {block.lines[row]}: {axis} is {cell[:40]!r}, which {fault}")
-    return numbers.to_numpy()
 
 
 def _read_words(file: TextIO, dialect: Dialect, columns: list[int]) -> dict[int, np.ndarray]:

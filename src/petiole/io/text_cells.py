@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 WHITESPACE = " "
 COMMENT_MARKS = ("#", "//", "%")
 # How spreadsheets, R, databases and C libraries write a value that is missing.
-MISSING = r"(?i:[+-]?nan(?:\(ind\))?|n/?a|#n/a|null|none|-?1\.#(?:qnan|ind)0*)"
+MISSING = r"(?i:[+-]?nan(?:\(ind\))?|n/?a|null|none|-?1\.#(?:qnan|ind)0*|#n/a|#(?:div/0|value|ref|num)!)"
 _NUMBER = re.compile(
     rf"[+\u2212-]?(?:\d+(?:[.,]\d+)*\.?|[.,]\d+)(?:[eE][+-]?\d+)?|(?i:[+-]?inf(?:inity)?)|{MISSING}"
 )
@@ -29,7 +29,7 @@ def is_comment(line: str) -> bool:
 
 def without_remarks(text: str) -> str:
     """The text without comments at the ends of lines, as in ``1 2 3 # first``."""
-    return re.sub(r'(?m)(?<=\d)[ \t]+(?:#|//) [^"\n]*$', "", text) if "# " in text or "// " in text else text
+    return re.sub(r'(?m)(?<=\d)[ \t]+(?:#|//) [^"\n]*$', "", text) if "#" in text or "/" in text else text
 
 
 def quoted_rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -37,7 +37,7 @@ class Dialect:
 
 def find_dialect(head: Sequence[str]) -> Dialect:
     """The dialect of a table that starts with these lines."""
-    lines = {number: line.rstrip("\n") for number, line in enumerate(head, 1) if line.strip()}
+    lines = _whole_lines(head)
     separator = max(_SEPARATORS, key=lambda candidate: _fitness(lines, candidate))
     rows = {number: split(line, separator) for number, line in lines.items() if not is_comment(line)}
     points = _point_rows(rows)
@@ -51,12 +51,7 @@ def find_dialect(head: Sequence[str]) -> Dialect:
     above = {number: line for number, line in lines.items() if number < first}
     points.pop(numbered, None)
     header_line, names = _find_header(above, separator, filled)
-    if (
-        len(names) == filled - 1
-        and names
-        and lines[first].startswith('"')
-        and lines[header_line].startswith('"')
-    ):
+    if names and len(names) == filled - 1 and lines[first][0] == lines[header_line][0] == '"':
         names = ["", *names]  # R names no column for its row names.
     if names:
         first = next(
@@ -72,6 +67,20 @@ def find_dialect(head: Sequence[str]) -> Dialect:
     required = max(filled, max(axes) + 1)
     mark = _decimal_mark([cells[axis] for cells in points.values() for axis in axes if axis < width])
     return Dialect(separator, mark, first, names + [""] * (width - len(names)), required, axes, count)
+
+
+def _whole_lines(head: Sequence[str]) -> dict[int, str]:
+    """The lines that are not blank, by number. A quoted cell that runs over several joins them."""
+    lines, start = {}, 0
+    for number, line in enumerate(head, 1):
+        if start:
+            lines[start] += " " + line.rstrip("\n")
+            start = 0 if line.count('"') % 2 else start
+        elif line.strip():
+            lines[number] = line.rstrip("\n")
+            opens_cell = line.count('"') % 2 and re.search(r'[\s,;|]"(?:[^"]|"")*$', line)
+            start = number if opens_cell and not is_comment(line) else 0
+    return lines
 
 
 def _fitness(lines: dict[int, str], separator: str) -> tuple[bool, int]:

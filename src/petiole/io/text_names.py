@@ -9,20 +9,7 @@ from petiole.io.fields import AXES, COLOURS, NORMALS
 from petiole.io.text_cells import WHITESPACE, split, trimmed
 
 _BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
-_FILLER = {
-    "pos",
-    "position",
-    "coord",
-    "coords",
-    "coordinate",
-    "point",
-    "vertex",
-    "cartesian",
-    "m",
-    "cm",
-    "mm",
-    "ft",
-}
+_FILLER = re.compile(r"pos|position|coords?|coordinate|point|vertex|cartesian|[cm]?m|ft")
 _AXIS_WORDS = (
     ("x", "points 0", "easting", "east"),
     ("y", "points 1", "northing", "north"),
@@ -43,7 +30,7 @@ def axis_columns(names: Sequence[str]) -> list[int] | None:
     if set(exact) >= set(AXES):
         return [exact.index(axis) for axis in AXES]
     words = [re.findall(r"[^\W_]+", re.sub(_BRACKETS, "", name)) for name in exact]
-    bare = [" ".join(word for word in own if word not in _FILLER) for own in words]
+    bare = [" ".join(word for word in own if not _FILLER.fullmatch(word)) for own in words]
     found = [next((bare.index(word) for word in choices if word in bare), -1) for choices in _AXIS_WORDS]
     return None if -1 in found else found
 
@@ -109,7 +96,7 @@ def _likeness_to_normals(rows: np.ndarray) -> float:
 
 
 def _likeness_to_colours(rows: np.ndarray) -> float:
-    """For (3, N) values in a colour's range, the shades in the poorest channel: a column of labels has few."""
+    """For (3, N) values in a colour's range, the shades in the poorest channel: labels have few."""
     as_bytes = _are_bytes(list(rows)) and rows.max(axis=1).min() > 31
     as_fractions = ((rows >= 0) & (rows <= 1)).all() and (rows % 1).any(axis=1).all()
     return min(len(np.unique(row)) for row in rows) if as_bytes or as_fractions else 0
