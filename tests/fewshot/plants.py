@@ -1,7 +1,13 @@
 """Small inputs that the few-shot and Utonia tests share."""
 
+import numpy as np
 import torch
 
+from petiole.classes import ORGAN_CLASSES
+from petiole.cloud import Cloud
+from petiole.models.package import NETWORK, ModelPackage
+from petiole.models.spec import Architecture, Geometry, ModelSpec
+from petiole.nets.pointnext import PointNeXt
 from petiole.nets.utonia import Utonia, UtoniaConfig
 
 TINY_UTONIA = {
@@ -21,3 +27,30 @@ def tiny_checkpoint(seed=0):
     """Random weights in the layout of Utonia's released file."""
     torch.manual_seed(seed)
     return {"config": dict(TINY_UTONIA), "state_dict": Utonia(UtoniaConfig(**TINY_UTONIA)).state_dict()}
+
+
+def tiny_package(crop=16_000):
+    """A small network with random weights. Its features still tell a rod from a sheet."""
+    spec = ModelSpec(
+        name="tiny",
+        architecture=Architecture(widths=(24, 16), blocks=(1, 0), decoder_blocks=(0,)),
+        geometry=Geometry(crop=crop, leafless_voxels=700),
+        classes=ORGAN_CLASSES,
+        network_classes=tuple(label.name for label in ORGAN_CLASSES),
+        taught=("up",),
+    )
+    torch.manual_seed(0)
+    weights = PointNeXt(spec.architecture, len(spec.classes)).state_dict()
+    return ModelPackage(spec, {NETWORK + name: tensor.numpy() for name, tensor in weights.items()})
+
+
+def lollipop(seed=0, points=1500, field="true_class"):
+    """A rod (2), a disc beside it (3) and a solid cube on top (4), with seeded noise."""
+    rng = np.random.default_rng(seed)
+    labels = rng.choice([2, 3, 4], points, p=[0.2, 0.6, 0.2])
+    u, angle = rng.random(points), rng.uniform(0, 2 * np.pi, points)
+    rod = np.outer(2 * u, [0, 0, 1])
+    disc = 0.6 * np.sqrt(u)[:, None] * np.column_stack([np.cos(angle), np.sin(angle), 0 * u]) + [0.6, 0, 1]
+    cube = rng.uniform(-0.15, 0.15, (points, 3)) + np.array([0, 0, 2.15])
+    xyz = np.choose(labels[:, None] - 2, [rod, disc, cube]) + rng.normal(0, 0.002, (points, 3))
+    return Cloud(xyz, {field: labels})

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-PREFIX = "few_shot."
+PROTOTYPES = "few_shot.prototypes"
+HEAD = "few_shot.head."
 
 
 class _Strict(BaseModel):
@@ -15,25 +16,28 @@ class Method(_Strict):
     """How granularities are chosen and combined. The switches are those of AGS-PlantSeg's ablation.
 
     Attributes:
-        search: ``quick`` tries a few granularities and ``full`` the whole sweep.
+        search: ``quick`` tries a few granularities, ``full`` the whole sweep, ``none`` only the start.
         fixed_scale: Choose nothing: the voxel is 0.01 / scale on the plant normalised to the unit sphere.
         filter_boundaries: Leave boundary points out of the prototypes.
         boundary_scores: Let each class's boundary score choose a granularity too.
         weigh_by_confidence: Weigh each granularity's answer by its confidence, not equally.
+        turns: The orientations in which each chosen granularity is seen.
     """
 
-    search: Literal["quick", "full"] = "quick"
+    search: Literal["quick", "full", "none"] = "quick"
     fixed_scale: float | None = Field(default=None, gt=0, le=1000)
     filter_boundaries: bool = True
     boundary_scores: bool = True
     weigh_by_confidence: bool = True
+    turns: int = Field(default=2, ge=1, le=16)
 
 
 class UtoniaReference(_Strict):
-    """The checkpoint that a head was fitted on: a file, or the released one if ``path`` is None."""
+    """The checkpoint that a head was fitted on (the released one if ``path`` is None), and its input."""
 
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
     path: str | None = None
+    colour: bool = False
 
 
 class FewShotSpec(_Strict):
@@ -54,13 +58,13 @@ class FewShotSpec(_Strict):
 
     def tensor_shapes(self, classes: int) -> dict[str, tuple[int, ...]]:
         """The name and shape of every tensor that the package must hold, for this many classes."""
-        shapes = {
-            "prototypes": (self.entries, classes, self.features),
-            "head.mean": (self.features,),
-            "head.spread": (self.features,),
-            "head.hidden.weight": (self.hidden, self.features),
-            "head.hidden.bias": (self.hidden,),
-            "head.output.weight": (classes, self.hidden),
-            "head.output.bias": (classes,),
+        head = {
+            "mean": (self.features,),
+            "spread": (self.features,),
+            "hidden.weight": (self.hidden, self.features),
+            "hidden.bias": (self.hidden,),
+            "output.weight": (classes, self.hidden),
+            "output.bias": (classes,),
         }
-        return {PREFIX + name: shape for name, shape in shapes.items()}
+        shapes = {HEAD + name: shape for name, shape in head.items()}
+        return {PROTOTYPES: (self.entries, classes, self.features), **shapes}

@@ -18,11 +18,13 @@ class Prepared:
     Attributes:
         cells: (M, 3) int64 voxel indices, from 0.
         inputs: (M, 9) float32 position, colour and normal of one point of each voxel.
+        rows: (M,) those points.
         inverse: (N,) each point's voxel.
     """
 
     cells: np.ndarray
     inputs: np.ndarray
+    rows: np.ndarray
     inverse: np.ndarray
 
 
@@ -44,7 +46,7 @@ def prepare(xyz: np.ndarray, appearance: np.ndarray, voxel: float) -> Prepared:
     nearest = np.flatnonzero(off_centre == least[inverse])
     kept = nearest[np.unique(inverse[nearest], return_index=True)[1]]
     inputs = np.hstack([position.T[kept] * CELL, appearance[kept]]).astype(np.float32)
-    return Prepared(cells[kept], inputs, inverse)
+    return Prepared(cells[kept], inputs, kept, inverse)
 
 
 def pool(cells: np.ndarray, position: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,0 +1,161 @@
+"""Tables 1-4 of AGS-PlantSeg, and the quick search against the full sweep, for any labelled clouds.
+
+    python benchmarks/few_shot.py --support cotton/support --test cotton/query --classes stem leaf fruit
+
+A set is PATTERN[@LAYOUT[@CODES]]: a file, a folder or a wildcard; a label layout such as planest3d; and what
+its codes mean, such as 0=stem,1=leaf. Soil is removed unless it is among the classes. Points of any other
+class stay in the cloud, and are not scored. Cells are accuracy / mIoU, each a mean over the set's clouds.
+"""
+
+import argparse
+import glob
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from few_shot_trees import fit_trees, local_geometry
+
+from petiole.classes import parse_classes
+from petiole.cloud import Cloud
+from petiole.evaluation.metrics import class_scores
+from petiole.fewshot.boundaries import UNLABELLED
+from petiole.fewshot.classifier import Classifier
+from petiole.fewshot.encoders import Encoder, Encoding, open_encoder
+from petiole.fewshot.fitting import find_encoder
+from petiole.fewshot.labelled import LabelledPlant
+from petiole.fewshot.scans import Scan
+from petiole.io import read
+from petiole.io.inputs import find_inputs
+from petiole.io.labels import Layout, read_labels
+from petiole.models.few_shot_spec import Method
+
+FIXED_SCALES = {"network": (0.18, 0.25, 0.35, 0.5, 0.7, 1, 1.4), "utonia": (1, 2, 3, 4, 5, 6, 7)}
+DEFAULT, ONE_SHOT, FULL_SPLIT, TREES = "few-shot, adaptive", "one-shot", "full split", "boosted trees"
+TITLES = {
+    "1": "Tables 1 and 2: supervision",
+    "3": "Table 3: fixed granularity",
+    "4": "Table 4: components",
+    "search": "Search",
+}
+
+
+class Remembering:
+    """An encoder that keeps its answers while there is room, as many rows ask for the same ones."""
+
+    def __init__(self, encoder: Encoder, room: float = 8e8) -> None:
+        self.device, self.features, self.scan = encoder.device, encoder.features, encoder.scan
+        self._encoder, self._room = encoder, room
+        self.kept: dict[tuple[float, ...], Encoding] = {}
+
+    def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
+        key = (len(scan.xyz), scan.radius, voxel, turn)
+        if key in self.kept:
+            return self.kept[key]
+        encoding = self._encoder.encode(scan, voxel, turn)
+        if 4 * self.features * sum(len(e.centres) for e in [encoding, *self.kept.values()]) < self._room:
+            self.kept[key] = encoding = replace(encoding, pieces=list(encoding.pieces))
+        return encoding
+
+
+def read_set(text: str, classes: Sequence[str], every: int = 1) -> Iterator[LabelledPlant]:
+    pattern, preset, codes = [*text.split("@"), "", ""][:3]
+    layout = Layout.model_validate(
+        {"preset": preset or "petiole"} | ({"classes": parse_classes(codes)} if codes else {})
+    )
+    for item in find_inputs(sorted(glob.glob(pattern)) or [pattern])[::every]:  # noqa: PTH207
+        cloud = read(item.path)
+        truth = read_labels(cloud, layout, item.path)
+        index = [classes.index(s[0]) if len(s) == 1 and s[0] in classes else UNLABELLED for s in truth.sets]
+        labels = np.array([*index, UNLABELLED])[truth.codes]
+        keep = truth.keep & cloud.measured & ((labels != UNLABELLED) | ~truth.may_be("soil"))
+        fields = {name: values[keep] for name, values in cloud.fields.items()}
+        yield LabelledPlant.of(Cloud(cloud.xyz[keep], fields), labels[keep])
+
+
+def table_methods(fixed_scales: Sequence[float]) -> dict[str, dict[str, Method]]:
+    def ablation(filtered: bool, scored: bool) -> Method:
+        return Method(filter_boundaries=filtered, boundary_scores=scored, weigh_by_confidence=False)
+
+    return {
+        "1": {},
+        "3": {f"scale {scale:g}": Method(fixed_scale=scale) for scale in fixed_scales},
+        "4": {
+            "no component": ablation(False, False),
+            "boundary filter": ablation(True, False),
+            "boundary scores": ablation(False, True),
+            "filter and scores": ablation(True, True),
+        },
+        "search": {"start only": Method(search="none"), "full sweep": Method(search="full")},
+    }
+
+
+def print_table(title: str, rows: Sequence[str], scores: dict[str, dict[str, list]]) -> None:
+    sets = list(scores[DEFAULT])
+    print(f"\n{title}\n\n| | {' | '.join(sets)} | Mean |\n|{'---|' * (len(sets) + 2)}")
+    for row in rows:
+        means = [np.mean(scores[row][name], axis=0) for name in sets]
+        cells = ["{:.3f} / {:.3f}".format(*mean) for mean in [*means, np.mean(means, axis=0)]]
+        print(f"| {row} | {' | '.join(cells)} |")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--support", nargs="+", required=True, metavar="SET", help="the few labelled plants")
+    parser.add_argument("--full", nargs="+", default=[], metavar="SET", help="a whole training split")
+    parser.add_argument("--test", nargs="+", required=True, metavar="SET", help="a column each")
+    parser.add_argument("--classes", nargs="+", default=["stem", "leaf"], help="as the layouts name them")
+    parser.add_argument("--tables", nargs="+", choices=TITLES, default=list(TITLES), help="1 includes 2")
+    parser.add_argument("--scales", nargs="+", type=float, help="of Table 3")
+    parser.add_argument("--every", nargs="+", type=int, default=[1], help="score each Nth cloud, set by set")
+    parser.add_argument("--encoder", default="organs")
+    parser.add_argument("--colour", action="store_true", help="give Utonia the colours; it takes z as up")
+    parser.add_argument("--device", default="auto")
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = parse_arguments()
+    package, utonia = find_encoder(args.encoder, args.colour)
+    encoder = Remembering(open_encoder(package, utonia, args.device))
+    methods = table_methods(args.scales or FIXED_SCALES["utonia" if utonia else "network"])
+    support = [plant for text in args.support for plant in read_set(text, args.classes)]
+    examples = [plant.example(encoder) for plant in support]
+
+    def learnt(examples: list, method: Method) -> Callable[[LabelledPlant, Scan], np.ndarray]:
+        classifier = Classifier.learn(encoder, examples, len(args.classes), method)
+        return lambda plant, scan: classifier.predict(scan)[0].argmax(axis=1)
+
+    rows = {table: list(methods[table]) for table in args.tables}
+    labellers = [(DEFAULT, learnt(examples, Method()))]
+    if "1" in rows:
+        trees = fit_trees(support)
+        labellers.append((TREES, lambda plant, scan: trees.predict(local_geometry(plant.cloud.xyz))))
+        labellers += [(ONE_SHOT, learnt([example], Method())) for example in examples]
+        if full := [plant.example(encoder) for text in args.full for plant in read_set(text, args.classes)]:
+            labellers.append((FULL_SPLIT, learnt(full, Method())))
+        rows["1"] = [TREES, ONE_SHOT, *([FULL_SPLIT] if full else [])]
+    for table in sorted(rows, key="3".__eq__):  # No other row uses the fixed scales' answers.
+        labellers += [(row, learnt(examples, method)) for row, method in methods[table].items()]
+
+    scores: dict[str, dict[str, list]] = defaultdict(lambda: defaultdict(list))
+    for text, every in zip(args.test, np.resize(args.every, len(args.test)), strict=True):
+        column = "/".join(Path(text.partition("@")[0]).parts[-2:])
+        for plant in read_set(text, args.classes, every):
+            encoder.kept.clear()
+            scan, known = encoder.scan(plant.cloud, None), plant.labels != UNLABELLED
+            for row, label in labellers:
+                result = class_scores(plant.labels[known], label(plant, scan)[known])
+                scores[row][column].append((result.accuracy, result.miou))
+        print(f"{column}: {len(scores[DEFAULT][column])} clouds", flush=True)
+    for table, names in rows.items():
+        print_table(TITLES[table], [*names, DEFAULT], scores)
+    print(f"\n{time.process_time():.0f} CPU seconds")
+
+
+if __name__ == "__main__":
+    main()

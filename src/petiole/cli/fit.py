@@ -1,0 +1,87 @@
+"""``petiole fit``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from petiole.cli import options
+from petiole.cli.console import progress, say
+from petiole.errors import UsageError
+
+ModelFolder = Annotated[Path, Option("-o", "--output", metavar="MODEL_DIR", help="The folder for the model.")]
+Classes = Annotated[
+    str,
+    Option("--classes", metavar="VALUE=NAME,...", help="The classes to learn. Other values are unlabelled."),
+]
+LabelField = Annotated[
+    str | None,
+    Option("--label-field", metavar="FIELD", help="The labels.  [default: true_class, else plant_organ]"),
+]
+Encoder = Annotated[
+    str,
+    Option(
+        "--encoder",
+        metavar="NAME|utonia|PATH",
+        help="A model, the released Utonia (non-commercial), or the file of a Utonia checkpoint.",
+    ),
+]
+Search = Annotated[
+    Literal["quick", "full", "none"],
+    Option("--search", help="Try a few granularities, the paper's whole sweep, or only the first."),
+]
+FixedScale = Annotated[
+    float | None,
+    Option(
+        "--fixed-scale", metavar="S", help="Use one voxel, 0.01 / S of each plant's radius, and no search."
+    ),
+]
+
+
+def fit(
+    inputs: options.Inputs,
+    output: ModelFolder,
+    classes: Classes,
+    label_field: LabelField = None,
+    encoder: Encoder = "organs",
+    search: Search = "quick",
+    fixed_scale: FixedScale = None,
+    up: options.UpAxis = None,
+    device: options.Device = "auto",
+) -> None:
+    """Learn a new species or class from one to three labelled plants.
+
+    \b
+    Examples:
+      petiole fit labelled/ -o cotton --classes 2=stem,3=leaf,4=boll
+      petiole fit plant.ply -o rose --classes 1=stem,2=leaf --label-field Classification
+      petiole segment scans/ -o out --model cotton
+
+    The plants may be labelled only in part. Name a class `leaf` to have its leaves numbered and measured.
+    """
+    from pydantic import ValidationError
+
+    from petiole.fewshot import fitting
+    from petiole.io.inputs import find_inputs
+    from petiole.models.few_shot_spec import Method
+
+    try:
+        method = Method(search=search, fixed_scale=fixed_scale)
+    except ValidationError as error:
+        raise UsageError(f"--fixed-scale: {error.errors()[0]['msg'].lower()}") from error
+    paths = [item.path for item in find_inputs(inputs)]
+    with progress("Fitting", len(paths) + 1) as advance:
+        package = fitting.fit(
+            paths,
+            classes,
+            output,
+            label_field=label_field,
+            encoder=encoder,
+            method=method,
+            up=up,
+            device=device,
+            advance=advance,
+        )
+    learnt = ", ".join(f"{label.value}={label.name}" for label in package.spec.classes)
+    say(f"Learnt {learnt} from {len(paths)} {'cloud' if len(paths) == 1 else 'clouds'}.")
+    say(f"The model is in {output}. Give that folder to petiole segment or evaluate as --model.")

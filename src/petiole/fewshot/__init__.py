@@ -1,0 +1,1 @@
+"""Few-shot learning with adaptive granularity selection (AGS-PlantSeg, Salazar and Nalpantidis)."""

@@ -1,0 +1,148 @@
+"""Frozen encoders behind one interface: a package's own network, and Utonia."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from petiole.cloud import Cloud
+from petiole.errors import CloudError, ModelError
+from petiole.fewshot.boundaries import even_sample
+from petiole.fewshot.scans import START_SCALE, Scan
+from petiole.geometry.cleaning import Frame
+from petiole.geometry.crops import Crop, cover
+from petiole.geometry.voxels import point_spacing, voxelise
+from petiole.io.colours import unit_colours
+from petiole.models.few_shot_spec import UtoniaReference
+from petiole.models.package import ModelPackage
+from petiole.nets import utonia_checkpoint
+from petiole.nets.device import choose_device
+from petiole.nets.inputs import Pyramid, crop_hierarchy
+from petiole.nets.pointnext import interpolate
+from petiole.nets.utonia import Utonia
+from petiole.nets.utonia_grid import CELL, prepare
+from petiole.segmentation.granularity import FINEST, choose_voxel
+from petiole.segmentation.predictor import Predictor
+from petiole.up import Up
+
+_PLANT_VOXELS = 20_000
+_UTONIA_POINTS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """(M, 3) voxel centres, and their features in overlapping pieces, so that few need be held at once."""
+
+    centres: np.ndarray
+    pieces: Iterable[tuple[Crop, Tensor]]
+
+
+class Encoder(Protocol):
+    device: torch.device
+    features: int
+
+    def scan(self, cloud: Cloud, up: Up | None, start: float | None = None) -> Scan:
+        """Prepare distinct, finite points. ``start`` is the network's own choice of voxel, if it is known."""
+
+    def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
+        """Features at one granularity. Each ``turn`` is another orientation that the encoder is blind to."""
+
+
+class NetworkEncoder:
+    """Every decoder level of a package's network, then its logits. The search starts at its own choice."""
+
+    def __init__(self, package: ModelPackage, device: str | torch.device) -> None:
+        self._predictor = Predictor(package, device)
+        self.device = self._predictor.device
+        self.features = sum(package.spec.architecture.widths) + len(package.spec.network_classes)
+
+    def scan(self, cloud: Cloud, up: Up | None, start: float | None = None) -> Scan:
+        frame = Frame.of(cloud.xyz)
+        xyz = frame.apply(cloud.xyz)
+        voxel = start / frame.scale if start else choose_voxel(self._predictor, xyz)
+        plants = max(1, len(voxelise(xyz, voxel)) / _PLANT_VOXELS)
+        radius, finest = _radius(xyz), FINEST * point_spacing(xyz)
+        return Scan(xyz / radius, None, radius * frame.scale, voxel / radius, finest / radius, plants)
+
+    def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
+        rotation = Rotation.from_quat(np.random.default_rng(turn).normal(size=4)).as_matrix()
+        centres = voxelise(scan.xyz @ rotation, voxel).centres
+        return Encoding(centres @ rotation.T, self._pieces(centres / voxel))
+
+    def _pieces(self, xyz: np.ndarray) -> Iterator[tuple[Crop, Tensor]]:
+        spec = self._predictor.spec
+        for crop in cover(xyz, spec.geometry.crop, self._predictor.inner):
+            pyramid = Pyramid.of(crop_hierarchy(xyz[crop.index], spec)).map(lambda t: t.to(self.device))
+            out = self._predictor.network(pyramid)
+            x = out.features[-1]
+            for level in reversed(range(len(pyramid.parents))):
+                above = interpolate(x, pyramid.parents[level], pyramid.weights[level])
+                x = torch.cat([out.features[level], above], dim=1)
+            yield crop, torch.cat([x, out.logits], dim=1)
+
+
+class UtoniaEncoder:
+    """Utonia as in the paper: one upright plant in the unit sphere, thinned to 200,000 points."""
+
+    def __init__(self, reference: UtoniaReference, device: str | torch.device) -> None:
+        self.device = choose_device(device)
+        self._network = _verified_utonia(utonia_file(reference.path), reference.sha256, self.device)
+        self._coloured = reference.colour
+        self.features = sum(self._network.config.enc_channels)
+
+    def scan(self, cloud: Cloud, up: Up | None, start: float | None = None) -> Scan:
+        colour = unit_colours(cloud) if self._coloured else None
+        if self._coloured and colour is None:
+            raise CloudError("the cloud has no colour, but this model was fitted on coloured plants")
+        xyz = (cloud.xyz - cloud.xyz.mean(axis=0)) @ (up or Up.given("z")).frame.T
+        radius = _radius(xyz)
+        return Scan(xyz / radius, colour, radius, CELL / START_SCALE)
+
+    def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
+        scan = scan.take(even_sample(scan.xyz, _UTONIA_POINTS))
+        rotation = Rotation.from_euler("z", np.random.default_rng(turn).uniform(0, 2 * np.pi)).as_matrix()
+        appearance = np.zeros((len(scan.xyz), 6), np.float32)
+        if scan.colour is not None:
+            appearance[:, :3] = scan.colour
+        prepared = prepare(scan.xyz @ rotation, appearance, voxel)
+        whole = Crop(np.arange(len(prepared.rows)), np.ones(len(prepared.rows), np.float32))
+        return Encoding(scan.xyz[prepared.rows], [(whole, self._network(prepared.cells, prepared.inputs))])
+
+
+def open_encoder(
+    package: ModelPackage, utonia: UtoniaReference | None, device: str | torch.device
+) -> Encoder:
+    """The referenced Utonia, or else the package's own network."""
+    return UtoniaEncoder(utonia, device) if utonia else NetworkEncoder(package, device)
+
+
+def utonia_file(path: str | None) -> Path:
+    """The checkpoint at ``path`` while it is there, else at ``PETIOLE_UTONIA``, else the released one."""
+    if path and Path(path).is_file():
+        return Path(path)
+    if elsewhere := os.environ.get("PETIOLE_UTONIA"):
+        return Path(elsewhere)
+    if path:
+        raise ModelError(f"the Utonia checkpoint {path} is gone; give its new path in PETIOLE_UTONIA")
+    return utonia_checkpoint.released_checkpoint()
+
+
+@lru_cache(maxsize=1)
+def _verified_utonia(path: Path, sha256: str, device: torch.device) -> Utonia:
+    if utonia_checkpoint.checksum(path) != sha256:
+        raise ModelError(f"{path} is not the Utonia checkpoint that this model was fitted on")
+    network = utonia_checkpoint.load_utonia(path).to(device)
+    logging.getLogger(__name__).warning(utonia_checkpoint.NOTICE)
+    return network
+
+
+def _radius(centred: np.ndarray) -> float:
+    return float(np.linalg.norm(centred, axis=1).max())

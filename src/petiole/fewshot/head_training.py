@@ -1,0 +1,51 @@
+"""Training the head on frozen features."""
+
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from petiole.nets.heads import FewShotHead
+
+HELD_OUT = 0.2
+_BATCH = 2048
+_RATE = 1e-3
+_EPOCHS = 200
+_PATIENCE = 15
+_STEPS = 400
+
+
+def stratified_split(labels: np.ndarray) -> np.ndarray:
+    """(N,) bool: a random fifth of each class, rounded down."""
+    rng, held_out = np.random.default_rng(0), np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        held_out[rng.choice(rows, int(HELD_OUT * len(rows)), replace=False)] = True
+    return held_out
+
+
+def train_head(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, classes: int) -> FewShotHead:
+    """The head with the least loss on the `held_out` rows of (N, C) features. It is the same on every run."""
+    x, y = torch.from_numpy(features), torch.from_numpy(labels).long()
+    train = torch.from_numpy(np.flatnonzero(~held_out))
+    check = torch.from_numpy(np.flatnonzero(held_out)) if held_out.any() else train
+    x_check, y_check = x[check], y[check]
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(0)
+        head = FewShotHead(x.shape[1], classes)
+        head.standardise(x)
+        optimiser = torch.optim.Adam(head.parameters(), _RATE)
+        best, least, stale = deepcopy(head), np.inf, 0
+        for _ in range(np.clip(_STEPS * _BATCH // len(train), 1, _EPOCHS)):
+            head.train()
+            for batch in train[torch.randperm(len(train))].tensor_split(-(-len(train) // _BATCH)):
+                optimiser.zero_grad()
+                functional.cross_entropy(head(x.index_select(0, batch)), y[batch]).backward()
+                optimiser.step()
+            with torch.no_grad():
+                loss = functional.cross_entropy(head.eval()(x_check), y_check).item()
+            best, least, stale = (deepcopy(head), loss, 0) if loss < least else (best, least, stale + 1)
+            if stale == _PATIENCE:
+                break
+    return best.eval().requires_grad_(False)

@@ -1,0 +1,65 @@
+"""One pass of an encoder over a scan, keeping only what is asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from petiole.fewshot.encoders import Encoder
+from petiole.fewshot.scans import Scan
+from petiole.geometry.hierarchy import interpolation
+
+Head = Callable[[Tensor], Tensor]
+"""From (M, C) features to (M, K) logits."""
+
+NO_ROWS = np.zeros(0, int)
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """A scan at one granularity and in one orientation.
+
+    Attributes:
+        tree: The M voxel centres, in voxels.
+        features: (Q, C) at the rows that were asked for.
+        probabilities: (M, K) from the head, if there was one.
+    """
+
+    voxel: float
+    tree: KDTree
+    features: np.ndarray
+    probabilities: np.ndarray
+
+    def at(self, xyz: np.ndarray) -> np.ndarray:
+        """(N, K) probabilities at (N, 3) places of the scan."""
+        index, weights = interpolation(self.tree, xyz / self.voxel)
+        return np.einsum("nkc,nk->nc", self.probabilities[index], weights)
+
+
+def look(
+    encoder: Encoder,
+    scan: Scan,
+    scale: float,
+    turn: int,
+    rows: np.ndarray = NO_ROWS,
+    head: Head | None = None,
+) -> Look:
+    """Encode a scan. Every scale and turn has an orientation of its own, so that their errors differ."""
+    voxel = scan.voxel(scale)
+    encoding = encoder.encode(scan, voxel, 100 * turn + round(2 * scale))
+    tree = KDTree(encoding.centres / voxel, balanced_tree=False)
+    wanted = tree.query(scan.xyz[rows] / voxel)[1]
+    features = np.zeros((len(rows), encoder.features), np.float32)
+    weights, sums = np.zeros((tree.n, 1), np.float32), np.zeros((tree.n, 0), np.float32)
+    for crop, piece in encoding.pieces:
+        weights[crop.index, 0] += crop.weights
+        inside = np.isin(wanted, crop.index)
+        local = np.searchsorted(crop.index, wanted[inside])
+        features[inside] += piece[local].cpu().numpy() * crop.weights[local, None]
+        if head:
+            probabilities = head(piece).softmax(dim=1).cpu().numpy()
+            sums = sums if sums.size else np.zeros((tree.n, probabilities.shape[1]), np.float32)
+            sums[crop.index] += probabilities * crop.weights[:, None]
+    return Look(voxel, tree, features / weights[wanted], sums / weights)
