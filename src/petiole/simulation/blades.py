@@ -4,13 +4,13 @@ A sheet is an (n, m, 3) grid. Its rows run from base to tip, and its middle colu
 An outline is an (n, m) field over the same grid, positive inside the blade.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from petiole.simulation.parts import LeafSize, Organ, Part, area_vectors, between
-from petiole.simulation.shapes import Curve, Pose, Profile, arc, ripple, triangulate
+from petiole.simulation.shapes import Curve, Pose, Profile, arc, pipe, ripple, triangulate, unit
 
 ROWS, COLUMNS = 33, 21
 ALONG, ACROSS = np.meshgrid(np.linspace(0, 1, ROWS), np.linspace(-0.5, 0.5, COLUMNS), indexing="ij")
@@ -27,9 +27,10 @@ def outline(rng: np.random.Generator, margin: Margin) -> np.ndarray:
     half = ALONG**base * (1 - ALONG) ** tip
     half *= 0.49 / half.max()
     if margin in ("toothed", "lobed"):
-        teeth, depth = (rng.uniform(2.5, 5), rng.uniform(0.3, 0.7)) if margin == "lobed" else (9, 0.15)
+        teeth, depth = (rng.uniform(2, 5), rng.uniform(0.25, 0.7)) if margin == "lobed" else (9, 0.15)
         phase = teeth * (ALONG - 0.35 * np.abs(ACROSS)) + rng.uniform(0, 0.4) * (ACROSS > 0)
         half *= 1 - depth * (1 - np.abs(np.sin(np.pi * phase)))
+    half *= 1 - rng.uniform(0, 0.07) * (1 + ripple(rng, np.dstack([ALONG, np.sign(ACROSS)]), 0.4)).clip(0)
     return half - np.abs(ACROSS) + 0.004
 
 
@@ -76,15 +77,14 @@ def broad_sheet(
     along = ALONG[:, 0]
     droop = (how.droop + rng.normal(0, 0.3)) * along ** rng.uniform(0.8, 2)
     midrib = arc(start, length, droop, rng.normal(0, 0.2), ROWS)
-    roll = rng.normal(0, 0.25) + rng.normal(0, 0.3) * along
+    roll = rng.normal(0, 0.3) + rng.normal(0, 0.35) * along
     curl = 2 * (how.cup + rng.normal(0, 0.25)) / width
     return sweep(midrib, ACROSS * width, curl, roll, how.fold * rng.uniform(0.5, 1.5) * (1 - 0.6 * along))
 
 
 def sheet_normals(sheet: np.ndarray) -> np.ndarray:
     """(n, m, 3) unit normals."""
-    normals = np.cross(np.gradient(sheet, axis=0), np.gradient(sheet, axis=1))
-    return normals / (np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-30)
+    return unit(np.cross(np.gradient(sheet, axis=0), np.gradient(sheet, axis=1)))
 
 
 def crumple(rng: np.random.Generator, sheet: np.ndarray, amount: float) -> np.ndarray:
@@ -99,9 +99,8 @@ def crumple(rng: np.random.Generator, sheet: np.ndarray, amount: float) -> np.nd
     return sheet + height[..., None] * sheet_normals(sheet)
 
 
-def rest_on_ground(sheet: np.ndarray) -> np.ndarray:
-    """A sheet with whatever hung below z = 0 laid just above it."""
-    softness = 0.04 * np.linalg.norm(sheet[-1, COLUMNS // 2] - sheet[0, COLUMNS // 2]) + 1e-9
+def rest_on_ground(sheet: np.ndarray, softness: float) -> np.ndarray:
+    """A sheet with whatever hung below z = 0 laid just above it, in a bend about ``softness`` high."""
     return np.dstack([sheet[..., :2], softness * (0.3 + np.logaddexp(0.0, sheet[..., 2] / softness - 0.3))])
 
 
@@ -122,6 +121,20 @@ def blade(sheet: np.ndarray, inside: np.ndarray, compound: int = 0) -> Part:
         inclination=float(np.degrees(np.arctan2(np.hypot(x, y), abs(z)))),
     )
     return Part(triangles, Organ.LEAF, size, compound)
+
+
+def stalked_blade(
+    sheet: np.ndarray, inside: np.ndarray, joint: np.ndarray, rib: float, compound: int
+) -> Part:
+    """A broad blade moved to the (3,) end of its stalk, which runs on beneath it as a midrib of radius ``rib``."""
+    row, middle = stalk_row(inside), COLUMNS // 2
+    length = float(np.linalg.norm(sheet[-1, middle] - sheet[0, middle]))
+    sheet = rest_on_ground(sheet + (joint - sheet[row, middle]), 0.04 * length + 1e-9)
+    part = blade(sheet, inside, compound)
+    line, normals = sheet[row:-3:2, middle], sheet_normals(sheet)[row:-3:2, middle]
+    radii = rib * np.linspace(1, 0.1, len(line))
+    midrib = pipe(line - 0.5 * radii[:, None] * normals, radii, sides=5)
+    return replace(part, triangles=np.concatenate([part.triangles, midrib]))
 
 
 def _spans(lines: np.ndarray, inside: np.ndarray) -> np.ndarray:

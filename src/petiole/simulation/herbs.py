@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from petiole.simulation import blades
-from petiole.simulation.fruits import fruit_stalk
+from petiole.simulation.fruits import bearer
 from petiole.simulation.habits import Habit
 from petiole.simulation.parts import Organ, Part, between
 from petiole.simulation.shapes import Curve, Pose, arc, heading, rings, ripple, towards, triangulate, tube
@@ -39,23 +39,28 @@ class _Herb:
         self.lift = rng.normal(0, 0.15)
         self.hinge = rng.uniform(0, 0.9) if habit.elevation[1] < 1.2 else rng.uniform(0, 0.35)
         self.opposite = rng.random() < habit.opposite
-        self.fruiting = rng.random() < habit.fruiting
+        self.bearer = bearer(rng, habit.fruit, self.length) if rng.random() < habit.fruiting else None
+        self.cropping = rng.uniform(0.25, 0.5)
+        self.zigzag = between(rng, (0.02, 0.3))
+        self.flare = rng.uniform(1.1, 2.0)
 
     def grow(self) -> list[Part]:
         rng, habit = self.rng, self.habit
         nodes = int(rng.integers(habit.nodes[0], habit.nodes[1] + 1))
         bare, radius = self.length * between(rng, habit.bare), self.length * between(rng, habit.stem)
+        radius *= min(1, 0.55 + 0.1 * nodes)
         start = Pose(np.array([0, 0, -radius]), rng.uniform(0, 2 * np.pi), np.pi / 2 + rng.normal(0, 0.1))
         stem, first = self._shoot(start, -(-nodes // (1 + self.opposite)), bare + radius, radius, 1.0)
         if nodes == 0 or rng.random() < habit.cotyledons:
             self._cotyledons(stem.at(first * (1 if nodes < 3 else rng.uniform(0.6, 1))))
         if habit.crown:
             girth = self.length * habit.crown * nodes / habit.nodes[1] * np.array([0.8, 1, 0.95, 0.7, 0.1])
-            self._add(triangulate(rings(arc(start, bare + radius, steps=5), girth, 12)), Organ.SOIL_OR_STEM)
+            taproot = rings(arc(start, bare + radius, steps=5), girth, sides=12)
+            self.parts.append(Part(triangulate(taproot), Organ.SOIL_OR_STEM))
         return self.parts
 
-    def _add(self, triangles: np.ndarray, organ: Organ = Organ.STEM) -> None:
-        self.parts.append(Part(triangles, organ))
+    def _add(self, triangles: np.ndarray, compound: int = 0) -> None:
+        self.parts.append(Part(triangles, Organ.STEM, compound=compound))
 
     def _shoot(
         self, start: Pose, nodes: int, bare: float, radius: float, vigour: float
@@ -67,13 +72,15 @@ class _Herb:
         heights = bare + np.cumsum(
             np.append(0, self.internode * grown[1:] * rng.uniform(0.7, 1.3, len(grown[1:])))
         )
-        along = np.linspace(0, 1, 25)
+        along = np.linspace(0, 1, 49)
         wobble = rng.uniform(0.02, 0.12) * ripple(rng, along[:, None], 0.6)
+        wobble += self.zigzag * rng.normal(0, 0.7, nodes + 2)[np.searchsorted(heights, along * heights[-1])]
         rising = (start.elevation - np.pi / 2) * rng.uniform(0.2, 0.8) + rng.normal(0, 0.12)
         stem = arc(start, heights[-1], rising * along + wobble, rng.normal(0, 0.5), len(along))
-        self._add(
-            tube(stem, radius, max(radius * rng.uniform(0.4, 0.9), 0.8 * self.stalk * self.length * vigour))
-        )
+        tip = max(radius * rng.uniform(0.4, 0.9), 0.8 * self.stalk * self.length * vigour)
+        knots = np.exp(-(((along[:, None] * heights[-1] - heights) / (2.5 * radius)) ** 2)).max(axis=1)
+        girth = (radius + (tip - radius) * along) * (1 + rng.uniform(0, 0.35) * knots)
+        self._add(triangulate(rings(stem, np.append(girth[:-1], 0.3 * tip), sides=10)))
         azimuth = rng.uniform(0, 2 * np.pi)
         for node in range(nodes):
             rank = (node + 0.5) / nodes
@@ -81,7 +88,7 @@ class _Herb:
             point = stem.at(heights[node] / heights[-1]).point
             scale = vigour * grown[node] * min(1, 0.6 + 0.17 * node) * rng.uniform(0.85, 1.1)
             for turn in (0, np.pi)[: 1 + self.opposite]:
-                elevation = np.interp(rank, (0, 1), self.habit.elevation) + self.lift + rng.normal(0, 0.13)
+                elevation = np.interp(rank, (0, 1), self.habit.elevation) + self.lift + rng.normal(0, 0.17)
                 self._leaf(Pose(point, azimuth + turn, float(np.clip(elevation, 0.05, 1.5))), scale, node)
             self._axil(
                 Pose(point, azimuth + rng.normal(0, 0.5), rng.uniform(0.5, 1.1)), nodes - node, radius, vigour
@@ -94,15 +101,15 @@ class _Herb:
         if vigour == 1 and nodes_above > 2 and rng.random() < self.habit.branching:
             nodes = int(rng.integers(2, min(nodes_above, 6) + 1))
             self._shoot(start, nodes, 1.5 * self.internode, 0.6 * radius, rng.uniform(0.6, 0.95))
-        elif self.fruiting and start.point[2] > self.length and rng.random() < 0.35:
+        elif self.bearer and start.point[2] > self.length and rng.random() < self.cropping:
             away = replace(start, azimuth=start.azimuth + rng.uniform(1, 5), elevation=rng.uniform(0.2, 0.8))
-            self.parts += fruit_stalk(rng, away, self.habit.fruit, self.length)
+            self.parts += self.bearer.truss(away)
 
     def _cotyledons(self, node: Pose) -> None:
         rng = self.rng
         length, aspect = (
-            self.length * rng.uniform(0.45, 1.0),
-            between(rng, (0.2, 0.4 if self.habit.pairs[0] else 0.9)),
+            self.length * rng.uniform(0.45, 1.3 if self.habit.pairs[0] else 1.0),
+            between(rng, (0.16, 0.4 if self.habit.pairs[0] else 0.9)),
         )
         inside = blades.outline(rng, "entire")
         posture = blades.Posture(rng.uniform(0, 1.2), rng.uniform(-0.5, 0.5), rng.uniform(0, 0.3))
@@ -110,26 +117,28 @@ class _Herb:
         for turn in (0, np.pi + rng.normal(0, 0.2)):
             start = Pose(node.point, node.azimuth + turn, rng.uniform(0.2, 1.0))
             stalk = arc(start, reach, rng.uniform(0, 0.5))
-            self._add(tube(stalk, radius, 0.8 * radius))
+            compound = len(self.parts)
+            self._add(tube(stalk, radius, 0.8 * radius), compound)
             sheet = blades.broad_sheet(rng, stalk.at(1), length, length * aspect, posture)
-            self._blade(sheet, inside, stalk.points[-1], 0.6 * radius, len(self.parts))
+            self.parts.append(blades.stalked_blade(sheet, inside, stalk.points[-1], 0.6 * radius, compound))
 
     def _leaf(self, start: Pose, scale: float, node: int) -> None:
         """Add a petiole with one blade, or with a rachis and leaflets."""
         rng = self.rng
         length, compound = self.length * scale, len(self.parts)
         radius = self.stalk * self.length * scale**0.6
-        pairs = min(int(rng.choice(self.habit.pairs)), 1 + node // 2 + (not self.habit.cotyledons))
+        pairs = min(int(rng.choice(self.habit.pairs)), 1 + node // 2 + 2 * (not self.habit.cotyledons))
         petiole, gap = (
             length * self.petiole * rng.uniform(0.75, 1.25) * scale**0.3,
             length * rng.uniform(0.45, 0.7),
         )
-        reach = petiole + gap * max(pairs - 0.4, 0)
+        reach = petiole + gap * max(pairs - self.habit.gathered, 0)
         droop = rng.uniform(-0.1, 0.6) + 0.2 * pairs
         if start.point[2] < 0.4 * reach:
             droop = min(droop, start.elevation)
-        stalk = arc(start, reach, droop, rng.normal(0, 0.25))
-        self._add(tube(stalk, 1.2 * radius, radius * (0.55 if pairs else 0.85), self.flatness))
+        stalk = arc(start, reach, droop, rng.normal(0, 0.3), steps=13)
+        girth = np.linspace(1.1, 0.55 if pairs else 0.85, 13) + (self.flare - 1) * 0.4 ** np.arange(13)
+        self._add(triangulate(rings(stalk, radius * girth, flatness=self.flatness)), compound)
         tip = stalk.at(1)
         hinge = self.hinge * rng.uniform(0.3, 1.3) * min(scale, 1) * (0.3 if pairs else 1)
         self._leaflet(replace(tip, elevation=tip.elevation - hinge), length, radius * 0.7, compound)
@@ -149,7 +158,7 @@ class _Herb:
             outward = heading(at.azimuth + side * np.pi / 2, rng.normal(0.05, 0.25))
             direction = np.cos(spread) * heading(at.azimuth, at.elevation) + np.sin(spread) * outward
             stalk = arc(towards(at.point, direction), reach, rng.uniform(0, 0.3), steps=3)
-            self._add(tube(stalk, radius, 0.9 * radius))
+            self._add(tube(stalk, radius, 0.9 * radius), compound)
             self._leaflet(stalk.at(1), length * rng.uniform(0.85, 1.1), 0.8 * radius, compound)
 
     def _leaflet(self, start: Pose, length: float, radius: float, compound: int) -> None:
@@ -160,19 +169,5 @@ class _Herb:
             rng, start, length, length * self.aspect * rng.uniform(0.85, 1.15), posture
         )
         sheet = blades.crumple(rng, sheet, self.crumple)
-        self._blade(sheet, blades.outline(rng, self.margin), start.point, radius, compound)
-
-    def _blade(
-        self, sheet: np.ndarray, inside: np.ndarray, joint: np.ndarray, rib: float, compound: int
-    ) -> None:
-        """Add a blade at the end of its stalk. The stalk runs on beneath it as a midrib, which is leaf."""
-        row, middle = blades.stalk_row(inside), blades.COLUMNS // 2
-        sheet = blades.rest_on_ground(sheet + (joint - sheet[row, middle]))
-        part = blades.blade(sheet, inside, compound)
-        line = sheet[row:-3:2, middle]
-        x, y, z = np.gradient(line, axis=0).T
-        radii = rib * np.linspace(1, 0.1, len(line))
-        sunk = line - 0.5 * radii[:, None] * blades.sheet_normals(sheet)[row:-3:2, middle]
-        midrib = Curve(sunk, np.arctan2(y, x), np.arctan2(z, np.hypot(x, y)))
-        triangles = np.concatenate([part.triangles, triangulate(rings(midrib, radii, sides=5))])
-        self.parts.append(replace(part, triangles=triangles))
+        inside = blades.outline(rng, self.margin)
+        self.parts.append(blades.stalked_blade(sheet, inside, start.point, radius, compound))

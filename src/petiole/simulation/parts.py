@@ -39,7 +39,7 @@ class Part:
     Attributes:
         triangles: (T, 3, 3), as triangle, corner, axis.
         size: For blades only.
-        compound: Shared by the leaflets of one leaf, within a plant.
+        compound: Shared by the stalks and blades of one leaf, within a plant. 0 for other parts.
         plant: 0 for surroundings, else 1..N.
     """
 
@@ -51,6 +51,15 @@ class Part:
 
     def moved(self, offset: np.ndarray) -> "Part":
         return replace(self, triangles=self.triangles + offset)
+
+    def scaled(self, factor: float) -> "Part":
+        size = self.size and replace(
+            self.size,
+            area=self.size.area * factor**2,
+            length=self.size.length * factor,
+            width=self.size.width * factor,
+        )
+        return replace(self, triangles=self.triangles * factor, size=size)
 
 
 def between(rng: np.random.Generator, span: Span) -> float:

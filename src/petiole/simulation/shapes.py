@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-UP = np.array([0.0, 0.0, 1.0])
 Profile = np.ndarray | float
 
 
@@ -88,3 +87,19 @@ def ripple(rng: np.random.Generator, points: np.ndarray, wavelength: float, wave
     vectors = rng.normal(0, 2 * np.pi / wavelength / np.sqrt(points.shape[-1]), (points.shape[-1], waves))
     phases = (points @ vectors + rng.uniform(0, 2 * np.pi, waves)).astype(np.float32)
     return np.sin(phases) @ np.full(waves, np.sqrt(2 / waves))
+
+
+def pipe(points: np.ndarray, radius: Profile, sides: int = 8) -> np.ndarray:
+    """(T, 3, 3): a tube through (n, 3) points."""
+    forward = np.gradient(points, axis=0)
+    aside = np.linalg.eigh(forward.T @ forward)[1][:, 0]
+    above = unit(np.cross(forward, aside))
+    left = unit(np.cross(above, forward))
+    turn = np.linspace(0, 2 * np.pi, sides + 1)[:, None]
+    spokes = np.cos(turn) * left[:, None] + np.sin(turn) * above[:, None]
+    return triangulate(points[:, None] + np.reshape(radius, (-1, 1, 1)) * spokes)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """(..., 3) vectors at length one. Zero stays zero."""
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-30)

@@ -30,7 +30,7 @@ _NOISE = 1e-4
 
 
 def simple_plant(seed: int = 0, points: int = 40_000, soil: bool = True) -> Cloud:
-    """A broad-leaved plant about 35 cm tall, seen from all sides: metres, z up, the stem's base at the origin.
+    """A broad-leaved plant about 35 cm tall, in metres, z up, with the stem's base at the origin.
 
     Its fields are ``true_class``, ``true_instance`` and 8-bit colour. ``soil=False`` leaves out the pot.
     """

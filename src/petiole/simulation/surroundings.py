@@ -10,11 +10,11 @@ import numpy as np
 from petiole.simulation.parts import Organ, Part, Surface, between
 from petiole.simulation.shapes import Pose, arc, heading, rings, ripple, triangulate
 
-_TURN = np.linspace(0, 2 * np.pi, 49)
+_TURN = np.linspace(0, 2 * np.pi, 65)
 
 
 def _footprint(rng: np.random.Generator, squareness: float, stretch: float = 1.0) -> np.ndarray:
-    """(49, 2): a circle of radius one at squareness 2, which tends to a square as that grows."""
+    """(65, 2): a circle of radius one at squareness 2, which tends to a square as that grows."""
     x, y = np.cos(_TURN), np.sin(_TURN)
     outline = (stretch * x + 1j * y) / (abs(x) ** squareness + abs(y) ** squareness) ** (1 / squareness)
     outline = outline * np.exp(1j * rng.uniform(0, np.pi))
@@ -22,7 +22,7 @@ def _footprint(rng: np.random.Generator, squareness: float, stretch: float = 1.0
 
 
 def _lathe(footprint: np.ndarray, profile: np.ndarray | list[tuple[float, float]]) -> np.ndarray:
-    """(n, 49, 3): the footprint at each (scale, height) of a profile."""
+    """(n, 65, 3): the footprint at each (scale, height) of a profile."""
     scale, height = np.transpose(profile)
     grid = np.empty((len(scale), len(footprint), 3))
     grid[..., :2] = scale[:, None, None] * footprint
@@ -31,13 +31,15 @@ def _lathe(footprint: np.ndarray, profile: np.ndarray | list[tuple[float, float]
 
 
 def _earth(rng: np.random.Generator, edge: np.ndarray, size: float, stem: np.ndarray) -> list[np.ndarray]:
-    """Soil inside a (49, 2) edge, with swells, crumbs, clods and a mound at the (2,) stem."""
-    grid = _lathe(edge - stem, [(scale, 0.0) for scale in np.linspace(0, 1, 26) ** 1.3])
+    """Soil inside a (65, 2) edge, with swells, crumbs, clods and a mound at the (2,) stem."""
+    grid = _lathe(edge - stem, [(scale, 0.0) for scale in np.linspace(0, 1, 32) ** 1.3])
     flat = grid[..., :2]
     reach = min(size, np.abs(edge).max())
     roughness = reach * between(rng, (0.002, 0.03))
     mound = reach * rng.uniform(0, 0.2) * (rng.random() < 0.5)
     height = roughness * (ripple(rng, flat, reach) + 0.7 * ripple(rng, flat, reach / 5, waves=10))
+    height += rng.normal(0, between(rng, (0.001, 0.015)), height.shape) * np.linalg.norm(flat, axis=-1)
+    height[:, -1] = height[:, 0]
     height += mound * np.exp(-(flat**2).sum(axis=-1) / (reach * rng.uniform(0.1, 0.5)) ** 2)
     grid[..., 2] = height - height[0, 0]
     grid[..., :2] += stem
@@ -46,7 +48,7 @@ def _earth(rng: np.random.Generator, edge: np.ndarray, size: float, stem: np.nda
 
 def _clods(rng: np.random.Generator, sites: np.ndarray, reach: float) -> np.ndarray:
     """(T, 3, 3): lumps and pebbles on some of the (S, 3) sites."""
-    count = rng.integers(5, 70) * (rng.random() < 0.6)
+    count = round(between(rng, (8, 300))) * (rng.random() < 0.65)
     dome = arc(Pose(np.array([0, 0, -0.3]), 0.0, np.pi / 2), 1.2, steps=4)
     lump = triangulate(rings(dome, np.array([0.8, 1.0, 0.7, 0.0]), sides=5))
     scale = reach * between(rng, (0.012, 0.05)) * rng.lognormal(0, 0.4, (count, 1, 1, 1))
@@ -87,15 +89,17 @@ def _vessel(
         profile = profile[: rng.integers(3, 8)]
     elif style < 0.35:
         profile += [(1.2 * foot, floor), (1.35 * foot, floor + 0.15 * depth), (1.3 * foot, floor)]
-    elif style < 0.55:
+    elif style < 0.48:
         meshes.append(_bench(rng, footprint * foot, floor))
-    meshes.append(triangulate(_lathe(footprint, profile)))
+    wall = _lathe(footprint, profile)
+    wall[..., :2] *= 1 + between(rng, (0.001, 0.025)) * ripple(rng, wall, 1.5 * radius)[..., None]
+    meshes.append(triangulate(wall))
     return [mesh - np.append(stem, 0) for mesh in meshes]
 
 
 def _bench(rng: np.random.Generator, foot: np.ndarray, level: float) -> np.ndarray:
-    """A turntable or a piece of table top under a vessel with this (49, 2) foot."""
-    radius = np.linalg.norm(foot, axis=1).max() * rng.uniform(1.3, 2.8)
+    """A turntable or a piece of table top under a vessel with this (65, 2) foot."""
+    radius = np.linalg.norm(foot, axis=1).max() * rng.uniform(1.2, 2.2)
     edge = level - radius * between(rng, (0.005, 0.15))
     profile = [(0.0, level), (radius / 2, level), (radius, level), (radius, edge)]
     return triangulate(_lathe(_footprint(rng, rng.choice([2, 30])), profile))

@@ -1,0 +1,39 @@
+"""``petiole simulate``."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+from petiole.cli import options
+from petiole.cli.console import progress, say
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(sorted({name.strip().lower() for name in text.split(",")} - {""}))
+
+
+def simulate(
+    output: options.OutputFolder,
+    count: Annotated[int, Option("-n", "--count", min=1, help="How many scans.")] = 10,
+    seed: Annotated[int, Option(min=0, help="The same seed and options give the same scans.")] = 0,
+    species: Annotated[str, Option(metavar="NAME,...", help="Only these, as in maize,tomato.")] = "",
+    exclude: Annotated[str, Option(metavar="NAME,...", help="Species to leave out.")] = "",
+    sensor: Annotated[
+        str, Option(metavar="NAME,...", help="Of laser, photogrammetry, phone, depth and top.")
+    ] = "",
+    surroundings: Annotated[str, Option(metavar="NAME,...", help="Of none, pot, soil, tray and bench.")] = "",
+    points: Annotated[int | None, Option(help="Points in each scan. By default 8,000 to 40,000.")] = None,
+    plants: Annotated[int | None, Option(help="Plants in a row. By default mostly one.")] = None,
+    file_format: Annotated[Literal["laz", "ply"], Option("--format", help="The scans' format.")] = "laz",
+) -> None:
+    """Make scans of simulated plants, with exact labels and true leaf sizes.
+
+    Whatever is not chosen varies from scan to scan. Run the same command again to finish an interrupted run.
+    """
+    from petiole.simulation.folder import simulate_folder
+    from petiole.simulation.scans import Choices
+
+    choices = Choices(_names(species), _names(exclude), _names(sensor), _names(surroundings), points, plants)
+    with progress("Simulating", count) as advance:
+        made = simulate_folder(output, count, seed, choices, f".{file_format}", advance)
+    say(f"Scans in {output}: {made} new, {count - made} already there. True sizes: {output / 'truth'}")
