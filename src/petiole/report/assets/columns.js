@@ -30,7 +30,7 @@ function plantColumns(thumbnails) {
     return html("div", { class: "named" },
       picture ? thumbnails.add(picture, plantName(plant)) : html("span", { class: "cross" }, "×"),
       html("div", {},
-        html("b", {}, plantName(plant)),
+        html("b", {}, plantName(plant).split(/(?<=[_/])/).flatMap((part) => [part, html("wbr")])),
         plant.error ? html("small", { class: "failed" }, `Failed: ${plant.error}`) : html("div", {}, flagsOf(plant).map(flagChip))));
   };
   return [

@@ -1,6 +1,7 @@
 // A plant's sample of points, unpacked, with a normal, a size and a colour for each.
 
 const NO_CONFIDENCE = 255;
+const FINE_RADIUS = 6; // Larger discs are held back, or a sparse plant would be a heap of blobs.
 const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
 const LEAF_COLOURS = [
@@ -102,7 +103,8 @@ function surface(xyz, spacing) {
       if (moments) for (let k = 0; k < 10; k++) sums[k] += moments[k];
     }
     const { normal, area } = patch(sums.map((sum) => sum / sums[0]));
-    const radius = 1.3 * clamp(Math.sqrt(area / Math.max(sums[0] - 2, 1)), 0.6 * spacing, 2 * spacing);
+    const closing = 1.3 * clamp(Math.sqrt(area / Math.max(sums[0] - 2, 1)), 0.6 * spacing, 2 * spacing);
+    const radius = Math.min(closing, Math.sqrt(closing * FINE_RADIUS));
     for (const at of members) {
       normals.set(normal, at);
       radii[at / 3] = radius;

@@ -1,0 +1,72 @@
+"""What ``petiole segment`` costs on a scan, and how much of that is traits and the report. Needs Unix.
+
+python benchmarks/report_cost.py ../shared/data/formats/tomato_cloudcompare.ply
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+LABELS_ONLY = "import sys, petiole; petiole.write(petiole.segment(sys.argv[1]).to_cloud(), sys.argv[2])"
+RSS_UNITS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+
+
+def cost(*arguments: str | Path) -> tuple[float, float, float]:
+    """The seconds, CPU seconds and peak megabytes of a new Python process."""
+    start = time.perf_counter()
+    child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{arguments} failed")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / RSS_UNITS_PER_MB
+
+
+def stage_costs(scan: Path, folder: Path) -> tuple[float, float]:
+    """The CPU seconds of the labels alone and of a whole batch of one, in this process."""
+    import petiole
+    from petiole.batch import Segment, plan_batch, run_batch
+    from petiole.models.registry import find_model
+
+    start = time.process_time()
+    petiole.write(petiole.segment(scan).to_cloud(), folder / "labels.ply")
+    middle = time.process_time()
+    run_batch(plan_batch([scan], folder, Segment(find_model("organs"), format="ply")))
+    return middle - start, time.process_time() - middle
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scan", type=Path)
+    parser.add_argument("--repeats", type=int, default=5)
+    arguments = parser.parse_args()
+    scan, repeats = arguments.scan, range(arguments.repeats)
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        commands = (
+            ("-c", LABELS_ONLY, scan, folder / "labels.ply"),
+            ("-m", "petiole", "segment", scan, "-o", folder, "--format", "ply"),
+        )
+        labels, whole = np.median([[cost(*command) for command in commands] for _ in repeats], axis=0)
+        stage_costs(scan, folder)  # Loads the libraries.
+        warm_labels, warm_whole = np.median([stage_costs(scan, folder) for _ in repeats], axis=0)
+
+    print(f"Medians of {len(repeats)} runs, in turn")
+    print("Read, label and write:  {:5.2f} s, {:5.2f} CPU s, {:4.0f} MB".format(*labels))
+    print("The whole command:      {:5.2f} s, {:5.2f} CPU s, {:4.0f} MB".format(*whole))
+    print(
+        f"Traits and report add {whole[0] / labels[0] - 1:.0%} ({whole[1] / labels[1] - 1:.0%} of CPU time)"
+    )
+    print(
+        f"With the libraries loaded, they add {warm_whole / warm_labels - 1:.0%} to {warm_labels:.2f} CPU s"
+    )
+
+
+if __name__ == "__main__":
+    main()

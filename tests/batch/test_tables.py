@@ -1,0 +1,26 @@
+import polars as pl
+import pytest
+from commands import rows
+from hypothesis import given
+from hypothesis import strategies as st
+
+from petiole.tables import write_csv
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "-e5", "-z.ply"])
+def test_a_formula_is_marked_as_text_in_cells_and_titles(text, tmp_path):
+    write_csv(pl.DataFrame({text: [text]}), tmp_path / "table.csv")
+    assert rows(tmp_path / "table.csv") == [{f"'{text}": f"'{text}"}]
+
+
+@pytest.mark.parametrize("value", ["-z", "-1.5", "+", "a=b", -0.1234567890123])
+def test_axes_numbers_and_plain_text_are_unchanged(value, tmp_path):
+    write_csv(pl.DataFrame({"cell": [value]}), tmp_path / "table.csv")
+    assert rows(tmp_path / "table.csv") == [{"cell": str(value)}]
+
+
+@given(text=st.text('ab=,;"\n\r é葉'))
+def test_any_text_stays_one_cell(text, tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+    write_csv(pl.DataFrame({"name": [text], "next": [1]}), path)
+    assert [(row["name"].removeprefix("'"), row["next"]) for row in rows(path)] == [(text, "1")]

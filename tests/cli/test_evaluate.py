@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import plant, run, scan
+
+import petiole
+
+
+def scores(*arguments, status=0):
+    assert run("evaluate", *arguments, "--json", "scores.json") == status
+    return json.loads(Path("scores.json").read_text())
+
+
+def test_a_model_scores_the_same_as_the_files_that_segment_writes():
+    run("segment", scan("a.ply"), "-o", "out")
+    model, files = scores("a.ply"), scores("out", "--predicted-field", "plant_organ")
+    assert model["summary"] == files["summary"]
+    assert (model["format_version"], model["model"]["name"], files["model"]) == (1, "organs", None)
+    fields = petiole.read("out/a.ply").fields
+    accuracy = np.mean(fields["plant_organ"] == fields["true_class"])
+    assert model["summary"]["classes"]["accuracy"] == pytest.approx(accuracy)
+
+
+def test_classes_are_matched_by_name_and_every_metric_is_printed(capsys):
+    truth = plant().fields
+    theirs = {"part": truth["true_class"] - 1, "blade": truth["true_instance"] * 3}
+    petiole.write(plant().with_fields(theirs), "a.ply")
+    fields = ["--predicted-field", "part", "--predicted-instance-field", "blade"]
+    summary = scores("a.ply", *fields, "--predicted-classes", "0=soil,1=stem,2=leaf")["summary"]
+    assert summary["classes"]["iou"] == {"soil": 1, "stem": 1, "leaf": 1}
+    assert set(summary["leaves"].values()) == {1}
+    printed = capsys.readouterr().out
+    metrics = "IoU stem,mIoU,accuracy,boundaries,precision,recall,F1,coverage,AP50,AP75,R2,MAPE,RMSE"
+    assert [name for name in metrics.split(",") if name not in printed] == []
+
+
+def test_a_public_layout_is_read():
+    truth = plant().fields
+    label = np.where(truth["true_instance"] > 0, truth["true_instance"] + 1, truth["true_class"] - 1)
+    np.savetxt("T01_a.txt", np.column_stack([plant().xyz, label]))
+    assert scores("T01_a.txt", "--layout", "pheno4d-tomato")["summary"] == scores(scan("a.ply"))["summary"]
+
+
+def test_a_cloud_without_labels_fails_alone(capsys):
+    petiole.write(petiole.Cloud(plant().xyz), "bare.ply")
+    saved = scores("bare.ply", scan("a.ply"), status=1)
+    assert [cloud["status"] for cloud in saved["clouds"]] == ["failed", "ok"]
+    assert saved["summary"]["clouds"] == 1
+    assert "bare.ply: the cloud has no field 'true_class'" in capsys.readouterr().err
+
+
+def test_a_class_that_the_model_lacks_is_named(capsys):
+    assert scores(scan("a.ply"), "--classes", "2=stem,3=blade")["summary"]["classes"]["iou"]["blade"] == 0
+    assert "'blade' scores 0" in capsys.readouterr().err

@@ -1,0 +1,88 @@
+import json
+from pathlib import Path
+
+import pytest
+from commands import column, measure, rows, run, scan
+
+from petiole.batch import Traits, plan_batch, run_batch
+
+
+def test_sizes_are_metric_only_when_units_are_stated():
+    measure(scan("a.ply"), "-o", "unknown"), measure("a.ply", "-o", "stated", "--units", "cm")
+    unknown, stated = rows("unknown/plants.csv")[0], rows("stated/plants.csv")[0]
+    assert (unknown["unit"], stated["unit"]) == ("file", "m")
+    assert float(stated["height"]) == pytest.approx(float(unknown["height"]) / 100)
+
+
+def test_a_missing_field_fails_with_the_fields_that_there_are():
+    assert run("traits", scan("a.ply"), "-o", "out") == 1
+    assert "true_class" in rows("out/plants.csv")[0]["error"]
+
+
+def test_a_later_run_adds_to_the_tables_and_a_repeated_one_does_not():
+    measure(scan("a.ply"), "-o", "out"), measure(scan("b.ply"), "-o", "out"), measure("b.ply", "-o", "out")
+    assert column("out/plants.csv", "file") == ["a.ply", "b.ply"]
+    saved = json.loads(Path("out/run.json").read_text())
+    assert [[item["file"] for item in one["inputs"]] for one in [saved, *saved["earlier_runs"]]] == [
+        ["b.ply"],
+        ["a.ply"],
+    ]
+
+
+def test_a_mistyped_name_leaves_no_row_after_the_next_run():
+    assert measure("typo.ply", "-o", "out") == 1
+    assert measure(scan("a.ply"), "-o", "out") == 0
+    assert column("out/plants.csv", "file") == ["a.ply"]
+
+
+def test_a_table_that_the_user_edited_is_kept():
+    measure(scan("a.ply"), "-o", "out")
+    Path("out/plants.csv").write_text("my notes")
+    measure("a.ply", "-o", "out")
+    assert Path("out/plants.csv.bak").read_text() == "my notes"
+
+
+def test_metadata_joins_both_tables_and_gaps_are_named(capsys):
+    scan("scans/a.ply"), scan("scans/b.ply")
+    Path("scans/design.csv").write_text("file,genotype,height\na,007,tall\nc,wild,short\n")
+    assert measure("scans", "-o", "out", "--metadata", "scans/design.csv") == 0
+    assert column("out/plants.csv", "genotype") == ["007", ""]
+    assert column("out/plants.csv", "meta_height") == ["tall", ""]
+    assert {(row["file"], row["genotype"]) for row in rows("out/leaves.csv")} == {
+        ("a.ply", "007"),
+        ("b.ply", ""),
+    }
+    warnings = capsys.readouterr().err
+    assert "no row for b.ply" in warnings and "not among the inputs: c" in warnings
+
+
+def test_metadata_is_never_replaced_by_a_table():
+    Path("plants.csv").write_text("file,genotype\na,wild\n")
+    assert measure(scan("a.ply"), "-o", ".", "--metadata", "plants.csv") == 2
+    assert Path("plants.csv").read_text() == "file,genotype\na,wild\n"
+
+
+def test_file_and_class_names_stay_text_in_a_spreadsheet():
+    assert measure(scan("=1+1,x.ply"), "-o", "out", "--classes", "1==2+2,2=stem,3=leaf") == 0
+    assert set(column("out/leaves.csv", "file")) == {"'=1+1,x.ply"}
+    assert int(rows("out/plants.csv")[0]["points_=2+2"]) > 0
+
+
+def test_an_interrupted_run_leaves_tables_of_what_was_done():
+    def interrupt(job, record):
+        raise KeyboardInterrupt
+
+    plan = plan_batch(
+        [scan("a.ply"), scan("b.ply")], Path("out"), Traits("true_class", "true_instance", up="z")
+    )
+    with pytest.raises(KeyboardInterrupt):
+        run_batch(plan, on_done=interrupt)
+    assert column("out/plants.csv", "file") == ["a.ply"]
+
+
+def test_a_folder_of_another_format_version_is_refused(capsys):
+    measure(scan("a.ply"), "-o", "out")
+    (record,) = Path("out/.petiole").glob("*.json")
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 99}))
+    assert measure("a.ply", "-o", "out") == 2
+    assert "another version" in capsys.readouterr().err

@@ -1,0 +1,39 @@
+"""Small scans, and commands run on them as a user would."""
+
+import csv
+from functools import cache
+from pathlib import Path
+
+import petiole
+from petiole.cli import main
+from petiole.simulation import simple_plant
+
+TRUE_LABELS = ["--label-field", "true_class", "--instance-field", "true_instance", "--up", "z"]
+
+
+@cache
+def plant(seed=0, points=1500):
+    return simple_plant(seed, points)
+
+
+def scan(path, seed=0):
+    petiole.write(plant(seed), path)
+    return Path(path)
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+def measure(*arguments):
+    """`petiole traits` on a simulated scan's true labels, which needs no model."""
+    return run("traits", *arguments, *TRUE_LABELS)
+
+
+def rows(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def column(path, name):
+    return [row[name] for row in rows(path)]

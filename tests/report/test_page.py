@@ -1,0 +1,183 @@
+"""The report, in a real browser."""
+
+from dataclasses import asdict, replace
+from io import BytesIO
+
+import numpy as np
+import pytest
+from browser import CHROMIUM, chromium
+from commands import measure, plant, rows, scan
+from PIL import Image
+from playwright.sync_api import expect
+
+import petiole
+from petiole.batch import Record
+from petiole.batch.folder import ResultsFolder
+from petiole.batch.summary import write_summary
+from petiole.report.samples import sample_plants
+from petiole.traits.labelled import from_labels
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
+expect.set_options(timeout=30_000)
+
+RUN = {"petiole_version": "0", "model": None, "started": ""}
+PLANTS, LEAVES, VIEWER = "#plants tbody tr", "#leaves tbody tr", "#viewer canvas"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a folder's report offline, and fails the test on any script error or request."""
+    page, problems = browser.new_page(offline=True, viewport={"width": 1200, "height": 760}), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("request", lambda request: request.url.endswith("report.html") or problems.append(request.url))
+
+    def visit(folder):
+        page.goto((folder / "report.html").as_uri())
+        return page
+
+    yield visit
+    page.close()
+    assert problems == []
+
+
+@pytest.fixture(scope="module")
+def record():
+    result = from_labels(plant(0, 6000), label_field="true_class", instance_field="true_instance", up="z")
+    result = replace(result, confidence=np.where(result.mask("stem"), 0.4, 1.0))
+    plants, leaves = (table.to_dicts() for table in vars(petiole.measure(result, "m")).values())
+    classes = [asdict(label) for label in result.classes]
+    return Record(
+        "", "", None, RUN, plants=plants, leaves=leaves, samples=sample_plants(result), classes=classes
+    )
+
+
+def varied(record, file, line="", **traits):
+    return replace(record, file=file, plants=[record.plants[0] | traits], metadata={"line": line})
+
+
+@pytest.fixture(scope="module")
+def trial(record, tmp_path_factory):
+    records = [
+        varied(record, "p1.ply", "wild", doubt=0.1, height=0.9),
+        varied(record, "p2.ply", "wild", doubt=0.7, height=None),
+        varied(record, "p10.ply", "dwarf", doubt=0.3, height=1.1),
+        Record("z.ply", "", None, RUN, error="the file is empty"),
+    ]
+    folder = tmp_path_factory.mktemp("trial")
+    write_summary(ResultsFolder(folder), records, RUN)
+    return folder
+
+
+def names(page):
+    return page.locator(f"{PLANTS} b").all_text_contents()
+
+
+def pixels(page):
+    """(H, W, 3): the viewer, once it has come to rest."""
+    expect(page.locator(VIEWER)).not_to_have_attribute("aria-busy", "true")
+    return np.asarray(Image.open(BytesIO(page.locator(VIEWER).screenshot())).convert("RGB"), int)
+
+
+def coloured(image, colour):
+    """(H, W) bool: where a colour shows, in any light."""
+    cosine = image @ colour / np.linalg.norm(colour) / np.linalg.norm(image, axis=2).clip(1)
+    return cosine > 0.999
+
+
+def test_failures_come_first_then_the_doubtful_and_any_column_sorts(visit, trial):
+    page = visit(trial)
+    assert names(page) == ["z.ply", "p2.ply", "p10.ply", "p1.ply"]
+    expect(page.locator(PLANTS).first).to_contain_text("the file is empty")
+    expect(page.locator("#plant-name")).to_have_text("p2.ply")
+    page.click("#plants th >> text=File")
+    assert names(page) == ["p1.ply", "p2.ply", "p10.ply", "z.ply"]
+    for measured in (["p10.ply", "p1.ply"], ["p1.ply", "p10.ply"]):
+        page.click("#plants th >> text=Height")
+        assert names(page) == [*measured, "p2.ply", "z.ply"]
+
+
+def test_the_plant_is_coloured_by_organ_leaf_or_confidence_and_turns(visit, trial):
+    page, seen = visit(trial), {}
+    for mode in ("organ", "confidence", "leaf"):
+        page.click(f"#colouring [value={mode}]")
+        seen[mode] = pixels(page)
+    stem, doubtful = coloured(seen["organ"], [230, 159, 0]), coloured(seen["confidence"], [194, 40, 31])
+    assert stem.sum() > 500 and (stem & doubtful).sum() > 0.8 * stem.sum()
+    fourth = [226, 102, 92]
+    assert coloured(seen["leaf"], fourth).sum() > 300 > 10 * coloured(seen["organ"], fourth).sum()
+
+    box = page.locator(VIEWER).bounding_box()
+    page.mouse.move(box["x"] + 50, box["y"] + 200)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 300, box["y"] + 200)
+    page.mouse.up()
+    assert (coloured(pixels(page), fourth) & coloured(seen["leaf"], fourth)).sum() < 150
+    page.click("#views >> text=Reset")
+    assert (coloured(pixels(page), fourth) == coloured(seen["leaf"], fourth)).all()
+
+
+def test_a_click_on_a_leaf_finds_its_row(visit, trial, record):
+    page = visit(trial)
+    y, x = np.median(np.argwhere(coloured(pixels(page), [226, 102, 92])), axis=0)
+    page.click(VIEWER, position={"x": x, "y": y})
+    leaf, area = page.locator(f"{LEAVES}[aria-current] td").all_text_contents()[:2]
+    assert (leaf, float(area)) == ("4", pytest.approx(record.leaves[3]["area"] * 1e4, rel=0.01))
+
+
+def test_plots_compare_groups_follow_the_filter_and_lead_to_plants(visit, trial):
+    page = visit(trial)
+    areas = page.locator("#plant-plots figure").first
+    assert areas.locator("g > text").all_text_contents() == ["dwarf", "wild"]
+    areas.locator("circle").first.click()
+    expect(page.locator("#plant-name")).to_have_text("p10.ply")
+    page.fill("#search", "WILD")
+    assert (names(page), areas.locator("circle").count()) == (["p2.ply", "p1.ply"], 2)
+
+
+def test_units_are_never_mixed_in_a_plot(visit, record, tmp_path):
+    records = [varied(record, f"{index}.ply", unit=unit) for index, unit in enumerate(["m", "m", "file"])]
+    write_summary(ResultsFolder(tmp_path), records, RUN)
+    page = visit(tmp_path)
+    expect(page.locator("#plant-plots .note")).to_contain_text("2 plants; 1 in other units left out")
+    expect(page.locator(PLANTS).last).to_contain_text("file units²")
+
+
+def test_500_plants_are_all_listed_and_drawn_as_they_come_into_sight(visit, record, tmp_path):
+    write_summary(ResultsFolder(tmp_path), [varied(record, f"{index}.ply") for index in range(500)], RUN)
+    assert (tmp_path / "report.html").stat().st_size < 20e6
+    page = visit(tmp_path)
+    assert page.locator(f"{PLANTS} canvas").count() == 500
+    last = page.locator(f"{PLANTS} canvas").last
+    expect(last).to_have_attribute("width", "1")
+    last.click()
+    expect(last).to_have_attribute("width", "128")
+    expect(page.locator("#plant-name")).to_have_text("499.ply")
+    page.click("text=All plants")
+    expect(page.locator("#leaf-note")).to_have_text(f"{500 * len(record.leaves):,} blades")
+    page.click("#leaves .more")
+    assert page.locator(LEAVES).count() == 400
+
+
+def test_names_stay_text(visit, tmp_path):
+    file, text = "<u>a & $data.ply", "</script><u>x</u><!--"
+    (tmp_path / "design.csv").write_text(f"file,{text}\n{file},{text}\n")
+    options = ["--metadata", tmp_path / "design.csv", "--classes", f"1={text},2=stem,3=leaf"]
+    assert measure(scan(tmp_path / file), "-o", tmp_path / "out", *options) == 0
+    page = visit(tmp_path / "out")
+    assert names(page) == [file]
+    for part in ("#legend", "#plants thead", PLANTS):
+        expect(page.locator(part)).to_contain_text(text)
+    assert page.locator("u").count() == 0
+    assert page.locator(LEAVES).count() == len(rows(tmp_path / "out/leaves.csv"))
+
+
+def test_a_run_in_which_everything_failed_still_has_a_report(visit, tmp_path):
+    assert measure(tmp_path / "absent.ply", "-o", tmp_path) == 1
+    expect(visit(tmp_path).locator("#no-picture")).to_contain_text("no such file")
