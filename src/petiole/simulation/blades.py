@@ -126,7 +126,7 @@ def blade(sheet: np.ndarray, inside: np.ndarray, compound: int = 0) -> Part:
 def stalked_blade(
     sheet: np.ndarray, inside: np.ndarray, joint: np.ndarray, rib: float, compound: int
 ) -> Part:
-    """A broad blade moved to the (3,) end of its stalk, which runs on beneath it as a midrib of radius ``rib``."""
+    """A broad blade at the (3,) end of its stalk, which runs on under it as a midrib of radius ``rib``."""
     row, middle = stalk_row(inside), COLUMNS // 2
     length = float(np.linalg.norm(sheet[-1, middle] - sheet[0, middle]))
     sheet = rest_on_ground(sheet + (joint - sheet[row, middle]), 0.04 * length + 1e-9)

@@ -69,9 +69,10 @@ def _check_ours(folder: Path, paths: list[Path], seed: int, choices: Choices) ->
     truths = read_truths(folder)
     if any(truth.seed != seed or truth.choices != repr(choices) for truth in truths.values()):
         raise UsageError(f"{folder} holds scans made with another seed or other options; choose a new folder")
-    for path in paths:
+    tables = [] if truths else (folder / "truth").glob("*.csv")
+    for path in [*paths, *tables]:
         if path.exists() and path.stem not in truths:
-            raise UsageError(f"{path} exists and has no record in truth/; move it, or choose a new folder")
+            raise UsageError(f"{path} is not from this simulation; move it, or choose a new folder")
 
 
 def _table(truths: dict[str, Truth], organs: str, columns: list[str]) -> pl.DataFrame:

@@ -57,14 +57,14 @@ HABITS = {
         stem=(0.018, 0.07), stalk=(0.012, 0.035), cotyledons=1.0, opposite=0.3,
     ),
     "tomatoseedling": Habit(
-        (0.025, 0.07), (1, 8), ("lobed", "lobed", "toothed", "entire"), aspect=(0.45, 0.75), petiole=(0.5, 1.2),
-        internode=(0.1, 0.7), bare=(0.5, 1.8), stem=(0.03, 0.075), stalk=(0.014, 0.032), elevation=(0.4, 1.1),
-        crumple=(0.015, 0.06), pairs=(1, 1, 2, 2, 3), cotyledons=0.85, branching=0.04,
+        (0.025, 0.07), (1, 8), ("lobed", "lobed", "toothed", "entire"), aspect=(0.45, 0.75),
+        petiole=(0.5, 1.2), internode=(0.1, 0.7), bare=(0.5, 1.8), stem=(0.03, 0.075), stalk=(0.014, 0.032),
+        elevation=(0.4, 1.1), crumple=(0.015, 0.06), pairs=(1, 1, 2, 2, 3), cotyledons=0.85, branching=0.04,
     ),
     "tomatosprout": Habit(
         (0.012, 0.03), (1, 4), ("lobed", "toothed", "entire"), aspect=(0.45, 0.75), petiole=(0.25, 0.9),
-        internode=(0.03, 0.4), bare=(0.8, 3.2), stem=(0.03, 0.07), stalk=(0.018, 0.035), elevation=(0.6, 1.25),
-        crumple=(0.015, 0.06), pairs=(1,), cotyledons=1.0,
+        internode=(0.03, 0.4), bare=(0.8, 3.2), stem=(0.03, 0.07), stalk=(0.018, 0.035),
+        elevation=(0.6, 1.25), crumple=(0.015, 0.06), pairs=(1,), cotyledons=1.0,
     ),
     "arabidopsis": Habit(
         (0.01, 0.035), (5, 22), ("spoon", "spoon", "entire", "toothed"), petiole=(0.2, 0.9),
@@ -94,47 +94,50 @@ HABITS = {
         bare=(0.1, 0.8), elevation=(0.5, 1.15),
     ),
     "pepper": Habit(
-        (0.06, 0.14), (5, 13), aspect=(0.38, 0.62), petiole=(0.25, 0.65), bare=(0.5, 1.6), stalk=(0.007, 0.015),
-        branching=0.2, cotyledons=0.2, fruit="pepper", fruiting=0.65,
+        (0.06, 0.14), (5, 13), aspect=(0.38, 0.62), petiole=(0.25, 0.65), bare=(0.5, 1.6),
+        stalk=(0.007, 0.015), branching=0.2, cotyledons=0.2, fruit="pepper", fruiting=0.65,
     ),
     "cotton": Habit(
         (0.07, 0.15), (4, 13), ("palmate", "palmate", "heart"), aspect=(0.9, 1.2), petiole=(0.5, 1.1),
-        internode=(0.35, 0.8), bare=(0.6, 1.8), stalk=(0.007, 0.015), branching=0.35, fruit="boll", fruiting=0.8,
+        internode=(0.35, 0.8), bare=(0.6, 1.8), stalk=(0.007, 0.015), branching=0.35, fruit="boll",
+        fruiting=0.8,
     ),
     "cucumber": Habit(
-        (0.07, 0.2), (2, 9), ("heart", "palmate"), aspect=(0.9, 1.15), petiole=(0.5, 1.2), stalk=(0.012, 0.025),
-        cotyledons=0.4, fruit="pepper", fruiting=0.35,
+        (0.07, 0.2), (2, 9), ("heart", "palmate"), aspect=(0.9, 1.15), petiole=(0.5, 1.2),
+        stalk=(0.012, 0.025), cotyledons=0.4, fruit="pepper", fruiting=0.35,
     ),
     "currant": Habit(
         (0.04, 0.09), (5, 14), ("palmate",), aspect=(0.95, 1.2), petiole=(0.4, 1.1), bare=(0.6, 3.0),
         crumple=(0.015, 0.05), branching=0.22,
     ),
     "rose": Habit(
-        (0.03, 0.06), (4, 9), ("toothed", "entire"), aspect=(0.55, 0.75), petiole=(0.4, 0.9), internode=(0.5, 1.2),
-        bare=(0.8, 3.0), stem=(0.03, 0.07), droop=(0.0, 0.7), cup=(-0.4, 0.6), crumple=(0.004, 0.02),
-        pairs=(1, 2, 2, 2, 3), branching=0.15,
+        (0.03, 0.06), (4, 9), ("toothed", "entire"), aspect=(0.55, 0.75), petiole=(0.4, 0.9),
+        internode=(0.5, 1.2), bare=(0.8, 3.0), stem=(0.03, 0.07), droop=(0.0, 0.7), cup=(-0.4, 0.6),
+        crumple=(0.004, 0.02), pairs=(1, 2, 2, 2, 3), branching=0.15,
     ),
     "potato": Habit(
         (0.04, 0.09), (4, 10), aspect=(0.55, 0.8), petiole=(0.4, 0.9), bare=(0.2, 0.8), stem=(0.04, 0.08),
         stalk=(0.015, 0.03), pairs=(0, 1, 2, 3), branching=0.1,
     ),
     "trusstomato": Habit(
-        (0.06, 0.13), (5, 9), ("lobed", "toothed"), aspect=(0.45, 0.7), petiole=(0.6, 1.1), internode=(0.5, 1.2),
-        stem=(0.035, 0.07), stalk=(0.013, 0.026), elevation=(0.0, 0.9), crumple=(0.02, 0.06), pairs=(2, 2, 3),
-        fruiting=0.85,
+        (0.06, 0.13), (5, 9), ("lobed", "toothed"), aspect=(0.45, 0.7), petiole=(0.6, 1.1),
+        internode=(0.5, 1.2), stem=(0.035, 0.07), stalk=(0.013, 0.026), elevation=(0.0, 0.9),
+        crumple=(0.02, 0.06), pairs=(2, 2, 3), fruiting=0.85,
     ),
     "eggplant": Habit(
         (0.1, 0.22), (5, 11), ("toothed", "entire"), aspect=(0.55, 0.75), petiole=(0.25, 0.55),
-        internode=(0.25, 0.5), bare=(0.7, 1.4), crumple=(0.02, 0.05), branching=0.15, fruit="pepper", fruiting=0.8,
+        internode=(0.25, 0.5), bare=(0.7, 1.4), crumple=(0.02, 0.05), branching=0.15, fruit="pepper",
+        fruiting=0.8,
     ),
     "legume": Habit(
-        (0.05, 0.12), (3, 11), aspect=(0.45, 0.85), petiole=(0.7, 1.8), internode=(0.3, 0.9), stalk=(0.008, 0.016),
-        elevation=(0.6, 1.15), pairs=(1,), gathered=0.65, cotyledons=0.3, branching=0.12, fruit="pod", fruiting=0.3,
+        (0.05, 0.12), (3, 11), aspect=(0.45, 0.85), petiole=(0.7, 1.8), internode=(0.3, 0.9),
+        stalk=(0.008, 0.016), elevation=(0.6, 1.15), pairs=(1,), gathered=0.65, cotyledons=0.3,
+        branching=0.12, fruit="pod", fruiting=0.3,
     ),
     "trefoil": Habit(
-        (0.03, 0.08), (3, 14), ("toothed", "spoon"), aspect=(0.7, 0.95), petiole=(1.0, 3.0), internode=(0.01, 0.04),
-        bare=(0.1, 0.3), stem=(0.05, 0.1), stalk=(0.014, 0.026), elevation=(0.55, 1.45), cup=(-0.2, 0.7),
-        pairs=(1,), gathered=0.9,
+        (0.03, 0.08), (3, 14), ("toothed", "spoon"), aspect=(0.7, 0.95), petiole=(1.0, 3.0),
+        internode=(0.01, 0.04), bare=(0.1, 0.3), stem=(0.05, 0.1), stalk=(0.014, 0.026),
+        elevation=(0.55, 1.45), cup=(-0.2, 0.7), pairs=(1,), gathered=0.9,
     ),
     "sunflower": Habit(
         (0.07, 0.25), (4, 16), ("heart", "toothed", "entire"), aspect=(0.55, 0.95), petiole=(0.25, 0.7),
@@ -149,8 +152,8 @@ HABITS = {
         stalk=(0.007, 0.016), opposite=0.4, branching=0.55, fruiting=0.25,
     ),
     "herb": Habit(
-        (0.03, 0.2), (3, 12), _ANY, aspect=(0.18, 0.9), petiole=(0.05, 1.0), stem=(0.012, 0.06), cotyledons=0.2,
-        opposite=0.5, branching=0.1, fruiting=0.25,
+        (0.03, 0.2), (3, 12), _ANY, aspect=(0.18, 0.9), petiole=(0.05, 1.0), stem=(0.012, 0.06),
+        cotyledons=0.2, opposite=0.5, branching=0.1, fruiting=0.25,
     ),
     "shoot": Habit(
         (0.05, 0.12), (6, 24), ("entire", "toothed"), aspect=(0.22, 0.65), petiole=(0.08, 0.4),

@@ -14,12 +14,12 @@ from petiole.simulation.parts import Organ, Part, Surface
 
 # fmt: off
 WEIGHTS = dict.fromkeys([*HELIOS_SPECIES, *HABITS, *GRASS_HABITS], 2.0) | {
-    "maizeseedling": 17.0, "sorghumseedling": 5.0, "maizewhorl": 6.0, "cereal": 5.0, "maize": 3.5, "wheat": 3.0,
-    "sorghum": 2.5, "tomatoseedling": 7.0, "tomatosprout": 3.0, "seedling": 4.0, "tomato": 4.0, "herb": 4.0,
-    "cotton": 7.5, "pepper": 5.0, "trusstomato": 5.0, "strawberry": 3.0, "rose": 3.0, "beet": 3.0, "bush": 3.0,
-    "currant": 2.5, "cherrytomato": 2.5, "asparagus": 0.15, "puncturevine": 0.3, "bindweed": 0.6,
-    "cheeseweed": 0.8, "bougainvillea": 0.8, "groundcherryweed": 1.0, "butterlettuce": 1.0, "grapeshoot": 1.0,
-    "orchardshoot": 1.0, "sugarbeet": 1.5, "trefoil": 1.5, "bean": 1.5,
+    "maizeseedling": 17.0, "sorghumseedling": 5.0, "maizewhorl": 6.0, "cereal": 5.0, "maize": 3.5,
+    "wheat": 3.0, "sorghum": 2.5, "tomatoseedling": 7.0, "tomatosprout": 3.0, "seedling": 4.0, "tomato": 4.0,
+    "herb": 4.0, "cotton": 7.5, "pepper": 5.0, "trusstomato": 5.0, "strawberry": 3.0, "rose": 3.0,
+    "beet": 3.0, "bush": 3.0, "currant": 2.5, "cherrytomato": 2.5, "asparagus": 0.15, "puncturevine": 0.3,
+    "bindweed": 0.6, "cheeseweed": 0.8, "bougainvillea": 0.8, "groundcherryweed": 1.0, "butterlettuce": 1.0,
+    "grapeshoot": 1.0, "orchardshoot": 1.0, "sugarbeet": 1.5, "trefoil": 1.5, "bean": 1.5,
 }
 # fmt: on
 _BUD_AREA = 0.006
