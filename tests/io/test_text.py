@@ -33,7 +33,9 @@ def habits(draw):
     ]
     end = draw(st.sampled_from(["", separator]))
     lines = [separator.join(quote + cell + quote for cell in row) + end for row in rows]
-    for extra in draw(st.lists(st.sampled_from(["", "# second tray", "// moved by 1 2 3"]), max_size=2)):
+    for extra in draw(
+        st.lists(st.sampled_from(["", "# second tray", "// moved by 1 2 3", '# pot, "6']), max_size=2)
+    ):
         lines.insert(draw(st.integers(0, len(lines))), extra)
     names = draw(st.sampled_from(["x y z red green blue organ", "//X Y Z R G B organ", "#x y z r g b organ"]))
     title = draw(st.sampled_from([[], ["Tomato 3, scanned 2024-05-01", ""], ["# scanner 2; 0.1 mm"]]))
@@ -115,6 +117,7 @@ def test_pts_with_several_scans(saved):
             "line 3: x is '1,234', which may have a decimal or a thousands",
         ),
         ("x;y;z;gain\n0,5;0,5;0,5;2.225\n", "line 2: gain is '2.225', which may have"),
+        ('x,y,z,note\n1,2,3,a\n1,2,3,"b\n1,2,3,c\n', "line 3 has a quotation mark"),
         ("x,y,z\n1,5,2,5,3,25\n", "both columns and decimals"),
         ("".join(f"{i} 0.5 1.5 2.5\n" for i in range(12)), "x or a row number"),
         ("1 2 3\n".encode("utf-16"), "save it as UTF-8"),

@@ -179,7 +179,7 @@ def unpack(columns: Mapping[str, np.ndarray], notes: Iterable[Note]) -> dict[str
 def _decode(note: Note, parts: list[np.ndarray]) -> np.ndarray | None:
     values = parts[0]
     if note.coding == "words":
-        fits = np.isin(values, np.arange(len(note.words or ()))).all()
+        fits = bool(np.isin(values, np.arange(len(note.words or ()))).all())
         return np.array(note.words, dtype=object)[values.astype(np.int64)] if fits else None
     if note.coding == "halves":
         fits = all(part.dtype == np.uint32 for part in parts)

@@ -34,7 +34,7 @@ def read(path: Path) -> Cloud:
 
 
 def _read_header(file: BinaryIO) -> MetaData:
-    lines = []
+    lines: list[str] = []
     while (line := file.readline(1 << 16)) and len(lines) < 1000:
         lines.append(line.decode("utf-8-sig", errors="replace").strip())
         if lines[-1].startswith("DATA"):
@@ -104,7 +104,7 @@ def _packed_colour(values: np.ndarray) -> np.ndarray:
 
 def _unpack_colour(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """PCL packs a colour's bytes into one 32-bit value, which it may declare to be a float."""
-    unpacked = {}
+    unpacked: dict[str, np.ndarray] = {}
     for name, values in fields.items():
         if name in ("rgb", "rgba") and values.ndim == 1 and values.itemsize == 4 and "red" not in fields:
             shifts = {"red": 16, "green": 8, "blue": 0} | ({"alpha": 24} if name == "rgba" else {})

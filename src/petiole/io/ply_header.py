@@ -65,7 +65,7 @@ def read_header(file: BinaryIO) -> Header:
 
 def _add_line(header: Header, line: str) -> None:
     def dtype(name: str) -> np.dtype:
-        return np.dtype(_TYPES[name]).newbyteorder(_BYTE_ORDERS[header.format])  # type: ignore[call-overload]
+        return np.dtype(_TYPES[name]).newbyteorder(_BYTE_ORDERS[header.format])  # type: ignore[arg-type]
 
     match line.split():
         case []:

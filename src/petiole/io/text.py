@@ -30,13 +30,13 @@ _FORMULA = r"'*[=+@-]"
 
 def read(path: Path) -> Cloud:
     """Columns of whole numbers become integers, other numbers float64, and the rest text."""
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            head = _read_head(file)
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        head = _read_head(file)
+        try:
             dialect = find_dialect(head)
-            xyz, columns = _read_table(file, dialect)
-    except csv.Error as error:
-        raise FileError("a quotation mark is never closed, or a cell is too long") from error
+        except csv.Error as error:
+            raise FileError("a quotation mark near its start is never closed") from error
+        xyz, columns = _read_table(file, dialect)
     _check_last_number(path, head, dialect)
     return Cloud(xyz, _named(columns, dialect, path.suffix.lower()))
 

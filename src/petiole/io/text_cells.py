@@ -32,13 +32,20 @@ def without_remarks(text: str) -> str:
     return re.sub(r'(?m)(?<=\d)[ \t]+(?:#|//) [^"\n]*$', "", text) if "#" in text or "/" in text else text
 
 
-def quoted_rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def without_quoting_comments(text: str) -> str:
+    """The text with comments blanked if they hold a quotation mark, which would open a cell."""
+    return re.sub(r'(?m)^[ \t]*[#/%].*".*', lambda line: "" if is_comment(line[0]) else line[0], text)
+
+
+def quoted_rows(
+    lines: Iterable[str], separator: str, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """The index of each row's first line, and its cells. A quoted cell may hold separators and line ends."""
     if separator == WHITESPACE:
         lines = (
             re.sub(r'("[^"]*")|\t', lambda m: m[1] or " ", line) if "\t" in line else line for line in lines
         )
-    reader, index = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
+    reader, index = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 0
     for cells in reader:
         yield index, cells
         index = reader.line_num

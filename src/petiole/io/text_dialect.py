@@ -71,7 +71,8 @@ def find_dialect(head: Sequence[str]) -> Dialect:
 
 def _whole_lines(head: Sequence[str]) -> dict[int, str]:
     """The lines that are not blank, by number. A quoted cell that runs over several joins them."""
-    lines, start = {}, 0
+    lines: dict[int, str] = {}
+    start = 0
     for number, line in enumerate(head, 1):
         if start:
             lines[start] += " " + line.rstrip("\n")

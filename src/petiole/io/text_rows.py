@@ -1,5 +1,6 @@
 """The rows of a text table as polars columns, a block of lines at a time."""
 
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,15 @@ import polars as pl
 
 from petiole.errors import FileError
 from petiole.io.fields import AXES, COLOURS
-from petiole.io.text_cells import COMMENT_MARKS, MISSING, WHITESPACE, grouped, quoted_rows, without_remarks
+from petiole.io.text_cells import (
+    COMMENT_MARKS,
+    MISSING,
+    WHITESPACE,
+    grouped,
+    quoted_rows,
+    without_quoting_comments,
+    without_remarks,
+)
 from petiole.io.text_dialect import Dialect
 from petiole.io.text_names import unnamed
 
@@ -45,6 +54,8 @@ def read_blocks(file: TextIO, dialect: Dialect) -> Iterator[Block]:
         file.readline()
     number = dialect.first_line
     while text := file.read(_CHARACTERS_PER_BLOCK) + file.readline():
+        if '"' in text and any(mark in text for mark in COMMENT_MARKS):
+            text = without_quoting_comments(text) or "\n"
         if '"' in text and text.count('"') % 2:
             text += _rest_of_cell(file)
         lines = pl.int_range(number, number + text.count("\n") + (text[-1] != "\n"), eager=True)
@@ -98,7 +109,16 @@ def _single_spaced(text: str) -> str:
 def _split(text: str, first_line: int, dialect: Dialect) -> pl.DataFrame:
     """The columns ``line`` and ``cells``."""
     if '"' in text:
-        rows = list(quoted_rows((line.rstrip(" ") + "\n" for line in text.split("\n")), dialect.separator))
+        rows: list[tuple[int, list[str]]] = []
+        try:
+            rows.extend(
+                quoted_rows(
+                    (line.rstrip(" ") + "\n" for line in text.split("\n")), dialect.separator, strict=True
+                )
+            )
+        except csv.Error as error:
+            line = first_line + (rows[-1][0] + 1 if rows else 0)
+            raise FileError(f"line {line} has a quotation mark that is misplaced or never closed") from error
         flat = pl.Series([cell for _, cells in rows for cell in cells or [""]], dtype=pl.String)
         lines = np.repeat([first_line + index for index, _ in rows], [len(cells) or 1 for _, cells in rows])
         return pl.DataFrame({"line": lines, "cells": flat}).group_by("line", maintain_order=True).agg("cells")
