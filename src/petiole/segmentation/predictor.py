@@ -7,11 +7,10 @@ import numpy as np
 import torch
 
 from petiole.geometry.crops import Crop, cover
-from petiole.geometry.voxels import Voxels, voxelise
 from petiole.models.package import ModelPackage
 from petiole.nets.device import choose_device
 from petiole.nets.inputs import Pyramid, crop_hierarchy
-from petiole.nets.pointnext import Outputs, interpolate
+from petiole.nets.pointnext import Outputs
 
 _PAIRS_AT_ONCE = 16_384
 
@@ -77,20 +76,6 @@ class Predictor:
             sums[rows] += same * weight
             weights[rows] += weight
         return sums / weights
-
-    def features(self, xyz: np.ndarray, voxel: float) -> tuple[Voxels, np.ndarray]:
-        """The voxels of (N, 3) points, and their (M, C) features: each decoder level in turn, then the logits."""
-        voxels = voxelise(xyz, voxel)
-        width = sum(self.spec.architecture.widths) + len(self.spec.network_classes)
-        sums, weights = np.zeros((len(voxels), width), np.float32), np.zeros(len(voxels), np.float32)
-        for crop, pyramid, out in self._crops(voxels.centres / voxel):
-            x = out.features[-1]
-            for level in reversed(range(len(pyramid.parents))):
-                above = interpolate(x, pyramid.parents[level], pyramid.weights[level])
-                x = torch.cat([out.features[level], above], dim=1)
-            sums[crop.index] += torch.cat([x, out.logits], dim=1).cpu().numpy() * crop.weights[:, None]
-            weights[crop.index] += crop.weights
-        return voxels, sums / weights[:, None]
 
     def _crops(self, xyz: np.ndarray) -> Iterator[tuple[Crop, Pyramid, Outputs]]:
         for crop in cover(xyz, self.spec.geometry.crop, self.inner):

@@ -1,0 +1,104 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+from petiole.cli import main
+from petiole.errors import ModelError, UsageError
+from petiole.models.package import load_package
+from petiole.models.registry import BUNDLED_ROOT, find_model
+from petiole.nets import device
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(BUNDLED_ROOT / "organs", tmp_path / "copy")
+
+
+def test_the_bundled_package_is_under_ten_megabytes(folder):
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 10_000_000
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "needs a newer Petiole"),
+        ({"format_version": None}, "format_version"),
+        ({"temprature": 1}, "temprature"),
+        ({"geometry": {"neighbours": 0}}, r"geometry\.neighbours"),
+        ({"name": "../elsewhere"}, "name"),
+        ({"network_classes": ["a", "b"]}, "network_classes"),
+        ({"architecture": {"widths": [8, 8], "blocks": [1, 1], "decoder_blocks": [1]}}, "has the shape"),
+    ],
+)
+def test_validation_names_the_first_problem(folder, change, message):
+    path = folder / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | change))
+    with pytest.raises(ModelError, match=message):
+        load_package(folder).network()
+
+
+def test_truncated_weights_are_refused(folder):
+    weights = folder / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:100_000])
+    with pytest.raises(ModelError, match=r"weights\.safetensors cannot be read"):
+        load_package(folder)
+
+
+def test_weights_that_are_not_finite_are_not_imported(folder, user_models, capsys):
+    tensors = load_package(folder).tensors
+    tensors["network.head.2.bias"] = np.full_like(tensors["network.head.2.bias"], np.nan)
+    safetensors.numpy.save_file(tensors, folder / "weights.safetensors")
+    assert main(["models", "import", str(folder), "--name", "broken"]) == 1
+    assert "not finite" in capsys.readouterr().err
+    assert not (user_models / "broken").exists()
+
+
+def test_a_model_is_imported_listed_shown_and_removed(folder, user_models, capsys):
+    assert main(["models", "import", str(folder), "--name", "mine"]) == 0
+    shutil.rmtree(folder)
+    assert find_model("mine").path == user_models / "mine"
+    capsys.readouterr()
+    assert main(["models", "list"]) == 0
+    assert [line.split()[:2] for line in capsys.readouterr().out.splitlines()][-1] == ["mine", "yours"]
+    assert main(["models", "show", "mine"]) == 0
+    assert "3 leaf" in capsys.readouterr().out
+    assert main(["models", "remove", "mine"]) == 0
+    with pytest.raises(ModelError, match=r"neither a model's name \(organs\)"):
+        find_model("mine")
+
+
+def test_an_import_never_replaces_a_model(folder, capsys):
+    assert main(["models", "import", str(folder)]) == 1
+    assert "--name" in capsys.readouterr().err
+
+
+def test_a_bundled_model_cannot_be_removed(capsys):
+    assert main(["models", "remove", "organs"]) == 1
+    assert "bundled" in capsys.readouterr().err
+
+
+def test_removing_a_model_keeps_other_files_in_its_folder(folder, user_models):
+    main(["models", "import", str(folder), "--name", "mine"])
+    (user_models / "mine" / "notes.txt").write_text("kept")
+    main(["models", "remove", "mine"])
+    assert [file.name for file in (user_models / "mine").iterdir()] == ["notes.txt"]
+
+
+def test_a_gpu_that_cannot_run_a_kernel_is_not_trusted(monkeypatch):
+    ones = torch.ones
+
+    def only_on_the_cpu(*shape, device):
+        if device != "cpu":
+            raise RuntimeError("no kernel image is available")
+        return ones(*shape)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", only_on_the_cpu)
+    monkeypatch.setattr(device, "_fault", device._fault.__wrapped__)
+    assert device.choose_device().type == "cpu"
+    with pytest.raises(UsageError, match="no kernel image"):
+        device.choose_device("cuda")

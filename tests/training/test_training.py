@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+import torch
+import yaml
+
+import petiole
+from petiole.cli import main
+from petiole.errors import UsageError
+from petiole.models.package import load_package
+from petiole.simulation import simple_plant
+from petiole.training.config import Source, load_config
+from petiole.training.corpus import load_corpus, split
+from petiole.training.losses import set_loss
+
+TINY = {"widths": [16, 24, 32], "blocks": [1, 1, 1], "decoder_blocks": [1, 0]}
+PLAIN = {name: 0 for name in ("surroundings", "tray", "noise", "swell")}
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scans")
+    for number in range(8):
+        petiole.write(simple_plant(number, 1500), folder / f"plant{number // 2}_day{number % 2}.ply")
+    return folder
+
+
+@pytest.fixture
+def configure(scans, tmp_path):
+    def write(output="run", **changes):
+        source = {"name": "mine", "train": str(scans), "plant": r"plant\d+", "up": "z"}
+        settings = {"name": "tiny", "output": output, "sources": [source], "architecture": TINY}
+        settings |= {"steps": 6, "batch_voxels": 1000, "validate_every": 3, "augmentation": PLAIN}
+        path = tmp_path / f"{output}.yaml"
+        path.write_text(yaml.safe_dump(settings | changes))
+        return path
+
+    return write
+
+
+def test_a_model_learns_from_a_folder_and_can_be_used(configure, tmp_path, capsys):
+    assert main(["train", str(configure(steps=150, validate_every=50, learning_rate=0.01))]) == 0
+    assert "Step 100 of 150" in capsys.readouterr().out
+    curve = np.genfromtxt(tmp_path / "run" / "learning_curve.csv", delimiter=",", names=True)
+    assert curve["val_loss"][-1] < curve["val_loss"][0]
+    assert (tmp_path / "run" / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
+    plant = simple_plant(99, 1500)
+    truth = plant.fields["true_class"]
+    accuracy = np.mean(petiole.segment(plant, tmp_path / "run" / "model").labels == truth)
+    assert accuracy > np.bincount(truth).max() / len(truth) + 0.1
+
+
+@pytest.mark.parametrize("echoes", [1, 2])
+def test_a_resumed_run_ends_with_the_same_weights(configure, echoes):
+    settings = {"steps": 14, "echoes": echoes}
+    whole = petiole.train(configure("whole", **settings), device="cpu")
+    for _ in range(2):
+        assert petiole.train(configure("broken", **settings), device="cpu", minutes=0) is None
+    resumed = petiole.train(configure("broken", **settings), device="cpu")
+    assert all(np.array_equal(resumed.tensors[name], tensor) for name, tensor in whole.tensors.items())
+
+
+def test_a_checkpoint_of_other_settings_is_refused(configure):
+    petiole.train(configure(), minutes=0)
+    with pytest.raises(UsageError, match="learning_rate has changed"):
+        petiole.train(configure(learning_rate=0.1))
+
+
+def test_training_can_start_from_another_model_with_other_classes(configure, tmp_path):
+    old = petiole.train(configure("old"))
+    classes = {1: "soil", 2: "stem", 3: "leaf", 9: "flower"}
+    petiole.train(configure("new", start_from="old/model", classes=classes, learning_rate=1e-9))
+    new = load_package(tmp_path / "new" / "model")
+    assert [label.value for label in new.spec.classes] == [1, 2, 3, 9]
+    assert np.allclose(new.tensors["network.head.2.weight"][:3], old.tensors["network.head.2.weight"][:3])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_all_scans_of_a_plant_fall_on_one_side(scans, seed):
+    sides = split(Source(name="mine", train=scans, plant=r"plant\d+", val_share=0.5), seed)
+    train, val = ({path.stem.split("_")[0] for path in side} for side in sides)
+    assert len(train) == len(val) == 2
+    assert not train & val
+
+
+def test_a_plant_in_both_train_and_val_is_refused(scans):
+    source = Source(name="mine", train=scans / "*day0*", val=scans / "*day1*", plant=r"plant\d+")
+    with pytest.raises(UsageError, match="plant0 is in both"):
+        split(source, 0)
+
+
+def test_the_cache_notices_a_changed_file(configure, tmp_path):
+    config = configure(sources=[{"name": "one", "train": "one.ply"}])
+    for points in (800, 800, 900):
+        petiole.write(simple_plant(0, points), tmp_path / "one.ply")
+        assert len(load_corpus(load_config(config))[0].train[0]) == points
+    assert len(list((tmp_path / "run" / "cache").iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"stepps": 5}, "stepps"), ({"sources": [{"name": "a", "train": "nowhere"}]}, "no clouds at")],
+)
+def test_a_wrong_configuration_is_named(configure, capsys, change, message):
+    assert main(["train", str(configure(**change))]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_partial_label_accepts_any_of_its_classes():
+    logits, allowed = 20 * torch.eye(3), torch.tensor([[True, True, False]]).expand(3, 3)
+    assert set_loss(logits, allowed).tolist() == pytest.approx([0, 0, 20 - np.log(2)], abs=1e-4)
