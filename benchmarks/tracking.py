@@ -97,12 +97,12 @@ def turned(scans: Scans, rng: np.random.Generator) -> Scans:
 
 
 def pruned(scans: Scans, rng: np.random.Generator) -> Scans:
-    """At every other step, any one leaf of a plant that has three or more is cut off for good."""
+    """At every other step, a plant with three leaves or more loses one for good: its oldest, or any."""
     lost: list[int] = []
     for step, (before, after) in enumerate(pairwise(scans)):
         present = np.setdiff1d(np.intersect1d(before.instances, after.instances), [0, *lost])
         if step % 2 and len(present) >= 3:
-            lost.append(rng.choice(present))
+            lost.append(rng.choice([present.min(), rng.choice(present)]))
         scans = [*scans[: step + 1], _without(after, lost), *scans[step + 2 :]]
     return scans
 

@@ -22,21 +22,28 @@ class Match:
     Attributes:
         sources: (N,) for each later leaf, the row of the earlier one, or -1 if it is new.
         moved: The earlier leaves, where they should be in the later scan.
+        shares: (N,) likelihood of each leaf's source, if all the other links are right.
     """
 
     sources: np.ndarray
     moved: np.ndarray
+    shares: np.ndarray
     cost: float
 
 
 def match(before: Shoot, after: Shoot) -> tuple[Match, np.ndarray]:
-    """The best match, and for each later leaf the (N,) share of likelihood in the matches that agree."""
+    """The best match, and how sure each later leaf's source is: (N,) from 0 to 1."""
     if not len(before.leaves) or not len(after.leaves):
-        return Match(np.full(len(after.leaves), -1), before.leaves, 0.0), np.ones(len(after.leaves))
+        return _no_links(before, after), np.ones(len(after.leaves))
     found = [candidate for pair in _readings_of_up(before, after) for candidate in _search(*pair)]
     best = min(found, key=lambda candidate: candidate.cost)
     likelihoods = softmax([-candidate.cost for candidate in found])
-    return best, likelihoods @ np.array([candidate.sources == best.sources for candidate in found])
+    agreement = likelihoods @ np.array([candidate.sources == best.sources for candidate in found])
+    return best, np.minimum(agreement, best.shares)
+
+
+def _no_links(before: Shoot, after: Shoot) -> Match:
+    return Match(np.full(len(after.leaves), -1), before.leaves, np.ones(len(after.leaves)), 0.0)
 
 
 def _readings_of_up(before: Shoot, after: Shoot) -> Iterator[tuple[Shoot, Shoot]]:
@@ -49,21 +56,19 @@ def _readings_of_up(before: Shoot, after: Shoot) -> Iterator[tuple[Shoot, Shoot]
 
 def _search(before: Shoot, after: Shoot) -> Iterator[Match]:
     """Every distinct match met on the way down from each first guess, and the one with no links."""
-    unlinked = np.full(len(after.leaves), -1)
-    yield Match(unlinked, before.leaves, 0.0)
-    seen = {unlinked.tobytes()}
+    yield (unlinked := _no_links(before, after))
+    seen = {unlinked.sources.tobytes()}
     for guess in first_guesses(before, after):
-        sources = _assign(link_costs(guess.leaves, after) - FIRST_SLACK)
+        sources = _assign(link_costs(guess, before, after) - FIRST_SLACK)
         for _ in range(ROUNDS):
             if sources.tobytes() in seen:
                 break
             seen.add(sources.tobytes())
             new = np.flatnonzero(sources >= 0)
             motion = fit_motion(before, after, sources[new], new)
-            costs = link_costs(motion.leaves, after)
-            yield Match(
-                sources, motion.leaves, costs[sources[new], new].sum() + motion_cost(motion, before, after)
-            )
+            costs = link_costs(motion, before, after)
+            total = costs[sources[new], new].sum() + motion_cost(motion, before, after)
+            yield Match(sources, motion.leaves, _shares(sources, costs), total)
             sources = _assign(costs)
 
 
@@ -73,3 +78,13 @@ def _assign(costs: np.ndarray) -> np.ndarray:
     sources = np.full(costs.shape[1], -1)
     sources[columns] = np.where(costs[rows, columns] < 0, rows, -1)
     return sources
+
+
+def _shares(sources: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """(N,) likelihood of each leaf's source, against being new or being an earlier leaf that is left over."""
+    leaves = np.arange(len(sources))
+    choices = np.vstack([costs, np.zeros(len(leaves))])  # Row -1 is for being new.
+    own = choices[sources, leaves]
+    choices[sources[sources >= 0]] = np.inf
+    choices[sources, leaves] = own
+    return np.asarray(softmax(-choices, axis=0)[sources, leaves])

@@ -62,7 +62,7 @@ def run_series(
             on_warning(f"{job.file}: {doubt}")
 
     try:
-        run_batch(plan.batch, keep, on_warning)
+        run_batch(plan.batch, 1, keep, on_warning)  # One process, because each scan needs the one before.
     finally:
         if visits:
             for warning in _write_growth(plan.batch, visits):

@@ -1,0 +1,88 @@
+import numpy as np
+import polars as pl
+import pytest
+from tracking.seedlings import each_its_own, leaf_area, seedling, tracks_by_leaf
+
+import petiole
+from petiole.errors import CloudError
+from petiole.tracking.curves import draw_curves
+from petiole.tracking.growth import Visit, tabulate_growth
+from petiole.tracking.tracker import Links
+
+DAYS = [0, 2, 6]
+
+
+@pytest.fixture(scope="module")
+def tracked():
+    return petiole.track([seedling(day, turn=40 * day) for day in DAYS], days=DAYS, units="mm", up="z")
+
+
+def one_leaf(areas, days, doubtful=()):
+    """The growth of a leaf that has these areas, or is absent where the area is 0."""
+    visits = []
+    for scan, (area, day) in enumerate(zip(areas, days, strict=True), 1):
+        ids = np.ones(int(area != 0), int)
+        links = Links(ids, ids, ids == scan, np.full(len(ids), scan in doubtful), 0)
+        plant = {"unit": "file", "leaf_area": area, "height": 1.0}
+        visits.append(Visit(scan, day, "a.ply", links, [plant], [{"leaflet_id": 1, "area": area}]))
+    return tabulate_growth(visits)
+
+
+def test_the_table_gives_each_leaf_its_true_area_over_time(tracked):
+    assert tracks_by_leaf(tracked.clouds) == each_its_own(7)
+    assert tracked.leaves.height == 4 + 5 + 7
+    for track, day, area in tracked.leaves.select("track_id", "day", "area").rows():
+        assert area == pytest.approx(leaf_area(track, day) * 1e-6, rel=0.1)
+
+
+def test_tracks_say_when_each_leaf_was_seen(tracked):
+    seen = tracked.tracks.select("track_id", "first_day", "last_day", "scans").rows()
+    assert seen[3:] == [(4, 0, 6, 3), (5, 2, 6, 2), (6, 6, 6, 1), (7, 6, 6, 1)]
+
+
+def test_rates_span_the_scans_in_which_a_leaf_was_absent_or_not_measured():
+    leaves = one_leaf([1.0, 3.0, 0, None, 12.0], [0, 2, 3, 4, 5]).leaves
+    assert leaves["scan"].to_list() == [1, 2, 4, 5]
+    assert leaves["area_rate"].to_list() == [None, 1, None, 3]
+    assert leaves["relative_area_rate"].drop_nulls().to_list() == pytest.approx(
+        [np.log(3) / 2, np.log(4) / 3]
+    )
+
+
+def test_without_days_there_are_no_rates_and_the_curves_run_over_scans():
+    growth = one_leaf([1.0, 2.0], [None, None])
+    assert growth.leaves["area_rate"].to_list() == [None, None]
+    assert draw_curves(growth).axes[-1].get_xlabel() == "Scan"
+
+
+def test_the_curves_show_the_table(tracked):
+    area, _, total, _ = draw_curves(tracked).axes
+    [fifth] = [line for line in area.lines if line.get_label() == "5"]
+    expected = tracked.leaves.filter(pl.col("track_id") == 5).select("day", "area")
+    np.testing.assert_allclose(fifth.get_xydata(), expected)
+    np.testing.assert_allclose(total.lines[0].get_xydata(), tracked.plants.select("day", "leaf_area"))
+    assert area.get_title("left") == "Leaf area (m²)"
+
+
+def test_doubtful_links_are_marked_on_the_curves():
+    _, marks = draw_curves(one_leaf([1.0, 2.0, 3.0], [0, 1, 2], doubtful=[2])).axes[0].lines
+    assert marks.get_xydata().tolist() == [[1, 2]]
+
+
+def test_a_plant_without_leaves_has_empty_tables_and_curves():
+    growth = one_leaf([0, 0], [0, 1])
+    assert growth.leaves.is_empty() and growth.tracks.is_empty()
+    assert not draw_curves(growth).axes[0].lines
+
+
+def test_python_takes_a_folder(tmp_path):
+    for day in (8, 10):
+        petiole.write(seedling(day), tmp_path / f"day{day}.ply")
+    assert petiole.track(tmp_path, up="z").plants["blade_count"].to_list() == [8, 9]
+
+
+def test_an_error_names_its_scan():
+    unnumbered = seedling(2)
+    del unnumbered.fields["leaflet_id"]
+    with pytest.raises(CloudError, match=r"scan 2: .* no field 'leaflet_id'"):
+        petiole.track([seedling(0), unnumbered], up="z")
