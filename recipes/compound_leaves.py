@@ -16,10 +16,10 @@ from safetensors.numpy import save_file
 from scipy.spatial import KDTree
 from sklearn.neural_network import MLPClassifier
 
+from petiole.geometry.graphs import groups, thin
 from petiole.io import read
 from petiole.simulation.parts import Organ
 from petiole.traits.compounds import describe_pairs
-from petiole.traits.graphs import groups, thin
 from petiole.traits.plant import Plant
 
 Example = tuple[np.ndarray, np.ndarray]

@@ -1,0 +1,110 @@
+"""Thinning, grouping and neighbour graphs, on which leaves, stems and plants are all traced."""
+
+from itertools import product
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from petiole.geometry.voxels import group_sums, voxelise
+
+
+def subsample(count: int, limit: int) -> np.ndarray:
+    """Indices of at most ``limit`` of ``count`` items, in order: random, so that no scan pattern aliases."""
+    if count <= limit:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, limit, replace=False, shuffle=False))
+
+
+def groups(ids: np.ndarray) -> dict[int, np.ndarray]:
+    """The indices that hold each positive id, by rising id."""
+    at = np.flatnonzero(ids > 0)
+    if not len(at):
+        return {}
+    keys = ids[at].astype(np.min_scalar_type(ids.max()))  # Narrow integers are sorted in linear time.
+    at = at[np.argsort(keys, kind="stable")]
+    return {int(ids[part[0]]): part for part in np.split(at, np.flatnonzero(np.diff(ids[at])) + 1)}
+
+
+def group_means(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """(G, D) means of (N, D) values over the groups 0..G-1, none of which is empty."""
+    return group_sums(group, values) / np.bincount(group)[:, None]
+
+
+def thin(xyz: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """The centroids of about ``count`` cells, or fewer if the points are; each point's cell; the cell size."""
+    corner = xyz.min(axis=0)
+    xyz = xyz - corner
+    size = float(xyz.max() / np.sqrt(count)) or 1.0
+    sample = xyz[subsample(len(xyz), 8 * count)]
+    for _ in range(4):
+        filled = len(voxelise(sample, size))
+        if filled < 1.25 * count and filled > 0.8 * min(count, len(sample)):
+            break
+        size *= max(filled / count, 0.05) ** 0.55
+    voxels = voxelise(xyz, size)
+    return voxels.centres + corner, voxels.inverse, size
+
+
+def near_edges(nodes: np.ndarray, neighbours: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """(2, E) edges from each node to its nearest ones, their (E,) lengths, and a neighbourhood's usual reach.
+
+    Edges much longer than that reach cross a gap, and are left out.
+    """
+    count = min(neighbours, len(nodes) - 1)
+    if count < 1:
+        return np.zeros((2, 0), int), np.zeros(0), 0.0
+    lengths, near = KDTree(nodes).query(nodes, range(2, count + 2))
+    reach = float(np.median(lengths[:, -1]))
+    short = lengths <= 1.5 * reach
+    return np.stack([np.nonzero(short)[0], near[short]]), lengths[short], reach
+
+
+def as_graph(count: int, edges: np.ndarray, weights: np.ndarray | None = None) -> csr_array:
+    """A sparse graph of ``count`` nodes, for SciPy to read as undirected."""
+    return csr_array((np.ones(edges.shape[1]) if weights is None else weights, tuple(edges)), (count, count))
+
+
+def components(count: int, edges: np.ndarray) -> np.ndarray:
+    """(count,) connected component of each node, numbered from 0."""
+    return connected_components(as_graph(count, edges), directed=False)[1]
+
+
+def nearest_other(nodes: np.ndarray, piece: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the wanted nodes, the (M,) distance to the nearest node of another piece, and (M,) that node.
+
+    The pieces are parted in two by each bit of their numbers, so any two meet across some parting.
+    """
+    gaps, shores = np.full(len(nodes), np.inf), np.zeros(len(nodes), int)
+    for bit, side in product(range(int(piece.max()).bit_length()), (0, 1)):
+        across = (piece >> bit) & 1 == side
+        here, there = np.flatnonzero(wanted & ~across), np.flatnonzero(across)
+        if len(here):
+            gap, near = KDTree(nodes[there], balanced_tree=False).query(nodes[here])
+            nearer = gap < gaps[here]
+            gaps[here[nearer]], shores[here[nearer]] = gap[nearer], there[near[nearer]]
+    return gaps, shores
+
+
+def bridges(nodes: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (2, B) shortest edges that join all pieces into one, and their (B,) lengths (Boruvka's method)."""
+    found: dict[tuple[int, int], float] = {}
+    while piece.max() > 0:
+        lesser = piece != np.bincount(piece).argmax()
+        gaps, shores = nearest_other(nodes, piece, lesser)
+        order = np.flatnonzero(lesser)[np.argsort(gaps[lesser], kind="stable")]
+        for node in order[np.unique(piece[order], return_index=True)[1]]:
+            found[min(node, shores[node]), max(node, shores[node])] = gaps[node]
+        piece = components(piece.max() + 1, piece[np.array(list(found)).T])[piece]
+    return np.array(list(found), int).reshape(-1, 2).T, np.array(list(found.values()))
+
+
+def path_length(points: np.ndarray) -> np.ndarray:
+    """The length of each (..., N, 3) polyline."""
+    return np.asarray(np.linalg.norm(np.diff(points, axis=-2), axis=-1).sum(axis=-1))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """(..., D) vectors scaled to length one; zero stays zero."""
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300))
