@@ -10,10 +10,13 @@ from petiole.cli.console import complain, progress, say, warn
 if TYPE_CHECKING:
     from petiole.batch import Job, Plan, Record
 
+_URGENT_FLAGS = {"implausible_size", "no_plant"}
+
 
 def run_and_tell(plan: "Plan", activity: str, processes: int = 1) -> None:
     """Run a batch with a progress bar and a line for each input. Exits with status 1 if any failed."""
     from petiole.batch import run_batch
+    from petiole.traits import FLAGS
 
     for warning in plan.warnings:
         warn(warning)
@@ -25,18 +28,21 @@ def run_and_tell(plan: "Plan", activity: str, processes: int = 1) -> None:
             else:
                 written = f" -> {plan.folder.path / job.output}" if job.output else ""
                 say(f"{job.file}{written}: {_counts([record])}")
+            flags = {flag for plant in record.plants for flag in (plant["flags"] or "").split(";")}
+            for flag in sorted(flags & _URGENT_FLAGS):
+                warn(f"{job.file}: {FLAGS[flag]}")
             advance()
 
         records = run_batch(plan, processes, tell, warn)
 
     files = {job.file for job in plan.jobs}
-    failed = sum(record.error is not None for record in records if record.file in files)
+    done = [record for record in records if record.file in files]
+    failed = sum(record.error is not None for record in done)
     if len(files) > 1:
-        done = [record for record in records if record.file in files]
         say(f"{len(files) - failed} of {len(files)} inputs done: {_counts(done)}")
     if kept := len(records) - len(files):
         say(f"The tables and the report also hold {_plural(kept, 'input', 'inputs')} from earlier runs.")
-    if any(plant["unit"] == "file" for record in records if record.file in files for plant in record.plants):
+    if any(plant["unit"] == "file" for record in done for plant in record.plants):
         say("Sizes are in the files' own units; give --units for metres.")
     say(f"Tables: {plan.folder.path / 'plants.csv'}, {plan.folder.path / 'leaves.csv'}")
     say(f"Report: {plan.folder.path / 'report.html'}")
@@ -45,7 +51,7 @@ def run_and_tell(plan: "Plan", activity: str, processes: int = 1) -> None:
 
 
 def _counts(records: Sequence["Record"]) -> str:
-    plants = sum(plant["plant_id"] is not None for record in records for plant in record.plants)
+    plants = sum(plant["plant_id"] > 0 for record in records for plant in record.plants)
     leaves = sum(len(record.leaves) for record in records)
     return f"{_plural(plants, 'plant', 'plants')}, {_plural(leaves, 'leaf', 'leaves')}"
 

@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from petiole.report.samples import Sample, points_each
+from petiole.traits import FLAGS
 
 _SCRIPTS = ("dom", "data", "points", "painter", "viewer", "table", "columns", "plots", "page")
 
@@ -49,7 +50,7 @@ def render_report(
         ],
         "groups": groups,
         "makers": makers,
-        "flags": {},
+        "flags": FLAGS,
     }
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     return Template(_asset("page.html")).substitute(

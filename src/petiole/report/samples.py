@@ -29,7 +29,7 @@ class Sample:
         spacing: The usual distance between neighbours, in steps of the grid.
     """
 
-    plant_id: int | None
+    plant_id: int
     points: str
     leaf_ids: list[int]
     spacing: float
@@ -57,7 +57,7 @@ def sample_plants(segmentation: Segmentation, most: int = MOST_POINTS) -> list[S
     ids, starts = np.unique(segmentation.plant_ids[members], return_index=True)
     if not len(ids):
         classified = _some(np.flatnonzero(segmentation.labels), most, rng)
-        return [_pack(segmentation, None, classified)] if len(classified) else []
+        return [_pack(segmentation, 0, classified)] if len(classified) else []
 
     most = min(most, points_each(len(ids)))
     level = segmentation.up.frame[:2].T
@@ -81,7 +81,7 @@ def _under(plant: np.ndarray, soil: np.ndarray) -> np.ndarray:
     return np.asarray(np.hypot(*(soil - centre).T) <= 1.1 * np.hypot(*(plant - centre).T).max())
 
 
-def _pack(segmentation: Segmentation, plant_id: int | None, chosen: np.ndarray) -> Sample:
+def _pack(segmentation: Segmentation, plant_id: int, chosen: np.ndarray) -> Sample:
     xyz = segmentation.cloud.xyz[chosen] @ segmentation.up.frame.T
     xyz -= xyz.min(axis=0)
     xyz *= GRID / (xyz.max() or 1)

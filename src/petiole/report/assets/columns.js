@@ -17,7 +17,7 @@ function traitColumn(trait) {
 const DOUBT_COLUMN = {
   title: "Doubt",
   hint: "How much a plant's labels need checking, from 0 to 1",
-  key: (plant) => (plant.plant_id == null ? Infinity : plant.doubt),
+  key: (plant) => (plant.error ? Infinity : plant.doubt),
   cell: ({ doubt }) => doubt == null ? "–" : [
     doubt.toFixed(2),
     html("span", { class: "gauge" }, html("i", { style: `width: ${100 * clamp(doubt, 0, 1)}%` })),
