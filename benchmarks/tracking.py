@@ -35,6 +35,7 @@ from petiole.traits.labelled import from_labels
 SOURCES = ("trackplant", "pheno4d")
 
 Scans = list[Segmentation]
+Tracks = list[tuple[np.ndarray, set[int]]]  # For each scan, its (N,) track ids and those that are doubtful.
 Disturbance = Callable[[Scans, np.random.Generator], Scans]
 
 
@@ -64,13 +65,13 @@ def true_scans(series: Series) -> Scans:
     return [from_labels(read(path), **fields, up=series.up) for path in series.paths]
 
 
-def tracked(scans: Scans) -> list[np.ndarray]:
-    """Each scan's (N,) track ids."""
+def tracked(scans: Scans) -> Tracks:
     tracker = Tracker()
-    return [tracker.add(describe(scan)).relabel(scan.instances) for scan in scans]
+    steps = [(scan, tracker.add(describe(scan))) for scan in scans]
+    return [(links.relabel(scan.instances), set(links.track_ids[links.doubtful])) for scan, links in steps]
 
 
-def nearest_centroids(scans: Scans) -> list[np.ndarray]:
+def nearest_centroids(scans: Scans) -> Tracks:
     """The baseline: the pairing of least total distance between centroids, in centred scans."""
     results, known, places, count = [], np.zeros(0, int), np.zeros((0, 3)), 0
     for scan in scans:
@@ -80,7 +81,7 @@ def nearest_centroids(scans: Scans) -> list[np.ndarray]:
         lasting = np.zeros(scan.instances.max() + 1, int)
         lasting[ids] = count + 1 + np.arange(len(ids))
         lasting[ids[new]] = known[old]
-        results.append(lasting[scan.instances])
+        results.append((lasting[scan.instances], set()))
         known, places, count = lasting[ids], centroids, count + len(ids)
     return results
 
@@ -121,14 +122,23 @@ DISTURBANCES: dict[str, Disturbance] = {
 }
 
 
-def count_links(scans: Scans, tracks: Sequence[np.ndarray]) -> Counter[str]:
-    """The number of `links`, of those whose leaf is `found` in both scans, and of those that are `right`."""
+def count_links(scans: Scans, tracks: Tracks) -> Counter[str]:
+    """The number of `links`, of those whose leaf is `found` in both scans, and of those that are `right`.
+
+    Of the links that were not called doubtful, there are `sure` found ones and `sure_right` right ones.
+    """
     counts: Counter[str] = Counter()
-    for before, after in pairwise(map(_tracks_of_true_leaves, scans, tracks)):
+    leaves = [_tracks_of_true_leaves(scan, ids) for scan, (ids, _) in zip(scans, tracks, strict=True)]
+    for (before, after), (_, doubtful) in zip(pairwise(leaves), tracks[1:], strict=True):
         for leaf in before.keys() & after.keys():
-            found = bool(before[leaf] and after[leaf])
-            counts.update(links=1, found=int(found), right=int(found and before[leaf] == after[leaf]))
+            found = int(before[leaf] > 0 and after[leaf] > 0)
+            right, sure = int(found and before[leaf] == after[leaf]), int(after[leaf] not in doubtful)
+            counts.update(links=1, found=found, right=right, sure=found * sure, sure_right=right * sure)
     return counts
+
+
+def _not_doubtful(counts: Counter[str]) -> Counter[str]:
+    return Counter(links=counts["sure"], right=counts["sure_right"])
 
 
 def _tracks_of_true_leaves(scan: Segmentation, tracks: np.ndarray) -> dict[int, int]:
@@ -142,7 +152,8 @@ def _tracks_of_true_leaves(scan: Segmentation, tracks: np.ndarray) -> dict[int, 
 def from_truth(series: Series, repeats: int, rng: np.random.Generator) -> Iterator[tuple[str, Counter[str]]]:
     scans = true_scans(series)
     yield "nearest centroids", count_links(scans, nearest_centroids(scans))
-    yield "as scanned", count_links(scans, tracked(scans))
+    yield "as scanned", (counts := count_links(scans, tracked(scans)))
+    yield "not doubtful", _not_doubtful(counts)
     for name, disturb in DISTURBANCES.items():
         for _ in range(repeats):
             disturbed = disturb(scans, rng)
@@ -160,6 +171,7 @@ def end_to_end(
     counts = count_links(scans, tracked(scans))
     yield "end to end", counts
     yield "of those found twice", Counter(links=counts["found"], right=counts["right"])
+    yield "and not doubtful", _not_doubtful(counts)
 
 
 def print_table(totals: dict[str, dict[str, Counter[str]]]) -> None:

@@ -58,10 +58,12 @@ def test_without_days_there_are_no_rates_and_the_curves_run_over_scans():
 def test_the_curves_show_the_table(tracked):
     area, _, total, _ = draw_curves(tracked).axes
     [fifth] = [line for line in area.lines if line.get_label() == "5"]
-    expected = tracked.leaves.filter(pl.col("track_id") == 5).select("day", "area")
+    expected = tracked.leaves.filter(pl.col("track_id") == 5).select("day", 1e4 * pl.col("area"))
     np.testing.assert_allclose(fifth.get_xydata(), expected)
-    np.testing.assert_allclose(total.lines[0].get_xydata(), tracked.plants.select("day", "leaf_area"))
-    assert area.get_title("left") == "Leaf area (m²)"
+    np.testing.assert_allclose(
+        total.lines[0].get_xydata(), tracked.plants.select("day", 1e4 * pl.col("leaf_area"))
+    )
+    assert area.get_title("left") == "Leaf area (cm²)"
 
 
 def test_doubtful_links_are_marked_on_the_curves():

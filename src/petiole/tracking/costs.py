@@ -21,11 +21,10 @@ def link_costs(motion: Motion, before: Shoot, after: Shoot) -> np.ndarray:
     return np.asarray(changes + _growth_costs(old, new) - 6.5 - born - lost[:, None])
 
 
-def motion_cost(motion: Motion, before: Shoot, after: Shoot) -> float:
-    """The cost of leaning, of lifting the foot, and of turning at all. It settles what the leaves cannot."""
+def motion_cost(motion: Motion, before: Shoot, after: Shoot, steadiness: float) -> float:
+    """The cost of leaning, of lifting the foot, and of turning a pot whose `steadiness` is from 0 to 1."""
     lean = 1 - motion.rotation @ before.up @ after.up
-    angle = np.arccos(np.clip((np.trace(motion.rotation) - 1) / 2, -1, 1))
-    turn = 1 - np.exp(-((angle / 0.7) ** 2))
+    turn = steadiness * (1 - motion.stillness)
     return float(1.4 * lean + 0.9 * _penalty(motion.foot @ after.up / after.radius, 0.1) + 3.6 * turn)
 
 

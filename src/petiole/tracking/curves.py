@@ -18,12 +18,14 @@ MOST_NAMED = 20  # Leaves in the legend, and colours.
 def draw_curves(growth: Growth) -> Figure:
     """Four panels over the days if they are known, else over the scans. A hollow mark is a doubtful link."""
     time = "day" if growth.plants["day"].count() else "scan"
-    unit = "m" if "m" in growth.plants["unit"] else "file units"
+    unit, scale = ("cm", 100) if "m" in growth.plants["unit"] else ("file units", 1)
+    leaves = growth.leaves.with_columns(pl.col("area") * scale**2, pl.col("length") * scale)
+    plants = growth.plants.with_columns(pl.col("leaf_area") * scale**2, pl.col("height") * scale)
     figure = Figure(figsize=(11, 7.5), layout="constrained")
     (area, length), (total, height) = panels = figure.subplots(2, 2, sharex=True)
 
-    lines = _draw_leaves(area, growth.leaves, time, "area")
-    _draw_leaves(length, growth.leaves, time, "length")
+    lines = _draw_leaves(area, leaves, time, "area")
+    _draw_leaves(length, leaves, time, "length")
     if lines:
         title = "Leaf" if len(lines) <= MOST_NAMED else f"First {MOST_NAMED} leaves"
         doubt = Line2D([], [], color="grey", marker="o", mfc="white", linestyle="", label="doubtful")
@@ -32,7 +34,7 @@ def draw_curves(growth: Growth) -> Figure:
         )
 
     leaf_area = pl.when(pl.col("leaf_area").count() > 0).then(pl.sum("leaf_area"))
-    whole = growth.plants.group_by(time, maintain_order=True).agg(pl.max("height"), leaf_area=leaf_area)
+    whole = plants.group_by(time, maintain_order=True).agg(pl.max("height"), leaf_area=leaf_area)
     total.plot(whole[time], whole["leaf_area"], "o-", color="black", markersize=4)
     height.plot(whole[time], whole["height"], "o-", color="black", markersize=4)
 

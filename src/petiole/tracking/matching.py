@@ -23,19 +23,24 @@ class Match:
         sources: (N,) for each later leaf, the row of the earlier one, or -1 if it is new.
         moved: The earlier leaves, where they should be in the later scan.
         shares: (N,) likelihood of each leaf's source, if all the other links are right.
+        stillness: That of the motion.
     """
 
     sources: np.ndarray
     moved: np.ndarray
     shares: np.ndarray
     cost: float
+    stillness: float = 1.0
 
 
-def match(before: Shoot, after: Shoot) -> tuple[Match, np.ndarray]:
-    """The best match, and how sure each later leaf's source is: (N,) from 0 to 1."""
+def match(before: Shoot, after: Shoot, steadiness: float) -> tuple[Match, np.ndarray]:
+    """The best match, and how sure each later leaf's source is: (N,) from 0 to 1.
+
+    Where the leaves leave it open, a plant of high `steadiness` is taken not to have been turned.
+    """
     if not len(before.leaves) or not len(after.leaves):
         return _no_links(before, after), np.ones(len(after.leaves))
-    found = [candidate for pair in _readings_of_up(before, after) for candidate in _search(*pair)]
+    found = [candidate for pair in _readings_of_up(before, after) for candidate in _search(*pair, steadiness)]
     best = min(found, key=lambda candidate: candidate.cost)
     likelihoods = softmax([-candidate.cost for candidate in found])
     agreement = likelihoods @ np.array([candidate.sources == best.sources for candidate in found])
@@ -54,7 +59,7 @@ def _readings_of_up(before: Shoot, after: Shoot) -> Iterator[tuple[Shoot, Shoot]
         yield replace(before, up=after.up), after
 
 
-def _search(before: Shoot, after: Shoot) -> Iterator[Match]:
+def _search(before: Shoot, after: Shoot, steadiness: float) -> Iterator[Match]:
     """Every distinct match met on the way down from each first guess, and the one with no links."""
     yield (unlinked := _no_links(before, after))
     seen = {unlinked.sources.tobytes()}
@@ -67,8 +72,8 @@ def _search(before: Shoot, after: Shoot) -> Iterator[Match]:
             new = np.flatnonzero(sources >= 0)
             motion = fit_motion(before, after, sources[new], new)
             costs = link_costs(motion, before, after)
-            total = costs[sources[new], new].sum() + motion_cost(motion, before, after)
-            yield Match(sources, motion.leaves, _shares(sources, costs), total)
+            total = costs[sources[new], new].sum() + motion_cost(motion, before, after, steadiness)
+            yield Match(sources, motion.leaves, _shares(sources, costs), total, motion.stillness)
             sources = _assign(costs)
 
 

@@ -24,6 +24,12 @@ class Motion:
     foot: np.ndarray
     leaves: np.ndarray
 
+    @property
+    def stillness(self) -> float:
+        """1 if the plant was not turned, falling to 0 at about a quarter turn."""
+        angle = np.arccos(np.clip((np.trace(self.rotation) - 1) / 2, -1, 1))
+        return float(np.exp(-((angle / 0.7) ** 2)))
+
 
 def first_guesses(before: Shoot, after: Shoot) -> list[Motion]:
     """Turns all the way round, each with the feet together and with the crowns together."""

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
 from petiole.cloud import METRES_PER_UNIT, Unit
+from petiole.geometry.graphs import as_graph, bridges, components, groups, near_edges
 from petiole.geometry.voxels import rms_radius, size_for_count, voxelise
 from petiole.result import Segmentation
 
@@ -58,12 +57,9 @@ def describe(segmentation: Segmentation, units: Unit | None = None) -> Shoot:
     way = _ways_from(foot, voxels.centres)[voxels.inverse]
     xyz -= voxels.centres[foot]
     weights = 1 / voxels.counts[voxels.inverse]  # So that a densely scanned part counts no more.
-    order = np.argsort(ids, kind="stable")
-    found, starts = np.unique(ids[order], return_index=True)
     records = [
         (leaf, *_describe_blade(xyz[rows], way[rows], weights[rows], size), 0)
-        for leaf, rows in zip(found, np.split(order, starts[1:]), strict=True)
-        if leaf
+        for leaf, rows in groups(ids).items()
     ]
     leaves = np.array(records, LEAF)
     leaves = leaves[np.argsort(leaves["marks"][:, CENTRE] @ up)]
@@ -79,16 +75,10 @@ def _find_foot(xyz: np.ndarray, stem: np.ndarray, up: np.ndarray) -> int:
 
 def _ways_from(start: int, xyz: np.ndarray) -> np.ndarray:
     """(M,) lengths of the shortest paths through (M, 3) points. Gaps are crossed where they are narrowest."""
-    lengths, others = KDTree(xyz).query(xyz, np.arange(1, min(NEIGHBOURS + 1, len(xyz)) + 1))
-    rows = np.repeat(np.arange(len(xyz)), others.shape[1])
-    graph = coo_array((lengths.ravel(), (rows, others.ravel())), shape=(len(xyz),) * 2).tocsr()
-    way = dijkstra(graph, directed=False, indices=start)
-    while not (reached := np.isfinite(way)).all():
-        gaps, shores = KDTree(xyz[reached]).query(xyz[~reached])
-        nearest = np.argmin(gaps)
-        beyond = dijkstra(graph, directed=False, indices=np.flatnonzero(~reached)[nearest])
-        way = np.minimum(way, way[reached][shores[nearest]] + gaps[nearest] + beyond)
-    return np.asarray(way)
+    edges, lengths, _ = near_edges(xyz, NEIGHBOURS)
+    crossings, gaps = bridges(xyz, components(len(xyz), edges))
+    graph = as_graph(len(xyz), np.hstack([edges, crossings]), np.append(lengths, gaps))
+    return np.asarray(dijkstra(graph, directed=False, indices=start))
 
 
 def _describe_blade(

@@ -49,6 +49,7 @@ class Tracker:
     def __init__(self) -> None:
         self._known = Shoot(np.zeros(0, LEAF), np.zeros(3), 0.0)
         self._count = 0
+        self._stillness: list[float] = []
 
     def add(self, shoot: Shoot) -> Links:
         """Link the next scan's leaves to those seen before."""
@@ -58,7 +59,8 @@ class Tracker:
             )
         if self._count and len(shoot.leaves) and shoot.metric != self._known.metric:
             raise CloudError("some scans of the series state their units and others do not; give --units")
-        best, agreement = match(self._known, shoot)
+        best, agreement = match(self._known, shoot, self._steadiness())
+        self._stillness.append(best.stillness)
         linked = best.sources >= 0
         seen = shoot.leaves.copy()
         seen["id"][linked] = best.moved["id"][best.sources[linked]]
@@ -72,3 +74,7 @@ class Tracker:
         lost = int((missed["missed"] == 1).sum())
         self.latest = Links(shoot.leaves["id"], seen["id"], ~linked, agreement < SURE, lost)
         return self.latest
+
+    def _steadiness(self) -> float:
+        """How still the pot has stood so far: one that was turned before will be turned again."""
+        return float(np.mean(self._stillness or 1.0))
