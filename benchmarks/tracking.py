@@ -24,18 +24,20 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from petiole.batch.folder import ResultsFolder
 from petiole.evaluation.metrics import instance_ious
 from petiole.io import read
-from petiole.io.inputs import find_inputs
 from petiole.result import Segmentation
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import Tracker
 from petiole.traits.labelled import from_labels
+from petiole.up import AXES, Up
 
 SOURCES = ("trackplant", "pheno4d")
 
 Scans = list[Segmentation]
 Tracks = list[tuple[np.ndarray, set[int]]]  # For each scan, its (N,) track ids and those that are doubtful.
+Outputs = dict[str, tuple[Path, Up]]
 Disturbance = Callable[[Scans, np.random.Generator], Scans]
 
 
@@ -160,14 +162,23 @@ def from_truth(series: Series, repeats: int, rng: np.random.Generator) -> Iterat
             yield name, count_links(disturbed, tracked(disturbed))
 
 
-def end_to_end(
-    series: Series, outputs: dict[str, Path], known_up: bool
-) -> Iterator[tuple[str, Counter[str]]]:
+def find_outputs(folders: Sequence[Path]) -> Outputs:
+    """By the scan's name, the cloud that `petiole segment` wrote and the up direction that it used."""
+    outputs = {}
+    for folder in folders:
+        for record in ResultsFolder(folder).records():
+            if record.output and record.plants:
+                name = record.plants[0]["up"]
+                x, y, z = AXES.get(name) or map(float, name.strip("()").split())
+                outputs[Path(record.file).stem] = folder / record.output, Up.nearest(np.array([x, y, z]))
+    return outputs
+
+
+def end_to_end(series: Series, outputs: Outputs) -> Iterator[tuple[str, Counter[str]]]:
     if lacking := [path.name for path in series.paths if path.stem not in outputs]:
-        raise SystemExit(f"the segmented folders lack {', '.join(lacking)}")
-    scans = [
-        from_labels(read(outputs[path.stem]), up=series.up if known_up else None) for path in series.paths
-    ]
+        raise SystemExit(f"the segmented folders have no result for {', '.join(lacking)}")
+    results = [outputs[path.stem] for path in series.paths]
+    scans = [replace(from_labels(read(path), up=series.up), up=up) for path, up in results]
     counts = count_links(scans, tracked(scans))
     yield "end to end", counts
     yield "of those found twice", Counter(links=counts["found"], right=counts["right"])
@@ -188,21 +199,16 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--splits", nargs="+", default=["val"])
     parser.add_argument("--segmented", type=Path, nargs="+", metavar="DIR")
-    parser.add_argument(
-        "--known-up", action="store_true", help="with --segmented: do not let the model find up"
-    )
     parser.add_argument("--repeats", type=int, default=3, help="random draws of each disturbance")
     args = parser.parse_args()
-    outputs = {item.path.stem: item.path for item in find_inputs(args.segmented or [])}
+    outputs = find_outputs(args.segmented or [])
     rng = np.random.default_rng(0)
     totals: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     every = find_series(args.data, args.splits)
     if not every:
         raise SystemExit(f"there are no series in {', '.join(args.splits)}")
     for series in every:
-        scores = (
-            end_to_end(series, outputs, args.known_up) if outputs else from_truth(series, args.repeats, rng)
-        )
+        scores = end_to_end(series, outputs) if args.segmented else from_truth(series, args.repeats, rng)
         for title, counts in scores:
             totals[series.group][title] += counts
             totals["all"][title] += counts
