@@ -11,13 +11,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from safetensors.numpy import save_file
 from scipy.spatial import KDTree
 from sklearn.neural_network import MLPClassifier
 
 from petiole.geometry.graphs import groups, thin
 from petiole.io import read
+from petiole.simulation.folder import read_truths
 from petiole.simulation.parts import Organ
 from petiole.traits.compounds import describe_pairs
 from petiole.traits.plant import Plant
@@ -28,7 +28,7 @@ Example = tuple[np.ndarray, np.ndarray]
 def spoiled(
     rng: np.random.Generator, xyz: np.ndarray, stem: np.ndarray, ids: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A plant at lower density, whose borders between stalk and blade have moved and which lacks some blades."""
+    """A plant thinned, with the borders between stalk and blade moved, and some small blades lost."""
     cell = thin(xyz, int(rng.integers(2000, 8000)))[1]
     order = rng.permutation(len(xyz))
     kept = order[np.unique(cell[order], return_index=True)[1]]
@@ -46,7 +46,7 @@ def spoiled(
 def examples(
     rng: np.random.Generator, xyz: np.ndarray, fields: Mapping[str, np.ndarray], whole_of: Mapping[int, int]
 ) -> Iterator[Example]:
-    """For each plant of a scan, twice: the (P, F) features of its pairs, and (P,) whether they share a leaf."""
+    """For each plant, twice: the (P, F) features of its pairs, and (P,) whether they share a leaf."""
     for rows in groups(fields["true_plant"]).values():
         either = [
             kind
@@ -88,10 +88,11 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     arguments = parser.parse_args()
     rng, plants = np.random.default_rng(0), list[Example]()
-    truth = pl.read_csv(arguments.folder / "truth" / "leaves.csv")
-    for (scan,), leaves in truth.group_by("scan", maintain_order=True):
+    for scan, truth in read_truths(arguments.folder).items():
         cloud = read(arguments.folder / f"{scan}.laz")
-        plants += examples(rng, cloud.xyz, cloud.fields, dict(leaves["leaflet_id", "leaf_id"].rows()))
+        plants += examples(
+            rng, cloud.xyz, cloud.fields, {leaf.leaflet_id: leaf.leaf_id for leaf in truth.leaves}
+        )
     save_file(fit(plants), arguments.output)
 
 

@@ -33,7 +33,7 @@ def group_means(values: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 
 def thin(xyz: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """The centroids of about ``count`` cells, or fewer if the points are; each point's cell; the cell size."""
+    """The centroids of up to about ``count`` cells, each point's cell, and the cells' size."""
     corner = xyz.min(axis=0)
     xyz = xyz - corner
     size = float(xyz.max() / np.sqrt(count)) or 1.0

@@ -144,7 +144,7 @@ class _Stand:
         return np.zeros(len(feet), bool)
 
     def _free_air(self, owner: np.ndarray) -> np.ndarray:
-        """(F,) the gap between each plant and the others, seen from above. A few stray nodes do not close it."""
+        """(F,) the gap between each plant and the others, seen from above, ignoring stray nodes."""
         gaps = nearest_other(self.nodes[:, :2], owner, np.ones(len(owner), bool))[0]
         return np.array([np.quantile(gaps[at], 0.02) for at in groups(owner + 1).values()])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree, QhullError
 
+from petiole.geometry.cleaning import distinct_points
 from petiole.geometry.graphs import as_graph, bridges, components, near_edges, path_length, subsample, thin
 from petiole.geometry.voxels import rms_radius
 from petiole.traits.outline import Outline
@@ -54,7 +55,8 @@ def measure_blade(xyz: np.ndarray, stalk: np.ndarray | None = None) -> Blade | N
     Args:
         stalk: (3,) a point at or near the base. It tells base from tip, and length from width.
     """
-    xyz = np.unique(xyz[subsample(len(xyz), 8 * MOST_POINTS)], axis=0)
+    xyz = xyz[subsample(len(xyz), 8 * MOST_POINTS)]
+    xyz = xyz[distinct_points(xyz)[0]]
     if len(xyz) < FEWEST_POINTS:
         return None
     xyz = xyz[subsample(len(xyz), MOST_POINTS)]

@@ -1,13 +1,15 @@
 """The size of a whole shoot, and the level of the soil under it."""
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 from scipy.spatial import ConvexHull, KDTree, QhullError
 from scipy.spatial.distance import pdist
 
+from petiole.geometry.cleaning import distinct_points
 from petiole.geometry.graphs import components, subsample, thin
 from petiole.geometry.voxels import point_spacing
 
-MOST_POINTS = 20_000
+MOST_POINTS = 40_000
 SPECK = 0.004  # A loose piece with less than this share of the shoot's points is dust.
 SOIL_POINTS = 30
 
@@ -52,11 +54,9 @@ def hull_volume(xyz: np.ndarray) -> float:
 
 def projected_area(xyz: np.ndarray) -> float:
     """The ground that (N, 3) points cover, seen from above, with the gaps between neighbours closed."""
-    from scipy.ndimage import distance_transform_edt
-
-    xyz = xyz[subsample(len(xyz), 3 * MOST_POINTS)]
-    spacing = point_spacing(np.unique(xyz, axis=0))
-    pixel = max(spacing / 3, np.ptp(xyz[:, :2], axis=0).max() / 500)
+    xyz = xyz[subsample(len(xyz), MOST_POINTS)]
+    spacing = point_spacing(xyz[distinct_points(xyz)[0]])
+    pixel = max(spacing / 3, np.ptp(xyz[:, :2], axis=0).max() / 400)
     if not 0 < pixel < np.inf:
         return np.nan
     closing = max(1.5, 1.8 * spacing / pixel)

@@ -114,7 +114,7 @@ def log_odds(features: np.ndarray, weights: dict[str, np.ndarray]) -> np.ndarray
 
 
 def join(count: int, pairs: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    """(count,) groups: the two with the most evidence in favour merge, while any have more for than against."""
+    """(count,) groups. The two with the best evidence merge, for as long as any is in favour."""
     group, evidence = np.arange(count), np.tanh(odds / 2)
     while True:
         low, high = np.sort(group[pairs], axis=0)

@@ -17,8 +17,8 @@ NEIGHBOURS = 16
 def split_fruits(xyz: np.ndarray) -> np.ndarray:
     """(N,) int32 fruits, 1..F, of the (N, 3) points of the fruit class; 0 for specks.
 
-    Each patch of skin is drawn in towards the centre of its curvature, which parts fruits that touch and joins
-    the sides of one that was seen in pieces.
+    Each patch of skin is drawn in towards the centre of its curvature, which parts fruits that touch and
+    joins the sides of one that was seen in pieces.
     """
     if len(xyz) < FEWEST_POINTS:
         return np.zeros(len(xyz), np.int32)

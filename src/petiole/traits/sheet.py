@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 LANDMARKS = 8
+NARROW = 2.0
 MAX_PATCHES = 48
 POINTS_PER_PATCH = 6
 USUAL_BEND = np.array([9.0, 9.0, 18.0])  # Radians of droop, twist and curl, to weigh noise against.
@@ -76,11 +77,12 @@ def flatten(
     """
     unrolled = _unroll(nodes, graph)
     rough = 0.3 * float(np.median(graph.data))
+    narrow = unrolled[:, 0].std() > NARROW * unrolled[:, 1].std()
     trials = []
-    for chart in (unrolled, _as_ribbon(nodes, unrolled[:, 0])):
+    for chart in [unrolled, _as_ribbon(nodes, unrolled[:, 0])] if narrow else [unrolled]:
         sheet = Sheet.fit(chart, nodes, rough)
         trials.append((sheet, *sheet.project(nodes, chart)))
-    sheet, chart, _ = trials[trials[1][2] < 0.8 * trials[0][2]]
+    sheet, chart, _ = trials[-1] if trials[-1][2] < 0.8 * trials[0][2] else trials[0]
     uv, noise = sheet.project(xyz, chart[cell])
     sheet = Sheet.fit(uv, xyz, noise)
     return sheet, *sheet.project(xyz, uv)

@@ -46,7 +46,7 @@ class Skeleton:
         return np.array(nodes[::-1])
 
     def heaviest_path(self, load: np.ndarray) -> np.ndarray:
-        """The centres from the foot on, taking at each fork the branch with the greatest (K,) load, if any."""
+        """The centres from the foot on, taking at each fork the branch with the greatest (K,) load."""
         heir = np.zeros(len(load), int)
         for node in np.lexsort((self.beyond, load)):
             if node and load[node] > 0:

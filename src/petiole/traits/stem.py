@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d, median_filter
 
 from petiole.geometry.graphs import path_length, unit
 from petiole.traits.skeleton import Skeleton, last_shared
 
 STATIONS = 200
 TAPER = 0.7  # Above its last fork a stem keeps this share of its radius; a petiole is thinner.
-BEND = np.cos(np.radians(40))
+IN_LINE, BEND = np.cos(np.radians([20, 40]))
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,9 @@ class Stem:
         trunk = _continued(skeleton, skeleton.heaviest_path(borne - 1), borne)
         if len(trunk) < 2:
             return None
-        line = np.pad(skeleton.xyz[trunk], ((2, 2), (0, 0)), "reflect", reflect_type="odd")
-        line = np.stack([np.convolve(column, [1, 4, 6, 4, 1], "valid") / 16 for column in line.T], axis=1)
+        radii = median_filter(skeleton.radius[trunk], 7, mode="mirror")
+        line = _smoothed(skeleton.xyz[trunk], max(1.0, 2 * np.median(radii) / skeleton.step))
         line[[0, -1]] += unit(line[[0, -1]] - line[[1, -2]]) * skeleton.step / 3  # From centres to ends.
-        radii = skeleton.radius[trunk]
-        radii = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(radii, 3, "reflect"), 7), axis=1)
         stations = _resampled(np.column_stack([line, radii]), STATIONS)
         return cls(skeleton, trunk, borne, stations[:, :3], stations[:, 3])
 
@@ -119,10 +118,18 @@ def _continued(skeleton: Skeleton, trunk: np.ndarray, borne: np.ndarray) -> np.n
     if not len(rest):
         return trunk
     thick = np.median(skeleton.radius[rest]) >= TAPER * np.median(skeleton.radius[trunk[len(trunk) // 2 :]])
-    if borne[rest].any() and not thick and len(trunk) > 1:
+    in_line = unit(xyz[rest[-1]] - xyz[end]) @ onward > IN_LINE
+    if borne[rest].any() and borne[end] > 1 and not (thick and in_line and len(trunk) > 3):
         return trunk
     straight = unit(xyz[rest] - xyz[skeleton.ancestors(4)[rest]]) @ onward > BEND
     return np.append(trunk, rest[: np.flatnonzero(straight).max(initial=-1) + 1])
+
+
+def _smoothed(line: np.ndarray, sigma: float) -> np.ndarray:
+    """A (B, 3) polyline blurred over ``sigma`` of its points, with its ends where they were."""
+    pad = int(4 * sigma) + 1
+    padded = np.pad(line, ((pad, pad), (0, 0)), "reflect", reflect_type="odd")
+    return np.asarray(gaussian_filter1d(padded, sigma, axis=0)[pad:-pad])
 
 
 def _resampled(line: np.ndarray, count: int) -> np.ndarray:
