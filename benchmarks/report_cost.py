@@ -9,11 +9,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-LABELS_ONLY = "import sys, petiole; petiole.write(petiole.segment(sys.argv[1]).to_cloud(), sys.argv[2])"
+LABELS_ONLY = """
+import gc, sys, petiole
+petiole.write(petiole.segment(sys.argv[1]).to_cloud(), sys.argv[2])
+gc.freeze()  # Exit as quickly as the command does.
+"""
 RSS_UNITS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
 
@@ -28,15 +33,19 @@ def cost(*arguments: str | Path) -> tuple[float, float, float]:
 
 
 def stage_costs(scan: Path, folder: Path) -> tuple[float, float]:
-    """The CPU seconds of the labels alone and of a whole batch of one, in this process."""
+    """The CPU seconds of the labels alone and with traits and report, as for each further scan of a batch."""
     import petiole
-    from petiole.batch import Segment, plan_batch, run_batch
+    from petiole.batch import Segment, plan_batch, process
+    from petiole.batch.summary import write_summary
     from petiole.models.registry import find_model
 
+    model = find_model("organs")
+    plan = plan_batch([scan], folder, Segment(model, format="ply"))
     start = time.process_time()
-    petiole.write(petiole.segment(scan).to_cloud(), folder / "labels.ply")
+    petiole.write(petiole.segment(scan, model).to_cloud(), folder / "labels.ply")
     middle = time.process_time()
-    run_batch(plan_batch([scan], folder, Segment(find_model("organs"), format="ply")))
+    record = replace(process(plan.jobs[0], plan.task, plan.folder), run=plan.run)
+    write_summary(plan.folder, [record], plan.run)
     return middle - start, time.process_time() - middle
 
 

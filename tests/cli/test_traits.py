@@ -19,6 +19,17 @@ def test_a_missing_field_fails_with_the_fields_that_there_are():
     assert "true_class" in rows("out/plants.csv")[0]["error"]
 
 
+def test_units_that_make_the_plant_a_speck_get_a_warning(capsys):
+    assert measure(scan("a.ply"), "-o", "out", "--units", "mm") == 0
+    assert "Warning: a.ply: In the stated units" in capsys.readouterr().err
+
+
+def test_bare_soil_has_a_row_but_is_no_plant(capsys):
+    assert measure(scan("a.ply"), "-o", "out", "--classes", "1=soil") == 0
+    assert "a.ply: 0 plants, 0 leaves" in capsys.readouterr().out
+    assert "no_plant" in rows("out/plants.csv")[0]["flags"]
+
+
 def test_a_later_run_adds_to_the_tables_and_a_repeated_one_does_not():
     measure(scan("a.ply"), "-o", "out"), measure(scan("b.ply"), "-o", "out"), measure("b.ply", "-o", "out")
     assert column("out/plants.csv", "file") == ["a.ply", "b.ply"]

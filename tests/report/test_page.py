@@ -178,6 +178,14 @@ def test_names_stay_text(visit, tmp_path):
     assert page.locator(LEAVES).count() == len(rows(tmp_path / "out/leaves.csv"))
 
 
+def test_bare_soil_is_shown_without_plots(visit, tmp_path):
+    measure(scan(tmp_path / "a.ply"), "-o", tmp_path / "out", "--classes", "1=soil")
+    page = visit(tmp_path / "out")
+    expect(page.locator("#remarks")).to_contain_text("nothing but soil")
+    assert coloured(pixels(page), [140, 109, 79]).sum() > 500
+    expect(page.locator("#leaf-plots")).to_be_hidden()
+
+
 def test_a_run_in_which_everything_failed_still_has_a_report(visit, tmp_path):
     assert measure(tmp_path / "absent.ply", "-o", tmp_path) == 1
     expect(visit(tmp_path).locator("#no-picture")).to_contain_text("no such file")

@@ -3,6 +3,8 @@
 Commands import the library inside their functions, so that ``--help`` is instant.
 """
 
+import atexit
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -71,6 +73,7 @@ def _build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 0 all done, 1 failed, 2 wrong usage, 130 interrupted."""
+    atexit.register(gc.freeze)  # Spares a last collection of torch's objects, which takes half a second.
     try:
         _build_app()(arguments, prog_name="petiole")
     except SystemExit as stop:

@@ -14,7 +14,7 @@ def demo(output: options.OutputFolder = Path("demo")) -> None:
     from petiole.io import write
     from petiole.simulation import simple_plant
 
-    task, folder = Segment(options.load_model("organs"), units="m"), ResultsFolder(output)
+    task, folder = Segment(options.load_model("organs"), units="m", up="z"), ResultsFolder(output)
     folder.create()
     scan = folder.store / "demo_plant.ply"
     write(simple_plant(), scan)

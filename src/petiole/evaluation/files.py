@@ -37,11 +37,13 @@ def choose_layout(
 ) -> Layout:
     """Where the true labels are: a preset, with whatever else the user gave in place of its own.
 
-    With neither a preset nor classes, a true value means what it means in the task's own labels.
+    With neither a preset nor classes, a true value means what it means to the model, if there is one.
     """
     if preset and preset not in PRESETS:
         raise UsageError(f"--layout must be one of {', '.join(PRESETS)}, not {preset!r}")
-    meanings = classes or (None if preset else {**Layout().classes, **task.class_names()})
+    meanings: Mapping[int, object] | None = classes
+    if isinstance(task, Segment) and not (preset or classes):
+        meanings = {**Layout().classes, **task.class_names()}
     given = {
         "preset": preset,
         "label_field": label_field,

@@ -10,7 +10,8 @@ function traitColumn(trait) {
     title: trait.title,
     unit: mixed ? "" : trait.unit(UNITS[0]),
     key: (row) => trait.value(row),
-    cell: (row) => (mixed && trait.value(row) != null ? `${trait.text(row)} ${trait.unit(row.unit)}` : trait.text(row)),
+    cell: (row) =>
+      mixed && trait.value(row) != null ? `${trait.text(row)} ${trait.unit(row.unit)}` : trait.text(row),
   };
 }
 
@@ -18,20 +19,37 @@ const DOUBT_COLUMN = {
   title: "Doubt",
   hint: "How much a plant's labels need checking, from 0 to 1",
   key: (plant) => (plant.error ? Infinity : plant.doubt),
-  cell: ({ doubt }) => doubt == null ? "–" : [
-    doubt.toFixed(2),
-    html("span", { class: "gauge" }, html("i", { style: `width: ${100 * clamp(doubt, 0, 1)}%` })),
-  ],
+  cell: ({ doubt }) =>
+    doubt == null
+      ? "–"
+      : [
+          doubt.toFixed(2),
+          html("span", { class: "gauge" }, html("i", { style: `width: ${100 * clamp(doubt, 0, 1)}%` })),
+        ],
 };
 
 function plantColumns(thumbnails) {
   const named = (plant) => {
     const picture = PICTURES.get(plantKey(plant));
-    return html("div", { class: "named" },
+    return html(
+      "div",
+      { class: "named" },
       picture ? thumbnails.add(picture, plantName(plant)) : html("span", { class: "cross" }, "×"),
-      html("div", {},
-        html("b", {}, plantName(plant).split(/(?<=[_/])/).flatMap((part) => [part, html("wbr")])),
-        plant.error ? html("small", { class: "failed" }, `Failed: ${plant.error}`) : html("div", {}, flagsOf(plant).map(flagChip))));
+      html(
+        "div",
+        {},
+        html(
+          "b",
+          {},
+          plantName(plant)
+            .split(/(?<=[_/])/)
+            .flatMap((part) => [part, html("wbr")]),
+        ),
+        plant.error
+          ? html("small", { class: "failed" }, `Failed: ${plant.error}`)
+          : html("div", {}, flagsOf(plant).map(flagChip)),
+      ),
+    );
   };
   return [
     { title: "File", text: true, key: plantName, cell: named },
@@ -46,8 +64,18 @@ function plantColumns(thumbnails) {
 const OWNER_COLUMN = { title: "File", text: true, key: plantName };
 
 const LEAF_COLUMNS = [
-  { title: "Leaf", text: true, key: (leaf) => leaf.leaflet_id, cell: ({ leaflet_id: id }) => [swatch(leafColour(id)), id] },
+  {
+    title: "Leaf",
+    text: true,
+    key: (leaf) => leaf.leaflet_id,
+    cell: ({ leaflet_id: id }) => [swatch(leafColour(id)), id],
+  },
   ...LEAF_TRAITS.slice(0, 7).map(traitColumn),
-  { title: "Flags", text: true, key: (leaf) => leaf.flags || null, cell: (leaf) => flagsOf(leaf).map(flagChip) },
+  {
+    title: "Flags",
+    text: true,
+    key: (leaf) => leaf.flags || null,
+    cell: (leaf) => flagsOf(leaf).map(flagChip),
+  },
   ...LEAF_TRAITS.slice(7).map(traitColumn),
 ];

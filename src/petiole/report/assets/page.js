@@ -6,7 +6,8 @@ const thumbnails = new Thumbnails(state.colouring);
 const plantTable = new Table(byId("plants"), 500, choosePlant);
 const leafTable = new Table(byId("leaves"), 200, (leaf) => chooseLeaf(leaf === state.leaf ? null : leaf));
 const viewer = new Viewer(byId("viewer").querySelector("canvas"), (id) =>
-  chooseLeaf(leavesOf(state.plant).find((leaf) => leaf.leaflet_id === id)));
+  chooseLeaf(leavesOf(state.plant).find((leaf) => leaf.leaflet_id === id)),
+);
 
 const folderOf = ({ file }) => file.slice(0, Math.max(file.lastIndexOf("/"), 0));
 const GROUPINGS = [
@@ -17,19 +18,21 @@ const GROUPINGS = [
   return size > 1 && size <= MOST_GROUPS;
 });
 
-const byGroup = (rows, marked, trait) => boxes(rows, marked, trait, GROUPINGS[state.group]?.groupOf ?? (() => ""), choosePlant);
+const byGroup = (rows, marked, trait) =>
+  boxes(rows, marked, trait, GROUPINGS[state.group]?.groupOf ?? (() => ""), choosePlant);
 const plantFigures = PLANT_TRAITS.length
   ? ["leaf_area", "height", "blade_count"].map((name) => new Figure(PLANT_TRAITS, [name], byGroup))
   : [];
 const leafFigures = LEAF_TRAITS.length
   ? [
-    new Figure(LEAF_TRAITS, ["area"], histogram),
-    new Figure(LEAF_TRAITS, ["inclination"], histogram),
-    new Figure(LEAF_TRAITS, ["width", "length"], scatter),
-  ]
+      new Figure(LEAF_TRAITS, ["area"], histogram),
+      new Figure(LEAF_TRAITS, ["inclination"], histogram),
+      new Figure(LEAF_TRAITS, ["width", "length"], scatter),
+    ]
   : [];
 
-const fact = (title, value, style) => html("div", { class: style }, html("dt", {}, title), html("dd", {}, value));
+const fact = (title, value, style) =>
+  html("div", { class: style }, html("dt", {}, title), html("dd", {}, value));
 
 function choosePlant(plant) {
   if (plant === state.plant) return;
@@ -51,7 +54,12 @@ function chooseLeaf(leaf) {
 function filterPlants(query) {
   const words = query.toLowerCase().split(/\s+/);
   state.plants = PLANTS.filter((plant) => {
-    const parts = [plantName(plant), plant.error && "failed", ...flagsOf(plant).map(spoken), ...DATA.groups.map((title) => plant[title])];
+    const parts = [
+      plantName(plant),
+      plant.error && "failed",
+      ...flagsOf(plant).map(spoken),
+      ...DATA.groups.map((title) => plant[title]),
+    ];
     const text = parts.join(" ").toLowerCase();
     return words.every((word) => text.includes(word));
   });
@@ -64,7 +72,8 @@ function filterPlants(query) {
 }
 
 function showPlant() {
-  const { plant } = state, picture = PICTURES.get(plantKey(plant));
+  const { plant } = state,
+    picture = PICTURES.get(plantKey(plant));
   byId("plant-name").textContent = byId("plant-name").title = plantName(plant);
   byId("no-picture").textContent = picture ? "" : (plant.error ?? "No point was classified.");
   viewer.canvas.hidden = byId("views").hidden = !picture;
@@ -72,9 +81,14 @@ function showPlant() {
   showColours();
   const traits = PLANT_TRAITS.slice(0, 5).filter((trait) => trait.value(plant) != null);
   byId("facts").replaceChildren(
-    ...traits.map((trait) => fact(trait.title, [trait.text(plant), html("small", {}, ` ${trait.unit(plant.unit)}`)])),
-    ...(plant.up ? [fact(`Up, ${plant.up_source}`, plant.up)] : []));
-  byId("remarks").replaceChildren(...flagsOf(plant).map((flag) => html("li", {}, flagChip(flag), DATA.flags[flag])));
+    ...traits.map((trait) =>
+      fact(trait.title, [trait.text(plant), html("small", {}, ` ${trait.unit(plant.unit)}`)]),
+    ),
+    ...(plant.up ? [fact(`Up, ${plant.up_source}`, plant.up)] : []),
+  );
+  byId("remarks").replaceChildren(
+    ...flagsOf(plant).map((flag) => html("li", {}, flagChip(flag), DATA.flags[flag])),
+  );
 }
 
 function showColours() {
@@ -87,10 +101,16 @@ function legend(points, colouring) {
   if (colouring !== "confidence") {
     const loose = new Set(points.label.filter((_, point) => colouring === "organ" || !points.leaf[point]));
     const title = ({ name }) => (colouring === "leaf" && name === "leaf" ? "leaf, not numbered" : name);
-    return points.classes.filter(({ value }) => loose.has(value)).map((one) => [points.classColour(one, colouring), title(one)]);
+    return points.classes
+      .filter(({ value }) => loose.has(value))
+      .map((one) => [points.classColour(one, colouring), title(one)]);
   }
-  if (points.confidence.every((step) => step === NO_CONFIDENCE)) return [[GREY, "These labels state no confidence"]];
-  return CONFIDENCE_STOPS.map(({ level, colour }, index) => [colour, level.toFixed(2) + (index ? "" : " or less")]).reverse();
+  if (points.confidence.every((step) => step === NO_CONFIDENCE))
+    return [[GREY, "These labels state no confidence"]];
+  return CONFIDENCE_STOPS.map(({ level, colour }, index) => [
+    colour,
+    level.toFixed(2) + (index ? "" : " or less"),
+  ]).reverse();
 }
 
 function showLeaves() {
@@ -111,7 +131,9 @@ function showPlots() {
     counted(plants.length, "plant", "plants"),
     others && `${others} in other units left out`,
     marked.length && `orange is ${plantName(state.plant)}`,
-  ].filter(Boolean).join("; ");
+  ]
+    .filter(Boolean)
+    .join("; ");
   for (const element of document.querySelectorAll(".plots .note")) element.textContent = note;
   for (const figure of plantFigures) figure.show(plants, marked);
   const leaves = plants.flatMap(leavesOf);
@@ -126,21 +148,33 @@ function showTotals() {
     total("Files", new Set(PLANTS.map((plant) => plant.file)).size),
     total("Plants", PLANTS.filter((plant) => plant.plant_id).length),
     total("Leaf blades", LEAVES.length),
-    ...(failed ? [total("Failed", failed, "failed")] : []));
+    ...(failed ? [total("Failed", failed, "failed")] : []),
+  );
 }
 
 function addFigures(card, figures, wanted) {
   card.hidden = !figures.length || !wanted;
-  card.append(html("div", { class: "figures" }, figures.map((figure) => figure.element)));
+  card.append(
+    html(
+      "div",
+      { class: "figures" },
+      figures.map((figure) => figure.element),
+    ),
+  );
 }
 
 function addGroupMenu() {
   state.group = "0";
-  const choices = [...GROUPINGS.map(({ title }, index) => [String(index), `By ${title}`]), ["", "All together"]];
-  byId("plant-plots").firstElementChild.append(menu("Compare by", choices, state.group, (group) => {
-    state.group = group;
-    showPlots();
-  }));
+  const choices = [
+    ...GROUPINGS.map(({ title }, index) => [String(index), `By ${title}`]),
+    ["", "All together"],
+  ];
+  byId("plant-plots").firstElementChild.append(
+    menu("Compare by", choices, state.group, (group) => {
+      state.group = group;
+      showPlots();
+    }),
+  );
 }
 
 showTotals();

@@ -6,7 +6,12 @@ const RING = Array.from({ length: 8 }, (_, k) => [Math.cos((k * Math.PI) / 4), M
 
 /** Each (x, y, z) of a list as seen from a view: right, down, and towards the eye. */
 function turned(xyz, { yaw, pitch }) {
-  const [cosYaw, sinYaw, cosPitch, sinPitch] = [Math.cos(yaw), Math.sin(yaw), Math.cos(pitch), Math.sin(pitch)];
+  const [cosYaw, sinYaw, cosPitch, sinPitch] = [
+    Math.cos(yaw),
+    Math.sin(yaw),
+    Math.cos(pitch),
+    Math.sin(pitch),
+  ];
   const seen = new Float32Array(xyz.length);
   for (let at = 0; at < xyz.length; at += 3) {
     const away = sinYaw * xyz[at] + cosYaw * xyz[at + 1];
@@ -28,7 +33,12 @@ function outline(points, view) {
     bottom = Math.max(bottom, seen[at + 1]);
   }
   const margin = 2 * points.spacing;
-  return { x: (left + right) / 2, y: (top + bottom) / 2, width: right - left + margin, height: bottom - top + margin };
+  return {
+    x: (left + right) / 2,
+    y: (top + bottom) / 2,
+    width: right - left + margin,
+    height: bottom - top + margin,
+  };
 }
 
 /** One picture of some points: which point each pixel shows, and how near it is. */
@@ -52,18 +62,25 @@ class Frame {
   /** A disc lies in its surface, but is never seen so edge-on that it vanishes. */
   addDisc(point) {
     const { places, normals, width, height, nearness, owner } = this;
-    const radius = Math.max(this.points.radii[point] * this.scale, 1);
-    const x = places[3 * point], y = places[3 * point + 1], z = places[3 * point + 2];
+    const radius = Math.max(this.points.radii[point] * this.scale, 1.3);
+    const x = places[3 * point],
+      y = places[3 * point + 1],
+      z = places[3 * point + 2];
     const facing = normals[3 * point + 2];
     const tilt = (facing < 0 ? 1 : -1) / Math.max(Math.abs(facing), 0.5);
-    const slopeX = normals[3 * point] * tilt, slopeY = normals[3 * point + 1] * tilt;
-    const left = Math.max(Math.ceil(x - radius), 0), right = Math.min(x + radius, width - 1);
+    const slopeX = normals[3 * point] * tilt,
+      slopeY = normals[3 * point + 1] * tilt;
+    const left = Math.max(Math.ceil(x - radius), 0),
+      right = Math.min(x + radius, width - 1);
     const bottom = Math.min(y + radius, height - 1);
     for (let row = Math.max(Math.ceil(y - radius), 0); row <= bottom; row++) {
       for (let column = left; column <= right; column++) {
-        const dx = column - x, dy = row - y, dz = slopeX * dx + slopeY * dy;
+        const dx = column - x,
+          dy = row - y,
+          dz = slopeX * dx + slopeY * dy;
         const reach = (dx * dx + dy * dy + dz * dz) / radius;
-        const near = z + dz - 0.3 * reach, pixel = row * width + column;
+        const near = z + dz - 0.3 * reach,
+          pixel = row * width + column;
         if (reach <= radius && near > nearness[pixel]) {
           nearness[pixel] = near;
           owner[pixel] = point;
@@ -99,7 +116,8 @@ class Frame {
       return Math.round(dy * distance) * width + Math.round(dx * distance);
     });
     const gap = 2 * Math.max(1.5 * this.points.spacing * this.scale, reach);
-    const image = new ImageData(width, height), { data } = image;
+    const image = new ImageData(width, height),
+      { data } = image;
     for (let pixel = 0; pixel < owner.length; pixel++) {
       const point = owner[pixel];
       if (point < 0) continue;
@@ -109,7 +127,8 @@ class Frame {
         hidden += Math.min(Math.max((nearness[other] - nearness[pixel]) / gap - 0.6, 0), 1);
       }
       const shade = light[point] * (1 - (0.6 * hidden) / offsets.length);
-      for (let channel = 0; channel < 3; channel++) data[4 * pixel + channel] = colours[3 * point + channel] * shade;
+      for (let channel = 0; channel < 3; channel++)
+        data[4 * pixel + channel] = colours[3 * point + channel] * shade;
       data[4 * pixel + 3] = 255;
     }
     Object.assign(canvas, { width, height }).getContext("2d").putImageData(image, 0, 0);
@@ -126,7 +145,9 @@ class Frame {
     });
     const largestFirst = [...shown].sort(([, a], [, b]) => b.length - a.length);
     return largestFirst.map(([leaf, places]) => {
-      const [x, y] = [0, 1].map((axis) => places.reduce((sum, place) => sum + place[axis], 0) / places.length);
+      const [x, y] = [0, 1].map(
+        (axis) => places.reduce((sum, place) => sum + place[axis], 0) / places.length,
+      );
       const distance = (place) => (place[0] - x) ** 2 + (place[1] - y) ** 2;
       return [leaf, ...places.reduce((best, place) => (distance(place) < distance(best) ? place : best))];
     });

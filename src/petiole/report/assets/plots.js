@@ -9,14 +9,19 @@ function linearScale(values, from, to, { zero = false, count = 5 } = {}) {
   let high = values.reduce((a, b) => Math.max(a, b));
   if (low === high) [low, high] = [low - Math.abs(low) / 10, high + (Math.abs(high) / 10 || 1)];
   const rough = Math.max((high - low) / count, values.every(Number.isInteger) ? 1 : 0);
-  const step = [1, 2, 5, 10].map((unit) => unit * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
+  const step = [1, 2, 5, 10]
+    .map((unit) => unit * 10 ** Math.floor(Math.log10(rough)))
+    .find((size) => size >= rough);
   const [first, last] = [Math.floor(low / step), Math.ceil(high / step)];
   const scale = (value) => from + ((value / step - first) / (last - first)) * (to - from);
-  scale.ticks = Array.from({ length: last - first + 1 }, (_, k) => Number(((first + k) * step).toPrecision(10)));
+  scale.ticks = Array.from({ length: last - first + 1 }, (_, k) =>
+    Number(((first + k) * step).toPrecision(10)),
+  );
   return scale;
 }
 
-const axisTitle = (trait, [{ unit }]) => (trait.unit(unit) ? `${trait.title} (${trait.unit(unit)})` : trait.title);
+const axisTitle = (trait, [{ unit }]) =>
+  trait.unit(unit) ? `${trait.title} (${trait.unit(unit)})` : trait.title;
 const centred = (x, y, text, more = {}) => svg("text", { x, y, "text-anchor": "middle", ...more }, text);
 
 function horizontalAxis(x, title) {
@@ -33,7 +38,13 @@ function chart(y, title, ...marks) {
     svg("text", { x: PLOT.left - 6, y: y(tick) + 4, "text-anchor": "end" }, String(tick)),
   ]);
   const label = centred(-(PLOT.top + PLOT.bottom) / 2, 10, title, { transform: "rotate(-90)" });
-  return svg("svg", { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": title }, axis, label, ...marks);
+  return svg(
+    "svg",
+    { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": title },
+    axis,
+    label,
+    ...marks,
+  );
 }
 
 function histogram(rows, marked, trait) {
@@ -41,55 +52,119 @@ function histogram(rows, marked, trait) {
   const x = linearScale(values, PLOT.left, PLOT.right, { count: 7 });
   const counts = Array((x.ticks.length - 1) * (rows.length > 100 ? 4 : 2)).fill(0);
   const width = (PLOT.right - PLOT.left) / counts.length;
-  for (const value of values) counts[clamp(Math.floor((x(value) - PLOT.left) / width + 1e-9), 0, counts.length - 1)]++;
+  for (const value of values)
+    counts[clamp(Math.floor((x(value) - PLOT.left) / width + 1e-9), 0, counts.length - 1)]++;
   const y = linearScale(counts, PLOT.bottom, PLOT.top, { zero: true });
   const bins = counts.map((count, k) =>
-    svg("rect", { class: "bin", x: PLOT.left + k * width + 0.5, y: y(count), width: width - 1, height: PLOT.bottom - y(count) },
-      svg("title", {}, counted(count, "leaf", "leaves"))));
+    svg(
+      "rect",
+      {
+        class: "bin",
+        x: PLOT.left + k * width + 0.5,
+        y: y(count),
+        width: width - 1,
+        height: PLOT.bottom - y(count),
+      },
+      svg("title", {}, counted(count, "leaf", "leaves")),
+    ),
+  );
   const rug = marked.map((row) => `M${x(trait.value(row))} ${PLOT.bottom}v-9`).join("");
-  return chart(y, "Leaves", bins, svg("path", { class: "marked", d: rug }), horizontalAxis(x, axisTitle(trait, rows)));
+  return chart(
+    y,
+    "Leaves",
+    bins,
+    svg("path", { class: "marked", d: rug }),
+    horizontalAxis(x, axisTitle(trait, rows)),
+  );
 }
 
 function scatter(rows, marked, up, across) {
-  const x = linearScale(rows.map((row) => across.value(row)), PLOT.left, PLOT.right);
-  const y = linearScale(rows.map((row) => up.value(row)), PLOT.bottom, PLOT.top);
+  const x = linearScale(
+    rows.map((row) => across.value(row)),
+    PLOT.left,
+    PLOT.right,
+  );
+  const y = linearScale(
+    rows.map((row) => up.value(row)),
+    PLOT.bottom,
+    PLOT.top,
+  );
   const dots = (some, style, size) => {
-    const places = new Set(some.map((row) => `M${Math.round(x(across.value(row)))} ${Math.round(y(up.value(row)))}h0`));
+    const places = new Set(
+      some.map((row) => `M${Math.round(x(across.value(row)))} ${Math.round(y(up.value(row)))}h0`),
+    );
     return svg("path", { class: style, "stroke-width": size, d: [...places].join("") });
   };
-  return chart(y, axisTitle(up, rows), dots(rows, "dots", rows.length > 1000 ? 2.5 : 6), dots(marked, "dots marked", 6),
-    horizontalAxis(x, axisTitle(across, rows)));
+  return chart(
+    y,
+    axisTitle(up, rows),
+    dots(rows, "dots", rows.length > 1000 ? 2.5 : 6),
+    dots(marked, "dots marked", 6),
+    horizontalAxis(x, axisTitle(across, rows)),
+  );
 }
 
 function quantile(sorted, share) {
-  const place = share * (sorted.length - 1), below = Math.floor(place);
+  const place = share * (sorted.length - 1),
+    below = Math.floor(place);
   return sorted[below] + (sorted[Math.ceil(place)] - sorted[below]) * (place - below);
 }
 
 /** A dot for each plant, over the quartiles of its group. */
 function boxes(rows, marked, trait, groupOf, onChoose) {
   const names = [...new Set(rows.map(groupOf))].sort(compare);
-  const y = linearScale(rows.map((row) => trait.value(row)), PLOT.bottom, PLOT.top, { zero: true });
-  const slot = (PLOT.right - PLOT.left) / names.length, width = Math.min(0.6 * slot, 130);
+  const y = linearScale(
+    rows.map((row) => trait.value(row)),
+    PLOT.bottom,
+    PLOT.top,
+    { zero: true },
+  );
+  const slot = (PLOT.right - PLOT.left) / names.length,
+    width = Math.min(0.6 * slot, 130);
   const groups = names.map((name, index) => {
-    const members = rows.filter((row) => groupOf(row) === name), middle = PLOT.left + (index + 0.5) * slot;
+    const members = rows.filter((row) => groupOf(row) === name),
+      middle = PLOT.left + (index + 0.5) * slot;
     const sorted = members.map((row) => trait.value(row)).sort((a, b) => a - b);
     const [low, median, high] = [0.25, 0.5, 0.75].map((share) => y(quantile(sorted, share)));
-    const dots = members.map((row, k) => svg("circle", {
-      class: marked.includes(row) ? "dot marked" : "dot",
-      cx: middle + 0.8 * width * (((0.5 + k * 0.618) % 1) - 0.5),
-      cy: y(trait.value(row)),
-      r: rows.length > 100 && !marked.includes(row) ? 2.2 : 4,
-      onclick: () => onChoose(row),
-    }, svg("title", {}, `${plantName(row)}: ${trait.text(row)}`)));
+    const dots = members.map((row, k) =>
+      svg(
+        "circle",
+        {
+          class: marked.includes(row) ? "dot marked" : "dot",
+          cx: middle + 0.8 * width * (((0.5 + k * 0.618) % 1) - 0.5),
+          cy: y(trait.value(row)),
+          r: rows.length > 100 && !marked.includes(row) ? 2.2 : 4,
+          onclick: () => onChoose(row),
+        },
+        svg("title", {}, `${plantName(row)}: ${trait.text(row)}`),
+      ),
+    );
     const slanted = names.some((other) => 6.5 * other.length > slot);
-    const label = centred(middle, PLOT.bottom + 14, slanted && name.length > 10 ? `${name.slice(0, 9)}…` : name,
-      slanted ? { "text-anchor": "end", transform: `rotate(-28 ${middle} ${PLOT.bottom + 14})` } : {});
-    return svg("g", {},
-      svg("title", {}, `${name || "All"}: ${counted(members.length, "plant", "plants")}, median ${figures(quantile(sorted, 0.5))}`),
+    const label = centred(
+      middle,
+      PLOT.bottom + 14,
+      slanted && name.length > 10 ? `${name.slice(0, 9)}…` : name,
+      slanted ? { "text-anchor": "end", transform: `rotate(-28 ${middle} ${PLOT.bottom + 14})` } : {},
+    );
+    return svg(
+      "g",
+      {},
+      svg(
+        "title",
+        {},
+        `${name || "All"}: ${counted(members.length, "plant", "plants")}, median ${figures(quantile(sorted, 0.5))}`,
+      ),
       svg("rect", { class: "box", x: middle - width / 2, y: high, width, height: low - high }),
-      svg("line", { class: "median", x1: middle - width / 2, x2: middle + width / 2, y1: median, y2: median }),
-      dots, label);
+      svg("line", {
+        class: "median",
+        x1: middle - width / 2,
+        x2: middle + width / 2,
+        y1: median,
+        y2: median,
+      }),
+      dots,
+      label,
+    );
   });
   return chart(y, axisTitle(trait, rows), groups);
 }
@@ -101,17 +176,30 @@ class Figure {
     const named = (name) => traits.find((trait) => trait.name === name) ?? traits[0];
     this.traits = names.map(named);
     const menus = this.traits.map((trait, index) =>
-      menu("Trait", traits.map(({ name, title }) => [name, title]), trait.name, (name) => {
-        this.traits[index] = named(name);
-        this.show(this.rows, this.marked);
-      }));
-    this.element = html("figure", {}, html("figcaption", {}, menus[0], menus[1] && ["against", menus[1]]), this.stage);
+      menu(
+        "Trait",
+        traits.map(({ name, title }) => [name, title]),
+        trait.name,
+        (name) => {
+          this.traits[index] = named(name);
+          this.show(this.rows, this.marked);
+        },
+      ),
+    );
+    this.element = html(
+      "figure",
+      {},
+      html("figcaption", {}, menus[0], menus[1] && ["against", menus[1]]),
+      this.stage,
+    );
   }
 
   show(rows, marked) {
     Object.assign(this, { rows, marked });
     const measured = (some) => some.filter((row) => this.traits.every((trait) => trait.value(row) != null));
     const usable = measured(rows);
-    this.stage.replaceChildren(usable.length ? this.plot(usable, measured(marked), ...this.traits) : "Nothing to plot.");
+    this.stage.replaceChildren(
+      usable.length ? this.plot(usable, measured(marked), ...this.traits) : "Nothing to plot.",
+    );
   }
 }

@@ -5,15 +5,36 @@ const FINE_RADIUS = 6; // Larger discs are held back, or a sparse plant would be
 const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
 const LEAF_COLOURS = [
-  "#3fae6a", "#4a90d9", "#f2b134", "#e2665c", "#9a72cf", "#35bdb8", "#a9cc45",
-  "#ee8a3c", "#e57fb5", "#5b6ee1", "#1f8a70", "#d9cf4a", "#b85490", "#7cc4ee",
+  "#3fae6a",
+  "#4a90d9",
+  "#f2b134",
+  "#e2665c",
+  "#9a72cf",
+  "#35bdb8",
+  "#a9cc45",
+  "#ee8a3c",
+  "#e57fb5",
+  "#5b6ee1",
+  "#1f8a70",
+  "#d9cf4a",
+  "#b85490",
+  "#7cc4ee",
 ].map(rgb);
 const leafColour = (id) => LEAF_COLOURS[(id - 1) % LEAF_COLOURS.length];
 
 const GREY = rgb("#c9ccc6");
-const QUIET_COLOURS = new Map([["soil", rgb("#c4b5a3")], ["stem", rgb("#8b9474")], ["leaf", GREY]]);
-const CONFIDENCE_STOPS = [[0.5, "#c2281f"], [0.65, "#f0803c"], [0.8, "#f7d774"], [0.9, "#9ccbe0"], [1, "#3f7fbf"]]
-  .map(([level, hex]) => ({ level, colour: rgb(hex) }));
+const QUIET_COLOURS = new Map([
+  ["soil", rgb("#c4b5a3")],
+  ["stem", rgb("#8b9474")],
+  ["leaf", GREY],
+]);
+const CONFIDENCE_STOPS = [
+  [0.5, "#c2281f"],
+  [0.65, "#f0803c"],
+  [0.8, "#f7d774"],
+  [0.9, "#9ccbe0"],
+  [1, "#3f7fbf"],
+].map(([level, hex]) => ({ level, colour: rgb(hex) }));
 
 const blend = (from, to, share) => from.map((channel, index) => channel + (to[index] - channel) * share);
 
@@ -73,7 +94,10 @@ class Points {
     const colours = new Uint8Array(3 * this.count);
     for (let i = 0; i < this.count; i++) {
       const colour = pick(i) ?? GREY;
-      colours.set(chosenLeaf && this.leaf[i] !== chosenLeaf ? blend(colour, [240, 242, 238], 0.8) : colour, 3 * i);
+      colours.set(
+        chosenLeaf && this.leaf[i] !== chosenLeaf ? blend(colour, [240, 242, 238], 0.8) : colour,
+        3 * i,
+      );
     }
     return colours;
   }
@@ -95,7 +119,8 @@ function surface(xyz, spacing) {
   }
   const steps = [-1, 0, 1];
   const around = steps.flatMap((x) => steps.flatMap((y) => steps.map((z) => (x * side + y) * side + z)));
-  const normals = new Float32Array(xyz.length), radii = new Float32Array(xyz.length / 3);
+  const normals = new Float32Array(xyz.length),
+    radii = new Float32Array(xyz.length / 3);
   for (const [key, { members }] of cells) {
     const sums = Array(10).fill(0);
     for (const step of around) {
@@ -126,5 +151,8 @@ function patch([, x, y, z, xx, yy, zz, xy, xz, yz]) {
   const start = rows[[0, 1, 2].reduce((best, k) => (rows[k][k] > rows[best][best] ? k : best))];
   const normal = rows.map((row) => row[0] * start[0] + row[1] * start[1] + row[2] * start[2]);
   const length = Math.hypot(...normal);
-  return { normal: normal.map((part) => part / length), area: 12 * Math.sqrt(rows[0][0] + rows[1][1] + rows[2][2]) };
+  return {
+    normal: normal.map((part) => part / length),
+    area: 12 * Math.sqrt(rows[0][0] + rows[1][1] + rows[2][2]),
+  };
 }

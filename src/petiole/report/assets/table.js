@@ -18,19 +18,30 @@ class Table {
     this.head = html("tr");
     this.body = html("tbody");
     this.more = html("button", { class: "more", onclick: () => this.extend() });
-    this.scroller = html("div", { class: "scroller" }, html("table", {}, html("thead", {}, this.head), this.body), this.more);
+    this.scroller = html(
+      "div",
+      { class: "scroller" },
+      html("table", {}, html("thead", {}, this.head), this.body),
+      this.more,
+    );
     parent.append(this.scroller);
   }
 
   setColumns(columns) {
     this.columns = columns;
     this.elements.clear();
-    this.head.replaceChildren(...columns.map((column) => {
-      const descending = () => (this.order?.column === column ? !this.order.descending : !column.text);
-      const button = html("button", { onclick: () => this.sort(column, descending()) },
-        html("span", {}, column.title), html("small", {}, column.unit));
-      return html("th", { scope: "col", class: column.text ? "text" : null, title: column.hint }, button);
-    }));
+    this.head.replaceChildren(
+      ...columns.map((column) => {
+        const descending = () => (this.order?.column === column ? !this.order.descending : !column.text);
+        const button = html(
+          "button",
+          { onclick: () => this.sort(column, descending()) },
+          html("span", {}, column.title),
+          html("small", {}, column.unit),
+        );
+        return html("th", { scope: "col", class: column.text ? "text" : null, title: column.hint }, button);
+      }),
+    );
   }
 
   sort(column, descending) {
@@ -48,7 +59,8 @@ class Table {
     }
     this.columns.forEach((column, index) => {
       const header = this.head.children[index];
-      if (column === this.order?.column) header.setAttribute("aria-sort", this.order.descending ? "descending" : "ascending");
+      if (column === this.order?.column)
+        header.setAttribute("aria-sort", this.order.descending ? "descending" : "ascending");
       else header.removeAttribute("aria-sort");
     });
     this.body.replaceChildren();
@@ -67,7 +79,8 @@ class Table {
   element(row) {
     if (!this.elements.has(row)) {
       const cells = this.columns.map((column) =>
-        html("td", { class: column.text ? "text" : null }, (column.cell ?? column.key)(row)));
+        html("td", { class: column.text ? "text" : null }, (column.cell ?? column.key)(row)),
+      );
       const listeners = { onclick: () => this.onChoose(row), onkeydown: (event) => this.press(event, row) };
       this.elements.set(row, html("tr", { tabindex: 0, ...listeners }, cells));
     }
@@ -89,7 +102,8 @@ class Table {
     this.marked = row && this.element(row);
     this.marked?.setAttribute("aria-current", true);
     const index = this.sorted.indexOf(row);
-    if (index >= this.body.childElementCount && index < this.body.childElementCount + this.pageSize) this.extend();
+    if (index >= this.body.childElementCount && index < this.body.childElementCount + this.pageSize)
+      this.extend();
     if (!this.marked?.isConnected) return;
     const { offsetTop, offsetHeight } = this.marked;
     const lowest = offsetTop + offsetHeight - this.scroller.clientHeight;

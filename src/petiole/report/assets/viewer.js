@@ -1,6 +1,10 @@
 // The large picture, which can be turned, and the small ones in the overview.
 
-const VIEWS = { home: HOME_VIEW, side: { ...HOME_VIEW, pitch: 0 }, top: { ...HOME_VIEW, yaw: 0, pitch: Math.PI / 2 } };
+const VIEWS = {
+  home: HOME_VIEW,
+  side: { ...HOME_VIEW, pitch: 0 },
+  top: { ...HOME_VIEW, yaw: 0, pitch: Math.PI / 2 },
+};
 
 class Viewer {
   constructor(canvas, onPick) {
@@ -16,10 +20,14 @@ class Viewer {
       if (this.frame && this.drag?.distance < 4) onPick(this.frame.leafAt(offsetX * scale, offsetY * scale));
     });
     canvas.addEventListener("lostpointercapture", () => (this.drag = null));
-    canvas.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      this.zoomBy(Math.exp(-clamp(event.deltaY, -100, 100) / 500));
-    }, { passive: false });
+    canvas.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        this.zoomBy(Math.exp(-clamp(event.deltaY, -100, 100) / 500));
+      },
+      { passive: false },
+    );
     canvas.addEventListener("keydown", (event) => this.press(event));
   }
 
@@ -51,7 +59,9 @@ class Viewer {
   }
 
   press(event) {
-    const turn = { ArrowLeft: [-0.2, 0], ArrowRight: [0.2, 0], ArrowUp: [0, -0.2], ArrowDown: [0, 0.2] }[event.key];
+    const turn = { ArrowLeft: [-0.2, 0], ArrowRight: [0.2, 0], ArrowUp: [0, -0.2], ArrowDown: [0, 0.2] }[
+      event.key
+    ];
     const zoom = { "+": 1.25, "=": 1.25, "-": 0.8 }[event.key];
     if (event.ctrlKey || event.metaKey || !(turn || zoom)) return;
     event.preventDefault();
@@ -87,7 +97,13 @@ class Viewer {
   draw(density) {
     const { canvas, points } = this;
     if (!points || !canvas.clientWidth) return;
-    this.frame = new Frame(points, this.view, this.fitted, density * canvas.clientWidth, density * canvas.clientHeight);
+    this.frame = new Frame(
+      points,
+      this.view,
+      this.fitted,
+      density * canvas.clientWidth,
+      density * canvas.clientHeight,
+    );
     this.frame.paint(canvas, this.colours);
     this.numberLeaves(density);
   }
