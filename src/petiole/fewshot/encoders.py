@@ -26,7 +26,7 @@ from petiole.models.package import ModelPackage
 from petiole.nets import utonia_checkpoint
 from petiole.nets.device import choose_device
 from petiole.nets.inputs import Pyramid, crop_hierarchy
-from petiole.nets.pointnext import interpolate
+from petiole.nets.gathers import interpolate
 from petiole.nets.utonia import Utonia
 from petiole.nets.utonia_grid import CELL, prepare
 from petiole.segmentation.granularity import FINEST, choose_voxel

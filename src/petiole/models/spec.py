@@ -32,9 +32,9 @@ class Architecture(Settings):
     """Feature width and InvResMLP blocks at each level, from the stem to the coarsest stage."""
 
     kind: Literal["pointnext"] = "pointnext"
-    widths: tuple[Width, ...] = Field((64, 96, 160, 224, 256), min_length=2, max_length=8)
-    blocks: tuple[Depth, ...] = (1, 2, 3, 3, 2)
-    decoder_blocks: tuple[Depth, ...] = (2, 2, 1, 1)
+    widths: tuple[Width, ...] = Field((48, 96, 128, 160, 192), min_length=2, max_length=8)
+    blocks: tuple[Depth, ...] = (1, 2, 3, 2, 2)
+    decoder_blocks: tuple[Depth, ...] = (1, 1, 1, 1)
 
     @model_validator(mode="after")
     def _one_entry_per_level(self) -> Self:

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from petiole.models.spec import Architecture
+from petiole.nets.gathers import interpolate, neighbour_max
 from petiole.nets.inputs import SHAPE_CHANNELS, Pyramid, local_shapes
 
 _OFFSET_UNIT = 8.0
@@ -148,27 +148,6 @@ class Stage(nn.Module):
         for block in self.blocks:
             x = block(x, xyz, neighbours)
         return self.norm(x)
-
-
-def neighbour_max(x: Tensor, neighbours: Tensor) -> Tensor:
-    """(M, C) maxima of (N, C) features over (M, K) neighbours, without an (M, K, C) copy."""
-    if x.requires_grad and x.device.type != "mps":  # Its gradient touches only the winners.
-        return functional.embedding_bag(neighbours, x, mode="max")
-    return torch.cat([_gather(x, rows).amax(dim=1) for rows in neighbours.split(_rows_per_gather(x))])
-
-
-def interpolate(x: Tensor, parents: Tensor, weights: Tensor) -> Tensor:
-    """(M, C) blends of (N, C) features by (M, K) indices and weights."""
-    return (_gather(x, parents) * weights[..., None]).sum(dim=1)
-
-
-def _gather(x: Tensor, index: Tensor) -> Tensor:
-    return x.index_select(0, index.flatten()).unflatten(0, index.shape)
-
-
-def _rows_per_gather(x: Tensor) -> int:
-    """On a CPU, few enough rows for their gathered neighbours to stay in its cache."""
-    return 16_384 // x.shape[1] if x.device.type == "cpu" else 65_536
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

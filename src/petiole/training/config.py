@@ -71,6 +71,7 @@ class TrainingConfig(Settings):
         start_from: A model of the same architecture, whose weights are the starting point.
         batch_voxels: Crops are added to a batch until it has this many voxels.
         echoes: Steps taken on each batch, turned anew each time. Above 1, it helps a GPU that waits for data.
+        precision: ``bfloat16`` is quicker on recent GPUs and processors, and far slower on older ones.
         workers: Processes that prepare batches.
     """
 
@@ -89,8 +90,9 @@ class TrainingConfig(Settings):
     echoes: int = Field(1, ge=1)
     learning_rate: float = Field(2e-3, gt=0)
     weight_decay: float = Field(0.05, ge=0)
-    dropout: float = Field(0.05, ge=0, lt=1)
+    dropout: float = Field(0.0, ge=0, lt=1)
     validate_every: int = Field(250, ge=1)
+    precision: Literal["float32", "bfloat16"] = "float32"
     seed: int = Field(0, ge=0)
     workers: int = Field(0, ge=0)
 

@@ -11,11 +11,14 @@ from torch import Tensor, nn
 class Muon(torch.optim.Optimizer):
     """Momentum, orthogonalised.
 
-    Torch's own Muon takes the matrices one by one, in bfloat16. That leaves a GPU idle between many small
-    kernels, and is slow on most processors. Here all matrices of one shape go through together.
+    Torch's own Muon takes the matrices one by one and always in bfloat16, which leaves a GPU idle between
+    small kernels and is slow on most processors. Here all of one shape go through together, in `dtype`.
     """
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+    def __init__(
+        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
+    ) -> None:
+        self.dtype = dtype
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[tuple(sorted(matrix.shape))].append(matrix)
@@ -30,7 +33,7 @@ class Muon(torch.optim.Optimizer):
             gradient = torch.stack([_wide(matrix.grad) for matrix in group["params"]])
             state = self.state[group["params"][0]]
             momentum = state.setdefault("momentum", torch.zeros_like(gradient)).lerp_(gradient, 0.05)
-            update = _orthogonalised(gradient.lerp_(momentum, 0.95))
+            update = _orthogonalised(gradient.lerp_(momentum, 0.95), self.dtype).float()
             # Scaled to the size of an AdamW step, so that both share one learning rate.
             update *= 0.2 * gradient.shape[2] ** 0.5
             weights = torch.stack(matrices)
@@ -39,7 +42,9 @@ class Muon(torch.optim.Optimizer):
                 matrix.copy_(new)
 
 
-def make_optimisers(network: nn.Module, lr: float, weight_decay: float) -> list[torch.optim.Optimizer]:
+def make_optimisers(
+    network: nn.Module, lr: float, weight_decay: float, dtype: torch.dtype
+) -> list[torch.optim.Optimizer]:
     """The optimisers that between them hold every parameter."""
     hidden, others = [], []
     for name, parameter in network.named_parameters():
@@ -47,10 +52,9 @@ def make_optimisers(network: nn.Module, lr: float, weight_decay: float) -> list[
             parameter.ndim == 2 and min(parameter.shape) > 3 and not name.startswith(("head.2", "linker"))
         )
         (hidden if inside else others).append(parameter)
-    fused = others[0].device.type == "cuda"
     return [
-        Muon(hidden, lr, weight_decay),
-        torch.optim.AdamW(others, lr, (0.9, 0.98), weight_decay=0, fused=fused),
+        Muon(hidden, lr, weight_decay, dtype),
+        torch.optim.AdamW(others, lr, (0.9, 0.98), weight_decay=0, fused=True),
     ]
 
 
@@ -63,9 +67,9 @@ def _wide(matrix: Tensor) -> Tensor:
     return matrix.T if matrix.shape[0] > matrix.shape[1] else matrix
 
 
-def _orthogonalised(x: Tensor) -> Tensor:
+def _orthogonalised(x: Tensor, dtype: torch.dtype) -> Tensor:
     """(B, M, N) wide matrices with their singular values pushed near 1, by five Newton-Schulz steps."""
-    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-9)
+    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-9)).to(dtype)
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

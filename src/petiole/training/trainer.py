@@ -34,7 +34,9 @@ class Trainer:
         self.config, self.corpus, self.device = config, corpus, choose_device(device)
         torch.manual_seed(config.seed)
         self.network = _starting_network(config).to(self.device)
-        self.optimisers = make_optimisers(self.network, config.learning_rate, config.weight_decay)
+        self.optimisers = make_optimisers(
+            self.network, config.learning_rate, config.weight_decay, getattr(torch, config.precision)
+        )
         self.step = 0
         self.history: list[dict[str, float]] = []
         if (config.output / CHECKPOINT).exists():
@@ -92,8 +94,7 @@ class Trainer:
     def _learn(self, batch: Batch) -> torch.Tensor:
         torch.manual_seed(self.config.seed * 1_000_003 + self.step)
         self.network.train().zero_grad()
-        half = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.config.precision == "bfloat16"):
             outputs = self.network(batch.pyramid)
         loss = total(losses(self.network, outputs, batch))
         loss.backward()
