@@ -22,6 +22,7 @@ def time_page(report: Path) -> None:
     """Print the CPU time of the page's main thread for each thing that a reader does."""
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 860}, offline=True)
+        page.set_default_timeout(0)
         session = page.context.new_cdp_session(page)
         session.send("Performance.enable", {"timeDomain": "threadTicks"})
 
@@ -31,7 +32,7 @@ def time_page(report: Path) -> None:
             return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
         actions: dict[str, Callable[[], object]] = {
-            "Open": lambda: page.goto(report.as_uri(), timeout=0),
+            "Open": lambda: page.goto(report.as_uri()),
             "Sort the plants": lambda: page.click("#plants th >> text=Height"),
             "Choose a plant": lambda: page.locator("#plants tbody tr").nth(2).click(),
             "Turn it one step": lambda: page.press("#viewer canvas", "ArrowLeft"),

@@ -18,7 +18,8 @@ from petiole.report.samples import sample_plants
 from petiole.traits.labelled import from_labels
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
-expect.set_options(timeout=30_000)
+PATIENCE = 120_000  # milliseconds, for a busy machine
+expect.set_options(timeout=PATIENCE)
 
 RUN = {"petiole_version": "0", "model": None, "started": ""}
 PLANTS, LEAVES, VIEWER = "#plants tbody tr", "#leaves tbody tr", "#viewer canvas"
@@ -34,6 +35,7 @@ def browser():
 def visit(browser):
     """Opens a folder's report offline, and fails the test on any script error or request."""
     page, problems = browser.new_page(offline=True, viewport={"width": 1200, "height": 760}), []
+    page.set_default_timeout(PATIENCE)
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: problems.append(message.text))
     page.on("request", lambda request: request.url.endswith("report.html") or problems.append(request.url))

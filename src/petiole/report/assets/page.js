@@ -79,7 +79,7 @@ function showPlant() {
   viewer.canvas.hidden = byId("views").hidden = !picture;
   viewer.load(picture ? new Points(picture) : null);
   showColours();
-  const traits = PLANT_TRAITS.slice(0, 5).filter((trait) => trait.value(plant) != null);
+  const traits = PLANT_TRAITS.slice(0, 4).filter((trait) => trait.value(plant) != null);
   byId("facts").replaceChildren(
     ...traits.map((trait) =>
       fact(trait.title, [trait.text(plant), html("small", {}, ` ${trait.unit(plant.unit)}`)]),
@@ -129,6 +129,7 @@ function showPlots() {
   const others = measured.length - plants.length;
   const note = [
     counted(plants.length, "plant", "plants"),
+    plants.length > 1 && plants[0].unit === "file" && "sizes compare only if the files share a unit",
     others && `${others} in other units left out`,
     marked.length && `orange is ${plantName(state.plant)}`,
   ]

@@ -2,6 +2,7 @@
 
 const PLOT = { width: 420, height: 250, left: 54, right: 408, top: 8, bottom: 210 };
 const MOST_GROUPS = 24;
+const LETTER_WIDTH = 7;
 
 /** A function from values to positions, whose `ticks` are round numbers that span the values. */
 function linearScale(values, from, to, { zero = false, count = 5 } = {}) {
@@ -110,6 +111,8 @@ function quantile(sorted, share) {
   return sorted[below] + (sorted[Math.ceil(place)] - sorted[below]) * (place - below);
 }
 
+const shortened = (name) => (name.length > 18 ? `${name.slice(0, 8)}…${name.slice(-9)}` : name);
+
 /** A dot for each plant, over the quartiles of its group. */
 function boxes(rows, marked, trait, groupOf, onChoose) {
   const names = [...new Set(rows.map(groupOf))].sort(compare);
@@ -121,6 +124,8 @@ function boxes(rows, marked, trait, groupOf, onChoose) {
   );
   const slot = (PLOT.right - PLOT.left) / names.length,
     width = Math.min(0.6 * slot, 130);
+  const longest = LETTER_WIDTH * Math.max(...names.map((name) => shortened(name).length));
+  const slanted = longest > slot;
   const groups = names.map((name, index) => {
     const members = rows.filter((row) => groupOf(row) === name),
       middle = PLOT.left + (index + 0.5) * slot;
@@ -139,13 +144,8 @@ function boxes(rows, marked, trait, groupOf, onChoose) {
         svg("title", {}, `${plantName(row)}: ${trait.text(row)}`),
       ),
     );
-    const slanted = names.some((other) => 6.5 * other.length > slot);
-    const label = centred(
-      middle,
-      PLOT.bottom + 14,
-      slanted && name.length > 10 ? `${name.slice(0, 9)}…` : name,
-      slanted ? { "text-anchor": "end", transform: `rotate(-28 ${middle} ${PLOT.bottom + 14})` } : {},
-    );
+    const turn = { "text-anchor": "end", transform: `rotate(-55 ${middle} ${PLOT.bottom + 14})` };
+    const label = centred(middle, PLOT.bottom + 14, shortened(name), slanted ? turn : {});
     return svg(
       "g",
       {},
@@ -166,7 +166,9 @@ function boxes(rows, marked, trait, groupOf, onChoose) {
       label,
     );
   });
-  return chart(y, axisTitle(trait, rows), groups);
+  const plot = chart(y, axisTitle(trait, rows), groups);
+  if (slanted) plot.viewBox.baseVal.height = PLOT.bottom + 20 + 0.85 * longest;
+  return plot;
 }
 
 /** A plot of the named traits, with a menu for each. Rows that lack one of them are left out. */

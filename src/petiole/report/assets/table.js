@@ -11,6 +11,7 @@ function compare(a, b) {
 /**
  * A column has a `title`, perhaps a `unit` and a `hint`, and `key(row)` to sort by, which is null for an
  * empty cell. Its `cell(row)` is the key by default. A column of `text` is left-aligned and sorts upwards first.
+ * A row with an `error` has only its first cell, across the whole table.
  */
 class Table {
   constructor(parent, pageSize, onChoose) {
@@ -78,8 +79,9 @@ class Table {
 
   element(row) {
     if (!this.elements.has(row)) {
-      const cells = this.columns.map((column) =>
-        html("td", { class: column.text ? "text" : null }, (column.cell ?? column.key)(row)),
+      const colspan = row.error ? this.columns.length : null;
+      const cells = (row.error ? this.columns.slice(0, 1) : this.columns).map((column) =>
+        html("td", { class: column.text ? "text" : null, colspan }, (column.cell ?? column.key)(row)),
       );
       const listeners = { onclick: () => this.onChoose(row), onkeydown: (event) => this.press(event, row) };
       this.elements.set(row, html("tr", { tabindex: 0, ...listeners }, cells));
