@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import ValidationError
@@ -76,6 +77,6 @@ def _check_ours(folder: Path, paths: list[Path], seed: int, choices: Choices) ->
 
 
 def _table(truths: dict[str, Truth], organs: str, columns: list[str]) -> pl.DataFrame:
-    records = [{"scan": name} | truth.model_dump() for name, truth in truths.items()]
+    records: list[dict[str, Any]] = [truth.model_dump() | {"scan": name} for name, truth in truths.items()]
     rows = [record | organ for record in records for organ in record[organs]]
     return pl.DataFrame({column: [row[column] for row in rows] for column in ["scan", *columns]})

@@ -68,7 +68,7 @@ def grass(rng: np.random.Generator, habit: GrassHabit) -> list[Part]:
     count = int(rng.integers(habit.leaves[0], habit.leaves[1] + 1))
     radius = length * aspect * between(rng, habit.girth) * min(1, 0.55 + 0.09 * count)
     parts: list[Part] = []
-    for tiller in range(1 + max(0, rng.integers(-habit.tillers // 2, habit.tillers + 1))):
+    for tiller in range(1 + max(0, int(rng.integers(-habit.tillers // 2, habit.tillers + 1)))):
         vigour, lean = (rng.uniform(0.6, 1), rng.uniform(0.15, 0.6)) if tiller else (1.0, rng.normal(0, 0.08))
         azimuth, height = rng.uniform(0, 2 * np.pi), vigour * length * between(rng, habit.stem)
         foot = heading(azimuth, 0.0) * 1.5 * radius * bool(tiller) - (0, 0, radius)
