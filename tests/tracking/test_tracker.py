@@ -110,15 +110,22 @@ def test_leaves_of_one_point_and_points_without_a_place_do_no_harm():
     assert keeps_ids(found)
 
 
-def test_links_that_a_half_turn_would_swap_are_doubtful():
-    one = seedling(4, without=range(2, 9))
+def twins(turn):
+    """A seedling with two like leaves, one opposite the other."""
+    one = seedling(4, turn=turn, without=range(2, 9))
     ids = one.fields["leaflet_id"]
-    fields = {"plant_organ": np.tile(one.fields["plant_organ"], 2), "plant_id": np.ones(2 * len(one))}
-    xyz = np.concatenate([one.xyz, one.xyz * [-1, -1, 1]])
-    pair = Cloud(xyz, fields | {"leaflet_id": np.append(ids, 2 * ids)})
-    quarter_turn = replace(pair, xyz=xyz[:, [1, 0, 2]] * [-1, 1, 1])
-    assert link([labelled(pair), labelled(quarter_turn)])[1].doubtful.all()
+    fields = {"plant_organ": np.tile(one.fields["plant_organ"], 2), "leaflet_id": np.append(ids, 2 * ids)}
+    return labelled(Cloud(np.concatenate([one.xyz, one.xyz * [-1, -1, 1]]), fields))
+
+
+def test_links_that_a_half_turn_would_swap_are_doubtful():
+    assert link([twins(0), twins(90)])[1].doubtful.all()
     assert not link([labelled(seedling(4)), labelled(seedling(5, turn=90))])[1].doubtful.any()
+
+
+def test_a_pot_is_trusted_to_stand_still_only_if_it_has_so_far():
+    assert not link([twins(turn) for turn in (0, 0, 0, 0, 0)])[-1].doubtful.any()
+    assert link([twins(turn) for turn in (0, 90, 0, 90, 90)])[-1].doubtful.all()
 
 
 def test_too_many_leaves_are_refused():

@@ -50,8 +50,7 @@ def track(
     """
     series = [*in_time_order([Path(scans)])] if isinstance(scans, str | os.PathLike) else list(scans)
     times = checked_days(days, len(series))
-    fields = {"label_field": label_field, "instance_field": instance_field}
-    task = Track(find_model(model), units, up, voxel=voxel, device=device, **fields, classes=classes)
+    task = Track(find_model(model), units, up, None, voxel, device, label_field, instance_field, classes)
     clouds, visits = [], []
     for number, (scan, day) in enumerate(zip(series, times, strict=True), 1):
         file = os.fspath(scan) if isinstance(scan, str | os.PathLike) else None
