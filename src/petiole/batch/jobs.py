@@ -54,8 +54,12 @@ def writing_jobs(
     before = _earlier_records(inputs, earlier)
     others = _others(earlier, before)
     files = _table_names(inputs, before, {record.file for record in others})
-    sources = [*(item.path for item in inputs), *(record.source for record in earlier)]
-    protected = {identity(path) for path in [*sources, *tables]}
+    sources: list[Path | str] = [
+        *(item.path for item in inputs),
+        *(record.source for record in earlier),
+        *tables,
+    ]
+    protected = set(map(identity, sources))
     kept = [record.output for record in others if record.output]
     taken = {_place(folder.path / name) for name in [*kept, *reserved]}
 

@@ -40,7 +40,7 @@ def _makers(records: Sequence[Record]) -> list[str]:
 
 def _history(records: Sequence[Record], run: dict[str, Any]) -> dict[str, Any]:
     """This run, then the earlier ones that still have results here, each with its inputs."""
-    runs = {run["started"]: run | {"inputs": []}}
+    runs: dict[str, dict[str, Any]] = {run["started"]: run | {"inputs": []}}
     for record in records:
         entry = {
             name: getattr(record, name) for name in ("file", "source", "sha256", "output", "status", "error")
