@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree, QhullError
 
 from petiole.geometry.cleaning import distinct_points
@@ -80,7 +81,7 @@ def measure_blade(xyz: np.ndarray, stalk: np.ndarray | None = None) -> Blade | N
     return Blade(
         area=float(areas.sum() + margin * outline.perimeter) * scale**2,
         length=float(path_length(midrib) + 2 * margin) * scale,
-        width=float(path_length(chords).max() + 2 * margin) * scale,
+        width=float(_greatest(path_length(chords), path_length(midrib)) + 2 * margin) * scale,
         centroid=areas @ position / areas.sum() * scale + centre,
         normal=normal / np.copysign(np.linalg.norm(normal), normal[2]),
         surface_inclination=float(areas @ tilt(patches) / areas.sum()),
@@ -124,6 +125,11 @@ def _margin(xyz: np.ndarray, sheet: Sheet, outline: Outline) -> float:
     noise = np.median(np.abs(lift[near] - lift[:, None]).min(axis=1))  # The least is on the same face.
     unevenness = outline.spacing - np.median(gaps[:, 0])
     return float(0.85 * unevenness + 0.6 * outline.raggedness - 1.45 * min(noise, 0.3 * outline.spacing))
+
+
+def _greatest(widths: np.ndarray, length: np.ndarray) -> float:
+    """The greatest of (S,) widths. A long blade's are smoothed, or chance would pick the greatest."""
+    return float(gaussian_filter1d(widths, min(2.0, 0.2 * length / widths.max()), mode="nearest").max())
 
 
 def _axis(outline: Outline, base: np.ndarray | None) -> complex:

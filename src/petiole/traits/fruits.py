@@ -37,7 +37,8 @@ def split_fruits(xyz: np.ndarray) -> np.ndarray:
     core = components(len(dense), KDTree(drawn[dense]).query_pairs(link, output_type="ndarray").T)
     sizes = np.bincount(core)[core]
     kept = sizes >= SPECK * np.median(sizes)
-    gaps, near = KDTree(drawn[dense[kept]]).query(drawn)
+    nodes[dense] = drawn[dense]  # The others may have been drawn the wrong way, into a neighbour.
+    gaps, near = KDTree(drawn[dense[kept]]).query(nodes)
     fruits = np.unique(core[kept], return_inverse=True)[1][near] + 1
     return np.where(gaps < 2 * (radius[dense[kept]][near] + reach), fruits, 0).astype(np.int32)[cell]
 

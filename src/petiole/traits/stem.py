@@ -97,13 +97,15 @@ class Stem:
         line = _resampled(line, STATIONS // 2)
         distances = np.linalg.norm(line[:, None] - self.axis, axis=2)
         nearest, aside = distances.argmin(axis=1), distances.min(axis=1)
-        first = int((aside > 1.5 * self.radii[nearest]).argmax()) if stalked else 0
+        first = int((aside > self.radii[nearest] + 1.5 * self.skeleton.step).argmax()) if stalked else 0
         station, reach = nearest[first], STATIONS // 12
         onward = self.axis[min(station + reach, STATIONS - 1)] - self.axis[max(station - reach, 0)]
         angle = _angle(onward, line[min(first + len(line) // 4, len(line) - 1)] - line[first])
         way = station / (STATIONS - 1) * self.length
         if stalked and np.isfinite(angle):  # Follow the stalk back to the stem's middle.
-            way -= aside[first] / np.tan(np.radians(np.clip(angle, 25, 155)))
+            offset, onward = line[first] - self.axis[station], unit(onward)
+            slope = np.tan(np.radians(np.clip(angle, 25, 155)))
+            way += offset @ onward - np.linalg.norm(np.cross(offset, onward)) / slope
         return float(np.clip(way, 0, self.length)), angle
 
 
@@ -115,14 +117,12 @@ def _continued(skeleton: Skeleton, trunk: np.ndarray, borne: np.ndarray) -> np.n
     for node in range(end + 1, len(xyz)):
         above[node] = above[skeleton.parent[node]]
     rest = skeleton.path(int(np.where(above, xyz @ onward, -np.inf).argmax()))[len(trunk) :]
-    if not len(rest):
-        return trunk
-    thick = np.median(skeleton.radius[rest]) >= TAPER * np.median(skeleton.radius[trunk[len(trunk) // 2 :]])
-    in_line = unit(xyz[rest[-1]] - xyz[end]) @ onward > IN_LINE
-    if borne[rest].any() and borne[end] > 1 and not (thick and in_line and len(trunk) > 3):
-        return trunk
-    straight = unit(xyz[rest] - xyz[skeleton.ancestors(4)[rest]]) @ onward > BEND
-    return np.append(trunk, rest[: np.flatnonzero(straight).max(initial=-1) + 1])
+    to_leaf = borne[rest].any() and borne[end] > 1
+    stem_like = unit(xyz[rest] - xyz[skeleton.ancestors(4)[rest]]) @ onward > (IN_LINE if to_leaf else BEND)
+    if to_leaf:
+        usual = np.median(skeleton.radius[trunk[len(trunk) // 2 :]])
+        stem_like &= (skeleton.radius[rest] >= TAPER * usual) & (len(trunk) > 3)
+    return np.append(trunk, rest[: np.cumsum([0, *np.where(stem_like, 1, -0.5)]).argmax()])
 
 
 def _smoothed(line: np.ndarray, sigma: float) -> np.ndarray:

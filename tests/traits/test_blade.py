@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+from traits.analytic import SAMPLINGS, SHAPES, Leaf, random_leaf
+
+from petiole.traits.blade import measure_blade
+
+BASE = np.zeros(3)
+ARCHED = Leaf(bend=80, curl=60)
+
+
+def sizes(blade):
+    return np.array([blade.area, blade.length, blade.width])
+
+
+def true_sizes(leaf):
+    return np.array([leaf.truth()[name] for name in ("area", "length", "width")])
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_curved_leaves_are_measured_along_their_surface(shape):
+    errors = []
+    for seed in range(7):
+        leaf = random_leaf(shape, seed)
+        blade = measure_blade(leaf.sample(2000, noise=0.05, seed=seed), BASE)
+        errors.append(
+            [*100 * (sizes(blade) / true_sizes(leaf) - 1), blade.inclination - leaf.truth()["inclination"]]
+        )
+    assert (np.median(np.abs(errors), axis=0) < [6 if shape == "lobed" else 3, 3, 5, 3]).all()
+
+
+@pytest.mark.parametrize("sampling", SAMPLINGS)
+@pytest.mark.parametrize("points", [400, 1500])
+def test_density_and_sampling_do_not_change_the_area(sampling, points):
+    assert measure_blade(ARCHED.sample(points, sampling), BASE).area == pytest.approx(
+        ARCHED.truth()["area"], 0.07
+    )
+
+
+@pytest.mark.parametrize("thickness", [0.5, 2.0, 4.0])
+def test_both_faces_of_a_thick_blade_count_once(thickness):
+    blade = measure_blade(ARCHED.sample(4000, thickness=thickness, noise=0.1), BASE)
+    assert sizes(blade) == pytest.approx(true_sizes(ARCHED), 0.04)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1000), st.floats(-4, 4))
+def test_pose_and_units_do_not_change_a_size(seed, exponent):
+    xyz, scale, turn = ARCHED.sample(600), 10**exponent, Rotation.random(random_state=seed)
+    moved = measure_blade((turn.apply(xyz) + 1e4) * scale, (BASE + 1e4) * scale)
+    assert sizes(moved) / [scale**2, scale, scale] == pytest.approx(sizes(measure_blade(xyz, BASE)), 0.02)
+
+
+def test_the_stalk_tells_length_from_width_in_a_broad_blade():
+    leaf = Leaf(length=60, width=70, bend=20)
+    assert sizes(measure_blade(leaf.sample(1200), BASE)) == pytest.approx(true_sizes(leaf), 0.05)
+
+
+def test_repeated_points_and_far_specks_change_nothing():
+    xyz = ARCHED.sample(500)
+    specks = np.random.default_rng(0).normal(150, 1, (6, 3))
+    messy = measure_blade(np.vstack([xyz, xyz, specks]), BASE)
+    assert sizes(messy) == pytest.approx(sizes(measure_blade(xyz, BASE)), 0.01)
+
+
+def test_a_hole_is_filled_and_reported():
+    xyz = ARCHED.sample(1500)
+    holed = measure_blade(
+        xyz[np.linalg.norm(xyz - ARCHED.at(np.array([45.0]), np.zeros(1)), axis=1) > 14], BASE
+    )
+    assert holed.area == pytest.approx(ARCHED.truth()["area"], 0.06)  # The hole is a fifth of it.
+    assert holed.completeness < 0.85 < 0.97 < measure_blade(xyz, BASE).completeness
+
+
+@pytest.mark.parametrize("xyz", [np.eye(3), np.ones((50, 3)), np.outer(np.arange(50.0), [1, 2, 3])])
+def test_points_that_show_no_surface_are_not_measured(xyz):
+    assert measure_blade(xyz) is None
