@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 LABELS_ONLY = """
-import gc, sys, petiole
+import sys, petiole, petiole.cli
+petiole.cli.spare_collections()
 petiole.write(petiole.segment(sys.argv[1]).to_cloud(), sys.argv[2])
-gc.freeze()  # Exit as quickly as the command does.
 """
 RSS_UNITS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 

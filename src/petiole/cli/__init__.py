@@ -71,9 +71,15 @@ def _build_app() -> typer.Typer:
     return app
 
 
+def spare_collections() -> None:
+    """Collect garbage seldom, and not at exit. Walking through torch's objects costs a second of each run."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 0 all done, 1 failed, 2 wrong usage, 130 interrupted."""
-    atexit.register(gc.freeze)  # Spares a last collection of torch's objects, which takes half a second.
+    spare_collections()
     try:
         _build_app()(arguments, prog_name="petiole")
     except SystemExit as stop:
