@@ -170,7 +170,7 @@ def find_outputs(folders: Sequence[Path]) -> Outputs:
             if record.output and record.plants:
                 name = record.plants[0]["up"]
                 x, y, z = AXES.get(name) or map(float, name.strip("()").split())
-                outputs[Path(record.file).stem] = folder / record.output, Up.nearest(np.array([x, y, z]))
+                outputs[Path(record.file).stem] = folder / record.output, Up((x, y, z), "found")
     return outputs
 
 

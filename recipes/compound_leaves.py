@@ -18,29 +18,42 @@ from sklearn.neural_network import MLPClassifier
 from petiole.geometry.graphs import groups, thin
 from petiole.io import read
 from petiole.simulation.folder import read_truths
-from petiole.simulation.parts import Organ
+from petiole.simulation.parts import Organ, between
 from petiole.traits.compounds import describe_pairs
 from petiole.traits.plant import Plant
 
+MAYBE_STEM = (Organ.STEM_OR_LEAF, Organ.STEM_OR_FRUIT, Organ.SOIL_OR_STEM)
 Example = tuple[np.ndarray, np.ndarray]
 
 
-def spoiled(
-    rng: np.random.Generator, xyz: np.ndarray, stem: np.ndarray, ids: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A plant thinned, with the borders between stalk and blade moved, and some small blades lost."""
-    cell = thin(xyz, int(rng.integers(2000, 8000)))[1]
+def spoiled(rng: np.random.Generator, plant: Plant, wholes: list[int]) -> tuple[Plant, list[int]]:
+    """A plant thinned, with blades that are lost, merged, cut in two, or spread over their stalks."""
+    xyz = np.vstack([plant.stem, *plant.blades.values()])
+    ids = np.repeat(np.arange(len(wholes) + 1), [len(plant.stem), *map(len, plant.blades.values())])
+    cell = thin(xyz, max(1000, round(len(wholes) * between(rng, (40, 500)))))[1]
     order = rng.permutation(len(xyz))
     kept = order[np.unique(cell[order], return_index=True)[1]]
-    xyz, stem, ids = xyz[kept], stem[kept], ids[kept]
-    blades = np.flatnonzero(ids)
-    if len(blades) > 20:
-        gaps, near = KDTree(xyz[blades]).query(xyz)
-        spacing = np.median(KDTree(xyz).query(xyz[blades], [5])[0])
-        reach = spacing * rng.exponential(0.8, ids.max() + 1)
-        ids = np.where(stem & (gaps < reach[ids[blades[near]]]), ids[blades[near]], ids)
-    ids = ids * (np.bincount(ids) > rng.uniform(3, 25, ids.max() + 1))[ids]
-    return xyz, stem & (ids == 0), ids
+    xyz, ids = xyz[kept], ids[kept]
+    if np.count_nonzero(ids) > 20:
+        tree = KDTree(xyz[ids > 0])
+        gaps, near = tree.query(xyz)
+        spacing = np.median(tree.query(tree.data, [5])[0])
+        reach, nearest = spacing * rng.exponential(rng.uniform(0.3, 1.5), len(wholes) + 1), ids[ids > 0][near]
+        ids = np.where(gaps <= reach[nearest], nearest, 0)
+
+    blades, owners, (merging, cutting) = list[np.ndarray](), list[int](), rng.uniform(0, (0.4, 0.15))
+    for leaflet, at in groups(ids).items():
+        blade, whole = xyz[at], wholes[leaflet - 1]
+        if len(blade) < rng.uniform(3, 20):
+            continue
+        if owners[-1:] == [whole] and rng.random() < merging:
+            blades[-1] = np.vstack([blades[-1], blade])
+            continue
+        blade = blade[np.argsort(blade @ rng.normal(size=3))]
+        pieces = np.split(blade, [rng.integers(1, len(blade))]) if rng.random() < cutting else [blade]
+        blades += pieces
+        owners += [whole] * len(pieces)
+    return Plant(xyz, xyz[ids == 0], xyz[:0], dict(enumerate(blades))), owners
 
 
 def examples(
@@ -48,22 +61,17 @@ def examples(
 ) -> Iterator[Example]:
     """For each plant, twice: the (P, F) features of its pairs, and (P,) whether they share a leaf."""
     for rows in groups(fields["true_plant"]).values():
-        either = [
-            kind
-            for kind in (Organ.STEM_OR_LEAF, Organ.STEM_OR_FRUIT, Organ.SOIL_OR_STEM)
-            if rng.random() < 0.6
-        ]
-        scanned = (
-            xyz[rows],
-            np.isin(fields["true_class"][rows], [Organ.STEM, *either]),
-            fields["true_instance"][rows],
-        )
-        for points, stem, ids in (scanned, spoiled(rng, *scanned)):
-            plant = Plant(points, points[stem], points[:0], {i: points[at] for i, at in groups(ids).items()})
-            if len(plant.blades) > 1 and (skeleton := plant.skeleton()):
-                blades, wholes = list(plant.blades.values()), np.array([whole_of[i] for i in plant.blades])
+        kinds = [Organ.STEM, *(kind for kind in MAYBE_STEM if rng.random() < 0.6)]
+        stem = xyz[rows[np.isin(fields["true_class"][rows], kinds)]]
+        clouds = {leaflet: xyz[rows[at]] for leaflet, at in groups(fields["true_instance"][rows]).items()}
+        if len(clouds) < 2:
+            continue
+        scanned = Plant(xyz[rows], stem, xyz[:0], clouds), [whole_of[leaflet] for leaflet in clouds]
+        for plant, wholes in (scanned, spoiled(rng, *scanned)):
+            if len(wholes) > 1 and (skeleton := plant.skeleton()):
+                blades = list(plant.blades.values())
                 pairs, features = describe_pairs(skeleton, blades, *skeleton.seats(blades))
-                yield features, np.equal(*wholes[pairs])
+                yield features, np.equal(*np.take(wholes, pairs))
 
 
 def fit(plants: list[Example]) -> dict[str, np.ndarray]:

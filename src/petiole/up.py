@@ -15,7 +15,6 @@ AXES = {
     "x": (1.0, 0.0, 0.0),
     "-x": (-1.0, 0.0, 0.0),
 }
-MAX_LEAN_DEGREES = 35.0
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,6 @@ class Up:
         if axis not in AXES:
             raise UsageError(f"up must be one of {', '.join(AXES)}, not {axis!r}")
         return cls(AXES[axis], "given")
-
-    @classmethod
-    def nearest(cls, direction: np.ndarray) -> "Up":
-        """The signed axis nearest to an estimate, so that a leaning plant stays leaning; else the estimate."""
-        unit = direction / np.linalg.norm(direction)
-        axis = max(AXES.values(), key=lambda vector: unit @ vector)
-        if unit @ axis >= np.cos(np.radians(MAX_LEAN_DEGREES)):
-            return cls(axis, "found")
-        return cls((float(unit[0]), float(unit[1]), float(unit[2])), "free")
 
     @property
     def name(self) -> str:

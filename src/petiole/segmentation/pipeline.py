@@ -18,6 +18,7 @@ from petiole.segmentation.parts import Part, divide
 from petiole.segmentation.plants import split_plants
 from petiole.segmentation.predictor import Predictor
 from petiole.segmentation.subject import Subject
+from petiole.segmentation.upright import choose_up, up_evidence
 from petiole.segmentation.views import Views
 from petiole.up import Up
 
@@ -33,7 +34,7 @@ class _Labelled:
     leaves: np.ndarray
     fruits: np.ndarray
     voxel: float
-    up: np.ndarray
+    up_evidence: np.ndarray
 
 
 def segment(
@@ -61,15 +62,13 @@ def segment(
     predictor, spec = Predictor(package, device), package.spec
     cloud = _as_cloud(cloud)
     subject = Subject.of(cloud)
-    if upward is None and "up" not in spec.taught:
-        upward = find_up(cloud, device)
 
     parts = divide(predictor, subject.xyz, voxel)
     answers = [
         _label(package, predictor, part, cloud, subject.rows[part.rows], upward, voxel) for part in parts
     ]
     whole = _joined(parts, answers)
-    upward = upward or Up.nearest(whole.up)
+    upward = upward or choose_up(whole.up_evidence)
     heights = (subject.xyz - subject.xyz[0]) @ upward.vector
     leaves, fruits = _numbered(whole.leaves, heights), _numbered(whole.fruits, heights)
     names = np.array([label.name for label in spec.classes])
@@ -93,7 +92,7 @@ def find_up(cloud: Cloud, device: str = "auto") -> Up:
     """The up direction of a cloud, as the bundled organ model sees it."""
     predictor = Predictor(find_model("organs"), device)
     parts = divide(predictor, Subject.of(cloud).xyz, None)
-    return Up.nearest(np.sum([p.frame.axes @ Views(predictor, p.xyz / p.voxel).up() for p in parts], axis=0))
+    return choose_up(np.mean([_up_evidence(Views(predictor, p.xyz / p.voxel), p) for p in parts], axis=0))
 
 
 def _as_cloud(cloud: CloudLike) -> Cloud:
@@ -113,18 +112,18 @@ def _label(
 ) -> _Labelled:
     """Label a part, which is these `rows` of the cloud. `up` and `voxel` are None unless they were given."""
     spec, views = package.spec, Views(predictor, part.xyz / part.voxel)
-    chosen, found_up = part.voxel * part.frame.scale, part.frame.axes @ views.up()
+    chosen, evidence = part.voxel * part.frame.scale, _up_evidence(views, part)
     if spec.few_shot:
         from petiole.fewshot.inference import classify
 
         fields = {name: values[rows] for name, values in cloud.fields.items()}
-        xyz, up = cloud.xyz[rows] - part.frame.origin, up or Up.nearest(found_up)
+        xyz, up = cloud.xyz[rows] - part.frame.origin, up or choose_up(evidence)
         probabilities, voxel = classify(
             package, xyz, predictor.device, voxel, up=up, fields=fields, start=chosen
         )
         classes, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     else:
-        probabilities, voxel = views.probabilities(views.sites.centres), chosen
+        probabilities, voxel = views.probabilities, chosen
         classes = probabilities.argmax(axis=1)[views.sites.inverse]
         confidence = calibrated(probabilities.max(axis=1), spec.temperature)[views.sites.inverse]
     names = np.array([label.name for label in spec.classes])
@@ -132,7 +131,15 @@ def _label(
         find_organs(views, (names == name)[classes] & ("instances" in spec.taught))
         for name in ("leaf", "fruit")
     )
-    return _Labelled(classes, confidence, leaves, fruits, voxel, found_up)
+    return _Labelled(classes, confidence, leaves, fruits, voxel, evidence)
+
+
+def _up_evidence(views: Views, part: Part) -> np.ndarray:
+    """The evidence for each direction of the cloud's own frame."""
+    to_cloud = part.frame.axes.T
+    return up_evidence(
+        views.sites.centres @ to_cloud, views.mask("soil"), views.mask("stem"), views.up() @ to_cloud
+    )
 
 
 def _joined(parts: list[Part], answers: list[_Labelled]) -> _Labelled:
@@ -145,7 +152,9 @@ def _joined(parts: list[Part], answers: list[_Labelled]) -> _Labelled:
         for organs, own in ((leaves, answer.leaves), (fruits, answer.fruits)):
             organs[part.rows] = np.where(own > 0, own + organs.max(), 0)
     voxel = float(np.median([answer.voxel for answer in answers]))
-    return _Labelled(classes, confidence, leaves, fruits, voxel, np.sum([a.up for a in answers], axis=0))
+    return _Labelled(
+        classes, confidence, leaves, fruits, voxel, np.mean([a.up_evidence for a in answers], axis=0)
+    )
 
 
 def _numbered(organs: np.ndarray, heights: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Several looks at one cloud, each on its own grid, and what they say together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -40,13 +41,19 @@ class Views:
         count = count or int(np.clip(_VOXEL_BUDGET // self._views[0].tree.n, 2, len(_SCALES)))
         self._views += [self._look(max(_SCALES[i], finest), i) for i in range(1, count)]
 
-    def probabilities(self, xyz: np.ndarray) -> np.ndarray:
-        """(N, K) class probabilities at (N, 3) places."""
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """(S, K) class probabilities of the sites."""
+        xyz = self.sites.centres
         total = np.zeros((len(xyz), len(self._predictor.spec.network_classes)), np.float32)
         for view in self._views:
             index, weights = interpolation(view.tree, xyz)
             total += np.einsum("nkc,nk->nc", view.prediction.probabilities[index], weights)
         return total / len(self._views)
+
+    def mask(self, name: str) -> np.ndarray:
+        """(S,) bool: the sites of the class with this name."""
+        return self._predictor.class_mask(self.probabilities, name)
 
     def votes(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (N, 3) centroid and (N,) radius of the organ at each of (N, 3) places."""
@@ -63,13 +70,15 @@ class Views:
         return np.asarray(np.mean(links, axis=0))
 
     def up(self) -> np.ndarray:
-        """(3,) the direction that is up. The plant and its soil have equal say, whatever their sizes."""
+        """(3,) the mean estimate of up. The plant and its soil have equal say, whatever their sizes."""
         total = np.zeros(3)
+        if "up" not in self._predictor.spec.taught:
+            return total
         for view in self._views:
             soil = self._predictor.class_mask(view.prediction.probabilities, "soil")
             for part in (soil, ~soil):
                 total += view.prediction.up[part].sum(axis=0) @ view.rotation.T / (part.sum() + 300)
-        return total
+        return total / len(self._views)
 
     def _look(self, scale: float, seed: int) -> _View:
         rotation = Rotation.from_quat(np.random.default_rng(seed).normal(size=4)).as_matrix()
