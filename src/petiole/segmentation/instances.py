@@ -12,9 +12,11 @@ from petiole.geometry.voxels import group_sums, voxelise
 from petiole.segmentation.views import Views
 
 BANDWIDTH = 0.25
-SURE_LINK = 0.9
-JOIN = 0.5
+SURE_LINK = 0.95
+JOIN = 0.7
 SMALLEST = 5
+_LENIENCE = 0.35
+_SCRAP = 100
 _JUMPS_PER_NODE = 3
 _REACH = 3.0
 
@@ -78,17 +80,19 @@ def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.
         keys, edge = np.unique(keys, return_inverse=True)
         ends = np.stack(np.divmod(keys, total), axis=1)
         sums, counts = np.bincount(edge, sums[apart]), np.bincount(edge, counts[apart])
+        sizes = np.bincount(pieces)
+        # Two whole leaves need good evidence to merge. A scrap is seldom a leaf of its own, and needs less.
+        needed = JOIN - _LENIENCE * _SCRAP / (_SCRAP + sizes[ends].min(axis=1))
         # One imagined link at the threshold keeps a single lucky pair from outranking a long common border.
-        strength = (sums + JOIN) / (counts + 1)
-        if not (strength > JOIN).any():
+        strength = (sums + needed) / (counts + 1) - needed
+        if not (strength > 0).any():
             return pieces
         best = np.zeros(total)
         np.maximum.at(best, ends, strength[:, None])
-        sizes = np.bincount(pieces)
         # A piece joins its best neighbour if that is mutual, or if it is too small to sway the neighbour.
         chosen = best[ends] == strength[:, None]
         slight = 20 * sizes[ends] <= sizes[ends[:, ::-1]]
         merged = components(
-            ends[(strength > JOIN) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))], total
+            ends[(strength > 0) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))], total
         )
         pieces, ends = merged[pieces], merged[ends]
