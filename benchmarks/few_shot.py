@@ -51,7 +51,7 @@ class Remembering:
         self.kept: dict[tuple[float, ...], Encoding] = {}
 
     def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
-        key = (len(scan.xyz), scan.radius, voxel, turn)
+        key = (len(scan.xyz), *scan.xyz[0], voxel, turn)
         if key in self.kept:
             return self.kept[key]
         encoding = self._encoder.encode(scan, voxel, turn)
@@ -77,7 +77,9 @@ def read_set(text: str, classes: Sequence[str], every: int = 1) -> Iterator[Labe
 
 def table_methods(fixed_scales: Sequence[float]) -> dict[str, dict[str, Method]]:
     def ablation(filtered: bool, scored: bool) -> Method:
-        return Method(filter_boundaries=filtered, boundary_scores=scored, weigh_by_confidence=False)
+        return Method(
+            filter_boundaries=filtered, boundary_scores=scored, weigh_by_confidence=False, keep_start=False
+        )
 
     return {
         "1": {},
@@ -87,6 +89,7 @@ def table_methods(fixed_scales: Sequence[float]) -> dict[str, dict[str, Method]]
             "boundary filter": ablation(True, False),
             "boundary scores": ablation(False, True),
             "filter and scores": ablation(True, True),
+            "all three, as in the paper": Method(keep_start=False),
         },
         "search": {"start only": Method(search="none"), "full sweep": Method(search="full")},
     }

@@ -10,6 +10,8 @@ import sys
 import tempfile
 import time
 
+import petiole
+
 PETIOLE = [sys.executable, "-c", "import sys, petiole.cli; sys.exit(petiole.cli.main())"]
 
 
@@ -33,8 +35,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         measure("fit", args.support, "-o", f"{folder}/model", "--classes", args.classes)
         measure("segment", args.scan, "-o", f"{folder}/out", "--model", f"{folder}/model")
-        import petiole
-
         petiole.segment(args.scan, f"{folder}/model")
         start = time.process_time()
         petiole.segment(args.scan, f"{folder}/model")

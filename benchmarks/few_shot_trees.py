@@ -35,4 +35,5 @@ def fit_trees(plants: Sequence[LabelledPlant]) -> HistGradientBoostingClassifier
     features = np.concatenate([local_geometry(plant.cloud.xyz) for plant in plants])
     labels = np.concatenate([plant.labels for plant in plants])
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:TRAINING_POINTS]
-    return HistGradientBoostingClassifier(random_state=0).fit(features[rows], labels[rows])
+    trees = HistGradientBoostingClassifier(max_iter=60, max_depth=4, class_weight="balanced", random_state=0)
+    return trees.fit(features[rows], labels[rows])

@@ -53,7 +53,7 @@ def main() -> None:
             voxel = choose(xyz)
             seconds = time.process_time() - start
             views = Views(predictor, xyz / voxel, 2)
-            predicted = views.probabilities(xyz[known] / voxel).argmax(axis=1)
+            predicted = views.probabilities.argmax(axis=1)[views.sites.inverse][known]
             results[name].append((class_scores(plant.labels[known], predicted).miou, seconds))
     for name, rows in results.items():
         miou, seconds = np.mean(rows, axis=0)

@@ -42,7 +42,7 @@ def scan():
 
 @pytest.fixture(scope="module")
 def classifier(scan):
-    return Classifier.learn(Focused(scan.voxel(3)), [Example(scan, LABELS)], 2, Method())
+    return Classifier.learn(Focused(scan.voxel(3)), [Example(scan, LABELS)], 2, Method(keep_start=False))
 
 
 def test_the_full_sweep_is_the_papers_and_the_default_is_cheaper(scan):
@@ -56,13 +56,19 @@ def test_no_voxel_finer_than_the_points_is_tried(scan):
 
 @pytest.mark.parametrize("scale", [1, 3.5, 11])
 def test_labels_choose_the_granularity_that_separates_the_classes(scan, scale):
-    chosen = select_by_labels(Focused(scan.voxel(scale)), Example(scan, LABELS), 2, Method(search="full"))
+    chosen = select_by_labels(
+        Focused(scan.voxel(scale)), Example(scan, LABELS), 2, Method(search="full", keep_start=False)
+    )
     assert list(chosen) == [scale]
     assert chosen[scale] == pytest.approx(np.eye(8)[:2])
 
 
+def test_by_default_the_start_is_used_too(scan):
+    assert list(select_by_labels(Focused(scan.voxel(2)), Example(scan, LABELS), 2, Method())) == [2, 4]
+
+
 def test_a_plant_of_one_class_keeps_the_start(scan):
-    assert list(select_by_labels(Focused(1), Example(scan, 0 * LABELS), 2, Method())) == [4]
+    assert list(select_by_labels(Focused(1), Example(scan, 0 * LABELS), 2, Method(keep_start=False))) == [4]
 
 
 def test_predictions_choose_another_granularity_for_another_plant(scan, classifier):

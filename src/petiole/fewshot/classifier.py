@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from petiole.fewshot.selection import Example, prototype_dictionary, select_by_l
 from petiole.models.few_shot_spec import Method
 from petiole.nets.heads import FewShotHead
 
-_TRAINING_ROWS = 60_000
+_TRAINING_ROWS = 30_000
 _BALANCE = 0.5
 
 
@@ -38,18 +39,20 @@ class Classifier:
     ) -> "Classifier":
         """Choose each example's granularities and train the head on them. `advance` follows each example."""
         entries: list[np.ndarray] = []
-        samples = []
-        for given in examples:
+        samples: list[tuple[np.ndarray, ...]] = []
+        for number, given in enumerate(examples):
             example = Example(given.scan.under(method), given.labels)
             chosen = select_by_labels(encoder, example, classes, method)
             entries += chosen.values()
-            views = [(scale, turn) for scale in chosen for turn in range(method.turns)]
-            rows = _training_rows(example, classes, _TRAINING_ROWS // (len(examples) * len(views)))
+            turns = 2 * example.scan.turns - 1  # A head gains more from variety than a prediction does.
+            rows = _training_rows(example, classes, _TRAINING_ROWS // (len(examples) * len(chosen) * turns))
             labels = example.labels[rows]
             held_out = stratified_split(labels)
-            samples += [
-                (look(encoder, example.scan, *view, rows).features, labels, held_out) for view in views
-            ]
+            for scale, turn in product(chosen, range(turns)):
+                # With the same turns for all plants, the head would learn which way their stems point.
+                own_turn = turn + number * turns
+                scan = example.scan.distorted(len(samples)) if turn else example.scan
+                samples.append((look(encoder, scan, scale, own_turn, rows).features, labels, held_out))
             advance()
         features, labels, held_out = map(np.concatenate, zip(*samples, strict=True))
         head = train_head(features, labels, held_out, classes)
@@ -61,7 +64,7 @@ class Classifier:
         first_looks = self._choose(scan)
         answers = []
         for scale, first in first_looks.items():
-            turns = range(1 if first else 0, self.method.turns)
+            turns = range(1 if first else 0, scan.turns)
             looks = [first] if first else []
             looks += [look(self.encoder, scan, scale, turn, head=self.head) for turn in turns]
             answers.append(np.mean([seen.at(scan.xyz) for seen in looks], axis=0))
@@ -81,5 +84,5 @@ def _training_rows(example: Example, classes: int, count: int) -> np.ndarray:
     """About `count` labelled rows. Rare classes get more than their share, and none is left out."""
     sizes = np.array([np.count_nonzero(example.labels == label) for label in range(classes)])
     shares = sizes**_BALANCE / (sizes**_BALANCE).sum()
-    quotas = np.ceil(shares * count).astype(int)
+    quotas = (shares * count).astype(int) + 1
     return np.concatenate([example.members(label, quota) for label, quota in enumerate(quotas)])

@@ -25,15 +25,18 @@ from petiole.models.few_shot_spec import UtoniaReference
 from petiole.models.package import ModelPackage
 from petiole.nets import utonia_checkpoint
 from petiole.nets.device import choose_device
-from petiole.nets.inputs import Pyramid, crop_hierarchy
 from petiole.nets.gathers import interpolate
+from petiole.nets.inputs import Pyramid, crop_hierarchy
 from petiole.nets.utonia import Utonia
 from petiole.nets.utonia_grid import CELL, prepare
 from petiole.segmentation.granularity import FINEST, choose_voxel
 from petiole.segmentation.predictor import Predictor
 from petiole.up import Up
 
-_PLANT_VOXELS = 20_000
+_PLANT_VOXELS = 40_000
+_TURN_VOXELS = 12_000
+_MOST_TURNS = 6
+_LEVELS = 3
 _UTONIA_POINTS = 200_000
 
 
@@ -57,20 +60,24 @@ class Encoder(Protocol):
 
 
 class NetworkEncoder:
-    """Every decoder level of a package's network, then its logits. The search starts at its own choice."""
+    """The finer decoder levels of a package's network, then its logits. It chooses the search's start.
+
+    The coarser levels describe the whole plant, and a head that sees them learns its few plants by heart.
+    """
 
     def __init__(self, package: ModelPackage, device: str | torch.device) -> None:
         self._predictor = Predictor(package, device)
         self.device = self._predictor.device
-        self.features = sum(package.spec.architecture.widths) + len(package.spec.network_classes)
+        self.features = sum(package.spec.architecture.widths[:_LEVELS]) + len(package.spec.network_classes)
 
     def scan(self, cloud: Cloud, up: Up | None, start: float | None = None) -> Scan:
         frame = Frame.of(cloud.xyz)
         xyz = frame.apply(cloud.xyz)
         voxel = start / frame.scale if start else choose_voxel(self._predictor, xyz)
-        plants = max(1, len(voxelise(xyz, voxel)) / _PLANT_VOXELS)
+        filled = len(voxelise(xyz, voxel))
+        plants, turns = max(1, filled / _PLANT_VOXELS), int(np.clip(_TURN_VOXELS // filled, 1, _MOST_TURNS))
         radius, finest = _radius(xyz), FINEST * point_spacing(xyz)
-        return Scan(xyz / radius, None, radius * frame.scale, voxel / radius, finest / radius, plants)
+        return Scan(xyz / radius, None, radius * frame.scale, voxel / radius, finest / radius, plants, turns)
 
     def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
         rotation = Rotation.from_quat(np.random.default_rng(turn).normal(size=4)).as_matrix()
@@ -82,10 +89,10 @@ class NetworkEncoder:
         for crop in cover(xyz, spec.geometry.crop, self._predictor.inner):
             pyramid = Pyramid.of(crop_hierarchy(xyz[crop.index], spec)).map(lambda t: t.to(self.device))
             out = self._predictor.network(pyramid)
-            x = out.features[-1]
-            for level in reversed(range(len(pyramid.parents))):
+            *finer, x = out.features[:_LEVELS]
+            for level in reversed(range(len(finer))):
                 above = interpolate(x, pyramid.parents[level], pyramid.weights[level])
-                x = torch.cat([out.features[level], above], dim=1)
+                x = torch.cat([finer[level], above], dim=1)
             yield crop, torch.cat([x, out.logits], dim=1)
 
 

@@ -9,11 +9,12 @@ from torch.nn import functional
 from petiole.nets.heads import FewShotHead
 
 HELD_OUT = 0.2
-_BATCH = 2048
+_BATCH = 512
 _RATE = 1e-3
+_DECAY = 0.02
 _EPOCHS = 200
 _PATIENCE = 15
-_STEPS = 400
+_STEPS = 250
 
 
 def stratified_split(labels: np.ndarray) -> np.ndarray:
@@ -35,7 +36,7 @@ def train_head(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, c
         torch.default_generator.manual_seed(0)
         head = FewShotHead(x.shape[1], classes)
         head.standardise(x)
-        optimiser = torch.optim.Adam(head.parameters(), _RATE)
+        optimiser = torch.optim.Adam(head.parameters(), _RATE, weight_decay=_DECAY)
         best, least, stale = deepcopy(head), np.inf, 0
         for _ in range(np.clip(_STEPS * _BATCH // len(train), 1, _EPOCHS)):
             head.train()

@@ -11,7 +11,7 @@ from petiole.fewshot.selection import prototype_dictionary, select_by_labels, se
 from petiole.models.few_shot_spec import Method
 from petiole.models.package import ModelPackage
 
-_METHOD = Method(search="full", boundary_scores=False)
+_METHOD = Method(search="full", boundary_scores=False, keep_start=False)
 
 
 def package_prototypes(

@@ -6,6 +6,7 @@ As in the paper, a granularity is a scale: larger is finer, and the search start
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from petiole.fewshot.boundaries import even_sample
 from petiole.geometry.crops import nearest_crop
@@ -15,10 +16,12 @@ from petiole.nets.utonia_grid import CELL
 START_SCALE = 4.0
 SEARCHES = {
     "none": (START_SCALE,),
-    "quick": (2.0, 3.0, START_SCALE, 5.0, 6.5),
+    "quick": (2.0, 3.0, START_SCALE, 6.0),
     "full": tuple(halves / 2 for halves in range(2, 25)),
 }
 _SAMPLE_CROPS = 4
+_STRETCH = 0.4
+_JITTER = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class Scan:
         start: The voxel at `START_SCALE`.
         finest: The search tries no voxel below this.
         plants: How many plants' worth of voxels it holds. Above 1, it is judged on sample crops.
+        turns: The orientations in which each chosen granularity is seen.
         pinned: Whether the start is the only granularity to use.
     """
 
@@ -41,6 +45,7 @@ class Scan:
     start: float
     finest: float = 0.0
     plants: float = 1.0
+    turns: int = 1
     pinned: bool = False
 
     def voxel(self, scale: float) -> float:
@@ -62,6 +67,14 @@ class Scan:
         colour = None if self.colour is None else self.colour[rows]
         plants = max(1, self.plants * len(rows) / len(self.xyz))
         return replace(self, xyz=self.xyz[rows], colour=colour, plants=plants)
+
+    def distorted(self, seed: int) -> "Scan":
+        """The scan stretched along random axes and blurred, as another plant of its kind might be."""
+        rng = np.random.default_rng(seed)
+        axes = Rotation.from_quat(rng.normal(size=4)).as_matrix()
+        stretch = axes * np.exp(rng.uniform(-_STRETCH, _STRETCH, 3)) @ axes.T
+        noise = rng.normal(0, rng.uniform(0, _JITTER) * self.start, self.xyz.shape)
+        return replace(self, xyz=self.xyz @ stretch + noise)
 
     def sample(self) -> "Scan":
         """The scan itself if it is one plant's worth; else crops from all over it that add up to that."""

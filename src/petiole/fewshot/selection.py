@@ -75,4 +75,5 @@ def prototype_dictionary(entries: Sequence[np.ndarray]) -> np.ndarray:
 def _winners(table: np.ndarray, scales: list[float], method: Method) -> list[int]:
     """The rows that (G, 1 + K) scores choose. A plant of one class has no scores, and keeps the start."""
     winners = scores.top_granularities(table if method.boundary_scores else table[:, :1])
-    return winners or [scales.index(START_SCALE)]
+    start = scales.index(START_SCALE)
+    return winners if winners and (start in winners or not method.keep_start) else [*winners, start]

@@ -13,7 +13,7 @@ class _Strict(BaseModel):
 
 
 class Method(_Strict):
-    """How granularities are chosen and combined. The switches are those of AGS-PlantSeg's ablation.
+    """How granularities are chosen and combined. Three switches are those of AGS-PlantSeg's ablation.
 
     Attributes:
         search: ``quick`` tries a few granularities, ``full`` the whole sweep, ``none`` only the start.
@@ -21,7 +21,7 @@ class Method(_Strict):
         filter_boundaries: Leave boundary points out of the prototypes.
         boundary_scores: Let each class's boundary score choose a granularity too.
         weigh_by_confidence: Weigh each granularity's answer by its confidence, not equally.
-        turns: The orientations in which each chosen granularity is seen.
+        keep_start: Use the start of the search beside what the scores choose. The paper does not.
     """
 
     search: Literal["quick", "full", "none"] = "quick"
@@ -29,7 +29,7 @@ class Method(_Strict):
     filter_boundaries: bool = True
     boundary_scores: bool = True
     weigh_by_confidence: bool = True
-    turns: int = Field(default=2, ge=1, le=16)
+    keep_start: bool = True
 
 
 class UtoniaReference(_Strict):
