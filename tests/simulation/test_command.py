@@ -86,4 +86,4 @@ def test_wrong_options_are_explained(tmp_path, capsys, options, message):
 def test_a_missing_extra_is_named(tmp_path, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyhelios", None)
     assert simulate(tmp_path) == 2
-    assert "petiole[simulate]" in capsys.readouterr().err
+    assert 'pip install ".[simulate]"' in capsys.readouterr().err

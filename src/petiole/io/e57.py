@@ -14,7 +14,9 @@ from petiole.io.fields import COLOURS, narrowed, with_usual_names
 try:
     from pye57 import libe57
 except ImportError as error:
-    raise FileError("reading E57 needs an extra: pip install 'petiole[e57]'") from error
+    raise FileError(
+        'reading E57 needs an extra: in your clone of Petiole, run pip install ".[e57]"'
+    ) from error
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 _SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")

@@ -75,7 +75,7 @@ def _check_range(what: str, value: int | None, limits: tuple[int, int]) -> None:
 def require_extra() -> None:
     """Refuse to go on without the packages that grow and scan plants."""
     if not (find_spec("pyhelios") and find_spec("embreex")):
-        raise UsageError("simulating scans needs an extra: pip install 'petiole[simulate]'")
+        raise UsageError('simulating needs an extra: in your clone of Petiole, run pip install ".[simulate]"')
 
 
 def _draw(rng: np.random.Generator, weights: Mapping[str, float], allowed: Sequence[str]) -> str:
