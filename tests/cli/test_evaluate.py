@@ -54,3 +54,10 @@ def test_a_cloud_without_labels_fails_alone(capsys):
 def test_a_class_that_the_model_lacks_is_named(capsys):
     assert scores(scan("a.ply"), "--classes", "2=stem,3=blade")["summary"]["classes"]["iou"]["blade"] == 0
     assert "'blade' scores 0" in capsys.readouterr().err
+
+
+def test_json_without_a_name_does_not_replace_the_first_scan(capsys):
+    before = scan("a.ply").read_bytes()
+    assert run("evaluate", "--json", "a.ply", scan("b.ply")) == 2
+    assert "holds no scores" in capsys.readouterr().err
+    assert Path("a.ply").read_bytes() == before

@@ -30,7 +30,7 @@ def test_help_lists_every_command_and_loads_nothing_heavy():
         ("segment a.ply -o a.ply", "a.ply"),
         ("traits a.ply -o out --classes leaf", "VALUE=NAME"),
         ("evaluate a.ply --layout nonesuch", "pheno4d-tomato"),
-        ("evaluate a.ply --json a.ply", "would replace an input"),
+        ("evaluate a.ply --json a.ply", "would replace a file"),
         ("evaluate a.ply --predicted-field true_class", "against itself"),
         ("evaluate a.ply --predicted-classes 1=leaf", "--predicted-field"),
         ("evaluate a.ply --predicted-field plant_organ --model other", "runs no model"),

@@ -53,7 +53,7 @@ def evaluate(
       petiole evaluate out/ --predicted-field plant_organ
     """
     from petiole.batch import Segment, Traits
-    from petiole.evaluation.files import choose_layout
+    from petiole.evaluation.files import check_scores_path, choose_layout
     from petiole.io.inputs import find_inputs
 
     task: Task
@@ -70,8 +70,8 @@ def evaluate(
         task, layout, label_field, instance_field, parse_classes(classes) if classes else None
     )
     paths = [item.path for item in find_inputs(inputs)]
-    if json and json.exists() and any(path.exists() and path.samefile(json) for path in paths):
-        raise UsageError(f"--json {json} would replace an input")
+    if json:
+        check_scores_path(json)
     _score_and_tell(paths, task, truth, jobs, json)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -80,6 +81,16 @@ def score_files(paths: Sequence[Path], task: Task, layout: Layout, processes: in
 def summarise_files(files: Sequence[Scored]) -> Summary:
     """The summary of the files that have scores."""
     return summarise([file.scores for file in files if file.scores])
+
+
+def check_scores_path(path: Path) -> None:
+    """Only earlier scores may be replaced. After ``--json scans/*.ply`` the path is that of a scan."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with suppress(ValueError, TypeError):
+        if {"petiole_version", "summary", "clouds"} <= set(json.loads(path.read_bytes())):
+            return
+    raise UsageError(f"--json {path} would replace a file that holds no scores; give a new name")
 
 
 def write_scores(files: Sequence[Scored], task: Task, layout: Layout, path: Path) -> None:
