@@ -87,7 +87,7 @@ def test_colours_of_any_range_come_as_fractions(channel):
 
 
 def test_folders_give_their_clouds_once_in_order(tmp_path):
-    for name in ("b.PLY", "day/a.xyz", "out/b.ply", ".partial.ply", "plants.csv", "photo.jpg"):
+    for name in ("b.PLY", "day/a.xyz", "out/b.ply", ".partial.ply", "photo.jpg"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     found = find_inputs([tmp_path, tmp_path / "b.PLY", tmp_path / "gone.las"], exclude=tmp_path / "out")
@@ -105,3 +105,10 @@ print(len(read(sys.argv[2])))
     write(plant(), tmp_path / "a.ply")
     command = [sys.executable, "-c", script, tmp_path / "a.ply", tmp_path / "a.laz"]
     assert subprocess.check_output(command, text=True).strip() == "50"
+
+
+def test_a_scan_with_the_name_of_a_table_is_found_and_the_tables_are_not(tmp_path):
+    write(plant(), tmp_path / "plants.csv")
+    (tmp_path / "leaves.csv").write_text('\ufeff"file";"plant_id"\n', encoding="utf-8")
+    (tmp_path / "growth.csv").write_text("track_id,scan\n")
+    assert [item.path.name for item in find_inputs([tmp_path])] == ["plants.csv"]

@@ -1,6 +1,7 @@
 """From the files and folders that a user names to the clouds to work on."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from petiole.io import READABLE
 
 OWN_TABLES = frozenset({"plants.csv", "leaves.csv", "growth.csv", "tracks.csv"})
+_OWN_FIRST_TITLE = re.compile(rb"\W*(file|scan|track_id)\b")
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,17 @@ def _clouds_below(root: Path, exclude: str | os.PathLike[str] | None) -> Iterato
         real = {os.path.realpath(Path(folder, name)): name for name in children if not name.startswith(".")}
         children[:] = sorted(name for target, name in real.items() if target not in closed)
         closed.update(real)
-        yield from (Path(folder, name) for name in names if _is_cloud(name))
+        yield from filter(_is_cloud, (Path(folder, name) for name in names))
     yield from (Path(error.filename) for error in failures if Path(error.filename) != root)
 
 
-def _is_cloud(name: str) -> bool:
-    return not name.startswith(".") and name not in OWN_TABLES and Path(name).suffix.lower() in READABLE
+def _is_cloud(path: Path) -> bool:
+    return not path.name.startswith(".") and path.suffix.lower() in READABLE and not _is_own_table(path)
+
+
+def _is_own_table(path: Path) -> bool:
+    """The name is not enough, since a scan of plants may well be called ``plants.csv``."""
+    if path.name not in OWN_TABLES or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return _OWN_FIRST_TITLE.match(file.read(32)) is not None
