@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from commands import column, measure, rows, run, scan
+from commands import column, measure, plant, rows, run, scan
 
 from petiole.batch import Traits, plan_batch, run_batch
 
@@ -97,3 +97,9 @@ def test_a_folder_of_another_format_version_is_refused(capsys):
     record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 99}))
     assert measure("a.ply", "-o", "out") == 2
     assert "another version" in capsys.readouterr().err
+
+
+def test_a_field_may_be_named_as_a_ply_header_or_an_editor_spells_it():
+    fields = ["--label-field", "scalar_true_class", "--instance-field", "True Instance"]
+    assert run("traits", scan("a.ply"), "-o", "out", "--up", "z", *fields) == 0
+    assert len(rows("out/leaves.csv")) == plant().fields["true_instance"].max()

@@ -13,6 +13,7 @@ from petiole.classes import ORGAN_CLASSES
 from petiole.cloud import Cloud, Unit
 from petiole.errors import UsageError
 from petiole.io import WRITABLE, write
+from petiole.io.fields import field_name
 from petiole.models.package import ModelPackage
 from petiole.result import Segmentation
 from petiole.traits.labelled import from_labels
@@ -84,8 +85,8 @@ class Traits:
         return dict(self.classes or {label.value: label.name for label in ORGAN_CLASSES})
 
     def label(self, cloud: Cloud) -> Segmentation:
-        fields = {"label_field": self.label_field, "instance_field": self.instance_field}
-        return from_labels(cloud, **fields, classes=self.classes, up=self.up)
+        labels, leaves = (field_name(cloud, name) or name for name in (self.label_field, self.instance_field))
+        return from_labels(cloud, label_field=labels, instance_field=leaves, classes=self.classes, up=self.up)
 
 
 Task = Segment | Traits

@@ -9,6 +9,7 @@ from petiole.batch import Segment, Traits
 from petiole.cloud import Cloud
 from petiole.errors import CloudError, UsageError
 from petiole.io import write
+from petiole.io.fields import field_name
 from petiole.result import Segmentation
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import Tracker
@@ -39,10 +40,10 @@ class Track(Segment):
     def label(self, cloud: Cloud) -> Segmentation:
         """The scan's own labels if it has any, or if the settings name some; else the model's. Linked."""
         given = Traits(self.label_field, self.instance_field, self.classes)
-        if given == Traits() and self.label_field not in cloud.fields:
+        if given == Traits() and not field_name(cloud, self.label_field):
             return self.link(super().label(cloud))
         segmentation = replace(given, up=self.up).label(cloud)
-        if self.instance_field not in cloud.fields:
+        if not field_name(cloud, self.instance_field):
             raise CloudError(
                 f"the cloud has classes but no field {self.instance_field!r} of leaf numbers; "
                 "name it with --instance-field, or run `petiole segment` first"
