@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from commands import column, measure, plant, rows, run, scan
 
+from petiole import write
 from petiole.batch import Traits, plan_batch, run_batch
 
 
@@ -103,3 +104,17 @@ def test_a_field_may_be_named_as_a_ply_header_or_an_editor_spells_it():
     fields = ["--label-field", "scalar_true_class", "--instance-field", "True Instance"]
     assert run("traits", scan("a.ply"), "-o", "out", "--up", "z", *fields) == 0
     assert len(rows("out/leaves.csv")) == plant().fields["true_instance"].max()
+
+
+def test_labels_with_other_values_are_not_measured_as_a_plant_without_leaves():
+    truth = plant().fields
+    fitted = {"plant_organ": truth["true_class"] - 1, "leaflet_id": truth["true_instance"]}
+    write(plant().with_fields(fitted), "a.ply")
+    assert run("traits", "a.ply", "-o", "out", "--up", "z") == 1
+    assert "--classes" in rows("out/plants.csv")[0]["error"]
+    assert run("traits", "a.ply", "-o", "out", "--up", "z", "--classes", "1=stem,2=leaf") == 0
+
+
+def test_classes_without_a_leaf_get_a_warning(capsys):
+    assert measure(scan("a.ply"), "-o", "out", "--classes", "2=stem,3=leaves") == 0
+    assert "no class is named 'leaf'" in capsys.readouterr().err

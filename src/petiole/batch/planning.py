@@ -56,6 +56,8 @@ def plan_batch(paths: Sequence[Path], output: Path, task: Task, metadata: Path |
     else:
         jobs = reading_jobs(inputs, folder, earlier)
     values, warnings = _join(metadata, jobs, earlier) if metadata else ({}, [])
+    if "leaf" not in task.class_names().values():
+        warnings.append("no class is named 'leaf', so no leaves are measured")
     known = {record.file: record.metadata for record in earlier}
     values = {job.file: known[job.replaces] for job in jobs if job.replaces} | values
     return Plan(folder, task, jobs, _describe(task, metadata), values, obsolete, warnings)

@@ -11,7 +11,7 @@ import petiole
 from petiole.batch.plantcloudfit import write_plantcloudfit
 from petiole.classes import ORGAN_CLASSES
 from petiole.cloud import Cloud, Unit
-from petiole.errors import UsageError
+from petiole.errors import CloudError, UsageError
 from petiole.io import WRITABLE, write
 from petiole.io.fields import field_name
 from petiole.models.package import ModelPackage
@@ -86,7 +86,16 @@ class Traits:
 
     def label(self, cloud: Cloud) -> Segmentation:
         labels, leaves = (field_name(cloud, name) or name for name in (self.label_field, self.instance_field))
-        return from_labels(cloud, label_field=labels, instance_field=leaves, classes=self.classes, up=self.up)
+        result = from_labels(
+            cloud, label_field=labels, instance_field=leaves, classes=self.classes, up=self.up
+        )
+        numbered = leaves in cloud.fields and (cloud.fields[leaves] > 0).any()
+        if numbered and not self.classes and not result.instances.any():
+            raise CloudError(
+                f"none of the leaves in {leaves!r} is 3=leaf in {labels!r}, so its values must mean "
+                "something else; say what with --classes, as in 1=stem,2=leaf"
+            )
+        return result
 
 
 Task = Segment | Traits
