@@ -105,3 +105,10 @@ def test_the_demo_makes_its_own_plant_and_says_where_the_report_is(capsys):
     assert np.mean(fields["plant_organ"] == fields["true_class"]) > 0.9
     assert abs(len(rows("demo/leaves.csv")) - len(set(fields["true_instance"]) - {0})) <= 1
     assert column("demo/plants.csv", "unit") == ["m"]
+
+
+def test_measuring_the_raw_scan_by_mistake_is_undone_by_measuring_its_output():
+    run("segment", scan("a.ply"), "-o", "out")
+    assert run("traits", "a.ply", "-o", "out", "--up", "z") == 1
+    assert run("traits", "out", "-o", "out", "--up", "z") == 0
+    assert [(row["file"], row["status"]) for row in rows("out/plants.csv")] == [("a.ply", "ok")]

@@ -94,7 +94,9 @@ def reading_jobs(inputs: Sequence[Input], folder: ResultsFolder, earlier: Sequen
     before = _earlier_records(rest, _others(earlier, [record for _, record in corrected]))
     files = _table_names(rest, before, {record.file for record in _others(earlier, before)})
     return [Job(item.path, old.file, old.source, old.output, old.file) for item, old in corrected] + [
-        Job(item.path, file, _absolute(item.path), None, record.file if record else None)
+        Job(
+            item.path, file, _absolute(item.path), *((record.output, record.file) if record else (None, None))
+        )
         for item, file, record in zip(rest, files, before, strict=True)
     ]
 
