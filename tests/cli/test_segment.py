@@ -112,3 +112,9 @@ def test_measuring_the_raw_scan_by_mistake_is_undone_by_measuring_its_output():
     assert run("traits", "a.ply", "-o", "out", "--up", "z") == 1
     assert run("traits", "out", "-o", "out", "--up", "z") == 0
     assert [(row["file"], row["status"]) for row in rows("out/plants.csv")] == [("a.ply", "ok")]
+
+
+def test_a_second_results_folder_beside_the_first_counts_each_scan_once():
+    scan("scans/a.ply")
+    assert run("segment", "scans", "-o", "scans/first") == run("segment", "scans", "-o", "scans/second") == 0
+    assert column("scans/second/plants.csv", "file") == ["a.ply"]

@@ -73,11 +73,26 @@ def _find_scans(paths: Sequence[Path], folder: ResultsFolder, task: Task, tables
         return not own and identity(path) not in passed_over
 
     inputs = [item for item in find_inputs(paths, exclude=folder.path) if is_scan(item.path)]
+    if isinstance(task, Segment):
+        copies = _labelled_copies(inputs) - named
+        inputs = [item for item in inputs if os.path.realpath(item.path) not in copies]
     if not inputs:
         raise UsageError(
             f"there are no scans in {', '.join(map(str, paths))}, only tables or earlier results"
         )
     return inputs
+
+
+def _labelled_copies(inputs: Sequence[Input]) -> set[str]:
+    """The real paths of these inputs' outputs in other results folders that lie among them."""
+    paths = {os.path.realpath(item.path) for item in inputs}
+    folders = {ResultsFolder(up) for item in inputs for up in item.path.parents[: len(item.relative.parts)]}
+    return {
+        os.path.realpath(folder.path / record.output)
+        for folder in folders
+        for record in folder.records()
+        if record.output and os.path.realpath(record.source) in paths
+    }
 
 
 def _refuse_to_replace(inputs: Sequence[Path], summaries: Sequence[Path]) -> None:
