@@ -118,3 +118,11 @@ def test_labels_with_other_values_are_not_measured_as_a_plant_without_leaves():
 def test_classes_without_a_leaf_get_a_warning(capsys):
     assert measure(scan("a.ply"), "-o", "out", "--classes", "2=stem,3=leaves") == 0
     assert "no class is named 'leaf'" in capsys.readouterr().err
+
+
+def test_scans_inside_the_results_folder_are_not_left_out_in_silence(capsys):
+    scan("scans/day1/a.ply"), scan("scans/day2/b.ply")
+    assert measure("scans", "-o", "scans/day2") == 0
+    assert "b.ply" in capsys.readouterr().err
+    assert measure("scans", "scans/day2", "-o", "scans/day2") == 0
+    assert column("scans/day2/plants.csv", "file") == ["b.ply", "day1/a.ply"]

@@ -56,6 +56,8 @@ def plan_batch(paths: Sequence[Path], output: Path, task: Task, metadata: Path |
     else:
         jobs = reading_jobs(inputs, folder, earlier)
     values, warnings = _join(metadata, jobs, earlier) if metadata else ({}, [])
+    if unread := _unread_scans(paths, folder):
+        warnings.append(f"clouds in {output} are left out unless that folder is named too: {_listed(unread)}")
     if "leaf" not in task.class_names().values():
         warnings.append("no class is named 'leaf', so no leaves are measured")
     known = {record.file: record.metadata for record in earlier}
@@ -93,6 +95,13 @@ def _labelled_copies(inputs: Sequence[Input]) -> set[str]:
         for record in folder.records()
         if record.output and os.path.realpath(record.source) in paths
     }
+
+
+def _unread_scans(paths: Sequence[Path], folder: ResultsFolder) -> list[str]:
+    """The user's own clouds that are passed over because they lie in the results folder."""
+    found = {item.path for item in find_inputs(paths)}
+    unread = found - {item.path for item in find_inputs(paths, exclude=folder.path)}
+    return sorted(str(path) for path in unread if not folder.has_written(path))
 
 
 def _refuse_to_replace(inputs: Sequence[Path], summaries: Sequence[Path]) -> None:
