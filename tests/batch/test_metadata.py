@@ -49,3 +49,8 @@ def test_the_most_exact_name_wins(values):
 def test_an_ambiguous_table_is_refused_with_the_cause(content, cause, values):
     with pytest.raises(UsageError, match=cause):
         values(content)
+
+
+def test_an_open_quotation_mark_in_a_long_table_is_named(values):
+    with pytest.raises(UsageError, match="quotation mark"):
+        values('file,line\na,"1\n' + "b,a long remark\n" * 10_000)

@@ -52,7 +52,10 @@ def read_metadata(path: Path, sources: Sequence[Path], reserved: Collection[str]
     """Read a table about the files at these absolute paths. Titles in `reserved` get the prefix ``meta_``."""
     text = _read_text(path)
     known = {key for source in sources for key in _keys(source)}
-    readings = [_split(text, delimiter) for delimiter in _DELIMITERS]
+    try:
+        readings = [_split(text, delimiter) for delimiter in _DELIMITERS]
+    except csv.Error as error:
+        raise UsageError(f"{path}: a quotation mark is never closed, or it is no table ({error})") from error
     rows = max(readings, key=lambda reading: _fit(reading, known))
     _check_quotes(path, text, _DELIMITERS[readings.index(rows)])
     if not _fit(rows, known):
