@@ -1,9 +1,10 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from commands import run, scan
+from commands import measure, run, scan
 
 from petiole.cli import COMMANDS
 from petiole.cli.console import printable
@@ -46,3 +47,10 @@ def test_wrong_usage_exits_2_names_the_cause_and_writes_nothing(command, cause, 
 
 def test_names_cannot_send_codes_to_the_terminal():
     assert printable("é\x1b[2J\n[red]") == r"é\x1b[2J\n[red]"
+
+
+def test_a_name_that_the_log_cannot_encode_does_not_stop_the_batch(monkeypatch):
+    log = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", log)
+    assert measure(scan("玉米.ply"), "-o", "out") == 0
+    assert rb"\u7389\u7c73.ply: 1 plant" in log.buffer.getvalue()

@@ -12,7 +12,8 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     """Print one line of results."""
-    print(printable(message))
+    encoding = sys.stdout.encoding or "utf-8"  # On Windows, output to a file cannot hold every name.
+    print(printable(message).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def warn(message: str) -> None:
