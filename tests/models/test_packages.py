@@ -7,6 +7,7 @@ import safetensors.numpy
 import torch
 
 from petiole.cli import main
+from petiole.cli.options import load_model
 from petiole.errors import ModelError, UsageError
 from petiole.models.package import load_package
 from petiole.models.registry import BUNDLED_ROOT, find_model
@@ -102,3 +103,12 @@ def test_a_gpu_that_cannot_run_a_kernel_is_not_trusted(monkeypatch):
     assert device.choose_device().type == "cpu"
     with pytest.raises(UsageError, match="no kernel image"):
         device.choose_device("cuda")
+
+
+def test_a_name_that_hides_a_model_in_the_current_folder_gets_a_warning(folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder.parent)
+    folder.rename("organs")
+    load_model("./organs")
+    assert not capsys.readouterr().err
+    assert load_model("organs").path == BUNDLED_ROOT / "organs"
+    assert "write ./organs" in capsys.readouterr().err

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from petiole.cli.console import warn
 from petiole.errors import ModelError, UsageError
 
 if TYPE_CHECKING:
@@ -48,9 +49,13 @@ Metadata = Annotated[
 
 def load_model(model: str) -> "ModelPackage":
     """The package that ``--model`` names. One that cannot be loaded is wrong usage."""
+    from petiole.models.package import SPEC_FILE
     from petiole.models.registry import find_model
 
     try:
-        return find_model(model)
+        package = find_model(model)
     except ModelError as error:
         raise UsageError(str(error)) from error
+    if package.path and Path(model, SPEC_FILE).is_file() and not package.path.samefile(model):
+        warn(f"--model {model} is the one in {package.path}; for the folder here, write ./{model}")
+    return package
