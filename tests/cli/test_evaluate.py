@@ -61,3 +61,13 @@ def test_json_without_a_name_does_not_replace_the_first_scan(capsys):
     assert run("evaluate", "--json", "a.ply", scan("b.ply")) == 2
     assert "holds no scores" in capsys.readouterr().err
     assert Path("a.ply").read_bytes() == before
+
+
+def test_a_class_that_goes_unscored_for_want_of_a_name_gets_a_warning(capsys):
+    truth = plant().fields["true_class"]
+    petiole.write(plant().with_fields({"guess": truth, "from_0": np.where(truth == 1, 0, truth)}), "a.ply")
+    scores("a.ply", "--predicted-field", "guess")
+    assert not capsys.readouterr().err
+    saved = scores("a.ply", "--predicted-field", "guess", "--label-field", "from_0")
+    assert saved["clouds"][0]["unlabelled_share"] == pytest.approx(np.mean(truth == 1))
+    assert "are not scored" in capsys.readouterr().err

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from petiole.batch.tasks import Task
     from petiole.io.labels import Layout
 
+_MUCH_UNLABELLED = 0.05
+
 Preset = Annotated[
     str | None, Option("--layout", metavar="PRESET", help="A public data set's labels, as in pheno4d-tomato.")
 ]
@@ -95,6 +97,11 @@ def _score_and_tell(paths: list[Path], task: "Task", truth: "Layout", jobs: int,
     for name in summary.classes.iou if summary.classes else ():
         if name not in known:
             warn(f"the true class {name!r} scores 0, as it is not one of {', '.join(known)}; see --classes")
+    if gaps := [file for file, scores in scored.items() if scores.unlabelled_share > _MUCH_UNLABELLED]:
+        warn(
+            f"in {len(gaps)} of {len(scored)} clouds, such as {gaps[0]}, over {_MUCH_UNLABELLED:.0%} of the points "
+            f"have a {truth.label_field} without a name and are not scored; if they are labelled, see --classes"
+        )
     if json:
         write_scores(files, task, truth, json)
     if len(scored) < len(files):

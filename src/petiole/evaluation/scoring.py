@@ -33,6 +33,7 @@ class CloudScores:
     Attributes:
         points: The points whose label is one class. Only they are scored for class.
         off_boundary: The class scores without a band of `BAND_SPACINGS` point spacings around boundaries.
+        unlabelled_share: The share of points without a known label, which no score covers.
         absent_class_share: The share of labelled points called a class that no label of the cloud allows.
         calibration_bins: The table of `metrics.calibration_bins`.
     """
@@ -41,6 +42,7 @@ class CloudScores:
     classes: Classes | None
     off_boundary: Classes | None
     leaves: metrics.LeafScores | None
+    unlabelled_share: float
     absent_class_share: float
     calibration_error: float | None
     calibration_bins: list[list[float]] | None
@@ -77,6 +79,7 @@ def score(segmentation: Segmentation, labels: Labels) -> CloudScores:
         classes=_score_classes(truth, predicted, names),
         off_boundary=_score_classes(truth[inner], predicted[inner], names),
         leaves=_score_leaves(segmentation, labels, labelled, exact),
+        unlabelled_share=float(1 - labelled.sum() / (labels.keep & segmentation.cloud.measured).sum()),
         absent_class_share=absent_share,
         calibration_error=None if bins is None else metrics.calibration_error(bins),
         calibration_bins=None if bins is None else bins.tolist(),
