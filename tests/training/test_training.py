@@ -108,3 +108,11 @@ def test_a_wrong_configuration_is_named(configure, capsys, change, message):
 def test_a_partial_label_accepts_any_of_its_classes():
     logits, allowed = 20 * torch.eye(3), torch.tensor([[True, True, False]]).expand(3, 3)
     assert set_loss(logits, allowed).tolist() == pytest.approx([0, 0, 20 - np.log(2)], abs=1e-4)
+
+
+def test_a_run_inside_its_folder_of_clouds_resumes(configure, tmp_path):
+    petiole.write(simple_plant(0, 800), tmp_path / "one.ply")
+    config = configure(sources=[{"name": "here", "train": "."}], steps=2, validate_every=1)
+    assert petiole.train(config, minutes=0) is None
+    assert (tmp_path / "run" / "learning_curve.csv").exists()
+    assert petiole.train(config).spec.provenance.data[0].clouds == 1

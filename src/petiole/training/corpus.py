@@ -41,7 +41,7 @@ class Holding:
 
 def load_corpus(config: TrainingConfig) -> list[Holding]:
     """Every source's clouds, from the cache where a file and its settings are unchanged."""
-    splits = [split(source, config.seed) for source in config.sources]
+    splits = [split(source, config.seed, config.output) for source in config.sources]
     spec, cache = config.model_spec(), config.output / "cache"
 
     def load(source: Source, paths: list[Path]) -> list[Specimen]:
@@ -54,16 +54,16 @@ def load_corpus(config: TrainingConfig) -> list[Holding]:
     ]
 
 
-def split(source: Source, seed: int) -> tuple[list[Path], list[Path]]:
-    """A source's files to train on and to validate on. No plant is in both."""
-    files = _find(source.train)
+def split(source: Source, seed: int, output: Path | None = None) -> tuple[list[Path], list[Path]]:
+    """A source's files to train on and to validate on. No plant is in both, and the run's `output` in neither."""
+    files = _find(source.train, output)
     if source.val is None:
         plants = sorted({_plant(path, source) for path in files})
         count = min(int(np.ceil(source.val_share * len(plants))), len(plants) - 1)
         held = set(np.random.default_rng(seed).permutation(plants)[:count].tolist())
         val = [path for path in files if _plant(path, source) in held]
         return [path for path in files if path not in val], val
-    val = _find(source.val)
+    val = _find(source.val, output)
     if both := {_plant(path, source) for path in files} & {_plant(path, source) for path in val}:
         raise UsageError(f"source {source.name}: {min(both)} is in both train and val")
     return files, val
@@ -103,9 +103,9 @@ def prepare(path: Path, source: Source, spec: ModelSpec) -> Specimen:
     return _thinned(specimen, 1 / (spec.geometry.leaf_size * _POINTS_ACROSS_A_VOXEL))
 
 
-def _find(location: Path) -> list[Path]:
+def _find(location: Path, output: Path | None) -> list[Path]:
     matches = [location] if location.exists() else sorted(map(Path, glob.glob(str(location))))  # noqa: PTH207
-    files = [item.path for item in find_inputs(matches) if item.path.is_file()]
+    files = [item.path for item in find_inputs(matches, output) if item.path.is_file()]
     if not files:
         raise UsageError(f"there are no clouds at {location}")
     return files
