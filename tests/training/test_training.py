@@ -116,3 +116,14 @@ def test_a_run_inside_its_folder_of_clouds_resumes(configure, tmp_path):
     assert petiole.train(config, minutes=0) is None
     assert (tmp_path / "run" / "learning_curve.csv").exists()
     assert petiole.train(config).spec.provenance.data[0].clouds == 1
+
+
+def test_a_damaged_or_foreign_checkpoint_is_refused(configure, tmp_path):
+    petiole.train(configure(), minutes=0)
+    path = tmp_path / "run" / "checkpoint.pt"
+    whole = path.read_bytes()
+    torch.save({"epoch": 3}, path)
+    for content in (path.read_bytes(), whole[:5000], b"xx", b""):
+        path.write_bytes(content)
+        with pytest.raises(UsageError, match="is damaged, or not from"):
+            petiole.train(configure())

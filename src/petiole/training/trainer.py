@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from pickle import UnpicklingError
 from typing import Any
 
 import numpy as np
@@ -144,7 +145,14 @@ class Trainer:
 
     def _restore(self) -> None:
         path = self.config.output / CHECKPOINT
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        try:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+        except (UnpicklingError, RuntimeError, EOFError, OSError):
+            state = None
+        if not isinstance(state, dict) or state.get("version") != _CHECKPOINT_VERSION:
+            raise UsageError(
+                f"{path} is damaged, or not from this Petiole; move it, or choose another output"
+            )
         for key, value in self._identity().items():
             if state["identity"].get(key) != value:
                 raise UsageError(
