@@ -127,3 +127,10 @@ def test_a_damaged_or_foreign_checkpoint_is_refused(configure, tmp_path):
         path.write_bytes(content)
         with pytest.raises(UsageError, match="is damaged, or not from"):
             petiole.train(configure())
+
+
+def test_a_finished_model_is_not_replaced_once_its_checkpoint_is_deleted(configure, tmp_path):
+    petiole.train(configure(steps=1))
+    (tmp_path / "run" / "checkpoint.pt").unlink()
+    with pytest.raises(UsageError, match="would replace"):
+        petiole.train(configure(start_from="run/model"))

@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from petiole.models.package import ModelPackage, save_package
+from petiole.errors import UsageError
+from petiole.models.package import WEIGHTS_FILE, ModelPackage, save_package
 from petiole.training.config import TrainingConfig, load_config
 from petiole.training.corpus import load_corpus
 from petiole.training.curve import write_curve
 from petiole.training.export import assessed, package_of
-from petiole.training.trainer import Trainer
+from petiole.training.trainer import CHECKPOINT, Trainer
 
 MODEL_FOLDER = "model"
 
@@ -33,6 +34,11 @@ def train(
         The package, which is saved in ``model`` under the run's output; None if the run was stopped early.
     """
     config = config if isinstance(config, TrainingConfig) else load_config(config)
+    folder = config.output / MODEL_FOLDER
+    if (folder / WEIGHTS_FILE).exists() and not (config.output / CHECKPOINT).exists():
+        raise UsageError(
+            f"{folder} holds a model that this run would replace; move it, or choose another output"
+        )
     trainer = Trainer(config, load_corpus(config), device)
 
     def after_step(trainer: Trainer) -> None:
@@ -43,4 +49,4 @@ def train(
     trainer.run(np.inf if minutes is None else 60 * minutes, after_step)
     if not trainer.finished:
         return None
-    return save_package(assessed(package_of(trainer), trainer.corpus, device), config.output / MODEL_FOLDER)
+    return save_package(assessed(package_of(trainer), trainer.corpus, device), folder)
