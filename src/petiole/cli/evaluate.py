@@ -99,8 +99,8 @@ def _score_and_tell(paths: list[Path], task: "Task", truth: "Layout", jobs: int,
             warn(f"the true class {name!r} scores 0, as it is not one of {', '.join(known)}; see --classes")
     if gaps := [file for file, scores in scored.items() if scores.unlabelled_share > _MUCH_UNLABELLED]:
         warn(
-            f"in {len(gaps)} of {len(scored)} clouds, such as {gaps[0]}, over {_MUCH_UNLABELLED:.0%} of the points "
-            f"have a {truth.label_field} without a name and are not scored; if they are labelled, see --classes"
+            f"in {len(gaps)} of {len(scored)} clouds, such as {gaps[0]}, over {_MUCH_UNLABELLED:.0%} of the "
+            f"points are not scored, as their {truth.label_field} has no name; see --classes"
         )
     if json:
         write_scores(files, task, truth, json)

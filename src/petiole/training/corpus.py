@@ -55,7 +55,7 @@ def load_corpus(config: TrainingConfig) -> list[Holding]:
 
 
 def split(source: Source, seed: int, output: Path | None = None) -> tuple[list[Path], list[Path]]:
-    """A source's files to train on and to validate on. No plant is in both, and the run's `output` in neither."""
+    """A source's files to train on and to validate on. No plant is in both; `output` is passed over."""
     files = _find(source.train, output)
     if source.val is None:
         plants = sorted({_plant(path, source) for path in files})
@@ -80,7 +80,7 @@ def allowed_classes(cloud: Cloud, source: Source, path: Path, names: Sequence[st
 
 
 def prepare(path: Path, source: Source, spec: ModelSpec) -> Specimen:
-    """A file's usable points: upright if possible, in units of its leaves, and no denser than training needs."""
+    """A file's usable points: upright if possible, in units of its leaves, no denser than training needs."""
     cloud = read(path)
     allowed, leaves, keep = allowed_classes(cloud, source, path, spec.network_classes)
     rows = np.flatnonzero(keep & cloud.measured)
