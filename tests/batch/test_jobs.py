@@ -57,3 +57,8 @@ def test_an_input_is_protected_through_a_link(model, tmp_path):
     Path(tmp_path / "out").symlink_to(tmp_path / "scans")
     (job,) = plan_batch([tmp_path / "scans/a.ply"], tmp_path / "out", Segment(model)).jobs
     assert job.output == "a_segmented.ply"
+
+
+def test_damaged_records_beside_the_scans_do_not_stop_a_run_into_another_folder(model, tmp_path):
+    make(tmp_path, ["scans/a.ply", "scans/.petiole/damaged.json"])
+    assert len(plan_batch([tmp_path / "scans"], tmp_path / "out", Segment(model)).jobs) == 1

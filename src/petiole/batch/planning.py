@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -89,12 +90,13 @@ def _labelled_copies(inputs: Sequence[Input]) -> set[str]:
     """The real paths of these inputs' outputs in other results folders that lie among them."""
     paths = {os.path.realpath(item.path) for item in inputs}
     folders = {ResultsFolder(up) for item in inputs for up in item.path.parents[: len(item.relative.parts)]}
-    return {
-        os.path.realpath(folder.path / record.output)
-        for folder in folders
-        for record in folder.records()
-        if record.output and os.path.realpath(record.source) in paths
-    }
+    copies = set()
+    for folder in folders:
+        with suppress(UsageError):  # Records that cannot be read must not stop a run into another folder.
+            for record in folder.records():
+                if record.output and os.path.realpath(record.source) in paths:
+                    copies.add(os.path.realpath(folder.path / record.output))
+    return copies
 
 
 def _unread_scans(paths: Sequence[Path], folder: ResultsFolder) -> list[str]:
