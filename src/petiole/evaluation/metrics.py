@@ -126,7 +126,7 @@ def calibration_error(bins: np.ndarray) -> float:
 
 
 def _average_precision(ranked: np.ndarray, threshold: float) -> float:
-    """Area under the interpolated precision-recall curve, for (T, P) IoUs with the surest prediction first."""
+    """Area under the interpolated precision-recall curve, for (T, P) IoUs, surest prediction first."""
     free = np.ones(len(ranked), bool)
     hits = np.zeros(ranked.shape[1], bool)
     for column, ious in enumerate(ranked.T):

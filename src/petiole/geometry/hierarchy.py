@@ -43,7 +43,7 @@ class Hierarchy:
 
 
 def build_hierarchy(xyz: np.ndarray, depth: int, neighbours: int, radius: float) -> Hierarchy:
-    """The hierarchy over (N, 3) points given in voxels. Neighbours lie within `radius` cells of their level."""
+    """The hierarchy over (N, 3) points in voxels. Neighbours lie within `radius` cells of their level."""
     trees, cells = [_tree(xyz)], [1.0]
     for _ in range(depth - 1):
         coarse, cell = _coarsen(trees[-1].data, cells[-1])

@@ -23,7 +23,8 @@ def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator) -> n
     They cross the gaps of a scan, and compare leaves away from where they touch.
     """
     direction = rng.normal(size=(len(anchors), 3))
-    length = np.exp(rng.uniform(*np.log(_JUMPS), len(anchors))) / np.linalg.norm(direction, axis=1)
+    low, high = np.log(_JUMPS)
+    length = np.exp(rng.uniform(low, high, len(anchors))) / np.linalg.norm(direction, axis=1)
     others = tree.query(tree.data[anchors] + direction * length[:, None], eps=0.5)[1]
     return np.stack([anchors, others], axis=1)[anchors != others]
 

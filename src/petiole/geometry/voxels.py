@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 @dataclass(frozen=True, eq=False)
 class Voxels:
-    """The occupied cells of a grid: (M, 3) barycentres, the (N,) cell of each point, and (M,) point counts."""
+    """A grid's occupied cells: (M, 3) barycentres, the (N,) cell of each point, and (M,) point counts."""
 
     centres: np.ndarray
     inverse: np.ndarray

@@ -49,7 +49,7 @@ class ModelPackage:
         return network.eval().requires_grad_(False)
 
     def check_tensors(self, shapes: dict[str, tuple[int, ...]]) -> None:
-        """Raise a `ModelError` that names the first of these tensors to be missing, misshapen or not finite."""
+        """Raise a `ModelError` for the first of these tensors to be missing, misshapen or not finite."""
         for name, shape in shapes.items():
             if name not in self.tensors:
                 raise ModelError(f"{self._weights}: the tensor {name!r} is missing")

@@ -32,7 +32,7 @@ class Architecture(Settings):
     """Feature width and InvResMLP blocks at each level, from the stem to the coarsest stage."""
 
     kind: Literal["pointnext"] = "pointnext"
-    widths: tuple[Width, ...] = Field((48, 96, 128, 160, 192), min_length=2, max_length=8)
+    widths: tuple[Width, ...] = Field(default=(48, 96, 128, 160, 192), min_length=2, max_length=8)
     blocks: tuple[Depth, ...] = (1, 2, 3, 2, 2)
     decoder_blocks: tuple[Depth, ...] = (1, 1, 1, 1)
 
@@ -54,11 +54,11 @@ class Geometry(Settings):
         leafless_voxels: For a model that was not taught single leaves, the voxels that a cloud fills.
     """
 
-    neighbours: int = Field(16, ge=4, le=64)
-    radius: float = Field(8.0, ge=1)
-    crop: int = Field(16_000, ge=256, le=200_000)
-    leaf_size: float = Field(7.0, ge=1, le=50)
-    leafless_voxels: int = Field(8000, ge=100)
+    neighbours: int = Field(default=16, ge=4, le=64)
+    radius: float = Field(default=8.0, ge=1)
+    crop: int = Field(default=16_000, ge=256, le=200_000)
+    leaf_size: float = Field(default=7.0, ge=1, le=50)
+    leafless_voxels: int = Field(default=8000, ge=100)
 
 
 class DataCredit(Settings):
@@ -99,7 +99,7 @@ class ModelSpec(Settings):
     network_classes: tuple[str, ...] = Field(min_length=2, max_length=255)
     output_field: Literal["plant_organ", "wood_class"] = "plant_organ"
     taught: tuple[Literal["instances", "up"], ...] = ("instances", "up")
-    temperature: float = Field(1.0, gt=0)
+    temperature: float = Field(default=1.0, gt=0)
     few_shot: FewShotSpec | None = None
     provenance: Provenance = Provenance()
     metrics: dict[str, float] = {}

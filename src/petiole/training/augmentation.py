@@ -63,13 +63,15 @@ def pot(specimen: Specimen, classes: Sequence[str], rng: Generator) -> Specimen:
     soil, stem = (np.array(classes) == name for name in ("soil", "stem"))
     if not (specimen.upright and soil.any()) or specimen.allowed[:, soil].any():
         return specimen
-    stems = specimen.allowed[:, stem].any(axis=1)
+    stems = np.asarray(specimen.allowed[:, stem].any(axis=1))
     return specimen.plus(surround(rng, specimen.xyz, specimen.spacing, 30_000, stems), soil)
 
 
 def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
     """Stand up to six plants of unlike sizes side by side, perhaps touching."""
-    scene, places, reaches = None, [], []
+    scene = None
+    places: list[np.ndarray] = []
+    reaches: list[float] = []
     for _ in range(rng.integers(2, 7)):
         specimen, scale, angle = plant(), np.exp(rng.normal(0, 0.25)), rng.uniform(0, 2 * np.pi)
         turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
@@ -152,7 +154,9 @@ def strays(specimen: Specimen, rng: Generator) -> Specimen:
 
 
 def _sometimes(
-    specimen: Specimen, changes: list[tuple[float, Callable[[Specimen, Generator], Specimen]]], rng: Generator
+    specimen: Specimen,
+    changes: Sequence[tuple[float, Callable[[Specimen, Generator], Specimen]]],
+    rng: Generator,
 ) -> Specimen:
     for chance, change in changes:
         if rng.random() < chance and len(changed := change(specimen, rng)) >= _FEWEST_POINTS:

@@ -134,12 +134,13 @@ def make_sample(
         np.tile(rotation[2] * specimen.upright, (len(xyz), 1)),
         weights,
     )
-    return hierarchy, Targets(
+    tensors = [
         torch.from_numpy(allowed),
         torch.from_numpy(organs),
         *(torch.from_numpy(array.astype(np.float32)) for array in floats),
-        pairs=torch.from_numpy(_pairs(xyz, organs, hierarchy.levels[0].neighbours, weights, rng)),
-    )
+        torch.from_numpy(_pairs(xyz, organs, hierarchy.levels[0].neighbours, weights, rng)),
+    ]
+    return hierarchy, Targets(*tensors)
 
 
 def collate(samples: list[tuple[Hierarchy, Targets]]) -> Batch:

@@ -80,7 +80,7 @@ class TrainingConfig(Settings):
     licence: str = ""
     output: Location
     sources: tuple[Source, ...] = Field(min_length=1)
-    classes: dict[int, str] = {1: "soil", 2: "stem", 3: "leaf", 4: "fruit"}
+    classes: dict[int, str] = Field(default={1: "soil", 2: "stem", 3: "leaf", 4: "fruit"})
     start_from: str | None = None
     architecture: Architecture = Architecture()
     geometry: Geometry = Geometry()

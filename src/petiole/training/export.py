@@ -67,7 +67,7 @@ def _held_out(package: ModelPackage, holding: Holding, device: str) -> Iterator[
 
 
 def _outcome(result: Segmentation, labels: Labels, holding: Holding) -> np.ndarray:
-    """(3, M) confidence, rightness and weight of some labelled points. A source weighs as it did in training."""
+    """(3, M) confidence, rightness and weight of some labelled points. A source weighs as in training."""
     right = np.any([result.mask(label.name) & labels.may_be(label.name) for label in result.classes], axis=0)
     rows = np.flatnonzero((labels.codes >= 0) & (result.labels > 0))
     rows = rows[:: len(rows) // 20_000 + 1]

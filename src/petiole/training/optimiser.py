@@ -46,7 +46,8 @@ def make_optimisers(
     network: nn.Module, lr: float, weight_decay: float, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
     """The optimisers that between them hold every parameter."""
-    hidden, others = [], []
+    hidden: list[torch.nn.Parameter] = []
+    others: list[torch.nn.Parameter] = []
     for name, parameter in network.named_parameters():
         inside = (
             parameter.ndim == 2 and min(parameter.shape) > 3 and not name.startswith(("head.2", "linker"))

@@ -118,7 +118,7 @@ class Trainer:
             allowed, predicted = stored.targets.allowed.numpy(), outputs.logits.argmax(dim=1).cpu().numpy()
             labelled = allowed.any(axis=1)
             truth = np.where(allowed[np.arange(len(allowed)), predicted], predicted, allowed.argmax(axis=1))
-            row = {
+            row: dict[str, torch.Tensor | float] = {
                 "loss": total(terms),
                 **terms,
                 "miou": class_scores(truth[labelled], predicted[labelled]).miou,
