@@ -28,7 +28,7 @@ Outcome = tuple[CloudScores, bool | None]
 
 
 def figures(outcomes: list[Outcome]) -> dict[str, float]:
-    """The columns that these clouds have. "absent" is the share of points called a class that a cloud lacks."""
+    """The columns that these clouds have. "absent" is the share of points given a class that is absent."""
     summary = summarise([scores for scores, _ in outcomes])
     row = {"ECE": summary.calibration_error, "absent": summary.absent_class_share}
     if summary.classes:

@@ -27,9 +27,8 @@ def main() -> None:
     print(f"As it is: {len(xyz)} points, {base.instances.max()} leaves")
     for name, rows, points in sorted(variants, key=lambda variant: variant[0]):
         result = petiole.segment(points, arguments.model)
-        print(
-            f"{name}: {np.mean(result.labels == base.labels[rows]):.2%} same class, {result.instances.max()} leaves"
-        )
+        same = np.mean(result.labels == base.labels[rows])
+        print(f"{name}: {same:.2%} same class, {result.instances.max()} leaves")
 
 
 if __name__ == "__main__":

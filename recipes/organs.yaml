@@ -5,12 +5,14 @@ description: Soil, stem, leaf and fruit of herbaceous plants, with single leaves
 licence: CC BY 4.0
 output: ../runs/organs
 
-steps: 30000
-batch_voxels: 100000
-echoes: 3
-workers: 14
-learning_rate: 0.003
-validate_every: 1000
+steps: 11000
+batch_voxels: 9000
+geometry: {crop: 8000, leaf_size: 6.5}
+augmentation: {surroundings: 0.15, tray: 0.07}
+precision: bfloat16
+workers: 1
+learning_rate: 0.002
+validate_every: 500
 
 sources:
   - name: plantnet
@@ -53,6 +55,6 @@ sources:
     train: ../data/simulated/train
     val: ../data/simulated/val
     up: z
-    weight: 48
+    weight: 42
     credit: petiole simulate, with plant models from Helios (Bailey 2019).
     terms: Made by this project.

@@ -87,3 +87,8 @@ def test_a_line_a_plane_and_a_haze_get_finite_answers(extent):
     found = petiole.segment(np.random.default_rng(0).random((400, 3)) * extent)
     assert np.isfinite(found.confidence).all()
     assert found.labels.all()
+
+
+def test_longitude_and_latitude_are_refused(plant):
+    with pytest.raises(CloudError, match="longitude and latitude"):
+        petiole.segment(plant.xyz / [71_000, 111_000, 1] + [7.1, 50.7, 60])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.pairs import components
+from petiole.geometry.graphs import components
 from petiole.geometry.voxels import group_sums, voxelise
 
 
@@ -56,7 +56,7 @@ def far_strays(xyz: np.ndarray) -> np.ndarray:
     if not 0 < reach < np.inf:
         return strays
     cells = voxelise(centred[~strays] / reach, 0.25)
-    groups = components(KDTree(cells.centres).query_pairs(0.75, output_type="ndarray"), len(cells))
+    groups = components(len(cells), KDTree(cells.centres).query_pairs(0.75, output_type="ndarray").T)
     points = np.bincount(groups, cells.counts)
     away = np.linalg.norm(group_sums(groups, cells.centres, cells.counts), axis=1) / points
     share = points / points.sum()

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.pairs import components, near_pairs
+from petiole.geometry.graphs import components
+from petiole.geometry.pairs import near_pairs
 from petiole.geometry.voxels import group_sums, rms_radius
 
 _SAMPLE = 100_000
@@ -19,13 +20,13 @@ def find_islands(xyz: np.ndarray, fewest: int) -> np.ndarray:
     """
     share = min(1, _SAMPLE / len(xyz))
     sample = xyz if share == 1 else xyz[np.random.default_rng(0).random(len(xyz)) < share]
-    groups = components(near_pairs(KDTree(sample)), len(sample))
+    groups = components(len(sample), near_pairs(KDTree(sample)).T)
     large = np.flatnonzero(np.bincount(groups) >= max(fewest * share, 30))
     if len(large) < 2:
         return np.zeros(len(xyz), int)
     members = np.isin(groups, large)
     sample, groups = sample[members], np.searchsorted(large, groups[members])
-    islands = components(_close_groups(sample, groups), len(large))[groups]
+    islands = components(len(large), _close_groups(sample, groups).T)[groups]
     return islands[KDTree(sample).query(xyz, eps=0.5)[1]] if islands.any() else np.zeros(len(xyz), int)
 
 

@@ -1,8 +1,6 @@
-"""Pairs of points: those that the network is asked to link, and the groups that linked pairs form."""
+"""The pairs of points that the network is asked to link."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 _NEAR = 10
@@ -27,9 +25,3 @@ def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator) -> n
     length = np.exp(rng.uniform(low, high, len(anchors))) / np.linalg.norm(direction, axis=1)
     others = tree.query(tree.data[anchors] + direction * length[:, None], eps=0.5)[1]
     return np.stack([anchors, others], axis=1)[anchors != others]
-
-
-def components(edges: np.ndarray, count: int) -> np.ndarray:
-    """(count,) connected component of each node of the graph with these (E, 2) edges."""
-    graph = coo_array((np.ones(len(edges), bool), tuple(edges.T)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1])

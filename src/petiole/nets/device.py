@@ -24,7 +24,7 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
 
 @cache
 def _fault(kind: str) -> str | None:
-    """Why a real kernel fails on this device. Torch calls a GPU available even if it has no kernels for it."""
+    """Why a real kernel fails on this device. Torch calls a GPU available even with no kernels for it."""
     if not getattr(torch, kind).is_available():
         return "torch finds none"
     try:

@@ -7,14 +7,15 @@ together, but leak where leaves touch. So the votes' modes cut the surface into 
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.pairs import components, jump_pairs, near_pairs
+from petiole.geometry.graphs import components
+from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.voxels import group_sums, voxelise
 from petiole.segmentation.views import Views
 
-BANDWIDTH = 0.25
-SURE_LINK = 0.95
-JOIN = 0.7
-SMALLEST = 5
+_BANDWIDTH = 0.25
+_SURE_LINK = 0.95
+_JOIN = 0.7
+_SMALLEST = 5
 _LENIENCE = 0.35
 _SCRAP = 100
 _JUMPS_PER_NODE = 3
@@ -43,14 +44,14 @@ def find_instances(views: Views, xyz: np.ndarray) -> np.ndarray:
     pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0))])
     links = views.links(xyz, pairs)
     modes = vote_modes(*views.votes(xyz))
-    sure = near[(links[: len(near)] > SURE_LINK) & (modes[near[:, 0]] == modes[near[:, 1]])]
-    organs = join_pieces(components(sure, len(xyz)), pairs, links)
-    return np.where(np.bincount(organs)[organs] >= SMALLEST, organs, -1)
+    sure = near[(links[: len(near)] > _SURE_LINK) & (modes[near[:, 0]] == modes[near[:, 1]])]
+    organs = join_pieces(components(len(xyz), sure.T), pairs, links)
+    return np.where(np.bincount(organs)[organs] >= _SMALLEST, organs, -1)
 
 
 def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """(N,) mode of each of (N, 3) votes, by mean shift with a bandwidth in proportion to its (N,) radius."""
-    bandwidths = BANDWIDTH * radii
+    bandwidths = _BANDWIDTH * radii
     octaves = np.floor(np.log2(bandwidths))
     bins = np.zeros(len(votes), np.int64)
     for octave in np.unique(octaves):  # Votes much closer than their bandwidth move as one.
@@ -67,12 +68,12 @@ def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
         modes = np.einsum("nk,nkc->nc", weights, centres[index]) / weights.sum(axis=1, keepdims=True)
     distance, index = KDTree(modes).query(modes, ranks)
     first, rank = np.nonzero(distance < 0.5 * np.minimum(widths[:, None], widths[index]))
-    return components(np.stack([first, index[first, rank]], axis=1), len(modes))[bins]
+    return components(len(modes), np.stack([first, index[first, rank]]))[bins]
 
 
 def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.ndarray:
     """Merge (N,) `pieces` by average linkage, for as long as the (P,) links between two of them favour it."""
-    ends, sums, counts = pieces[pairs], links, np.ones(len(links))
+    ends, sums, counts = pieces[pairs], links, np.ones_like(links)
     while True:
         total = int(pieces.max()) + 1
         apart = ends[:, 0] != ends[:, 1]
@@ -82,7 +83,7 @@ def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.
         sums, counts = np.bincount(edge, sums[apart]), np.bincount(edge, counts[apart])
         sizes = np.bincount(pieces)
         # Two whole leaves need good evidence to merge. A scrap is seldom a leaf of its own, and needs less.
-        needed = JOIN - _LENIENCE * _SCRAP / (_SCRAP + sizes[ends].min(axis=1))
+        needed = _JOIN - _LENIENCE * _SCRAP / (_SCRAP + sizes[ends].min(axis=1))
         # One imagined link at the threshold keeps a single lucky pair from outranking a long common border.
         strength = (sums + needed) / (counts + 1) - needed
         if not (strength > 0).any():
@@ -92,7 +93,6 @@ def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.
         # A piece joins its best neighbour if that is mutual, or if it is too small to sway the neighbour.
         chosen = best[ends] == strength[:, None]
         slight = 20 * sizes[ends] <= sizes[ends[:, ::-1]]
-        merged = components(
-            ends[(strength > 0) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))], total
-        )
+        joining = (strength > 0) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))
+        merged = components(total, ends[joining].T)
         pieces, ends = merged[pieces], merged[ends]

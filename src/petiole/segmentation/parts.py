@@ -18,7 +18,7 @@ _UNLIKE = 1.3
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """M points: their (M,) rows, their (M, 3) coordinates in their own `frame`, and the voxel in that frame."""
+    """M points: their (M,) rows, their (M, 3) coordinates in their own `frame`, and the voxel in it."""
 
     rows: np.ndarray
     xyz: np.ndarray

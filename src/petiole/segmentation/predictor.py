@@ -17,7 +17,7 @@ _PAIRS_AT_ONCE = 16_384
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """The `Outputs` for M voxels, averaged over crops; and each crop's link table, which cannot be averaged."""
+    """The `Outputs` for M voxels, averaged over crops; and each crop's own link table."""
 
     probabilities: np.ndarray
     offset: np.ndarray

@@ -22,7 +22,7 @@ _MARGIN = 7.0
 
 
 def choose_up(evidence: np.ndarray) -> Up:
-    """The best signed axis by its `evidence`, unless a free direction fits far better. A leaning plant stays so."""
+    """The best signed axis by its `evidence`, unless a free direction fits far better."""
     axis, best = evidence[: len(AXES)].argmax(), evidence.argmax()
     if evidence[best] - evidence[axis] < _MARGIN:
         return Up(list(AXES.values())[axis], "found")
@@ -84,7 +84,7 @@ def judge(features: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray
 def _layer(
     weights: np.ndarray, points: np.ndarray, stem: np.ndarray, directions: np.ndarray
 ) -> list[np.ndarray]:
-    """Of the bottom or top, given as (N, D) weights: its bulk, share of stem, offset from the axis, and width."""
+    """Of the bottom or top, given as (N, D) weights: its bulk, share of stem, offset and width."""
     bulk = weights.sum(axis=0)
     centres = (weights.T @ points) / bulk[:, None]
     offset = np.linalg.norm(np.cross(centres, directions), axis=1)
