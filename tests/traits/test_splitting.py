@@ -60,6 +60,9 @@ def test_a_plant_whose_stalks_were_not_seen_stays_one():
 def test_real_plants_stay_whole(shared):
     paths = sorted((shared / "data/plants/val").glob("*.laz"))
     paths = [path for path in paths if path.name.startswith(("plantnet", "soybean"))]
+    paths.append(
+        shared / "data/plants/train/plantnet_tomato_highlight_C_d30.laz"
+    )  # A leaf droops to the ground.
     assert {split(petiole.read(path), "y", "true_class", "true_instance").max() for path in paths} == {1}
 
 

@@ -73,6 +73,7 @@ class _Stand:
     """The thinned plants, as one connected graph of M nodes with z up.
 
     Attributes:
+        on_stalk: (M,) stem nodes that are more than a speck.
         leaves: (M,) leaf ids.
         clearance: (M,) distance from the soil, or height over the lowest stem if that is less.
         feet: The nodes at which a plant might stand.
@@ -80,6 +81,7 @@ class _Stand:
 
     nodes: np.ndarray
     is_stem: np.ndarray
+    on_stalk: np.ndarray
     leaves: np.ndarray
     clearance: np.ndarray
     graph: csr_array
@@ -103,7 +105,10 @@ class _Stand:
         for at in groups((piece + 1) * sizeable * ~np.isin(piece, piece[low])).values():
             offset = np.linalg.norm(nodes[at, :2] - nodes[at, :2].mean(axis=0), axis=1)
             feet.append(at[(z[at] + np.where(is_stem[at], 0.3, 3) * offset).argmin()])
-        return cls(nodes, is_stem, leaves, clearance, graph, np.array(feet, int))
+        stalk = components(len(nodes), edges[:, is_stem[edges].all(axis=0)])
+        return cls(
+            nodes, is_stem, np.bincount(stalk)[stalk] >= 3, leaves, clearance, graph, np.array(feet, int)
+        )
 
     def owners(self, feet: np.ndarray) -> np.ndarray:
         """(M,) which of the feet is nearest to each node along the plants."""
@@ -134,7 +139,8 @@ class _Stand:
 
         bare = (blades + (alone & (stems > 2)) < 2) & self.leaves.any()
         bare |= (counts < SMALL * counts.max()) & ~(alone & (blades > 1) & (stems > 0))
-        floating = (self.clearance[feet] > FLOATING * size) & ~alone
+        hanging = ~self.on_stalk[feet] & self.on_stalk[feet[distance.argmin(axis=1)]]  # A leaf that droops.
+        floating = (hanging | (self.clearance[feet] > FLOATING * size)) & ~alone
         lopsided = (lean > LOPSIDED * np.maximum(radius, 0.6 * size)) & ~alone
         merit = counts / counts.max() - 4 * self.clearance[feet] / size.max() - floating - bare
         for faulty in (bare | floating, (crowded & (merit[:, None] <= merit)).any(axis=1), lopsided):
