@@ -92,8 +92,8 @@ def test_a_tray_is_judged_on_crops_and_labelled_whole(scan, classifier):
 
 def test_overlapping_crops_blend_into_one_answer():
     encoder = NetworkEncoder(tiny_package(crop=256), "cpu")
-    scan = encoder.scan(lollipop(), None)
-    assert len(list(encoder.encode(scan, scan.start, 0).pieces)) > 2
+    scan = replace(encoder.scan(lollipop(points=4000), None), start=0.004)
+    assert len(list(encoder.encode(scan, scan.start, 0).pieces)) > 1
     seen = look(encoder, scan, 4, 0, np.arange(len(scan.xyz)), lambda features: features[:, -4:])
     nearest = seen.probabilities[seen.tree.query(scan.xyz / seen.voxel)[1]]
     assert nearest == pytest.approx(torch.tensor(seen.features[:, -4:]).softmax(1).numpy(), abs=0.02)

@@ -37,6 +37,7 @@ _PLANT_VOXELS = 40_000
 _TURN_VOXELS = 12_000
 _MOST_TURNS = 6
 _LEVELS = 3
+_CROPS_AT_ONCE = 4  # Crops of the size that the network was trained on overlap threefold.
 _UTONIA_POINTS = 200_000
 
 
@@ -86,7 +87,7 @@ class NetworkEncoder:
 
     def _pieces(self, xyz: np.ndarray) -> Iterator[tuple[Crop, Tensor]]:
         spec = self._predictor.spec
-        for crop in cover(xyz, spec.geometry.crop, self._predictor.inner):
+        for crop in cover(xyz, _CROPS_AT_ONCE * spec.geometry.crop, self._predictor.inner):
             pyramid = Pyramid.of(crop_hierarchy(xyz[crop.index], spec)).map(lambda t: t.to(self.device))
             out = self._predictor.network(pyramid)
             *finer, x = out.features[:_LEVELS]

@@ -110,7 +110,7 @@ def _labelled(cloud: Cloud, names: Mapping[int, str], field: str | None) -> Labe
         raise CloudError(
             f"there is no field {USUAL_FIELDS[0]!r}, so name the labels with --label-field; {present}"
         )
-    classes = {value: (name,) for value, name in names.items()}
+    classes: dict[int, tuple[str, ...]] = {value: (name,) for value, name in names.items()}
     labels = read_labels(cloud, Layout(label_field=field, classes=classes, instance_field=None))
     plant = LabelledPlant.of(cloud, labels.codes)
     if (plant.labels == UNLABELLED).all():
