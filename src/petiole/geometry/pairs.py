@@ -12,7 +12,8 @@ def near_pairs(tree: KDTree) -> np.ndarray:
     others = tree.query(tree.data, np.arange(2, _NEAR + 2))[1]
     first, second = np.repeat(np.arange(tree.n), _NEAR), others.ravel()
     keys = np.minimum(first, second) * tree.n + np.maximum(first, second)
-    return np.stack(np.divmod(np.unique(keys[second < tree.n]), tree.n), axis=1)
+    keys = np.sort(keys[second < tree.n])  # Several times quicker than np.unique, which hashes.
+    return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], tree.n), axis=1)
 
 
 def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -38,7 +38,9 @@ class Views:
         self._predictor = predictor
         self.sites, finest = voxelise(xyz, _SITE), FINEST * point_spacing(xyz)
         self._views = [self._look(1.0, 0)]
-        count = count or int(np.clip(_VOXEL_BUDGET // self._views[0].tree.n, 2, len(_SCALES)))
+        # Beside a few-shot head, the views only number the leaves.
+        budget, fewest = (_VOXEL_BUDGET // 3, 1) if predictor.spec.few_shot else (_VOXEL_BUDGET, 2)
+        count = count or int(np.clip(budget // self._views[0].tree.n, fewest, len(_SCALES)))
         self._views += [self._look(max(_SCALES[i], finest), i) for i in range(1, count)]
 
     @cached_property
