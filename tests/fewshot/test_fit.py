@@ -164,3 +164,9 @@ def test_utonia_is_fitted_warned_of_and_checked(tmp_path, monkeypatch, caplog):
     torch.save(tiny_checkpoint(seed=1), checkpoint)
     with pytest.raises(ModelError, match="not the Utonia checkpoint that this model was fitted on"):
         petiole.segment(cloud, model)
+
+
+def test_another_programs_weights_are_never_replaced(tmp_path):
+    (tmp_path / "weights.safetensors").write_bytes(b"theirs")
+    with pytest.raises(UsageError, match="another program"):
+        fit(lollipop(), CLASSES, tmp_path)

@@ -37,6 +37,7 @@ _PLANT_VOXELS = 40_000
 _TURN_VOXELS = 12_000
 _MOST_TURNS = 6
 _LEVELS = 3
+_QUICK = (START_SCALE, 5.0)  # The network's own choice is close, and the scores err toward coarse voxels.
 _CROPS_AT_ONCE = 4  # Crops of the size that the network was trained on overlap threefold.
 _UTONIA_POINTS = 200_000
 
@@ -78,7 +79,9 @@ class NetworkEncoder:
         filled = len(voxelise(xyz, voxel))
         plants, turns = max(1, filled / _PLANT_VOXELS), int(np.clip(_TURN_VOXELS // filled, 1, _MOST_TURNS))
         radius, finest = _radius(xyz), FINEST * point_spacing(xyz)
-        return Scan(xyz / radius, None, radius * frame.scale, voxel / radius, finest / radius, plants, turns)
+        return Scan(
+            xyz / radius, None, radius * frame.scale, voxel / radius, finest / radius, plants, turns, _QUICK
+        )
 
     def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
         rotation = Rotation.from_quat(np.random.default_rng(turn).normal(size=4)).as_matrix()

@@ -14,7 +14,7 @@ from petiole.fewshot.encoders import open_encoder, utonia_file
 from petiole.fewshot.labelled import Source, output_classes, read_plants
 from petiole.io.colours import unit_colours
 from petiole.models.few_shot_spec import HEAD, PROTOTYPES, FewShotSpec, Method, UtoniaReference
-from petiole.models.package import NETWORK, SPEC_FILE, ModelPackage, load_spec, save_package
+from petiole.models.package import NETWORK, SPEC_FILE, WEIGHTS_FILE, ModelPackage, load_spec, save_package
 from petiole.models.registry import ModelLike, find_model
 from petiole.models.spec import DataCredit, ModelSpec, Provenance
 from petiole.nets import utonia_checkpoint
@@ -89,6 +89,8 @@ def _check_output(folder: Path) -> None:
     """A fitted model may be fitted again, but a trained one is never replaced."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file; a model needs a folder")
+    if (folder / WEIGHTS_FILE).exists() and not (folder / SPEC_FILE).exists():
+        raise UsageError(f"{folder} holds another program's {WEIGHTS_FILE}; give another folder")
     if (folder / SPEC_FILE).exists() and load_spec(folder).few_shot is None:
         raise UsageError(f"{folder} holds a trained model, which would be lost; give another folder")
 

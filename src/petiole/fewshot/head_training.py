@@ -10,7 +10,7 @@ from petiole.nets.heads import FewShotHead
 
 HELD_OUT = 0.2
 _BATCH = 512
-_RATE = 1e-3
+_RATE = 2e-3
 _DECAY = 0.02
 _EPOCHS = 200
 _PATIENCE = 15
@@ -38,12 +38,16 @@ def train_head(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, c
         head.standardise(x)
         optimiser = torch.optim.Adam(head.parameters(), _RATE, weight_decay=_DECAY)
         best, least, stale = deepcopy(head), np.inf, 0
-        for _ in range(np.clip(_STEPS * _BATCH // len(train), 1, _EPOCHS)):
+        epochs, batches = np.clip(_STEPS * _BATCH // len(train), 1, _EPOCHS), -(-len(train) // _BATCH)
+        # At a constant rate, the last few batches would decide where the classes part.
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, int(epochs * batches))
+        for _ in range(epochs):
             head.train()
-            for batch in train[torch.randperm(len(train))].tensor_split(-(-len(train) // _BATCH)):
+            for batch in train[torch.randperm(len(train))].tensor_split(batches):
                 optimiser.zero_grad()
                 functional.cross_entropy(head(x.index_select(0, batch)), y[batch]).backward()
                 optimiser.step()
+                schedule.step()
             with torch.no_grad():
                 loss = functional.cross_entropy(head.eval()(x_check), y_check).item()
             best, least, stale = (deepcopy(head), loss, 0) if loss < least else (best, least, stale + 1)

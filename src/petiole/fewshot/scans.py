@@ -14,14 +14,10 @@ from petiole.models.few_shot_spec import Method
 from petiole.nets.utonia_grid import CELL
 
 START_SCALE = 4.0
-SEARCHES = {
-    "none": (START_SCALE,),
-    "quick": (2.0, 3.0, START_SCALE, 6.0),
-    "full": tuple(halves / 2 for halves in range(2, 25)),
-}
+_SWEEP = tuple(halves / 2 for halves in range(2, 25))
 _SAMPLE_CROPS = 4
 _STRETCH = 0.4
-_JITTER = 0.7
+_JITTER = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +32,7 @@ class Scan:
         finest: The search tries no voxel below this.
         plants: How many plants' worth of voxels it holds. Above 1, it is judged on sample crops.
         turns: The orientations in which each chosen granularity is seen.
+        quick: The scales of the quick search.
         pinned: Whether the start is the only granularity to use.
     """
 
@@ -46,6 +43,7 @@ class Scan:
     finest: float = 0.0
     plants: float = 1.0
     turns: int = 1
+    quick: tuple[float, ...] = (2.0, 3.0, START_SCALE, 6.0)
     pinned: bool = False
 
     def voxel(self, scale: float) -> float:
@@ -53,7 +51,8 @@ class Scan:
 
     def scales(self, method: Method) -> list[float]:
         """The granularities to try."""
-        scales = SEARCHES["none" if self.pinned else method.search]
+        searches = {"none": (START_SCALE,), "quick": self.quick, "full": _SWEEP}
+        scales = searches["none" if self.pinned else method.search]
         return [scale for scale in scales if scale <= START_SCALE or self.voxel(scale) >= self.finest]
 
     def under(self, method: Method, voxel: float | None = None) -> "Scan":

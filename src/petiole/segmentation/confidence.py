@@ -13,9 +13,12 @@ def calibrated(confidence: np.ndarray, temperature: float) -> np.ndarray:
 
 
 def fit_temperature(confidence: np.ndarray, right: np.ndarray, weights: np.ndarray) -> float:
-    """The temperature under which (N,) confidences best predict which labels are `right`."""
+    """The temperature under which (N,) confidences best predict which labels are `right`.
+
+    It never raises confidence: a stranger's scans are harder than clouds held out from the training sources.
+    """
     signed = np.where(right, 1, -1) * _log_odds(confidence)
-    best = minimize_scalar(lambda temperature: -weights @ log_expit(signed / temperature), bounds=(0.5, 4))
+    best = minimize_scalar(lambda temperature: -weights @ log_expit(signed / temperature), bounds=(1, 4))
     return float(best.x)
 
 

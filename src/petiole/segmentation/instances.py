@@ -14,9 +14,9 @@ from petiole.segmentation.views import Views
 
 _BANDWIDTH = 0.25
 _SURE_LINK = 0.95
-_JOIN = 0.7
-_SMALLEST = 5
-_LENIENCE = 0.35
+_JOIN = 0.63
+_SMALLEST = 8
+_LENIENCE = 0.26
 _SCRAP = 100
 _JUMPS_PER_NODE = 3
 _REACH = 3.0

@@ -50,7 +50,7 @@ def assessed(package: ModelPackage, corpus: list[Holding], device: str) -> Model
             scores.append(score(result, labels))
             outcomes.append(_outcome(result, labels, holding))
         summary = summarise(scores)
-        if summary.classes:
+        if summary.classes and len(summary.classes.iou) > 1:  # Partial labels may leave one class to score.
             metrics[f"val/{holding.source.name}/miou"] = round(summary.classes.miou, 4)
         if summary.leaves:
             metrics[f"val/{holding.source.name}/leaf_f1"] = round(summary.leaves["f1"], 4)
