@@ -47,7 +47,7 @@ class Remembering:
 
     def __init__(self, encoder: Encoder, room: float = 8e8) -> None:
         self.device, self.features, self.scan = encoder.device, encoder.features, encoder.scan
-        self._encoder, self._room = encoder, room
+        self.prior, self._encoder, self._room = encoder.prior, encoder, room
         self.kept: dict[tuple[float, ...], Encoding] = {}
 
     def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
@@ -130,7 +130,7 @@ def main() -> None:
     examples = [plant.example(encoder) for plant in support]
 
     def learnt(examples: list, method: Method) -> Callable[[LabelledPlant, Scan], np.ndarray]:
-        classifier = Classifier.learn(encoder, examples, len(args.classes), method)
+        classifier = Classifier.learn(encoder, examples, args.classes, method)
         return lambda plant, scan: classifier.predict(scan)[0].argmax(axis=1)
 
     rows = {table: list(methods[table]) for table in args.tables}

@@ -27,6 +27,9 @@ class Focused:
     def __init__(self, sharpest):
         self.sharpest, self.encoded = sharpest, []
 
+    def prior(self, names):
+        return np.zeros((self.features, len(names)), np.float32)
+
     def encode(self, scan, voxel, turn):
         self.encoded.append(len(scan.xyz))
         noise = np.random.default_rng(turn).normal(size=(len(scan.xyz), 8))
@@ -42,7 +45,9 @@ def scan():
 
 @pytest.fixture(scope="module")
 def classifier(scan):
-    return Classifier.learn(Focused(scan.voxel(3)), [Example(scan, LABELS)], 2, Method(keep_start=False))
+    return Classifier.learn(
+        Focused(scan.voxel(3)), [Example(scan, LABELS)], ["a", "b"], Method(keep_start=False)
+    )
 
 
 def test_the_full_sweep_is_the_papers_and_the_default_is_cheaper(scan):

@@ -33,11 +33,12 @@ class Classifier:
         cls,
         encoder: Encoder,
         examples: Sequence[Example],
-        classes: int,
+        names: Sequence[str],
         method: Method,
         advance: Callable[[], None] = lambda: None,
     ) -> "Classifier":
         """Choose each example's granularities and train the head on them. `advance` follows each example."""
+        classes = len(names)
         entries: list[np.ndarray] = []
         samples: list[tuple[np.ndarray, ...]] = []
         for number, given in enumerate(examples):
@@ -55,7 +56,7 @@ class Classifier:
                 samples.append((look(encoder, scan, scale, own_turn, rows).features, labels, held_out))
             advance()
         features, labels, held_out = map(np.concatenate, zip(*samples, strict=True))
-        head = train_head(features, labels, held_out, classes)
+        head = train_head(features, labels, held_out, encoder.prior(names))
         return cls(encoder, head.to(encoder.device), prototype_dictionary(entries), method)
 
     def predict(self, scan: Scan, voxel: float | None = None) -> tuple[np.ndarray, list[float]]:

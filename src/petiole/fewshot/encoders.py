@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -60,6 +60,9 @@ class Encoder(Protocol):
     def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
         """Features at one granularity. Each ``turn`` is another orientation that the encoder is blind to."""
 
+    def prior(self, names: Sequence[str]) -> np.ndarray:
+        """(C, K) map from features to the logits of these classes; zero unless it knows them all."""
+
 
 class NetworkEncoder:
     """The finer decoder levels of a package's network, then its logits. It chooses the search's start.
@@ -87,6 +90,12 @@ class NetworkEncoder:
         rotation = Rotation.from_quat(np.random.default_rng(turn).normal(size=4)).as_matrix()
         centres = voxelise(scan.xyz @ rotation, voxel).centres
         return Encoding(centres @ rotation.T, self._pieces(centres / voxel))
+
+    def prior(self, names: Sequence[str]) -> np.ndarray:
+        known, prior = self._predictor.spec.network_classes, np.zeros((self.features, len(names)), np.float32)
+        if set(names) <= set(known):
+            prior[-len(known) :] = np.equal.outer(known, names)
+        return prior
 
     def _pieces(self, xyz: np.ndarray) -> Iterator[tuple[Crop, Tensor]]:
         spec = self._predictor.spec
@@ -126,6 +135,9 @@ class UtoniaEncoder:
         prepared = prepare(scan.xyz @ rotation, appearance, voxel)
         whole = Crop(np.arange(len(prepared.rows)), np.ones(len(prepared.rows), np.float32))
         return Encoding(scan.xyz[prepared.rows], [(whole, self._network(prepared.cells, prepared.inputs))])
+
+    def prior(self, names: Sequence[str]) -> np.ndarray:
+        return np.zeros((self.features, len(names)), np.float32)
 
 
 def open_encoder(

@@ -62,7 +62,7 @@ def fit(
         plant.example(frozen, (given_up or find_up(plant.cloud, device)) if utonia else None)
         for plant in plants
     ]
-    classifier = Classifier.learn(frozen, examples, len(outputs), method or Method(), advance)
+    classifier = Classifier.learn(frozen, examples, [c.name for c in outputs], method or Method(), advance)
     package = _package(classifier, base, utonia, outputs, _name(output), len(plants))
     return package if output is None else save_package(package, output)
 

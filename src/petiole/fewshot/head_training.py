@@ -26,7 +26,9 @@ def stratified_split(labels: np.ndarray) -> np.ndarray:
     return held_out
 
 
-def train_head(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, classes: int) -> FewShotHead:
+def train_head(
+    features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, prior: np.ndarray
+) -> FewShotHead:
     """The head with the least loss on the `held_out` rows of (N, C) features. It is the same on every run."""
     x, y = torch.from_numpy(features), torch.from_numpy(labels).long()
     train = torch.from_numpy(np.flatnonzero(~held_out))
@@ -34,7 +36,8 @@ def train_head(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, c
     x_check, y_check = x[check], y[check]
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(0)
-        head = FewShotHead(x.shape[1], classes)
+        head = FewShotHead(*prior.shape)
+        head.prior.copy_(torch.from_numpy(prior))
         head.standardise(x)
         optimiser = torch.optim.Adam(head.parameters(), _RATE, weight_decay=_DECAY)
         best, least, stale = deepcopy(head), np.inf, 0

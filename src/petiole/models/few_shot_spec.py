@@ -59,6 +59,7 @@ class FewShotSpec(_Strict):
     def tensor_shapes(self, classes: int) -> dict[str, tuple[int, ...]]:
         """The name and shape of every tensor that the package must hold, for this many classes."""
         head = {
+            "prior": (self.features, classes),
             "mean": (self.features,),
             "spread": (self.features,),
             "hidden.weight": (self.hidden, self.features),

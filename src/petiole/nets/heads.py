@@ -6,13 +6,18 @@ from torch.nn import functional
 
 
 class FewShotHead(nn.Module):
-    """Two layers from (N, C) features to (N, K) logits, after standardising by the training features."""
+    """Two layers from (N, C) features to (N, K) logits, after standardising by the training features.
 
+    They correct a fixed (C, K) linear `prior`: what the encoder knows of the classes already.
+    """
+
+    prior: Tensor
     mean: Tensor
     spread: Tensor
 
     def __init__(self, features: int, classes: int, hidden: int = 256, dropout: float = 0.3) -> None:
         super().__init__()
+        self.register_buffer("prior", torch.zeros(features, classes))
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
         self.hidden = nn.Linear(features, hidden)
@@ -27,4 +32,4 @@ class FewShotHead(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         weight = self.hidden.weight / self.spread  # Far cheaper than standardising every row.
         hidden = functional.linear(features, weight, self.hidden.bias - weight @ self.mean)
-        return self.output(self.dropout(hidden.relu()))
+        return self.output(self.dropout(hidden.relu())) + features @ self.prior

@@ -1,0 +1,22 @@
+import numpy as np
+
+import petiole
+from petiole.simulation import simple_plant
+
+
+def with_petioles_as_leaf(seed):
+    """A plant, labelled by someone for whom only the main axis is stem; and its petioles."""
+    plant = simple_plant(seed, 6000, soil=False)
+    xyz, labels = plant.xyz, plant.fields["true_class"].copy()
+    petioles = (labels == 2) & (np.hypot(xyz[:, 0], xyz[:, 1]) > 0.015)
+    labels[petioles] = 3
+    return plant.with_fields({"true_class": labels}), petioles
+
+
+def test_the_users_labels_overrule_what_the_network_knows():
+    model = petiole.fit([with_petioles_as_leaf(seed)[0] for seed in (0, 1)], {2: "stem", 3: "leaf"})
+    plant, petioles = with_petioles_as_leaf(2)
+    assert petiole.segment(plant).mask("leaf")[petioles].mean() < 0.3
+    fitted = petiole.segment(plant, model)
+    assert fitted.mask("leaf")[petioles].mean() > 0.7
+    assert fitted.mask("stem")[plant.fields["true_class"] == 2].mean() > 0.4
