@@ -7,7 +7,6 @@ output: ../runs/organs
 
 steps: 11000
 batch_voxels: 9000
-geometry: {crop: 8000, leaf_size: 6.5}
 augmentation: {surroundings: 0.15, tray: 0.07}
 precision: bfloat16
 workers: 1
