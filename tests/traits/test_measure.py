@@ -232,3 +232,8 @@ def test_any_labels_give_finite_or_empty_and_flagged_traits(seed, count, shape):
 def test_the_manual_defines_every_column_and_flag():
     defined = set(re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs/traits.md").read_text()))
     assert {*PLANT_COLUMNS, *LEAF_COLUMNS, *FLAGS} <= defined
+
+
+def test_a_plant_id_that_is_text_is_not_taken_for_a_label(tables):
+    named = CLOUD.with_fields({"plant_id": np.full(len(CLOUD), "P01")})
+    assert measure(from_labels(named, up="z")).leaves.equals(tables.leaves)

@@ -117,7 +117,8 @@ def _kept_or_found(
     cloud: Cloud, name: str, members: np.ndarray, find: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """(N,) int32 ids of the members: the file's own, spread to the nearest that lack one, or else found."""
-    ids = _read_ids(cloud, name) * members if name in cloud.fields else np.zeros(len(cloud), np.int32)
+    stated = name in cloud.fields and cloud.fields[name].dtype.kind in "biuf"  # Text names a pot, not points.
+    ids = _read_ids(cloud, name) * members if stated else np.zeros(len(cloud), np.int32)
     numbered, lacking = ids > 0, members & (ids == 0)
     if not numbered.any():
         ids[members] = find(cloud.xyz[members])
