@@ -7,7 +7,7 @@ together, but leak where leaves touch. So the votes' modes cut the surface into 
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.graphs import components
+from petiole.geometry.graphs import components, group_means
 from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.voxels import group_sums, voxelise
 from petiole.segmentation.views import Views
@@ -16,6 +16,7 @@ _BANDWIDTH = 0.25
 _SURE_LINK = 0.95
 _JOIN = 0.63
 _SMALLEST = 8
+_WHOLE = 0.6
 _LENIENCE = 0.26
 _SCRAP = 100
 _JUMPS_PER_NODE = 3
@@ -37,16 +38,25 @@ def find_organs(views: Views, members: np.ndarray) -> np.ndarray:
 
 
 def find_instances(views: Views, xyz: np.ndarray) -> np.ndarray:
-    """(N,) organ of each of the (N, 3) voxel centres of one class, from 0; -1 for specks."""
+    """(N,) organ of each of the (N, 3) voxel centres of one class, from 0; -1 for specks and scraps."""
     tree = KDTree(xyz)
     near = near_pairs(tree)
     anchors = np.repeat(np.arange(len(xyz)), _JUMPS_PER_NODE)
     pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0))])
     links = views.links(xyz, pairs)
-    modes = vote_modes(*views.votes(xyz))
+    votes, radii = views.votes(xyz)
+    modes = vote_modes(votes, radii)
     sure = near[(links[: len(near)] > _SURE_LINK) & (modes[near[:, 0]] == modes[near[:, 1]])]
     organs = join_pieces(components(len(xyz), sure.T), pairs, links)
-    return np.where(np.bincount(organs)[organs] >= _SMALLEST, organs, -1)
+    return np.where(is_whole(organs, xyz, radii)[organs], organs, -1)
+
+
+def is_whole(organs: np.ndarray, xyz: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """(G,) bool: not a speck, and not far smaller than the organ that its (N,) predicted `radii` describe."""
+    counts = np.bincount(organs)
+    spread = ((xyz - group_means(xyz, organs)[organs]) ** 2).sum(axis=1)
+    variances, predicted = group_means(np.stack([spread, radii], axis=1), organs).T
+    return np.asarray((counts >= _SMALLEST) & (np.sqrt(variances) >= _WHOLE * predicted))
 
 
 def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
