@@ -56,8 +56,8 @@ class Geometry(Settings):
 
     neighbours: int = Field(default=16, ge=4, le=64)
     radius: float = Field(default=8.0, ge=1)
-    crop: int = Field(default=16_000, ge=256, le=200_000)
-    leaf_size: float = Field(default=7.0, ge=1, le=50)
+    crop: int = Field(default=8000, ge=256, le=200_000)
+    leaf_size: float = Field(default=6.5, ge=1, le=50)
     leafless_voxels: int = Field(default=8000, ge=100)
 
 
