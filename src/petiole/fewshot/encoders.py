@@ -18,7 +18,8 @@ from petiole.errors import CloudError, ModelError
 from petiole.fewshot.boundaries import even_sample
 from petiole.fewshot.scans import START_SCALE, Scan
 from petiole.geometry.cleaning import Frame
-from petiole.geometry.crops import Crop, cover
+from petiole.geometry.crops import Crop
+from petiole.geometry.rotations import random_rotation
 from petiole.geometry.voxels import point_spacing, voxelise
 from petiole.io.colours import unit_colours
 from petiole.models.few_shot_spec import UtoniaReference
@@ -26,7 +27,6 @@ from petiole.models.package import ModelPackage
 from petiole.nets import utonia_checkpoint
 from petiole.nets.device import choose_device
 from petiole.nets.gathers import interpolate
-from petiole.nets.inputs import Pyramid, crop_hierarchy
 from petiole.nets.utonia import Utonia
 from petiole.nets.utonia_grid import CELL, prepare
 from petiole.segmentation.granularity import FINEST, choose_voxel
@@ -87,7 +87,7 @@ class NetworkEncoder:
         )
 
     def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
-        rotation = Rotation.from_quat(np.random.default_rng(turn).normal(size=4)).as_matrix()
+        rotation = random_rotation(np.random.default_rng(turn))
         centres = voxelise(scan.xyz @ rotation, voxel).centres
         return Encoding(centres @ rotation.T, self._pieces(centres / voxel))
 
@@ -98,10 +98,8 @@ class NetworkEncoder:
         return prior
 
     def _pieces(self, xyz: np.ndarray) -> Iterator[tuple[Crop, Tensor]]:
-        spec = self._predictor.spec
-        for crop in cover(xyz, _CROPS_AT_ONCE * spec.geometry.crop, self._predictor.inner):
-            pyramid = Pyramid.of(crop_hierarchy(xyz[crop.index], spec)).map(lambda t: t.to(self.device))
-            out = self._predictor.network(pyramid)
+        size = _CROPS_AT_ONCE * self._predictor.spec.geometry.crop
+        for crop, pyramid, out in self._predictor.crops(xyz, size):
             *finer, x = out.features[:_LEVELS]
             for level in reversed(range(len(finer))):
                 above = interpolate(x, pyramid.parents[level], pyramid.weights[level])

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from petiole.fewshot.encoders import Encoder
 from petiole.fewshot.scans import Scan
-from petiole.geometry.hierarchy import interpolation
+from petiole.geometry.hierarchy import blend
 
 Head = Callable[[Tensor], Tensor]
 """From (M, C) features to (M, K) logits."""
@@ -34,8 +34,7 @@ class Look:
 
     def at(self, xyz: np.ndarray) -> np.ndarray:
         """(N, K) probabilities at (N, 3) places of the scan."""
-        index, weights = interpolation(self.tree, xyz / self.voxel)
-        return np.einsum("nkc,nk->nc", self.probabilities[index], weights)
+        return blend(self.tree, self.probabilities, xyz / self.voxel)
 
 
 def look(

@@ -6,10 +6,10 @@ As in the paper, a granularity is a scale: larger is finer, and the search start
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from petiole.fewshot.boundaries import even_sample
 from petiole.geometry.crops import nearest_crop
+from petiole.geometry.rotations import random_rotation
 from petiole.models.few_shot_spec import Method
 from petiole.nets.utonia_grid import CELL
 
@@ -70,7 +70,7 @@ class Scan:
     def distorted(self, seed: int) -> "Scan":
         """The scan stretched along random axes and blurred, as another plant of its kind might be."""
         rng = np.random.default_rng(seed)
-        axes = Rotation.from_quat(rng.normal(size=4)).as_matrix()
+        axes = random_rotation(rng)
         stretch = axes * np.exp(rng.uniform(-_STRETCH, _STRETCH, 3)) @ axes.T
         noise = rng.normal(0, rng.uniform(0, _JITTER) * self.start, self.xyz.shape)
         return replace(self, xyz=self.xyz @ stretch + noise)

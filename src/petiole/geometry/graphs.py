@@ -100,6 +100,14 @@ def bridges(nodes: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return np.array(list(found), int).reshape(-1, 2).T, np.array(list(found.values()))
 
 
+def bridged_graph(
+    nodes: np.ndarray, edges: np.ndarray, lengths: np.ndarray, piece: np.ndarray, gap_cost: float = 1.0
+) -> csr_array:
+    """A connected graph: the edges, and `bridges` between their pieces that cost `gap_cost` a unit length."""
+    links, gaps = bridges(nodes, piece)
+    return as_graph(len(nodes), np.hstack([edges, links]), np.append(lengths, gap_cost * gaps))
+
+
 def path_length(points: np.ndarray) -> np.ndarray:
     """The length of each (..., N, 3) polyline."""
     return np.asarray(np.linalg.norm(np.diff(points, axis=-2), axis=-1).sum(axis=-1))

@@ -74,6 +74,12 @@ def interpolation(tree: KDTree, queries: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.minimum(index, tree.n - 1).astype(np.int32), weights.astype(np.float32)
 
 
+def blend(tree: KDTree, values: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """(Q, C) values at the queries, by `interpolation` from the (M, C) `values` of the tree's points."""
+    index, weights = interpolation(tree, queries)
+    return np.asarray(np.einsum("nkc,nk->nc", values[index], weights))
+
+
 def concatenate(hierarchies: list[Hierarchy]) -> Hierarchy:
     """Several hierarchies as one, with no neighbours between them."""
     sizes = np.array([[len(level.xyz) for level in h.levels] for h in hierarchies], np.int32)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.graphs import components
+from petiole.geometry.graphs import components, group_means
 from petiole.geometry.pairs import near_pairs
-from petiole.geometry.voxels import group_sums, rms_radius
+from petiole.geometry.voxels import rms_radius
 
 _SAMPLE = 100_000
 _PROBES = 500
@@ -33,7 +33,7 @@ def find_islands(xyz: np.ndarray, fewest: int) -> np.ndarray:
 def _close_groups(xyz: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """(E, 2) pairs of groups that are too close to be islands."""
     parts = [xyz[groups == group] for group in range(groups.max() + 1)]
-    centres = group_sums(groups, xyz) / np.bincount(groups)[:, None]
+    centres = group_means(xyz, groups)
     reaches = np.array(
         [np.linalg.norm(part - c, axis=1).max() for part, c in zip(parts, centres, strict=True)]
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from petiole.cloud import Cloud
 from petiole.errors import FileError
@@ -17,6 +18,8 @@ _MODULES = {".ply": "ply", ".las": "las", ".laz": "las", ".pcd": "pcd", ".e57": 
 )
 READABLE = frozenset(_MODULES)
 WRITABLE = READABLE - {".pcd", ".e57"}
+
+CloudLike = Cloud | str | PathLike[str] | ArrayLike
 
 
 def read(path: str | PathLike[str]) -> Cloud:
@@ -35,6 +38,13 @@ def read(path: str | PathLike[str]) -> Cloud:
     except (FileError, OSError) as error:
         raise _naming(path, error) from error
     return cloud
+
+
+def as_cloud(source: CloudLike) -> Cloud:
+    """A cloud as it is, a file's cloud, or the cloud of (N, 3) coordinates."""
+    if isinstance(source, str | PathLike):
+        return read(source)
+    return source if isinstance(source, Cloud) else Cloud(np.asarray(source))
 
 
 def write(cloud: Cloud, path: str | PathLike[str]) -> None:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import components, group_means
 from petiole.geometry.pairs import jump_pairs, near_pairs
-from petiole.geometry.voxels import group_sums, voxelise
+from petiole.geometry.voxels import voxelise
 from petiole.segmentation.views import Views
 
 _BANDWIDTH = 0.25
@@ -69,7 +69,7 @@ def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
         bins[rows] = bins.max() + 1 + voxelise(votes[rows], 2**octave / 1.5).inverse
     bins -= 1
     mass = np.bincount(bins)
-    centres, widths = group_sums(bins, votes) / mass[:, None], np.bincount(bins, bandwidths) / mass
+    centres, widths = group_means(votes, bins), np.bincount(bins, bandwidths) / mass
     tree, ranks = KDTree(centres), np.arange(1, min(16, len(centres)) + 1)
     modes = centres
     for _ in range(6):

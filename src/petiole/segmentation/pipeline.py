@@ -1,14 +1,12 @@
 """From a cloud to its segmentation."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from petiole.cloud import Cloud
 from petiole.errors import UsageError
-from petiole.io import read
+from petiole.io import CloudLike, as_cloud
 from petiole.models.package import ModelPackage
 from petiole.models.registry import ModelLike, find_model
 from petiole.result import Segmentation
@@ -21,8 +19,6 @@ from petiole.segmentation.subject import Subject
 from petiole.segmentation.upright import choose_up, up_evidence
 from petiole.segmentation.views import Views
 from petiole.up import Up
-
-CloudLike = Cloud | str | os.PathLike[str] | ArrayLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +56,7 @@ def segment(
     upward = Up.given(up) if up else None
     package = find_model(model)
     predictor, spec = Predictor(package, device), package.spec
-    cloud = _as_cloud(cloud)
+    cloud = as_cloud(cloud)
     subject = Subject.of(cloud)
 
     parts = divide(predictor, subject.xyz, voxel)
@@ -93,12 +89,6 @@ def find_up(cloud: Cloud, device: str = "auto") -> Up:
     predictor = Predictor(find_model("organs"), device)
     parts = divide(predictor, Subject.of(cloud).xyz, None)
     return choose_up(np.mean([_up_evidence(Views(predictor, p.xyz / p.voxel), p) for p in parts], axis=0))
-
-
-def _as_cloud(cloud: CloudLike) -> Cloud:
-    if isinstance(cloud, str | os.PathLike):
-        return read(cloud)
-    return cloud if isinstance(cloud, Cloud) else Cloud(np.asarray(cloud))
 
 
 def _label(

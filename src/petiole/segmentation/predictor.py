@@ -13,6 +13,7 @@ from petiole.nets.inputs import Pyramid, crop_hierarchy
 from petiole.nets.pointnext import Outputs
 
 _PAIRS_AT_ONCE = 16_384
+_INNER = 0.7  # The share of a crop that counts as covered by it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +29,12 @@ class Prediction:
 
 
 class Predictor:
-    """A package's network on a device. `inner` is the share of a crop that counts as covered by it."""
+    """A package's network on a device."""
 
-    def __init__(
-        self, package: ModelPackage, device: str | torch.device = "auto", inner: float = 0.7
-    ) -> None:
+    def __init__(self, package: ModelPackage, device: str | torch.device = "auto") -> None:
         self.spec = package.spec
         self.device = choose_device(device)
         self.network = package.network().to(self.device)
-        self.inner = inner
 
     def class_mask(self, probabilities: np.ndarray, name: str) -> np.ndarray:
         """(M,) bool: where the network's most likely class has this name."""
@@ -50,7 +48,7 @@ class Predictor:
             np.zeros(len(xyz), np.float32),
             [],
         )
-        for crop, pyramid, out in self._crops(xyz):
+        for crop, pyramid, out in self.crops(xyz, self.spec.geometry.crop):
             values = torch.column_stack(
                 [out.logits.softmax(1), out.offset, out.log_radius, out.log_size, out.up]
             )
@@ -77,8 +75,9 @@ class Predictor:
             weights[rows] += weight
         return sums / weights
 
-    def _crops(self, xyz: np.ndarray) -> Iterator[tuple[Crop, Pyramid, Outputs]]:
-        for crop in cover(xyz, self.spec.geometry.crop, self.inner):
+    def crops(self, xyz: np.ndarray, size: int) -> Iterator[tuple[Crop, Pyramid, Outputs]]:
+        """Crops of `size` that cover (M, 3) voxel centres, each with the network's input and outputs."""
+        for crop in cover(xyz, size, _INNER):
             pyramid = Pyramid.of(crop_hierarchy(xyz[crop.index], self.spec)).map(lambda t: t.to(self.device))
             yield crop, pyramid, self.network(pyramid)
 

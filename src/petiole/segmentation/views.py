@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
 
-from petiole.geometry.hierarchy import interpolation
+from petiole.geometry.hierarchy import blend
+from petiole.geometry.rotations import random_rotation
 from petiole.geometry.voxels import point_spacing, voxelise
 from petiole.segmentation.granularity import FINEST
 from petiole.segmentation.predictor import Prediction, Predictor
@@ -49,8 +49,7 @@ class Views:
         xyz = self.sites.centres
         total = np.zeros((len(xyz), len(self._predictor.spec.network_classes)), np.float32)
         for view in self._views:
-            index, weights = interpolation(view.tree, xyz)
-            total += np.einsum("nkc,nk->nc", view.prediction.probabilities[index], weights)
+            total += blend(view.tree, view.prediction.probabilities, xyz)
         return total / len(self._views)
 
     def mask(self, name: str) -> np.ndarray:
@@ -83,6 +82,6 @@ class Views:
         return total / len(self._views)
 
     def _look(self, scale: float, seed: int) -> _View:
-        rotation = Rotation.from_quat(np.random.default_rng(seed).normal(size=4)).as_matrix()
+        rotation = random_rotation(np.random.default_rng(seed))
         centres = voxelise(self.sites.centres @ rotation, scale, self.sites.counts).centres
         return _View(KDTree(centres @ rotation.T), scale, rotation, self._predictor.predict(centres / scale))

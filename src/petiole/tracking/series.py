@@ -9,7 +9,7 @@ import numpy as np
 
 from petiole.cloud import Cloud, Unit
 from petiole.errors import CloudError
-from petiole.io import read
+from petiole.io import as_cloud
 from petiole.models.registry import ModelLike, find_model
 from petiole.result import Segmentation
 from petiole.tracking.growth import Growth, Visit, tabulate_growth
@@ -55,7 +55,7 @@ def track(
     for number, (scan, day) in enumerate(zip(series, times, strict=True), 1):
         file = os.fspath(scan) if isinstance(scan, str | os.PathLike) else None
         try:
-            segmentation = task.link(scan) if isinstance(scan, Segmentation) else task.label(_as_cloud(scan))
+            segmentation = task.link(scan) if isinstance(scan, Segmentation) else task.label(as_cloud(scan))
         except CloudError as error:
             raise CloudError(f"{file or f'scan {number}'}: {error}") from error
         traits = measure(segmentation, units)
@@ -64,9 +64,3 @@ def track(
         )
         clouds.append(tracked_cloud(segmentation))
     return Tracked(**vars(tabulate_growth(visits)), clouds=clouds)
-
-
-def _as_cloud(scan: Cloud | np.ndarray | str | os.PathLike[str]) -> Cloud:
-    if isinstance(scan, str | os.PathLike):
-        return read(scan)
-    return scan if isinstance(scan, Cloud) else Cloud(scan)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from petiole.cloud import METRES_PER_UNIT, Unit
-from petiole.geometry.graphs import as_graph, bridges, components, groups, near_edges
+from petiole.geometry.graphs import bridged_graph, components, groups, near_edges
 from petiole.geometry.voxels import rms_radius, size_for_count, voxelise
 from petiole.result import Segmentation
 
@@ -76,8 +76,7 @@ def _find_foot(xyz: np.ndarray, stem: np.ndarray, up: np.ndarray) -> int:
 def _ways_from(start: int, xyz: np.ndarray) -> np.ndarray:
     """(M,) lengths of the shortest paths through (M, 3) points. Gaps are crossed where they are narrowest."""
     edges, lengths, _ = near_edges(xyz, NEIGHBOURS)
-    crossings, gaps = bridges(xyz, components(len(xyz), edges))
-    graph = as_graph(len(xyz), np.hstack([edges, crossings]), np.append(lengths, gaps))
+    graph = bridged_graph(xyz, edges, lengths, components(len(xyz), edges))
     return np.asarray(dijkstra(graph, directed=False, indices=start))
 
 

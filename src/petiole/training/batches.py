@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from petiole.geometry.crops import nearest_crop
 from petiole.geometry.hierarchy import Hierarchy, concatenate
 from petiole.geometry.pairs import jump_pairs
+from petiole.geometry.rotations import random_rotation
 from petiole.geometry.voxels import voxelise
 from petiole.models.spec import ModelSpec
 from petiole.nets.inputs import Pyramid, crop_hierarchy
@@ -113,7 +113,7 @@ def make_sample(
     specimen: Specimen, voxel: float, spec: ModelSpec, rng: Generator
 ) -> tuple[Hierarchy, Targets]:
     """One crop of a specimen, turned at random."""
-    rotation = Rotation.from_quat(rng.normal(size=4)).as_matrix()
+    rotation = random_rotation(rng)
     voxels = voxelise(specimen.xyz @ (rotation / voxel), 1.0)
     speakers = np.empty(len(voxels), np.int64)  # A random point of each voxel gives it its label.
     order = rng.permutation(len(specimen))

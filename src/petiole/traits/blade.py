@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree, QhullError
 
 from petiole.geometry.cleaning import distinct_points
-from petiole.geometry.graphs import as_graph, bridges, components, near_edges, path_length, subsample, thin
+from petiole.geometry.graphs import bridged_graph, components, near_edges, path_length, subsample, thin
 from petiole.geometry.voxels import rms_radius
 from petiole.traits.outline import Outline
 from petiole.traits.sheet import Sheet, dot, flatten
@@ -107,8 +107,7 @@ def _lay_flat(xyz: np.ndarray) -> tuple[np.ndarray, Sheet, np.ndarray, float]:
     kept = counts[piece[cell]] >= SPECK * counts.max()
     if FEWEST_POINTS <= kept.sum() < len(xyz):
         return _lay_flat(xyz[kept])
-    links, gaps = bridges(nodes, piece)
-    graph = as_graph(len(nodes), np.hstack([edges, links]), np.append(lengths, gaps))
+    graph = bridged_graph(nodes, edges, lengths, piece)
     return xyz, *flatten(xyz, nodes, cell, graph)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from petiole.geometry.graphs import as_graph, bridges, components, group_means, near_edges, subsample, thin
+from petiole.geometry.graphs import bridged_graph, components, group_means, near_edges, subsample, thin
 
 FEWEST_POINTS = 12
 MOST_POINTS = 30_000
@@ -101,8 +101,7 @@ def trace(stem: np.ndarray, foliage: np.ndarray) -> Skeleton | None:
     edges, lengths, reach = near_edges(surface, 8)
     piece = components(len(surface), edges)
     foot = _foot(surface, piece, foliage, reach)
-    links, gaps = bridges(surface, piece)
-    graph = as_graph(len(surface), np.hstack([edges, links]), np.append(lengths, GAP_COST * gaps))
+    graph = bridged_graph(surface, edges, lengths, piece, GAP_COST)
     way, before, _ = dijkstra(graph, directed=False, indices=foot, return_predecessors=True, min_only=True)
 
     step = 1.5 * reach
