@@ -1,0 +1,1 @@
+"""Leaves from photographs: poses, depth, clean-up, masks, lifting and merging."""
