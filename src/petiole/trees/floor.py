@@ -1,0 +1,59 @@
+"""The floor of a cloud: its lowest solid point in each column of a grid, gathered chunk by chunk."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from petiole.geometry.voxels import group_sums
+
+LAYERS_PER_CELL = 4
+KEPT_LAYERS = 12
+SOLID = 0.04  # A layer with a smaller share of the points of its column's fullest one is noise.
+_BITS = 21
+
+
+@dataclass(frozen=True, eq=False)
+class _Layers:
+    """Thin slices of columns, by column and then upwards: (L,) keys, and (L, 4) sums of x, y, z and 1."""
+
+    keys: np.ndarray
+    sums: np.ndarray
+
+    @classmethod
+    def lowest(cls, keys: np.ndarray, sums: np.ndarray) -> "_Layers":
+        """Add up the rows that share a key, and keep the lowest layers of each column."""
+        keys, layer = np.unique(keys, return_inverse=True)
+        columns = keys >> _BITS
+        kept = np.arange(len(keys)) - np.searchsorted(columns, columns) < KEPT_LAYERS
+        return cls(keys[kept], group_sums(layer, sums)[kept])
+
+    @classmethod
+    def merged(cls, parts: list["_Layers"]) -> "_Layers":
+        return cls.lowest(np.concatenate([p.keys for p in parts]), np.concatenate([p.sums for p in parts]))
+
+
+def column_keys(xy: np.ndarray) -> np.ndarray:
+    """(N,) integers that name the unit square of each of the (N, 2 or more) points."""
+    return _index(xy[:, 0]) << _BITS | _index(xy[:, 1])
+
+
+def find_floor(chunks: Iterable[np.ndarray]) -> np.ndarray:
+    """(C, 3) a point for each occupied unit column, in the order of their keys. Chunks are (N, 3)."""
+    parts: list[_Layers] = []
+    for xyz in filter(len, chunks):
+        keys = column_keys(xyz) << _BITS | _index(xyz[:, 2] * LAYERS_PER_CELL)
+        parts.append(_Layers.lowest(keys, np.column_stack([xyz, np.ones(len(xyz))])))
+        if sum(len(part.keys) for part in parts[1:]) > len(parts[0].keys) / 2:
+            parts = [_Layers.merged(parts)]
+    layers = _Layers.merged(parts)
+    counts = layers.sums[:, 3]
+    _, starts, column = np.unique(layers.keys >> _BITS, return_index=True, return_inverse=True)
+    solid = np.flatnonzero(counts >= SOLID * np.maximum.reduceat(counts, starts)[column])
+    lowest = solid[np.unique(column[solid], return_index=True)[1]]
+    return np.asarray(layers.sums[lowest, :3] / counts[lowest, None])
+
+
+def _index(values: np.ndarray) -> np.ndarray:
+    half = 1 << (_BITS - 1)
+    return np.asarray(np.floor(np.clip(values, -half, half - 1)).astype(np.int64) + half)

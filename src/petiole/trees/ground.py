@@ -1,0 +1,183 @@
+"""The ground under trees, in any unit, or the finding that there is none.
+
+Smooth patches of the cloud's floor are the seeds, as in segment-based filtering. The ground grows from them
+by progressive densification, with local planes for a surface. All lengths here are in cells, and a cell is
+a hundredth of the stand's height.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from petiole.geometry.graphs import components, nearest_other, subsample
+from petiole.trees.floor import column_keys, find_floor
+
+SAMPLE_POINTS = 300_000
+CELLS_PER_HEIGHT = 100
+MOST_CELLS = 500_000
+NEIGHBOURS = 10
+SMOOTH = 0.1  # A smooth neighbourhood's thickness, over its radius.
+STEEPEST = np.radians(55)
+SMALLEST_PATCH = 25
+TERRACE = 1000  # A patch of this many cells is ground even if it lies on top of a cliff.
+STEP, RISE = 0.3, 0.15  # How far from the surface new ground may lie: this, and this per cell of distance.
+LONGEST_STEP = 16
+GROWTH_ROUNDS = 8
+REACH = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    """The ground's surface, as a plane in each column that holds a point.
+
+    Attributes:
+        origin: (3,) the grid's origin, and `cell` its step, in the cloud's units.
+        keys: (C,) the columns, sorted.
+        planes: (C, 3) the level at the column's corner, and its slopes along x and y.
+        seen: (C,) bool: ground was found in or beside the column. Elsewhere the plane is an estimate.
+        thickness: How far above the surface a point is still ground.
+    """
+
+    origin: np.ndarray
+    cell: float
+    keys: np.ndarray
+    planes: np.ndarray
+    seen: np.ndarray
+    thickness: float = 0.0
+
+    def heights(self, xyz: np.ndarray) -> np.ndarray:
+        """(N,) heights above the ground of points that the terrain was made from."""
+        return self._locate(xyz)[0] * self.cell
+
+    def is_ground(self, xyz: np.ndarray) -> np.ndarray:
+        """(N,) bool. False echoes from under the surface count as ground: they are no part of a tree."""
+        heights, seen = self._locate(xyz)
+        return np.asarray(seen & (heights < self.thickness))
+
+    def _locate(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        points = (xyz - self.origin) / self.cell
+        keys = column_keys(points)
+        at = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        level, along_x, along_y = self.planes[at].T
+        x, y = (points[:, :2] - np.floor(points[:, :2])).T
+        return points[:, 2] - level - along_x * x - along_y * y, self.seen[at] & (self.keys[at] == keys)
+
+
+def find_ground(xyz: np.ndarray) -> np.ndarray:
+    """(N,) bool: the ground among (N, 3) finite points with z up. All false if they have none."""
+    terrain = find_terrain(xyz[subsample(len(xyz), SAMPLE_POINTS)], [xyz])
+    return terrain.is_ground(xyz) if terrain else np.zeros(len(xyz), bool)
+
+
+def find_terrain(sample: np.ndarray, chunks: Iterable[np.ndarray]) -> Terrain | None:
+    """The terrain of a cloud, from a random (S, 3) sample and one pass over all its (N, 3) chunks."""
+    if len(sample) < SMALLEST_PATCH or not (cell := _choose_cell(sample)):
+        return None
+    origin = np.median(sample, axis=0) + cell / np.pi  # Off the lattice on which LAS stores points.
+    floor = find_floor((xyz - origin) / cell for xyz in chunks)
+    ground = _seeds(floor, (sample - origin) / cell)
+    if not ground.any():
+        return None
+    ground = _densify(floor, ground)
+    planes, distances = _planes(floor[ground], np.floor(floor[:, :2]))
+    terrain = Terrain(origin, cell, column_keys(floor), planes, distances < REACH)
+    heights, seen = terrain._locate(sample)
+    if not _is_bottom(heights, seen):
+        return None
+    return replace(terrain, thickness=_thickness(heights[seen]))
+
+
+def _choose_cell(sample: np.ndarray) -> float:
+    """A share of the stand's height, unless the points are too sparse for that or the land too wide."""
+    low, high = np.quantile(sample, [0.001, 0.999], axis=0)
+    height = float((high - low).max())
+    if not height:
+        return 0.0
+    xyz, finest = sample - np.median(sample, axis=0), 0.0
+    for _ in range(4):  # Ever narrower columns take in less of the slope.
+        width = height / 4
+        column = np.unique(column_keys(xyz / width + 1 / np.pi), return_inverse=True)[1]
+        counts = np.bincount(column)
+        levels, starts = xyz[np.lexsort([xyz[:, 2], column]), 2], counts.cumsum() - counts
+        spans = levels[starts + counts - 1 - counts // 100] - levels[starts + counts // 100]
+        finest = width * np.sqrt(len(counts) / min(MOST_CELLS, 2 * len(sample)))
+        if not spans.any():
+            break
+        height = float(np.quantile(spans, 0.75, weights=counts * spans, method="inverted_cdf"))
+        if height < 20 * finest:
+            break
+    return max(height / CELLS_PER_HEIGHT, float(finest))
+
+
+def _seeds(floor: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """(C,) bool: the wide, smooth patches of the floor that are bare and hang above no other."""
+    if len(floor) < SMALLEST_PATCH:
+        return np.zeros(len(floor), bool)
+    patch = _smooth_patches(floor)
+    column = np.searchsorted(column_keys(floor), column_keys(sample))
+    above = sample[:, 2] - floor[column, 2]
+    bare = np.bincount(column[(above > 2) & (above < 5)], minlength=len(floor)) == 0
+    seeds = (np.bincount(patch, bare) >= SMALLEST_PATCH)[patch]
+    while seeds.any():
+        points, piece = floor[seeds], np.unique(patch[seeds], return_inverse=True)[1]
+        sizes = np.bincount(piece)
+        gaps, shores = nearest_other(points[:, :2], piece, sizes[piece] < TERRACE)
+        hanging = np.bincount(piece, points[:, 2] - points[shores, 2] > 1 + 0.7 * gaps) > sizes / 4
+        if not hanging.any():
+            break
+        seeds[seeds] = ~hanging[piece]
+    return np.asarray(seeds)
+
+
+def _smooth_patches(floor: np.ndarray) -> np.ndarray:
+    """(C,) a number for each connected, smooth, not too steep part of the floor; other points stand alone."""
+    near = KDTree(floor).query(floor, NEIGHBOURS)[1]
+    offsets = floor[near]
+    offsets -= offsets.mean(axis=1, keepdims=True)
+    spreads, axes = np.linalg.eigh(offsets.mT @ offsets)
+    flat = spreads[:, 0] < SMOOTH**2 * np.minimum(spreads[:, 1:].sum(axis=1), 4 * spreads[:, 1])
+    smooth = flat & (np.abs(axes[:, 2, 0]) > np.cos(STEEPEST))
+    linked = smooth[:, None] & smooth[near]
+    return components(len(floor), np.stack([np.nonzero(linked)[0], near[linked]]))
+
+
+def _densify(floor: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """(C,) bool: the seeds, and the points of the floor that continue their surface."""
+    ground = seeds.copy()
+    for _ in range(GROWTH_ROUNDS):
+        rest = np.flatnonzero(~ground)
+        planes, distances = _planes(floor[ground], floor[rest, :2])
+        fits = (np.abs(floor[rest, 2] - planes[:, 0]) < STEP + RISE * distances) & (distances < LONGEST_STEP)
+        if not fits.any():
+            break
+        ground[rest[fits]] = True
+    return ground
+
+
+def _planes(ground: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(P, 3) level and slopes at (P, 2) places, from the nearest (G, 3) ground, and the (P,) way to that."""
+    distances, near = KDTree(ground[:, :2], balanced_tree=False).query(xy, NEIGHBOURS)
+    weights = 1 / (1 + distances**2)[..., None]
+    weights /= weights.sum(axis=1, keepdims=True)
+    offsets = ground[near]
+    centres = (weights * offsets).sum(axis=1)
+    offsets -= centres[:, None]
+    moments = (weights * offsets[..., :2]).mT @ offsets
+    slopes = np.linalg.solve(moments[..., :2] + 0.02 * np.eye(2), moments[..., 2:])[..., 0]
+    trusted = LONGEST_STEP / np.maximum(distances[:, 0], LONGEST_STEP)  # No slope is followed for ever.
+    levels = centres[:, 2] + trusted * ((xy - centres[:, :2]) * slopes).sum(axis=1)
+    return np.column_stack([levels, slopes]), distances[:, 0]
+
+
+def _is_bottom(heights: np.ndarray, seen: np.ndarray) -> bool:
+    """Whether little lies under the surface. A flat spray of a crown has the trunk under it."""
+    return bool((heights < -3)[seen].sum() < 0.2 * (np.abs(heights) < 1)[seen].sum())
+
+
+def _thickness(heights: np.ndarray) -> float:
+    """The top of the sheet of points on the surface. Its spread is read from below, where nothing grows."""
+    sheet = heights[np.abs(heights) < 0.5]
+    low, middle = np.quantile(sheet, [0.05, 0.5])
+    return float(max(middle + 2.5 * (middle - low), 0.1))
