@@ -25,15 +25,26 @@ def simulate(
     points: Annotated[int | None, Option(help="Points in each scan. By default 8,000 to 40,000.")] = None,
     plants: Annotated[int | None, Option(help="Plants in a row. By default mostly one.")] = None,
     file_format: Annotated[Literal["laz", "ply"], Option("--format", help="The scans' format.")] = "laz",
+    photos: Annotated[
+        bool, Option("--photos", help="Make turntable photos of each plant, not scans.")
+    ] = False,
+    views: Annotated[int, Option(min=3, max=360, help="With --photos: how many of each plant.")] = 32,
+    photo_size: Annotated[int, Option(min=128, max=2048, help="With --photos: their long side.")] = 1024,
 ) -> None:
     """Make scans of simulated plants, with exact labels and true leaf sizes.
 
     Whatever is not chosen varies from scan to scan. Run the same command again to finish an interrupted run.
     """
     from petiole.simulation.folder import simulate_folder
+    from petiole.simulation.photo_sets import simulate_photo_sets
     from petiole.simulation.scans import Choices
 
     choices = Choices(_names(species), _names(exclude), _names(sensor), _names(surroundings), points, plants)
+    if photos:
+        with progress("Photographing", count) as advance:
+            made = simulate_photo_sets(output, count, seed, choices, views, photo_size, advance)
+        say(f"Sets of photos in {output}: {made} new, {count - made} already there.")
+        return
     with progress("Simulating", count) as advance:
         made = simulate_folder(output, count, seed, choices, f".{file_format}", advance)
     say(f"Scans in {output}: {made} new, {count - made} already there. True sizes: {output / 'truth'}")
