@@ -9,6 +9,7 @@ import numpy as np
 from petiole.errors import CloudError
 
 Unit = Literal["m", "cm", "mm", "ft"]
+ClassNames = Mapping[str, Mapping[int, str]]  # By field, then by value.
 METRES_PER_UNIT: dict[Unit, float] = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 
 
@@ -22,6 +23,7 @@ class Cloud:
         unit: The unit that the file's own coordinate system states, if it does.
         missed: (N,) bool, true where the file marks a point as a scanner's miss.
         header: What a reader keeps so that a writer can restore it, keyed by format.
+        classes: What the values of a field of labels mean, where that is not the usual.
     """
 
     xyz: np.ndarray
@@ -29,6 +31,7 @@ class Cloud:
     unit: Unit | None = None
     missed: np.ndarray | None = None
     header: Mapping[str, Any] = field(default_factory=dict)
+    classes: ClassNames = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         try:

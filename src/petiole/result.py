@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from petiole.classes import ORGAN_CLASSES, LabelClass
-from petiole.cloud import Cloud
+from petiole.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass
+from petiole.cloud import ClassNames, Cloud
 from petiole.up import Up
 
 OUTPUT_FIELDS = ("plant_organ", "leaflet_id", "label_confidence", "plant_id", "fruit_id")
@@ -44,6 +44,11 @@ class Segmentation:
 
     def to_cloud(self) -> Cloud:
         """The input cloud with the output fields, which replace those of an earlier run."""
+        if self.field == "wood_class":  # Trees are not numbered, so a plot keeps the ids that it came with.
+            added = {self.field: self.labels, "label_confidence": self.confidence}
+            return replace(
+                self.cloud, fields={**self.cloud.fields, **added}, classes=self._names(TREE_CLASSES)
+            )
         kept = {name: values for name, values in self.cloud.fields.items() if name not in OUTPUT_FIELDS}
         added = {
             self.field: self.labels,
@@ -52,4 +57,11 @@ class Segmentation:
             "plant_id": self.plant_ids,
             "fruit_id": self.fruit_ids,
         }
-        return replace(self.cloud, fields={**kept, **added})
+        return replace(self.cloud, fields={**kept, **added}, classes=self._names(ORGAN_CLASSES))
+
+    def _names(self, usual: tuple[LabelClass, ...]) -> ClassNames:
+        """The cloud's `classes`, with those of these labels unless they are the `usual` ones."""
+        others = {field: names for field, names in self.cloud.classes.items() if field != self.field}
+        own = {label.value: label.name for label in self.classes}
+        is_usual = own.items() <= {(label.value, label.name) for label in usual}
+        return others if is_usual else others | {self.field: own}

@@ -1,9 +1,21 @@
 """Many files into one results folder: labelled clouds, tables and a report."""
 
 from petiole.batch.jobs import Job
-from petiole.batch.planning import Plan, plan_batch
+from petiole.batch.planning import Plan, plan_batch, plan_folders
+from petiole.batch.processing import process
 from petiole.batch.records import Record
-from petiole.batch.running import process, run_batch
-from petiole.batch.tasks import Segment, Traits
+from petiole.batch.running import run_batch
+from petiole.batch.tasks import Segment, Task, Traits
 
-__all__ = ["Job", "Plan", "Record", "Segment", "Traits", "plan_batch", "process", "run_batch"]
+__all__ = [
+    "Job",
+    "Plan",
+    "Record",
+    "Segment",
+    "Task",
+    "Traits",
+    "plan_batch",
+    "plan_folders",
+    "process",
+    "run_batch",
+]

@@ -1,20 +1,24 @@
-"""A results folder. It remembers each input's results and which files are its own, so that none is lost."""
+"""A results folder. It remembers each input's results and which files are its own, so that none is lost.
 
+A file is written to the folder's staging area, and moved into place only by the run that holds the folder.
+Whatever stops a writer, its remains are in that one place, and the next run clears them away.
+"""
+
+import errno
 import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from itertools import chain, count
 from pathlib import Path
+from uuid import uuid4
 
-from petiole.batch.records import Record
-from petiole.errors import UsageError
-from petiole.io.atomic import atomic_path
-from petiole.report.samples import Sample
-
-FORMAT_VERSION = 1
+from petiole.batch.records import FORMAT_VERSION, Record, restore_record
+from petiole.errors import FileError, UsageError
+from petiole.io.atomic import PARTIAL, atomic_path, writing
 
 
 @dataclass(frozen=True)
@@ -28,23 +32,56 @@ class ResultsFolder:
         """The hidden folder of records and of the digests of written files."""
         return self.path / ".petiole"
 
+    @property
+    def staging(self) -> Path:
+        return self.store.absolute() / "staging"
+
+    def cache(self, file: str) -> Path:
+        """A place for an input's intermediate results, which outlasts a run."""
+        return self._entry(file, ".cache").absolute()
+
     def create(self) -> None:
         try:
             self.store.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot write results to {self.path}: {error.strerror}") from error
 
+    @contextmanager
+    def held(self, state: object) -> Iterator[None]:
+        """Be the only run that writes here, provided that none has since the folder was in this `state`."""
+        self.create()
+        busy = f"another run is writing to {self.path}; wait for it to end, or choose another folder with -o"
+        with _locked(self.store / "lock", busy):
+            if self.state() != state:
+                raise UsageError(busy)
+            self._sweep()
+            try:
+                yield
+            finally:
+                self._sweep()
+
+    def state(self) -> object:
+        """A value that changes whenever a record does."""
+        with suppress(FileNotFoundError):
+            return {path.name: path.stat().st_mtime_ns for path in self._record_files()}
+        return None
+
     def records(self) -> list[Record]:
         """The results of every input so far, by name."""
-        return sorted(map(self._load, self.store.glob("[!.]*.json")), key=lambda record: record.file)
+        return sorted(map(self._load, self._record_files()), key=lambda record: record.file)
+
+    def record(self, file: str) -> Record | None:
+        path = self._entry(file, ".json")
+        return self._load(path) if path.exists() else None
 
     def keep(self, record: Record) -> None:
         """Store a record, in place of any with the same name."""
         stored = {"format_version": FORMAT_VERSION, **asdict(record)}
-        write_text(json.dumps(stored), self._entry(record.file, ".json"))
+        self._note(json.dumps(stored), self._entry(record.file, ".json"))
 
     def forget(self, file: str) -> None:
         self._entry(file, ".json").unlink(missing_ok=True)
+        shutil.rmtree(self.cache(file), ignore_errors=True)
 
     def has_written(self, path: Path) -> bool:
         """Whether a run into this folder wrote the file at this path, even if it was edited since."""
@@ -53,28 +90,74 @@ class ResultsFolder:
             file.is_relative_to(root) and self._entry(file.relative_to(root).as_posix(), ".sha256").exists()
         )
 
+    def stage(self, name: str) -> Path:
+        """A new path at which to write a file that is to get this name."""
+        return self.staging / (uuid4().hex + Path(name).suffix)
+
     def write(self, name: str, save: Callable[[Path], None]) -> str | None:
-        """Save a file. If it replaces one that is not as a run left it, keep a copy and return a warning."""
-        path, stamp = self.path / name, self._entry(name, ".sha256")
-        warning = None
-        if path.is_file() and not (stamp.exists() and stamp.read_text() == digest(path)):
-            copy = _keep_copy(path)
-            warning = f"{path} was edited, or not written by Petiole; its old content is kept as {copy.name}"
-        save(path)
-        write_text(digest(path), stamp)
+        """Save a file and `adopt` it."""
+        staged = self.stage(name)
+        try:
+            save(staged)
+        except FileError as error:
+            raise FileError(str(error).replace(str(staged), str(self.path / name))) from error
+        return self.adopt(staged, name, digest(staged))
+
+    def adopt(self, staged: Path, name: str, sha256: str) -> str | None:
+        """Move a file into place. If one is there that is not as a run left it, keep that and say so."""
+        path, warning = self.path / name, None
+        with writing(path):
+            old = digest(path) if path.is_file() else None
+            if old and old != sha256 and old not in self._digests(name):
+                kept, old = path.rename(_backup_name(path)).name, None
+                warning = f"{path} was edited, or not written by Petiole; its old content is kept as {kept}"
+            # Both are its own, so that a kill between these two steps leaves nothing that looks edited.
+            self._note(f"{sha256} {old or ''}".strip(), self._entry(name, ".sha256"))
+            _move(staged, path)
         return warning
+
+    def remove(self, name: str) -> str | None:
+        """Delete an output that another has replaced. If it is not as a run left it, keep it and say so."""
+        path = self.path / name
+        if path.is_file() and digest(path) not in self._digests(name):
+            return f"{path} is no longer among the results, but is kept because it was edited"
+        with writing(path):
+            if path.is_file():
+                path.unlink()
+            self._entry(name, ".sha256").unlink(missing_ok=True)
+        return None
+
+    def _digests(self, name: str) -> list[str]:
+        stamp = self._entry(name, ".sha256")
+        return stamp.read_text().split() if stamp.exists() else []
+
+    def _note(self, text: str, path: Path) -> None:
+        try:
+            write_text(text, path)
+        except FileError as error:
+            raise FileError(str(error).replace(str(path), str(self.path))) from error
+
+    def _sweep(self) -> None:
+        shutil.rmtree(self.staging, ignore_errors=True)
+        for partial in self.store.glob(f"{PARTIAL}*"):
+            partial.unlink(missing_ok=True)
+
+    def _record_files(self) -> Iterator[Path]:
+        return self.store.glob("[!.]*.json")
 
     def _entry(self, name: str, suffix: str) -> Path:
         return self.store / (hashlib.sha256(os.fsencode(name)).hexdigest()[:24] + suffix)
 
     def _load(self, path: Path) -> Record:
         try:
-            stored = json.loads(path.read_bytes())
-            if stored.pop("format_version") == FORMAT_VERSION:
-                return Record(**stored | {"samples": [Sample(**sample) for sample in stored["samples"]]})
-        except (ValueError, TypeError, KeyError) as error:
+            record = restore_record(json.loads(path.read_bytes()))
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise UsageError(f"{path} is damaged; delete it, or choose another folder with -o") from error
-        raise UsageError(f"{self.path} holds results of another version of Petiole; choose another with -o")
+        if record is None:
+            raise UsageError(
+                f"{self.path} holds results of another version of Petiole; choose another with -o"
+            )
+        return record
 
 
 def digest(path: Path) -> str:
@@ -88,9 +171,32 @@ def write_text(text: str, path: Path) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
-def _keep_copy(path: Path) -> Path:
+@contextmanager
+def _locked(path: Path, busy: str) -> Iterator[None]:
+    """Hold a lock that the system lifts when its process ends, however that is."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(path, blocking=False, fallback_to_soft=False))
+        except Timeout:
+            raise UsageError(busy) from None
+        except OSError:
+            pass  # Some network disks have no locks.
+        yield
+
+
+def _backup_name(path: Path) -> Path:
     names = (path.with_name(f"{path.name}.bak{number}") for number in chain([""], map(str, count(2))))
-    copy = next(name for name in names if not os.path.lexists(name))
-    with atomic_path(copy) as temporary:
-        shutil.copyfile(path, temporary)
-    return copy
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _move(staged: Path, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        staged.replace(path)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with atomic_path(path) as temporary:  # The sub-folder is a link to another disk.
+            shutil.move(staged, temporary)

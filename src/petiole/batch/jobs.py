@@ -4,14 +4,23 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from petiole.batch.folder import ResultsFolder, digest
+from petiole.batch.folder import ResultsFolder
 from petiole.batch.records import Record
+from petiole.cloud import ClassNames
+from petiole.errors import PetioleError
 from petiole.io.fields import unused_name
 from petiole.io.inputs import Input
+
+Digest = Callable[[Path], str]
+Namer = Callable[
+    [str, Path], Iterator[str]
+]  # From an input's name and path to its output's names, best first.
+
+_FOLDER_CLOUD = "plant.ply"
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,8 @@ class Job:
     Attributes:
         path: The file to read.
         replaces: The name under which an earlier run kept the results of this input.
+        supersedes: Its earlier output, if the new one has another name.
+        names: The names of its classes, if it is the output of a run that recorded them.
     """
 
     path: Path
@@ -28,6 +39,8 @@ class Job:
     source: str
     output: str | None
     replaces: str | None
+    supersedes: str | None = None
+    names: ClassNames = field(default_factory=dict)
 
 
 def identity(path: Path | str) -> object:
@@ -39,19 +52,28 @@ def identity(path: Path | str) -> object:
     return status.st_dev, status.st_ino
 
 
+def digest_if_readable(digest: Digest, path: Path) -> str | None:
+    """None for an input that the run itself will report as bad."""
+    try:
+        return digest(path) if path.is_file() or path.is_dir() else None
+    except (OSError, PetioleError):
+        return None
+
+
 def writing_jobs(
     inputs: Sequence[Input],
     folder: ResultsFolder,
     earlier: Sequence[Record],
-    suffix: Callable[[Path], str],
+    digest: Digest,
+    namer: Namer,
     tables: Collection[Path],
     reserved: Collection[str],
 ) -> list[Job]:
-    """Jobs that each write a cloud, with the `suffix` for its input, to a place of its own.
+    """Jobs that each write a cloud to a place of its own, the first free one that the `namer` offers.
 
     No output is an input of this run or an earlier one, one of the user's `tables`, or a `reserved` name.
     """
-    before = _earlier_records(inputs, earlier)
+    before = _earlier_records(inputs, earlier, digest)
     others = _others(earlier, before)
     files = _table_names(inputs, before, {record.file for record in others})
     sources: list[Path | str] = [
@@ -71,27 +93,40 @@ def writing_jobs(
 
     def priority(index: int) -> tuple[bool, bool]:
         """An input keeps its earlier output. Then a.ply comes before a.xyz for the name a.ply."""
-        path = inputs[index].path
-        return before[index] is None, path.suffix.lower() != suffix(path)
+        best = next(namer(files[index], inputs[index].path))
+        return before[index] is None, best.casefold() != files[index].casefold()
 
-    outputs = {
-        index: claim(_output_names(files[index], suffix(inputs[index].path), before[index]))
-        for index in sorted(range(len(inputs)), key=priority)
-    }
+    def choices(index: int) -> Iterator[str]:
+        names, record = namer(files[index], inputs[index].path), before[index]
+        best = next(names)
+        old = record.output if record and record.file == files[index] else None
+        if old and PurePosixPath(old).suffix == PurePosixPath(best).suffix:
+            yield old
+        yield best
+        yield from names
+
+    def superseded(record: Record | None) -> str | None:
+        old = record.output if record else None
+        in_use = old and (_place(folder.path / old) in taken or identity(folder.path / old) in protected)
+        return None if in_use else old
+
+    outputs = {index: claim(choices(index)) for index in sorted(range(len(inputs)), key=priority)}
     return [
-        Job(item.path, file, _absolute(item.path), outputs[index], record.file if record else None)
-        for index, (item, file, record) in enumerate(zip(inputs, files, before, strict=True))
+        Job(item.path, file, _absolute(item.path), outputs[index], old.file if old else None, superseded(old))
+        for index, (item, file, old) in enumerate(zip(inputs, files, before, strict=True))
     ]
 
 
-def reading_jobs(inputs: Sequence[Input], folder: ResultsFolder, earlier: Sequence[Record]) -> list[Job]:
+def reading_jobs(
+    inputs: Sequence[Input], folder: ResultsFolder, earlier: Sequence[Record], digest: Digest
+) -> list[Job]:
     """Jobs that write no cloud. An earlier output, corrected in place, takes over the rows of its scan."""
     outputs = {os.path.realpath(folder.path / record.output): record for record in earlier if record.output}
     corrected = [(item, outputs[key]) for item in inputs if (key := os.path.realpath(item.path)) in outputs]
     scans = {os.path.realpath(record.source) for _, record in corrected}
     rest = [item for item in inputs if os.path.realpath(item.path) not in scans | outputs.keys()]
 
-    before = _earlier_records(rest, _others(earlier, [record for _, record in corrected]))
+    before = _earlier_records(rest, _others(earlier, [record for _, record in corrected]), digest)
     files = _table_names(rest, before, {record.file for record in _others(earlier, before)})
     return [Job(item.path, old.file, old.source, old.output, old.file) for item, old in corrected] + [
         Job(
@@ -101,7 +136,9 @@ def reading_jobs(inputs: Sequence[Input], folder: ResultsFolder, earlier: Sequen
     ]
 
 
-def _earlier_records(inputs: Sequence[Input], earlier: Sequence[Record]) -> list[Record | None]:
+def _earlier_records(
+    inputs: Sequence[Input], earlier: Sequence[Record], digest: Digest
+) -> list[Record | None]:
     """The earlier record of each input: of the same path or, if it has moved, the same name and content."""
     by_source = {os.path.realpath(record.source): record for record in earlier}
     same_path = [by_source.pop(os.path.realpath(item.path), None) for item in inputs]
@@ -109,10 +146,8 @@ def _earlier_records(inputs: Sequence[Input], earlier: Sequence[Record]) -> list
 
     def moved(item: Input) -> Record | None:
         record = by_name.get(item.relative.as_posix())
-        readable = item.path.is_file() and os.access(item.path, os.R_OK)
-        return (
-            by_name.pop(record.file) if record and readable and record.sha256 == digest(item.path) else None
-        )
+        same = record and record.sha256 and record.sha256 == digest_if_readable(digest, item.path)
+        return by_name.pop(record.file) if record and same else None
 
     return [record or moved(item) for item, record in zip(inputs, same_path, strict=True)]
 
@@ -144,10 +179,16 @@ def _table_names(inputs: Sequence[Input], before: Sequence[Record | None], taken
     return names
 
 
-def _output_names(file: str, suffix: str, record: Record | None) -> Iterator[str]:
-    """The names that an input's output may have, the best first."""
-    if record and record.file == file and record.output and record.output.endswith(suffix):
-        yield record.output
+def names_for_folder(file: str, alone: bool) -> Iterator[str]:
+    """The names that the cloud of a folder of photos may have."""
+    if alone:
+        yield _FOLDER_CLOUD
+    yield f"{file}/{_FOLDER_CLOUD}"
+    yield from (f"{file}_{number}/{_FOLDER_CLOUD}" for number in count(2))
+
+
+def names_for_scan(file: str, suffix: str) -> Iterator[str]:
+    """The names that a scan's output may have."""
     own_suffix = PurePosixPath(file).suffix
     stem = file.removesuffix(own_suffix)
     yield stem + suffix

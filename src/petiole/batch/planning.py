@@ -3,18 +3,27 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from petiole import __version__
+from petiole.batch.finished import find_finished
 from petiole.batch.folder import ResultsFolder
-from petiole.batch.jobs import Job, identity, reading_jobs, writing_jobs
+from petiole.batch.jobs import (
+    Job,
+    Namer,
+    identity,
+    names_for_folder,
+    names_for_scan,
+    reading_jobs,
+    writing_jobs,
+)
 from petiole.batch.metadata import Metadata, read_metadata
 from petiole.batch.records import OWN_COLUMNS, Record
 from petiole.batch.summary import SUMMARY_FILES
-from petiole.batch.tasks import Segment, Task
+from petiole.batch.tasks import Segment, Task, Traits
 from petiole.errors import UsageError
 from petiole.io.inputs import Input, find_inputs
 
@@ -30,6 +39,8 @@ class Plan:
         metadata: The user's own values by file, from this run's table or else from an earlier one.
         obsolete: The names of earlier failures whose files are gone.
         warnings: What the user should know before the work starts.
+        finished: The results, by name, of the jobs that need not be done again.
+        state: That of the folder when all this was decided.
     """
 
     folder: ResultsFolder
@@ -39,71 +50,124 @@ class Plan:
     metadata: dict[str, dict[str, str]]
     obsolete: list[str]
     warnings: list[str]
+    finished: dict[str, Record]
+    state: object
 
 
-def plan_batch(paths: Sequence[Path], output: Path, task: Task, metadata: Path | None = None) -> Plan:
+def plan_batch(
+    paths: Sequence[Path], output: Path, task: Segment | Traits, metadata: Path | None = None
+) -> Plan:
     """Plan a task on files and folders. Results that `output` holds of other inputs will be kept."""
     folder = ResultsFolder(output)
-    tables = [metadata] if metadata else []
-    summaries = [output / name for name in SUMMARY_FILES]
-    inputs = _find_scans(paths, folder, task, tables)
-    _refuse_to_replace([*(item.path for item in inputs), *tables], summaries)
+    passed: list[Path] = []
+    found = find_inputs(paths, exclude=output, on_excluded=passed.append)
+    made = _earlier_outputs(found)
+    inputs = _scans_among(found, paths, made, folder, task, metadata)
+    namer = (
+        (lambda file, path: names_for_scan(file, task.suffix(path))) if isinstance(task, Segment) else None
+    )
+    plan = _plan(inputs, folder, task, metadata, namer, made)
+    if unread := _unread_scans(passed[:1], found, folder):
+        plan.warnings.append(
+            f"clouds in {output} are left out unless that folder is named too: {_listed(unread)}"
+        )
+    return plan
 
-    stored = folder.records()
-    obsolete = [record.file for record in stored if record.error and not Path(record.source).is_file()]
+
+def plan_folders(folders: Sequence[Path], output: Path, task: Task, metadata: Path | None = None) -> Plan:
+    """Plan a task that makes one cloud of each folder: ``plant.ply``, or ``NAME/plant.ply`` for several."""
+    distinct = {os.path.realpath(folder): folder for folder in folders}
+    inputs = [Input(folder, Path(folder.resolve().name)) for folder in distinct.values()]
+    return _plan(
+        inputs,
+        ResultsFolder(output),
+        task,
+        metadata,
+        lambda file, _: names_for_folder(file, len(inputs) == 1),
+        {},
+    )
+
+
+def _plan(
+    inputs: Sequence[Input],
+    folder: ResultsFolder,
+    task: Task,
+    metadata: Path | None,
+    namer: Namer | None,
+    made: dict[str, Record],
+) -> Plan:
+    """`namer` is None for a task that writes no clouds, and `made` is as `_earlier_outputs` returns it."""
+    tables = [metadata] if metadata else []
+    _refuse_to_replace(
+        [*(item.path for item in inputs), *tables], [folder.path / name for name in SUMMARY_FILES]
+    )
+    state, stored = folder.state(), folder.records()
+    obsolete = [record.file for record in stored if record.error and _is_gone(record)]
     earlier = [record for record in stored if record.file not in obsolete]
-    if isinstance(task, Segment):
-        jobs = writing_jobs(inputs, folder, earlier, task.suffix, tables, SUMMARY_FILES)
+    if namer:
+        jobs = writing_jobs(inputs, folder, earlier, task.digest, namer, tables, SUMMARY_FILES)
     else:
-        jobs = reading_jobs(inputs, folder, earlier)
+        jobs = reading_jobs(inputs, folder, earlier, task.digest)
+    jobs = [
+        replace(job, names=maker.names) if (maker := made.get(os.path.realpath(job.path))) else job
+        for job in jobs
+    ]
+
     values, warnings = _join(metadata, jobs, earlier) if metadata else ({}, [])
-    if unread := _unread_scans(paths, folder):
-        warnings.append(f"clouds in {output} are left out unless that folder is named too: {_listed(unread)}")
     if "leaf" not in task.class_names().values():
         warnings.append("no class is named 'leaf', so no leaves are measured")
     known = {record.file: record.metadata for record in earlier}
     values = {job.file: known[job.replaces] for job in jobs if job.replaces} | values
-    return Plan(folder, task, jobs, _describe(task, metadata), values, obsolete, warnings)
+    run = _describe(task, metadata)
+    finished = find_finished(jobs, earlier, folder, task, run) if task.independent else {}
+    return Plan(folder, task, jobs, run, values, obsolete, warnings, finished, state)
 
 
-def _find_scans(paths: Sequence[Path], folder: ResultsFolder, task: Task, tables: list[Path]) -> list[Input]:
+def _is_gone(record: Record) -> bool:
+    source = Path(record.source)
+    return not (source.is_dir() if record.run["command"] == "photos" else source.is_file())
+
+
+def _scans_among(
+    found: Sequence[Input],
+    paths: Sequence[Path],
+    made: dict[str, Record],
+    folder: ResultsFolder,
+    task: Task,
+    table: Path | None,
+) -> list[Input]:
     """The inputs. From folders, neither the user's table nor an earlier output is a scan to segment."""
     named = {os.path.realpath(path) for path in paths}
-    passed_over = {identity(table) for table in tables}
+    sources = {os.path.realpath(item.path) for item in found}
 
     def is_scan(path: Path) -> bool:
-        own = isinstance(task, Segment) and folder.has_written(path) and os.path.realpath(path) not in named
-        return not own and identity(path) not in passed_over
-
-    inputs = [item for item in find_inputs(paths, exclude=folder.path) if is_scan(item.path)]
-    if isinstance(task, Segment):
-        copies = _labelled_copies(inputs) - named
-        inputs = [item for item in inputs if os.path.realpath(item.path) not in copies]
-    if not inputs:
-        raise UsageError(
-            f"there are no scans in {', '.join(map(str, paths))}, only tables or earlier results"
+        real = os.path.realpath(path)
+        is_copy = folder.has_written(path) or (
+            real in made and os.path.realpath(made[real].source) in sources
         )
-    return inputs
+        is_table = table is not None and identity(path) == identity(table)
+        return not is_table and not (task.writes and is_copy and real not in named)
+
+    if inputs := [item for item in found if is_scan(item.path)]:
+        return inputs
+    raise UsageError(f"there are no scans in {', '.join(map(str, paths))}, only tables or earlier results")
 
 
-def _labelled_copies(inputs: Sequence[Input]) -> set[str]:
-    """The real paths of these inputs' outputs in other results folders that lie among them."""
-    paths = {os.path.realpath(item.path) for item in inputs}
-    folders = {ResultsFolder(up) for item in inputs for up in item.path.parents[: len(item.relative.parts)]}
-    copies = set()
-    for folder in folders:
-        with suppress(UsageError):  # Records that cannot be read must not stop a run into another folder.
-            for record in folder.records():
-                if record.output and os.path.realpath(record.source) in paths:
-                    copies.add(os.path.realpath(folder.path / record.output))
-    return copies
+def _earlier_outputs(inputs: Sequence[Input]) -> dict[str, Record]:
+    """The records of all results folders that hold some of these inputs, by the real path of their output."""
+    places = {Path(os.path.realpath(item.path.parent)) for item in inputs}
+    made = {}
+    for folder in map(ResultsFolder, sorted({up for place in places for up in (place, *place.parents)})):
+        with suppress(UsageError, OSError):  # Records that cannot be read must not stop a run elsewhere.
+            made |= {os.path.realpath(folder.path / r.output): r for r in folder.records() if r.output}
+    return made
 
 
-def _unread_scans(paths: Sequence[Path], folder: ResultsFolder) -> list[str]:
+def _unread_scans(passed: Sequence[Path], found: Sequence[Input], folder: ResultsFolder) -> list[str]:
     """The user's own clouds that are passed over because they lie in the results folder."""
-    found = {item.path for item in find_inputs(paths)}
-    unread = found - {item.path for item in find_inputs(paths, exclude=folder.path)}
-    return sorted(str(path) for path in unread if not folder.has_written(path))
+    read = {os.path.realpath(item.path) for item in found}
+    unread = (item.path for item in find_inputs(passed) if os.path.realpath(item.path) not in read)
+    return [str(path) for path in unread if path.is_file() and not folder.has_written(path)]
 
 
 def _refuse_to_replace(inputs: Sequence[Path], summaries: Sequence[Path]) -> None:

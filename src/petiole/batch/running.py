@@ -1,73 +1,129 @@
-"""The work of a batch: one function for each file, and the loop around it."""
+"""A batch from start to end. Workers write to the staging area; only this process changes the results."""
 
-from collections.abc import Callable
-from dataclasses import asdict, replace
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 
-from petiole.batch.folder import ResultsFolder, digest
 from petiole.batch.jobs import Job
 from petiole.batch.planning import Plan
+from petiole.batch.processing import Assignment, explain, process
 from petiole.batch.records import Record
 from petiole.batch.summary import write_summary
-from petiole.batch.tasks import Segment, Task
-from petiole.batch.workers import explain, work_through
-from petiole.io import read
-from petiole.report.samples import MOST_POINTS, points_each, sample_plants
-from petiole.traits import measure
+from petiole.errors import FileError
+from petiole.report.samples import points_each
+from petiole.workers import Workers
 
-
-def process(job: Job, task: Task, folder: ResultsFolder, sample_points: int = MOST_POINTS) -> Record:
-    """Read, label, write and measure one file. Labels are saved first, so no later error loses them."""
-    segmentation, sha256 = task.label(read(job.path)), digest(job.path)
-    warning = None
-    if isinstance(task, Segment) and job.output:
-        warning = folder.write(job.output, partial(task.save, segmentation))
-    measurements = measure(segmentation, task.units)
-    return Record(
-        job.file,
-        job.source,
-        job.output,
-        sha256=sha256,
-        warning=warning,
-        plants=measurements.plants.to_dicts(),
-        leaves=measurements.leaves.to_dicts(),
-        samples=sample_plants(segmentation, sample_points),
-        classes=[asdict(label) for label in segmentation.classes],
-    )
+Progress = Callable[[str, int, int], None]
 
 
 def run_batch(
     plan: Plan,
-    processes: int = 1,
+    workers: Workers | None = None,
     on_done: Callable[[Job, Record], None] = lambda job, record: None,
     on_warning: Callable[[str], None] = lambda warning: None,
+    on_progress: Progress = lambda stage, done, total: None,
+    on_end: Callable[[], None] = lambda: None,
 ) -> list[Record]:
-    """Do every job, and return all the folder's records. If interrupted, the tables hold what was done."""
-    if isinstance(plan.task, Segment):
+    """Do every job that is not finished, and return all the folder's records.
+
+    If the run is interrupted, the tables hold what was done.
+
+    Args:
+        workers: By default the work is done in this process, in order.
+        on_done: Called for each job, first for those that an earlier run finished.
+        on_progress: Called with the stage, and its steps done and in all, within an input that takes long.
+        on_end: Called last, while no other run can write to the folder, also after an interruption.
+    """
+    workers, folder = workers or Workers(), plan.folder
+    pending = [job for job in plan.jobs if job.file not in plan.finished]
+    if pending and not workers.remote:
         plan.task.check()
-    plan.folder.create()
-    for file in plan.obsolete:
-        plan.folder.forget(file)
-    work = partial(process, task=plan.task, folder=plan.folder, sample_points=points_each(len(plan.jobs)))
-    try:
-        for job, record in work_through(work, plan.jobs, processes):
-            if isinstance(record, Exception):
-                record = Record(job.file, job.source, job.output, error=explain(record, job.path))
-            _keep(plan, job, record)
-            if record.warning:
-                on_warning(record.warning)
-            on_done(job, record)
-    finally:
-        records = _with_metadata(plan)
-        for warning in write_summary(plan.folder, records, plan.run):
-            on_warning(warning)
+    with folder.held(plan.state):
+        if pending and workers.remote:
+            _check_remotely(plan, workers)
+        for file in plan.obsolete:
+            folder.forget(file)
+        keeper = _Keeper(plan, on_done, on_warning)
+        try:
+            for job in plan.jobs:
+                if job.file in plan.finished:
+                    keeper.keep(job, plan.finished[job.file])
+            assignments = [_assign(plan, job) for job in pending]
+            jobs = {job.file: job for job in pending}
+            for assignment, outcome in _outcomes(plan, assignments, workers, on_progress):
+                keeper.receive(jobs[assignment.job.file], assignment, outcome)
+        finally:
+            records = _with_metadata(plan)
+            for warning in write_summary(folder, records, plan.run):
+                on_warning(warning)
+            on_end()
     return records
 
 
-def _keep(plan: Plan, job: Job, record: Record) -> None:
-    plan.folder.keep(replace(record, run=plan.run, metadata=plan.metadata.get(job.file, {})))
-    if job.replaces and all(job.replaces != other.file for other in plan.jobs):
-        plan.folder.forget(job.replaces)
+def _check_remotely(plan: Plan, workers: Workers) -> None:
+    """A login node may lack the GPU that its workers have, so they check the task."""
+    token = plan.folder.stage("")
+    token.mkdir(parents=True)
+    workers.shared = [token]
+    list(workers.map(methodcaller("check"), [plan.task]))
+
+
+def _assign(plan: Plan, job: Job) -> Assignment:
+    staged = plan.folder.stage(job.output) if plan.task.writes and job.output else None
+    there = replace(job, path=job.path.absolute())
+    return Assignment(there, staged, plan.folder.cache(job.file), present=os.path.exists(job.path))  # noqa: PTH110
+
+
+def _outcomes(
+    plan: Plan, assignments: Sequence[Assignment], workers: Workers, on_progress: Progress
+) -> Iterator[tuple[Assignment, Record | Exception]]:
+    work = partial(process, task=plan.task, sample_points=points_each(len(plan.jobs)))
+    memory = max((plan.task.memory(one.job.path) for one in assignments), default=0)
+    yield from workers.attempts(work, assignments, memory=memory)
+
+
+@dataclass(frozen=True)
+class _Keeper:
+    """Puts results into the folder. The record goes last, so a job is finished only if all else is there."""
+
+    plan: Plan
+    on_done: Callable[[Job, Record], None]
+    on_warning: Callable[[str], None]
+
+    def receive(self, job: Job, assignment: Assignment, outcome: Record | Exception) -> None:
+        staged = assignment.staged
+        if isinstance(outcome, Record) and staged and job.output and outcome.output_sha256:
+            try:
+                self._warn(self.plan.folder.adopt(staged, job.output, outcome.output_sha256))
+            except FileError as error:
+                outcome = error
+        if isinstance(outcome, Exception):
+            reason = explain(outcome, assignment.job.path)
+            if staged and job.output:
+                staged.unlink(missing_ok=True)
+                reason = reason.replace(str(staged), str(self.plan.folder.path / job.output))
+            outcome = Record(job.file, job.source, job.supersedes or job.output, error=reason)
+        elif job.supersedes:
+            self._warn(self.plan.folder.remove(job.supersedes))
+        if not outcome.output_sha256 and job.replaces and (old := self.plan.folder.record(job.replaces)):
+            outcome = replace(outcome, names={**old.names, **outcome.names})  # Its earlier output stands.
+        self.keep(job, outcome)
+
+    def keep(self, job: Job, record: Record) -> None:
+        plan = self.plan
+        record = replace(record, source=job.source, run=plan.run, metadata=plan.metadata.get(job.file, {}))
+        plan.folder.keep(record)
+        if job.replaces and job.replaces != job.file and all(job.replaces != j.file for j in plan.jobs):
+            plan.folder.forget(job.replaces)
+        for warning in record.warnings:
+            self._warn(f"{job.file}: {warning}")
+        self.on_done(job, record)
+
+    def _warn(self, warning: str | None) -> None:
+        if warning:
+            self.on_warning(warning)
 
 
 def _with_metadata(plan: Plan) -> list[Record]:

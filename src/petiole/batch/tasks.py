@@ -1,28 +1,81 @@
-"""The two things that a batch can do to a cloud before it is measured."""
+"""What a batch can do to an input before it is measured."""
 
 import hashlib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import petiole
+from petiole.batch.folder import digest
+from petiole.batch.jobs import Job
 from petiole.batch.plantcloudfit import write_plantcloudfit
 from petiole.classes import ORGAN_CLASSES
 from petiole.cloud import Cloud, Unit
-from petiole.errors import CloudError, UsageError
-from petiole.io import WRITABLE, write
-from petiole.io.fields import field_name
+from petiole.errors import UsageError
+from petiole.io import WRITABLE, read, write
 from petiole.models.package import ModelPackage
 from petiole.result import Segmentation
 from petiole.traits.labelled import from_labels
 
 Format = Literal["ply", "las", "laz", "txt", "plantcloudfit"]
 
+_BYTES_PER_POINT = 400  # At the peak of labelling and measuring.
+
+
+class Task(ABC):
+    """How an input becomes a segmentation. It is pickled for workers in other processes."""
+
+    writes: ClassVar[bool] = True  # Whether each input gives a labelled cloud.
+    independent: ClassVar[bool] = True  # Whether an input's results are the same whatever the others are.
+    units: Unit | None
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The ``command``, ``model`` and ``settings``, for ``run.json``. A change redoes inputs."""
+
+    @abstractmethod
+    def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        """The job's input, labelled. The folder `cache` is this input's own, and may not exist yet."""
+
+    def check(self) -> None:  # noqa: B027 (most tasks have nothing to check)
+        """Raise now what would otherwise fail every input."""
+
+    def class_names(self) -> dict[int, str]:
+        """What the values of the labels mean."""
+        return {label.value: label.name for label in ORGAN_CLASSES}
+
+    def digest(self, path: Path) -> str:
+        """A digest of an input's content."""
+        return digest(path)
+
+    def memory(self, path: Path) -> int:
+        """About the most bytes that work on an input takes, judged by the size of its file."""
+        with suppress(OSError):
+            return path.stat().st_size // (4 if path.suffix.lower() == ".laz" else 12) * _BYTES_PER_POINT
+        return 0
+
+    def save(self, segmentation: Segmentation, path: Path) -> None:
+        write(segmentation.to_cloud(), path)
+
+
+class CloudTask(Task):
+    """A task whose inputs are point clouds."""
+
+    @abstractmethod
+    def label(self, cloud: Cloud) -> Segmentation:
+        """The cloud's labels."""
+
+    def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        cloud = read(job.path)
+        return self.label(replace(cloud, classes={**job.names, **cloud.classes}))
+
 
 @dataclass(frozen=True)
-class Segment:
+class Segment(CloudTask):
     """Label a cloud with a model, and write it. The settings are those of ``petiole segment``."""
 
     model: ModelPackage
@@ -33,7 +86,7 @@ class Segment:
     device: str = "auto"
 
     def check(self) -> None:
-        """Raise now what would otherwise fail every input. Imports torch."""
+        """Imports torch."""
         from petiole.nets.device import choose_device
 
         if self.voxel is not None and not 0 < self.voxel < math.inf:
@@ -42,12 +95,10 @@ class Segment:
         self.model.network()
 
     def describe(self) -> dict[str, Any]:
-        """The command, model and settings, for ``run.json``."""
         settings = {name: value for name, value in vars(self).items() if name != "model"}
         return {"command": "segment", "model": describe_model(self.model), "settings": settings}
 
     def class_names(self) -> dict[int, str]:
-        """What the values of the labels mean."""
         return {label.value: label.name for label in self.model.spec.classes}
 
     def label(self, cloud: Cloud) -> Segmentation:
@@ -63,12 +114,14 @@ class Segment:
         if self.format == "plantcloudfit":
             write_plantcloudfit(segmentation, path)
         else:
-            write(segmentation.to_cloud(), path)
+            super().save(segmentation, path)
 
 
 @dataclass(frozen=True)
-class Traits:
+class Traits(CloudTask):
     """Take the labels that a cloud has. The settings are those of ``petiole traits``."""
+
+    writes: ClassVar[bool] = False
 
     label_field: str = "plant_organ"
     instance_field: str = "leaflet_id"
@@ -77,34 +130,31 @@ class Traits:
     up: str | None = None
 
     def describe(self) -> dict[str, Any]:
-        """The command and settings, for ``run.json``."""
         return {"command": "traits", "model": None, "settings": dict(vars(self))}
 
     def class_names(self) -> dict[int, str]:
-        """What the values of the labels mean."""
-        return dict(self.classes or {label.value: label.name for label in ORGAN_CLASSES})
+        return dict(self.classes or super().class_names())
 
     def label(self, cloud: Cloud) -> Segmentation:
-        labels, leaves = (field_name(cloud, name) or name for name in (self.label_field, self.instance_field))
-        result = from_labels(
-            cloud, label_field=labels, instance_field=leaves, classes=self.classes, up=self.up
+        return from_labels(
+            cloud,
+            label_field=self.label_field,
+            instance_field=self.instance_field,
+            classes=self.classes,
+            up=self.up,
         )
-        numbered = leaves in cloud.fields and (cloud.fields[leaves] > 0).any()
-        if numbered and not self.classes and not result.instances.any():
-            raise CloudError(
-                f"none of the leaves in {leaves!r} is 3=leaf in {labels!r}, so its values must mean "
-                "something else; say what with --classes, as in 1=stem,2=leaf"
-            )
-        return result
-
-
-Task = Segment | Traits
 
 
 def describe_model(package: ModelPackage) -> dict[str, Any]:
-    """A model's name and folder, and a digest that tells its weights from any others."""
+    """A model's name and folder, and digests that tell its weights and its description from any others."""
     weights = hashlib.sha256()
     for name in sorted(package.tensors):
         weights.update(package.tensors[name].tobytes())
     path = package.path and str(package.path.absolute())
-    return {"name": package.spec.name, "path": path, "weights_sha256": weights.hexdigest()}
+    spec = hashlib.sha256(package.spec.model_dump_json().encode())
+    return {
+        "name": package.spec.name,
+        "path": path,
+        "weights_sha256": weights.hexdigest(),
+        "spec_sha256": spec.hexdigest(),
+    }

@@ -1,6 +1,10 @@
 """What the commands that fill a results folder print."""
 
-from collections.abc import Sequence
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
@@ -13,19 +17,26 @@ if TYPE_CHECKING:
 _URGENT_FLAGS = {"implausible_size", "no_plant"}
 
 
-def run_and_tell(plan: "Plan", activity: str, processes: int = 1) -> None:
+def run_and_tell(plan: "Plan", activity: str, jobs: int | None = 1, scheduler: str | None = None) -> None:
     """Run a batch with a progress bar and a line for each input. Exits with status 1 if any failed."""
     from petiole.batch import run_batch
     from petiole.traits import FLAGS
+    from petiole.workers import open_workers
 
     for warning in plan.warnings:
         warn(warning)
-    with progress(activity, len(plan.jobs)) as advance:
+    if plan.finished:
+        say(f"Skipping {_plural(len(plan.finished), 'input that is', 'inputs that are')} already done.")
+    with (
+        ending_tidily(),
+        open_workers(jobs, scheduler, warn) as workers,
+        progress(activity, len(plan.jobs)) as advance,
+    ):
 
         def tell(job: "Job", record: "Record") -> None:
             if record.error:
                 complain(f"{job.path}: {record.error}")
-            else:
+            elif job.file not in plan.finished:
                 written = f" -> {plan.folder.path / job.output}" if job.output else ""
                 say(f"{job.file}{written}: {_counts([record])}")
             flags = {flag for plant in record.plants for flag in (plant["flags"] or "").split(";")}
@@ -33,7 +44,7 @@ def run_and_tell(plan: "Plan", activity: str, processes: int = 1) -> None:
                 warn(f"{job.file}: {FLAGS[flag]}")
             advance()
 
-        records = run_batch(plan, processes, tell, warn)
+        records = run_batch(plan, workers, tell, warn)
 
     files = {job.file for job in plan.jobs}
     done = [record for record in records if record.file in files]
@@ -48,6 +59,19 @@ def run_and_tell(plan: "Plan", activity: str, processes: int = 1) -> None:
     say(f"Report: {plan.folder.path / 'report.html'}")
     if failed:
         raise typer.Exit(1)
+
+
+@contextmanager
+def ending_tidily() -> Iterator[None]:
+    """Treat SIGTERM, which Slurm sends at a job's time limit, as Ctrl-C is treated. The status is 143."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _counts(records: Sequence["Record"]) -> str:

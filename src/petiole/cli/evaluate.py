@@ -11,7 +11,7 @@ from petiole.cli.console import complain, progress, say, warn
 from petiole.errors import UsageError
 
 if TYPE_CHECKING:
-    from petiole.batch.tasks import Task
+    from petiole.evaluation.files import Task
     from petiole.io.labels import Layout
 
 _MUCH_UNLABELLED = 0.05
@@ -44,7 +44,7 @@ def evaluate(
     predicted_classes: PredictedClasses = None,
     voxel: options.Voxel = None,
     device: options.Device = "auto",
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = None,
 ) -> None:
     """Score a model, or existing labels, against true labels.
 
@@ -77,7 +77,9 @@ def evaluate(
     _score_and_tell(paths, task, truth, jobs, json)
 
 
-def _score_and_tell(paths: list[Path], task: "Task", truth: "Layout", jobs: int, json: Path | None) -> None:
+def _score_and_tell(
+    paths: list[Path], task: "Task", truth: "Layout", jobs: int | None, json: Path | None
+) -> None:
     from petiole.evaluation.files import score_files, summarise_files, write_scores
     from petiole.evaluation.text import cloud_table, summary_lines
 

@@ -32,7 +32,22 @@ Voxel = Annotated[
     Option("--voxel", metavar="SIZE", help="The granularity, in the file's units. By default it is chosen."),
 ]
 Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option("--device", help="Where the network runs.")]
-Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", min=1, help="How many files to work on at once.")]
+Jobs = Annotated[
+    int | None,
+    Option(
+        "--jobs",
+        "-j",
+        metavar="N",
+        min=1,
+        help="How many files or tiles to work on at once. By default as many as the cores and memory allow.",
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        "--scheduler", metavar="ADDRESS", help="Work on the dask cluster with this address or scheduler file."
+    ),
+]
 LabelField = Annotated[str, Option("--label-field", metavar="FIELD", help="The field of each point's class.")]
 InstanceField = Annotated[
     str, Option("--instance-field", metavar="FIELD", help="The field of each point's leaf number.")

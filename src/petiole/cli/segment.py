@@ -23,7 +23,8 @@ def segment(
     voxel: options.Voxel = None,
     metadata: options.Metadata = None,
     device: options.Device = "auto",
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Label every point, and number and measure every leaf.
 
@@ -33,9 +34,9 @@ def segment(
       petiole segment scans/ -o out --units mm --metadata genotypes.csv
 
     Writes a labelled copy of each scan, plants.csv, leaves.csv and report.html. Results of other scans
-    that are already in DIR are kept.
+    that are already in DIR are kept, and scans that are finished there are skipped.
     """
     from petiole.batch import Segment, plan_batch
 
     task = Segment(options.load_model(model), units, up, format, voxel, device)
-    run_and_tell(plan_batch(inputs, output, task, metadata), "Segmenting", jobs)
+    run_and_tell(plan_batch(inputs, output, task, metadata), "Segmenting", jobs, scheduler)

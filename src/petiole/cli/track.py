@@ -7,6 +7,7 @@ from typer import Option
 
 from petiole.classes import parse_classes
 from petiole.cli import options
+from petiole.cli.batches import ending_tidily
 from petiole.cli.console import complain, progress, say, warn
 from petiole.errors import UsageError
 
@@ -73,7 +74,7 @@ def _run_and_tell(plan: "SeriesPlan") -> None:
     folder, scans = plan.batch.folder.path, len(plan.batch.jobs)
     for warning in plan.batch.warnings:
         warn(warning)
-    with progress("Tracking", scans) as advance:
+    with ending_tidily(), progress("Tracking", scans) as advance:
 
         def tell(job: "Job", record: "Record", visit: "Visit | None") -> None:
             if visit:

@@ -14,7 +14,8 @@ def traits(
     units: options.Units = None,
     up: options.UpAxis = None,
     metadata: options.Metadata = None,
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure clouds that were labelled or corrected elsewhere.
 
@@ -28,4 +29,4 @@ def traits(
     from petiole.batch import Traits, plan_batch
 
     task = Traits(label_field, instance_field, parse_classes(classes) if classes else None, units, up)
-    run_and_tell(plan_batch(inputs, output, task, metadata), "Measuring", jobs)
+    run_and_tell(plan_batch(inputs, output, task, metadata), "Measuring", jobs, scheduler)

@@ -10,12 +10,15 @@ from typing import Any
 
 from petiole import __version__
 from petiole.batch.folder import write_text
-from petiole.batch.tasks import Segment, Task
-from petiole.batch.workers import explain, work_through
+from petiole.batch.processing import explain
+from petiole.batch.tasks import Segment, Traits
 from petiole.errors import UsageError
 from petiole.evaluation.scoring import CloudScores, Summary, score, summarise
 from petiole.io import read
 from petiole.io.labels import PRESETS, Layout, read_labels
+from petiole.workers import open_workers
+
+Task = Segment | Traits
 
 FORMAT_VERSION = 1
 
@@ -66,16 +69,20 @@ def score_file(path: Path, task: Task, layout: Layout) -> CloudScores:
     return score(task.label(cloud), labels)
 
 
-def score_files(paths: Sequence[Path], task: Task, layout: Layout, processes: int = 1) -> Iterator[Scored]:
+def score_files(
+    paths: Sequence[Path], task: Task, layout: Layout, processes: int | None = 1
+) -> Iterator[Scored]:
     """Each file's scores or error, as soon as it is done."""
     if isinstance(task, Segment):
         task.check()
-    for path, scores in work_through(partial(score_file, task=task, layout=layout), paths, processes):
-        yield (
-            Scored(path, error=explain(scores, path))
-            if isinstance(scores, Exception)
-            else Scored(path, scores)
-        )
+    work, memory = partial(score_file, task=task, layout=layout), max(map(task.memory, paths), default=0)
+    with open_workers(processes) as workers:
+        for path, scores in workers.attempts(work, paths, memory=memory):
+            yield (
+                Scored(path, error=explain(scores, path))
+                if isinstance(scores, Exception)
+                else Scored(path, scores)
+            )
 
 
 def summarise_files(files: Sequence[Scored]) -> Summary:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,17 +21,20 @@ class Input:
 
 
 def find_inputs(
-    paths: Iterable[str | os.PathLike[str]], exclude: str | os.PathLike[str] | None = None
+    paths: Iterable[str | os.PathLike[str]],
+    exclude: str | os.PathLike[str] | None = None,
+    on_excluded: Callable[[Path], None] = lambda folder: None,
 ) -> list[Input]:
     """The named files, and the clouds in and below the named folders, each once.
 
     Arguments keep their order and each folder's files are sorted. Hidden files, Petiole's own tables and
     the `exclude` folder are passed over unless they are named themselves. A missing path or a folder without
     clouds stays in the list, so that it fails when it is read and is reported like any other bad input.
+    `on_excluded` is told where the search met the `exclude` folder.
     """
     found: dict[str, Input] = {}
     for path in map(Path, paths):
-        files = sorted(_clouds_below(path, exclude)) if path.is_dir() else []
+        files = sorted(_clouds_below(path, exclude, on_excluded)) if path.is_dir() else []
         inputs = [Input(file, file.relative_to(path)) for file in files]
         name = path.resolve().name if path.is_dir() else path.name
         for item in inputs or [Input(path, Path(name))]:
@@ -39,19 +42,24 @@ def find_inputs(
     return list(found.values())
 
 
-def _clouds_below(root: Path, exclude: str | os.PathLike[str] | None) -> Iterator[Path]:
+def _clouds_below(
+    root: Path, exclude: str | os.PathLike[str] | None, on_excluded: Callable[[Path], None]
+) -> Iterator[Path]:
     """Links are followed, but no folder is entered twice. An unreadable folder is yielded itself."""
-    closed = {os.path.realpath(folder) for folder in (root, exclude) if folder is not None}
+    excluded = None if exclude is None else os.path.realpath(exclude)
+    closed = {os.path.realpath(root), excluded}
     failures: list[OSError] = []
     for folder, children, names in os.walk(root, onerror=failures.append, followlinks=True):
         real = {os.path.realpath(Path(folder, name)): name for name in children if not name.startswith(".")}
         children[:] = sorted(name for target, name in real.items() if target not in closed)
         closed.update(real)
-        yield from filter(_is_cloud, (Path(folder, name) for name in names))
+        if excluded in real:
+            on_excluded(Path(folder, real[excluded]))
+        yield from filter(is_cloud, (Path(folder, name) for name in names))
     yield from (Path(error.filename) for error in failures if Path(error.filename) != root)
 
 
-def _is_cloud(path: Path) -> bool:
+def is_cloud(path: Path) -> bool:
     return not path.name.startswith(".") and path.suffix.lower() in READABLE and not _is_own_table(path)
 
 

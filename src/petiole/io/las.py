@@ -28,8 +28,11 @@ _NOTES_PER_RECORD = 65_000
 
 
 def read(path: Path) -> Cloud:
+    return decode(*read_points(path))
+
+
+def decode(header: laspy.LasHeader, points: laspy.ScaleAwarePointRecord) -> Cloud:
     """Standard and extra dimensions are fields, under laspy's names."""
-    header, points = read_points(path)
     names = [name for name in header.point_format.dimension_names if name not in _INTEGER_AXES]
     columns = {name: np.array(points[name]) for name in names}
     grid = _grid(header)
@@ -39,11 +42,28 @@ def read(path: Path) -> Cloud:
         nodes, reached = grid.integers(exact)
         unmoved = np.abs(grid.coordinates(nodes) - xyz) <= 2 * header.scales
         xyz = np.where(unmoved.all(axis=1, keepdims=True) | ~reached[:, None], exact, xyz)
-    text = b"".join(vlr.record_data for vlr in header.vlrs if vlr.user_id == _NOTES_ID)
-    notes, unit = packing.load_notes(text)
+    text = _notes_text(header)
+    notes, unit, classes = packing.load_notes(text)
     if text:
         _drop_filler(columns, notes, header.point_format)
-    return Cloud(xyz, packing.unpack(columns, notes), unit or stated_unit(header), header={"las": header})
+    return Cloud(
+        xyz,
+        packing.unpack(columns, notes),
+        unit or stated_unit(header),
+        header={"las": header},
+        classes=classes,
+    )
+
+
+def _notes_text(header: laspy.LasHeader) -> bytes:
+    return b"".join(vlr.record_data for vlr in header.vlrs if vlr.user_id == _NOTES_ID)
+
+
+def _add_notes(header: laspy.LasHeader, text: str) -> None:
+    for start in range(0, len(text), _NOTES_PER_RECORD):
+        header.vlrs.append(
+            laspy.VLR(_NOTES_ID, 1, "Fields", text[start : start + _NOTES_PER_RECORD].encode())
+        )
 
 
 def _grid(header: laspy.LasHeader) -> Grid:
@@ -104,7 +124,29 @@ def _starting_header(cloud: Cloud, coloured: bool) -> laspy.LasHeader:
         header = laspy.LasHeader(version="1.4", point_format=7 if coloured else 6)
         header.global_encoding.wkt = True
         return header
-    header = deepcopy(cloud.header["las"])
+    return _reusable(cloud.header["las"])
+
+
+def extended_header(original: laspy.LasHeader, added: Cloud) -> laspy.LasHeader:
+    """The header for a copy of a file's records, with a cloud's numeric fields in place of any so named."""
+    header, text = _reusable(original), _notes_text(original)
+    notes, unit, _ = packing.load_notes(text)
+    stale = {
+        *added.fields,
+        *(column for note in notes if note.name in added.fields for column in note.columns),
+    }
+    header.remove_extra_dims([name for name in header.point_format.extra_dimension_names if name in stale])
+    header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype.name) for name, v in added.fields.items()])
+    if not text:  # Beside notes, a standard dimension without one may be taken for filler.
+        notes = [packing.Note(name, [name]) for name in header.point_format.standard_dimension_names][3:]
+    if text or added.classes:
+        notes = [note for note in notes if stale.isdisjoint(note.columns)]
+        _add_notes(header, packing.dump_notes(notes, unit, added.classes))
+    return header
+
+
+def _reusable(original: laspy.LasHeader) -> laspy.LasHeader:
+    header = deepcopy(original)
     # A COPC index describes the old file's bytes, and the old notes its fields.
     for records in (header.vlrs, header.evlrs or []):
         records[:] = [vlr for vlr in records if vlr.user_id not in ("copc", _NOTES_ID)]
@@ -128,10 +170,8 @@ def _lay_out(header: laspy.LasHeader, cloud: Cloud, exact: Mapping[str, np.ndarr
     notes += extra_notes
     filled = columns.keys() >= set(layout.standard_dimension_names) - set(_INTEGER_AXES)
     unit = None if cloud.unit == stated_unit(header) else cloud.unit
-    if unit or not filled or not all(note.needless for note in notes):
-        text = packing.dump_notes(notes, unit).encode()
-        for start in range(0, len(text), _NOTES_PER_RECORD):
-            header.vlrs.append(laspy.VLR(_NOTES_ID, 1, "Fields", text[start : start + _NOTES_PER_RECORD]))
+    if unit or cloud.classes or not filled or not all(note.needless for note in notes):
+        _add_notes(header, packing.dump_notes(notes, unit, cloud.classes))
     return columns | extra
 
 

@@ -2,7 +2,7 @@
 
 PLY has no 64-bit integers and no spaces in names, LAS has no long names, and neither has text. Such a field
 is stored in plain numeric columns that any program can load, with a note in the file's header. The cloud's
-unit of length stands there too.
+unit of length and the names of its classes stand there too.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from petiole.cloud import METRES_PER_UNIT, Unit
+from petiole.cloud import METRES_PER_UNIT, ClassNames, Unit
 from petiole.errors import FileError
 from petiole.io.fields import unused_name
 
@@ -43,23 +43,28 @@ class Note:
         return self == Note(self.name, [self.name])
 
 
-def dump_notes(notes: Iterable[Note], unit: Unit | None) -> str:
+def dump_notes(notes: Iterable[Note], unit: Unit | None, classes: ClassNames) -> str:
     """One line of ASCII JSON without spaces, so that it may be cut anywhere."""
     fields = [{key: value for key, value in vars(note).items() if value is not None} for note in notes]
-    text = json.dumps({"version": _VERSION, "unit": unit, "fields": fields}, separators=(",", ":"))
+    stored: dict[str, Any] = {"version": _VERSION, "unit": unit, "fields": fields}
+    if classes:
+        stored["classes"] = {name: {str(k): v for k, v in own.items()} for name, own in classes.items()}
+    text = json.dumps(stored, separators=(",", ":"))
     return text.replace(" ", "\\u0020")
 
 
-def load_notes(text: str | bytes) -> tuple[list[Note], Unit | None]:
-    """The notes and the unit in a header; none if the text is empty."""
+def load_notes(text: str | bytes) -> tuple[list[Note], Unit | None, ClassNames]:
+    """The notes, the unit and the names of classes in a header; none if the text is empty."""
     if not text:
-        return [], None
+        return [], None, {}
     try:
         stored = json.loads(text)
         if stored["version"] != _VERSION or stored.get("unit") not in (None, *METRES_PER_UNIT):
             raise ValueError("unknown version or unit")
-        return [_checked(Note(**note)) for note in stored["fields"]], stored.get("unit")
-    except (ValueError, TypeError, KeyError) as error:
+        named = stored.get("classes", {}).items()
+        classes = {name: {int(value): str(text) for value, text in own.items()} for name, own in named}
+        return [_checked(Note(**note)) for note in stored["fields"]], stored.get("unit"), classes
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise FileError("the header's notes on its fields are damaged, or from a newer Petiole") from error
 
 

@@ -31,10 +31,10 @@ def read(path: Path) -> Cloud:
     header, columns = _read_vertices(path)
     xyz = pop_coordinates(columns)
     text = "".join(line.removeprefix(_NOTES) for line in header.remarks if line.startswith(_NOTES))
-    notes, unit = packing.load_notes(text)
+    notes, unit, classes = packing.load_notes(text)
     fields = packing.unpack(with_usual_names(_without_prefixes(columns)), notes)
     remarks = [line for line in header.remarks if not line.startswith(_NOTES)]
-    return Cloud(xyz, fields, unit, header={"ply": remarks})
+    return Cloud(xyz, fields, unit, header={"ply": remarks}, classes=classes)
 
 
 def _read_vertices(path: Path) -> tuple[Header, dict[str, np.ndarray]]:
@@ -66,8 +66,8 @@ def write(cloud: Cloud, path: Path) -> None:
     columns |= {name if name in _STANDARD else SCALAR_PREFIX + name: v for name, v in packed.items()}
     properties = [_property(name, values) for name, values in columns.items()]
     lines = ["ply", "format binary_little_endian 1.0", *cloud.header.get("ply", ())]
-    if notes or cloud.unit:
-        text = packing.dump_notes(notes, cloud.unit)
+    if notes or cloud.unit or cloud.classes:
+        text = packing.dump_notes(notes, cloud.unit, cloud.classes)
         lines += [_NOTES + text[i : i + _NOTES_PER_LINE] for i in range(0, len(text), _NOTES_PER_LINE)]
     lines += [f"element vertex {len(cloud)}", *map(_declaration, properties), "end_header", ""]
     with path.open("wb") as file:

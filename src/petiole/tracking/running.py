@@ -61,12 +61,12 @@ def run_series(
         for doubt in _doubts(visits[-1]):
             on_warning(f"{job.file}: {doubt}")
 
-    try:
-        run_batch(plan.batch, 1, keep, on_warning)  # One process, because each scan needs the one before.
-    finally:
-        if visits:
-            for warning in _write_growth(plan.batch, visits):
-                on_warning(warning)
+    def write_growth() -> None:
+        for warning in _write_growth(plan.batch, visits) if visits else ():
+            on_warning(warning)
+
+    # In this process, because each scan needs the one before.
+    run_batch(plan.batch, on_done=keep, on_warning=on_warning, on_end=write_growth)
     return visits
 
 

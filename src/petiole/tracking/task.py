@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from petiole.batch import Segment, Traits
 from petiole.cloud import Cloud
@@ -20,6 +20,8 @@ TRACK_FIELD = "track_id"
 @dataclass(frozen=True)
 class Track(Segment):
     """The settings of ``petiole track``. It remembers the leaves: give it one series, in time order."""
+
+    independent: ClassVar[bool] = False
 
     label_field: str = "plant_organ"
     instance_field: str = "leaflet_id"

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.classes import ORGAN_CLASSES, LabelClass, make_classes
+from petiole.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, make_classes
 from petiole.cloud import Cloud
 from petiole.errors import CloudError, UsageError
+from petiole.io.fields import field_name
 from petiole.result import Segmentation
 from petiole.segmentation.plants import split_plants
 from petiole.traits.fruits import split_fruits
@@ -30,18 +31,32 @@ def from_labels(
     Where a class and an id disagree, the class is believed: a point that is no leaf belongs to no leaf.
 
     Args:
+        label_field: In any letter case, with or without ``scalar_``; and so is `instance_field`.
         instance_field: Only the default may be absent; the leaves are then not numbered.
-        classes: Names by value in ``label_field``; by default 1 soil, 2 stem, 3 leaf, 4 fruit.
-        up: A signed axis; by default the bundled network finds it.
+        classes: Names by value in ``label_field``; by default those that the cloud states, or else 1 soil,
+            2 stem, 3 leaf, 4 fruit.
+        up: A signed axis; by default the bundled network finds it, or for `tree_labels` it is z.
     """
-    labels, known = _read_classes(cloud, label_field, classes or {c.value: c.name for c in ORGAN_CLASSES})
+    if trees := tree_labels(cloud, label_field, instance_field, classes, up):
+        _refuse_unlabelled(trees.labels, _tree_field(cloud, label_field), classes or _names(trees.classes))
+        return trees
+    label_field, instance_field = (field_name(cloud, name) or name for name in (label_field, instance_field))
+    classes = classes or cloud.classes.get(label_field)
+    labels, known = _read_classes(cloud, label_field, classes or _names(ORGAN_CLASSES))
+    _refuse_unlabelled(labels, label_field, classes or _names(ORGAN_CLASSES))
     soil, stem, leaf, fruit = (
         np.isin(labels, [c.value for c in known if c.name == name])
         for name in ("soil", "stem", "leaf", "fruit")
     )
     instances = np.zeros(len(cloud), np.int32)
     if instance_field in cloud.fields or instance_field != "leaflet_id":
-        instances = _read_ids(cloud, instance_field) * leaf
+        ids = _read_ids(cloud, instance_field)
+        instances = ids * leaf
+        if ids.any() and not classes and not instances.any():
+            raise CloudError(
+                f"none of the leaves in {instance_field!r} is 3=leaf in {label_field!r}, so its values must "
+                "mean something else; say what with --classes, as in 1=stem,2=leaf"
+            )
     direction = Up.given(up) if up else _find_up(cloud)
 
     def find_plants(_: np.ndarray) -> np.ndarray:
@@ -58,6 +73,40 @@ def from_labels(
         up=direction,
         classes=known,
     )
+
+
+def tree_labels(
+    cloud: Cloud, label_field: str, instance_field: str, classes: Mapping[int, str] | None, up: str | None
+) -> Segmentation | None:
+    """The labels of trees, if they are ``wood_class``, or have a class ``wood`` and no numbered leaves."""
+    name = _tree_field(cloud, label_field)
+    classes = classes or cloud.classes.get(name)
+    is_wood_class = name == field_name(cloud, "wood_class")
+    if not is_wood_class and ("wood" not in (classes or {}).values() or field_name(cloud, instance_field)):
+        return None
+    labels, known = _read_classes(cloud, name, classes or _names(TREE_CLASSES))
+    trees = (labels > 0) & ~np.isin(labels, [c.value for c in known if c.name == "ground"])
+    none = np.zeros(len(cloud), np.int32)
+    return Segmentation(
+        cloud,
+        labels,
+        none,
+        confidence=_read_confidence(cloud, name),
+        plant_ids=_kept_or_found(cloud, "plant_id", trees, lambda xyz: np.ones(len(xyz))),
+        fruit_ids=none,
+        up=Up.given(up or "z"),
+        classes=known,
+        field="wood_class",
+    )
+
+
+def _tree_field(cloud: Cloud, name: str) -> str:
+    """The cloud's spelling of the field. ``wood_class`` stands in for a ``plant_organ`` that it lacks."""
+    return field_name(cloud, name) or (name == "plant_organ" and field_name(cloud, "wood_class")) or name
+
+
+def _names(classes: tuple[LabelClass, ...]) -> dict[int, str]:
+    return {label.value: label.name for label in classes}
 
 
 def _find_up(cloud: Cloud) -> Up:
@@ -92,10 +141,13 @@ def _read_classes(
     labels = np.zeros(len(cloud), np.uint8)
     for value, code in codes.items():
         labels[values == value] = code
+    return labels, make_classes({codes[value]: label for value, label in names.items()})
+
+
+def _refuse_unlabelled(labels: np.ndarray, name: str, names: Mapping[int, str]) -> None:
     if not labels.any():
         listed = ",".join(f"{value}={label}" for value, label in names.items())
         raise CloudError(f"no point of {name!r} is one of {listed}; say what its values mean with --classes")
-    return labels, make_classes({codes[value]: label for value, label in names.items()})
 
 
 def _read_ids(cloud: Cloud, name: str) -> np.ndarray:
@@ -108,7 +160,7 @@ def _read_ids(cloud: Cloud, name: str) -> np.ndarray:
 
 def _read_confidence(cloud: Cloud, label_field: str) -> np.ndarray:
     """(N,) float32. A model's confidence speaks of its own labels only."""
-    if label_field == "plant_organ" and "label_confidence" in cloud.fields:
+    if label_field in ("plant_organ", "wood_class") and "label_confidence" in cloud.fields:
         return np.asarray(cloud.fields["label_confidence"], np.float32)
     return np.full(len(cloud), np.nan, np.float32)
 

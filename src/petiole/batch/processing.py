@@ -1,0 +1,86 @@
+"""The work on one input, as a worker does it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from petiole.batch.folder import digest
+from petiole.batch.jobs import Job
+from petiole.batch.records import Record
+from petiole.batch.tasks import Task
+from petiole.errors import FileError, PetioleError
+from petiole.report.samples import MOST_POINTS, sample_plants
+from petiole.traits import measure
+from petiole.workers.base import attempt
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A job and the absolute paths that it needs, since a worker may have another working folder.
+
+    Attributes:
+        staged: Where to write the labelled cloud; None if the task writes none.
+        cache: A place for intermediate results, which outlasts the run.
+        present: Whether the input exists where the run was started.
+    """
+
+    job: Job
+    staged: Path | None
+    cache: Path
+    present: bool = True
+
+
+def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS) -> Record:
+    """Read, label, write and measure one input. Labels are saved first, so no later error loses them."""
+    job = assignment.job
+    if assignment.present and not job.path.exists():
+        raise FileError("the worker cannot see it; scans must be on a disk that all workers have")
+
+    def work() -> Record:
+        warnings: list[str] = []
+        segmentation = task.load(job, assignment.cache, warnings.append)
+        if assignment.staged:
+            task.save(segmentation, assignment.staged)
+        labelled = segmentation.to_cloud() if segmentation.model else segmentation.cloud
+        record = Record(job.file, job.source, job.output, warnings=warnings, names=dict(labelled.classes))
+        found = attempt(
+            lambda: (measure(segmentation, task.units), sample_plants(segmentation, sample_points))
+        )
+        if isinstance(found, Exception):
+            return replace(record, error=explain(found, job.path))
+        measurements, samples = found
+        return replace(
+            record,
+            plants=measurements.plants.to_dicts(),
+            leaves=measurements.leaves.to_dicts(),
+            samples=samples,
+            classes=[asdict(label) for label in segmentation.classes],
+        )
+
+    return with_digests(work, assignment, task)
+
+
+def with_digests(work: Callable[[], Record], assignment: Assignment, task: Task) -> Record:
+    """The record that `work` makes, with the digests of what it read and wrote."""
+    path, staged = assignment.job.path, assignment.staged
+    before = _version(path)
+    record, sha256 = work(), task.digest(path)
+    if _version(path) != before:
+        raise FileError("the file changed while it was worked on; run this again when it is complete")
+    return replace(record, sha256=sha256, output_sha256=digest(staged) if staged else None)
+
+
+def explain(error: Exception, path: os.PathLike[str]) -> str:
+    """Why the file at a path failed, in one line of valid text that does not repeat the path."""
+    if isinstance(error, PetioleError | OSError):
+        reason = str(error).removeprefix(f"{path}: ")
+    elif isinstance(error, MemoryError):
+        reason = "there is not enough memory for this cloud"
+    else:
+        reason = f"a bug in Petiole, please report it: {type(error).__name__}: {error}"
+    return " ".join(reason.split()).encode(errors="replace").decode()
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_size, path.stat().st_mtime_ns) if os.path.isfile(path) else None  # noqa: PTH113
