@@ -9,7 +9,7 @@ from petiole.geometry.cleaning import Frame, distinct_points, far_strays
 from petiole.geometry.crops import cover
 from petiole.geometry.hierarchy import build_hierarchy, concatenate
 from petiole.geometry.islands import find_islands
-from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
+from petiole.geometry.voxels import point_spacing, ranks, size_for_count, voxelise
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -69,13 +69,23 @@ def test_far_points_and_only_they_are_strays(seed, distance):
 
 
 @given(seeds, st.integers(20, 600))
-def test_crops_cover_every_point_with_positive_weight(seed, size):
+def test_every_point_lies_in_a_crop_with_all_that_is_within_the_margin(seed, size):
     xyz = blob(seed)
-    weights = np.zeros(len(xyz))
-    for crop in cover(xyz, size, 0.7):
-        assert len(crop.index) <= size / 0.7
-        weights[crop.index] += crop.weights
-    assert (weights > 0).all()
+    near, served = cdist(xyz, xyz) < 1.5, np.zeros(len(xyz), bool)
+    crops = list(cover(xyz, size, 1.5))
+    assert len(crops) == np.ceil(len(xyz) / size)
+    for crop in crops:
+        assert (crop.weights > 0).all()
+        assert (crop.weights > 0.25).sum() <= size + 1
+        served |= ~np.delete(near, crop.index, axis=1).any(axis=1)
+    assert served.all()
+
+
+@given(seeds, st.sampled_from([3, 10**4, 10**12, 2**62]), st.integers(1, 300))
+def test_ranks_are_those_of_sorting(seed, span, count):
+    rng = np.random.default_rng(seed)
+    keys = rng.choice(rng.integers(span, size=count), 2 * count)
+    assert np.array_equal(ranks(keys), np.unique(keys, return_inverse=True)[1])
 
 
 @given(seeds, st.integers(1, 400))

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 
 @dataclass(frozen=True, eq=False)
 class Crop:
-    """The (M,) points of a crop, and their (M,) weights, which fall from its centre to its rim."""
+    """The (M,) points of a crop, and their (M,) weights, which fall toward its rim."""
 
     index: np.ndarray
     weights: np.ndarray
@@ -22,21 +21,19 @@ def nearest_crop(xyz: np.ndarray, centre: np.ndarray, size: int) -> np.ndarray:
     return np.sort(np.argpartition(((xyz - centre) ** 2).sum(axis=1), size)[:size])
 
 
-def cover(xyz: np.ndarray, size: int, inner: float) -> Iterator[Crop]:
-    """Crops of `size` points, such that every point lies in the nearest `inner` share of one of them."""
-    if len(xyz) * inner <= size:  # One slightly large crop is cheaper than two, and has no rim.
-        yield Crop(np.arange(len(xyz)), np.ones(len(xyz), np.float32))
-        return
-    tree = KDTree(xyz)
-    core = max(1, int(size * inner))
-    covered = np.zeros(len(xyz), bool)
-    while not covered[first := covered.argmin()]:
-        # The first open point lies at the edge of what is left. A crop centred on the open points
-        # around it covers more new ones than a crop centred on it.
-        around = tree.query(xyz[first], np.arange(1, core + 1))[1]
-        distance, index = tree.query(xyz[around[~covered[around]]].mean(axis=0), size)
-        if covered[index[:core]].all():
-            distance, index = tree.query(xyz[first], size)
-        covered[index[:core]] = True
-        order = np.argsort(index)
-        yield Crop(index[order], (1.01 - (distance[order] / distance[-1]) ** 2).astype(np.float32))
+def cover(xyz: np.ndarray, size: int, margin: float) -> Iterator[Crop]:
+    """Boxes that share out (N, 3) points equally, `size` at most, each grown by the `margin` as context."""
+
+    def cut(index: np.ndarray, depth: np.ndarray, boxes: int) -> Iterator[Crop]:
+        """`depth` is each point's distance inside the nearest cut so far, and is negative beyond it."""
+        if boxes == 1:
+            yield Crop(index, (0.5 + 0.49 * np.minimum(depth / margin, 1)).astype(np.float32) ** 2)
+            return
+        columns = xyz.take(index, axis=0).T
+        along = max(columns, key=lambda column: column[depth >= 0].var())
+        beyond = along - np.quantile(along[depth >= 0], boxes // 2 / boxes)
+        for inside, share in ((-beyond, boxes // 2), (beyond, boxes - boxes // 2)):
+            seen = inside > -margin
+            yield from cut(index[seen], np.minimum(depth, inside)[seen], share)
+
+    return cut(np.arange(len(xyz)), np.full(len(xyz), np.inf), max(1, -(-len(xyz) // size)))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.threads import in_blocks
+
 
 @dataclass(frozen=True, eq=False)
 class Voxels:
@@ -23,7 +25,7 @@ def voxelise(xyz: np.ndarray, size: float, weights: np.ndarray | None = None) ->
 
     The cells' order does not depend on the points' order.
     """
-    _, inverse = np.unique(_cell_keys(xyz, size), return_inverse=True)
+    inverse = ranks(_cell_keys(xyz, size))
     counts = np.bincount(inverse, weights)
     return Voxels(group_sums(inverse, xyz, weights) / counts[:, None], inverse, counts)
 
@@ -34,11 +36,54 @@ def group_sums(groups: np.ndarray, values: np.ndarray, weights: np.ndarray | Non
     return np.stack([np.bincount(groups, column) for column in columns], axis=1)
 
 
+def ranks(keys: np.ndarray) -> np.ndarray:
+    """(N,) place of each key, an int64 from 0 up, among the distinct keys: a quick `np.unique`."""
+    span, row_bits = int(keys.max(initial=0)) + 1, len(keys).bit_length()
+    if span <= 4 * len(keys):
+        used = np.zeros(span, bool)
+        used[keys] = True
+        return (np.cumsum(used) - 1)[keys]
+    if span.bit_length() + row_bits > 63:
+        return np.unique(keys, return_inverse=True)[1]
+    packed = keys << row_bits  # Sorting keys that carry their rows is several times quicker than argsort.
+    packed |= np.arange(len(keys))
+    packed.sort()
+    rows = packed & ((1 << row_bits) - 1)
+    packed >>= row_bits
+    found = np.zeros(len(keys), np.int64)
+    found[rows[1:]] = np.cumsum(packed[1:] != packed[:-1], out=packed[1:])
+    return found
+
+
+def bounds(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (D,) least and greatest coordinates of (N, D) points. NumPy is slow to reduce across rows."""
+
+    def of_block(block: slice) -> tuple[np.ndarray, np.ndarray]:
+        columns = np.ascontiguousarray(xyz[block].T)
+        return columns.min(axis=1), columns.max(axis=1)
+
+    lows, highs = zip(*in_blocks(of_block, len(xyz)), strict=True)
+    return np.min(lows, axis=0), np.max(highs, axis=0)
+
+
+def transformed(xyz: np.ndarray, origin: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """``(xyz - origin) @ matrix`` for (N, 3) points, stored column by column, as grids read it quickest."""
+    columns = np.empty((3, len(xyz)))
+
+    def fill(block: slice) -> None:
+        np.einsum(
+            "ij,in->jn", matrix, np.subtract(xyz[block].T, origin[:, None], order="C"), out=columns[:, block]
+        )
+
+    in_blocks(fill, len(xyz))
+    return columns.T
+
+
 def size_for_count(xyz: np.ndarray, count: int, smallest: float) -> float:
     """The voxel size, `smallest` or more, at which the points fill about `count` voxels."""
     size = max(smallest, 2 * rms_radius(xyz) / np.sqrt(count))
     for _ in range(3):
-        filled = len(np.unique(_cell_keys(xyz, size)))
+        filled = 1 + np.count_nonzero(np.diff(np.sort(_cell_keys(xyz, size))))
         size = max(smallest, size * np.sqrt(filled / count))
     return float(size)
 
@@ -63,13 +108,18 @@ def rms_radius(xyz: np.ndarray) -> float:
 
 def _cell_keys(xyz: np.ndarray, size: float) -> np.ndarray:
     """(N,) integers that are equal for points in the same cell."""
-    keys, span = np.zeros(len(xyz), np.int64), 1
-    for column in xyz.T:
-        cells = np.floor(column / size).astype(np.int64)
-        cells -= cells.min()
-        width = int(cells.max()) + 1
-        if span * width >= 2**62:  # A grid too large to number: rank its occupied rows instead.
-            keys, cells = (np.unique(part, return_inverse=True)[1] for part in (keys, cells))
-            span, width = int(keys.max()) + 1, int(cells.max()) + 1
-        keys, span = keys * width + cells, span * width
+    low, high = (np.floor(corner / size).astype(float) for corner in bounds(xyz))
+    widths = high - low + 1
+    if not widths.prod() < 2**53:  # A grid too large to number: rank its occupied cells instead.
+        return np.unique(np.floor(xyz / size), axis=0, return_inverse=True)[1].ravel()
+    keys = np.empty(len(xyz), np.int64)
+
+    def fill(block: slice) -> None:
+        key = np.zeros(block.stop - block.start)
+        for column, first, width in zip(xyz[block].T, low, widths, strict=True):
+            key *= width
+            key += np.floor(column / size) - first
+        keys[block] = key
+
+    in_blocks(fill, len(xyz))
     return keys

@@ -1,41 +1,46 @@
 """Maxima and blends over neighbours: the steps that other point networks need compiled kernels for."""
 
-from collections.abc import Iterator
+import warnings
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+_ROWS_AT_ONCE = 131_072
+_ROW_BITS = (1 << 28) - 1
 
 
 def neighbour_max(x: Tensor, neighbours: Tensor) -> Tensor:
-    """(M, C) maxima of (N, C) float32 features over (M, K) neighbours, without an (M, K, C) copy."""
-    if x.requires_grad:
-        return _WinnerTakesAll.apply(x, neighbours)
-    return torch.cat([block.amax(dim=1) for block in _gathered(x, neighbours)])
+    """(M, C) maxima of (N, C) float32 features over (M, K) neighbours."""
+    if x.device.type != "cpu":
+        blocks = neighbours.split(_ROWS_AT_ONCE)
+        gathered = (x.index_select(0, block.flatten()).unflatten(0, block.shape) for block in blocks)
+        return torch.cat([block.max(dim=1).values for block in gathered])
+    return _WinnerTakesAll.apply(x, neighbours) if x.requires_grad else _sparse_max(x, neighbours)
 
 
 def interpolate(x: Tensor, parents: Tensor, weights: Tensor) -> Tensor:
     """(M, C) blends of (N, C) features by (M, K) indices and weights."""
-    return (_gather(x, parents) * weights[..., None]).sum(dim=1)
+    if x.device.type != "cpu":
+        return (x[parents] * weights[..., None]).sum(dim=1)
+    return functional.embedding_bag(parents, x, mode="sum", per_sample_weights=weights)
 
 
 class _WinnerTakesAll(torch.autograd.Function):
     """A maximum whose gradient touches only the winners.
 
-    Torch's argmax is ten times slower than its maximum. So each neighbour's rank replaces the last bits of
-    its features, and the maximum carries the winner's rank with it.
+    Torch's argmax is ten times slower than its maximum on a CPU. So the features are widened to float64,
+    each row's number fills the bits that this adds, and the maximum carries the winner's row with it.
     """
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, neighbours: Tensor) -> Tensor:
-        count = neighbours.shape[1]
-        mask = (1 << (count - 1).bit_length()) - 1
-        ranks = torch.arange(count, dtype=torch.int32, device=x.device)[:, None].repeat(1, x.shape[1])
-        blocks = _gathered(x.view(torch.int32) & ~mask, neighbours)
-        best = torch.cat([block.bitwise_or_(ranks).view(torch.float32).amax(dim=1) for block in blocks])
-        ctx.save_for_backward(
-            neighbours.long().gather(1, (best.view(torch.int32) & mask).long().clamp_(max=count - 1))
-        )
+        marked = x.double()
+        marked.view(torch.int64).bitwise_or_(torch.arange(len(x))[:, None])
+        marked = _sparse_max(marked, neighbours)
+        best = marked.float()
+        ctx.save_for_backward(marked.view(torch.int64).bitwise_and_(_ROW_BITS))
         ctx.shape = x.shape
         return best
 
@@ -44,11 +49,15 @@ class _WinnerTakesAll(torch.autograd.Function):
         return gradients[0].new_zeros(ctx.shape).scatter_add_(0, ctx.saved_tensors[0], gradients[0]), None
 
 
-def _gathered(x: Tensor, neighbours: Tensor) -> Iterator[Tensor]:
-    """(B, K, C) features of the neighbours, in blocks that on a CPU are small enough to stay in its cache."""
-    rows = max(1, 8192 // x.shape[1]) if x.device.type == "cpu" else 131_072
-    return (_gather(x, block) for block in neighbours.split(rows))
+def _sparse_max(x: Tensor, neighbours: Tensor) -> Tensor:
+    """The maxima as a sparse matrix product, whose CPU kernel makes no (M, K, C) copy."""
+    (rows, count), columns = neighbours.shape, neighbours.flatten()
+    starts = torch.arange(0, len(columns) + 1, count, dtype=columns.dtype)
+    graph = torch.sparse_csr_tensor(
+        starts, columns, x.new_ones(len(columns)), (rows, len(x)), check_invariants=False
+    )
+    return torch.sparse.mm(graph, x, "amax")
 
 
-def _gather(x: Tensor, index: Tensor) -> Tensor:
-    return x.index_select(0, index.flatten()).unflatten(0, index.shape)
+with warnings.catch_warnings(action="ignore"):  # Torch calls its first sparse matrix a beta feature.
+    _sparse_max(torch.zeros(1, 1), torch.zeros(1, 1, dtype=torch.int32))

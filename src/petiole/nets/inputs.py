@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate, product
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from petiole.geometry.hierarchy import Hierarchy, build_hierarchy
 from petiole.models.spec import ModelSpec
 
 SHAPE_CHANNELS = 46
+_ENTRIES = list(product(range(3), repeat=2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,26 +48,32 @@ def crop_hierarchy(xyz: np.ndarray, spec: ModelSpec) -> Hierarchy:
 
 def local_shapes(positions: list[Tensor], neighbours: list[Tensor]) -> tuple[Tensor, ...]:
     """(M, SHAPE_CHANNELS) for each level: moments of each point's neighbours, and of their nearer half."""
-    offsets = torch.cat(
-        [xyz[index] - xyz[:, None] for xyz, index in zip(positions, neighbours, strict=True)]
-    ).permute(2, 1, 0)
-    offsets = offsets.contiguous()
-    shapes = torch.cat([_moments(offsets), _moments(offsets[:, : offsets.shape[1] // 2])])
-    return shapes.T.split([len(xyz) for xyz in positions])
+    sizes, xyz = [len(level) for level in positions], torch.cat(positions)
+    starts = accumulate(sizes, initial=0)
+    index = torch.cat([table.T + start for table, start in zip(neighbours, starts, strict=False)], dim=1)
+    count, rows = index.shape
+    offsets = [axis.index_select(0, index.flatten()).view_as(index) - axis for axis in xyz.T.contiguous()]
+    ranks = torch.arange(count, device=xyz.device)
+    shares = torch.stack([(ranks < nearest) / nearest for nearest in (count, count // 2)])
+    mean = torch.stack([shares @ offset for offset in offsets])
+    products = {(i, j): shares @ (offsets[i] * offsets[j]) for i, j in _ENTRIES if i <= j}
+    second = torch.stack([products[min(i, j), max(i, j)] for i, j in _ENTRIES])
+    covariance = second.view(3, 3, 2, rows) - mean[:, None] * mean
+    halves = _moments(mean.flatten(1), covariance.flatten(2)).split(rows, dim=1)
+    return torch.cat(halves).T.split(sizes)
 
 
-def _moments(offsets: Tensor) -> Tensor:
-    """(23, M) description of (3, K, M) offsets, without an eigendecomposition.
+def _moments(mean: Tensor, covariance: Tensor) -> Tensor:
+    """(23, M) description of (3, M) mean offsets and (3, 3, M) covariances, without an eigendecomposition.
 
     The covariance's adjugate, scaled to unit trace, is the projector onto the normal of a flat patch.
     """
-    mean = offsets.mean(dim=1)
-    spread = offsets - mean[:, None]
-    covariance = (spread[:, None] * spread[None]).mean(dim=2)
-    trace = covariance.diagonal().sum(dim=-1) + 1e-3
+    trace = _trace(covariance) + 1e-3
     covariance, mean = covariance / trace, mean / trace.sqrt()
-    adjugate = torch.linalg.cross(covariance.roll(-1, 0), covariance.roll(-2, 0), dim=1)
-    flatness = adjugate.diagonal().sum(dim=-1).clamp(min=0) + 1e-4
+    c = covariance
+    minors = [c[i - 2, j - 2] * c[i - 1, j - 1] - c[i - 2, j - 1] * c[i - 1, j - 2] for i, j in _ENTRIES]
+    adjugate = torch.stack(minors).view_as(covariance)
+    flatness = _trace(adjugate).clamp(min=0) + 1e-4
     volume = (adjugate[0] * covariance[0]).sum(dim=0).clamp(min=0)
     normal = adjugate / flatness
     bulge = (normal * mean).sum(dim=1)
@@ -77,6 +85,10 @@ def _moments(offsets: Tensor) -> Tensor:
         4 * (bulge * mean).sum(dim=0).abs().sqrt() - 0.5,
     ]
     return torch.cat([2 * mean, 4 * bulge, _upper(covariance), _upper(normal), torch.stack(scalars)])
+
+
+def _trace(matrix: Tensor) -> Tensor:
+    return matrix[0, 0] + matrix[1, 1] + matrix[2, 2]
 
 
 def _upper(matrix: Tensor) -> Tensor:

@@ -1,0 +1,45 @@
+"""Matrix products in bfloat16, on processors that have instructions for it."""
+
+import torch
+from torch import Tensor, nn
+
+from petiole.nets.pointnext import PointNeXt
+
+_FEWEST_ROWS = 64
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether this is a CPU that multiplies bfloat16 itself. Others emulate it, slowly."""
+    native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    return device.type == "cpu" and torch.backends.mkldnn.is_available() and native()
+
+
+def use_bfloat16(network: PointNeXt) -> None:
+    """Convert a network's layers for inference. Positions, norms and the sums of residuals stay float32."""
+
+    def convert(parent: nn.Module) -> None:
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear | nn.Sequential):
+                setattr(parent, name, _InBfloat16(child))
+            else:
+                convert(child)
+
+    convert(network)
+
+
+class _InBfloat16(nn.Module):
+    """Layers that take and give (N, C) float32.
+
+    A kernel is compiled for each new N, which takes longer than running it. So N is padded to one of two
+    sizes an octave.
+    """
+
+    def __init__(self, layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = layers.to(torch.bfloat16)
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows, step = len(x), max(_FEWEST_ROWS, (1 << len(x).bit_length()) // 4)
+        padded = x.new_empty((rows + -rows % step, x.shape[1]), dtype=torch.bfloat16)
+        padded[:rows], padded[rows:] = x, 0
+        return self.layers(padded)[:rows].float()
