@@ -6,6 +6,7 @@ from typer import Option
 
 from petiole.cli import options
 from petiole.cli.console import progress, say
+from petiole.errors import UsageError
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -21,25 +22,45 @@ def simulate(
     sensor: Annotated[
         str, Option(metavar="NAME,...", help="Of laser, photogrammetry, phone, depth and top.")
     ] = "",
-    surroundings: Annotated[str, Option(metavar="NAME,...", help="Of none, pot, soil, tray and bench.")] = "",
-    points: Annotated[int | None, Option(help="Points in each scan. By default 8,000 to 40,000.")] = None,
-    plants: Annotated[int | None, Option(help="Plants in a row. By default mostly one.")] = None,
+    surroundings: Annotated[
+        str,
+        Option(metavar="NAME,...", help="Of none, pot, soil, tray and bench; for trees, none and terrain."),
+    ] = "",
+    points: Annotated[int | None, Option(help="Points in each scan. By default it varies.")] = None,
+    plants: Annotated[
+        int | None, Option(help="Plants in a row, or trees in a plot. By default mostly one.")
+    ] = None,
     file_format: Annotated[Literal["laz", "ply"], Option("--format", help="The scans' format.")] = "laz",
+    trees: Annotated[bool, Option("--trees", help="Trees and vines, laser-scanned from the ground.")] = False,
+    foliage: Annotated[Literal["on", "off"] | None, Option(help="Trees: leaf-on or leaf-off.")] = None,
+    spacing: Annotated[float | None, Option(metavar="METRES", help="Trees: thin to this spacing.")] = None,
+    positions: Annotated[int | None, Option(help="Trees: scanner positions. By default 1 to 6.")] = None,
     photos: Annotated[
         bool, Option("--photos", help="Make turntable photos of each plant, not scans.")
     ] = False,
     views: Annotated[int, Option(min=3, max=360, help="With --photos: how many of each plant.")] = 32,
     photo_size: Annotated[int, Option(min=128, max=2048, help="With --photos: their long side.")] = 1024,
 ) -> None:
-    """Make scans of simulated plants, with exact labels and true leaf sizes.
+    """Make scans of simulated plants or trees, with exact labels and true sizes.
 
     Whatever is not chosen varies from scan to scan. Run the same command again to finish an interrupted run.
     """
     from petiole.simulation.folder import simulate_folder
     from petiole.simulation.photo_sets import simulate_photo_sets
     from petiole.simulation.scans import Choices
+    from petiole.simulation.trees.forms import FORMS
+    from petiole.simulation.trees.scans import TreeChoices
 
-    choices = Choices(_names(species), _names(exclude), _names(sensor), _names(surroundings), points, plants)
+    wanted, unwanted, settings = _names(species), _names(exclude), _names(surroundings)
+    choices: Choices | TreeChoices
+    if trees or (wanted and set(wanted) <= set(FORMS)):
+        if sensor:
+            raise UsageError("--sensor is for plants: trees are always laser-scanned from the ground")
+        choices = TreeChoices(wanted, unwanted, settings, points, plants, foliage, spacing, positions)
+    elif (foliage, spacing, positions) != (None, None, None):
+        raise UsageError("--foliage, --spacing and --positions are for trees: add --trees")
+    else:
+        choices = Choices(wanted, unwanted, _names(sensor), settings, points, plants)
     if photos:
         with progress("Photographing", count) as advance:
             made = simulate_photo_sets(output, count, seed, choices, views, photo_size, advance)

@@ -1,8 +1,8 @@
 """A folder of simulated scans with their truth tables, which an interrupted run can complete."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 from pydantic import ValidationError
@@ -11,17 +11,20 @@ from petiole.errors import FileError, UsageError
 from petiole.io import write
 from petiole.io.atomic import atomic_path
 from petiole.simulation.scans import Choices, require_extra, simulate, species_of
-from petiole.simulation.truth import LeafTruth, PlantTruth, Truth
+from petiole.simulation.trees.scans import TreeChoices, simulate_trees, tree_species_of
+from petiole.simulation.truth import LeafTruth, PlantTruth, Record, StandTruth, TreeTruth, Truth
 from petiole.tables import write_csv
 
 _SCAN_COLUMNS = ("species", "sensor", "surroundings", "unit", "up")
+_STAND_COLUMNS = ("surroundings", "positions", "spacing", "unit", "up")
+_R = TypeVar("_R", bound=Record)
 
 
 def simulate_folder(
     folder: Path,
     count: int,
     seed: int = 0,
-    choices: Choices | None = None,
+    choices: Choices | TreeChoices | None = None,
     suffix: str = ".laz",
     advance: Callable[[], None] = lambda: None,
 ) -> int:
@@ -32,31 +35,54 @@ def simulate_folder(
     """
     require_extra()
     choices = choices or Choices()
-    paths = [folder / f"{species_of(seed, index, choices)}_{index:05d}{suffix}" for index in range(count)]
+    paths = [folder / f"{_species(seed, index, choices)}_{index:05d}{suffix}" for index in range(count)]
     _check_ours(folder, paths, seed, choices)
     made = 0
     for index, path in enumerate(paths):
         if not path.exists():
-            scan = simulate(seed, index, choices)
+            scan = (
+                simulate(seed, index, choices)
+                if isinstance(choices, Choices)
+                else simulate_trees(seed, index, choices)
+            )
             with atomic_path(_record(path)) as partial:
                 partial.write_text(scan.truth.model_dump_json(), encoding="utf-8")
             write(scan.cloud, path)
             made += 1
         advance()
+    (_write_plant_tables if isinstance(choices, Choices) else _write_tree_table)(folder)
+    return made
+
+
+def _species(seed: int, index: int, choices: Choices | TreeChoices) -> str:
+    if isinstance(choices, Choices):
+        return species_of(seed, index, choices)
+    return tree_species_of(seed, index, choices)
+
+
+def _write_tree_table(folder: Path) -> None:
+    table = _table(_read(folder, StandTruth), "trees", [*_STAND_COLUMNS, *TreeTruth.model_fields])
+    write_csv(table, folder / "truth/trees.csv")
+
+
+def _write_plant_tables(folder: Path) -> None:
     truths = read_truths(folder)
     write_csv(
         _table(truths, "plants", [*_SCAN_COLUMNS, *PlantTruth.model_fields]), folder / "truth/plants.csv"
     )
     write_csv(_table(truths, "leaves", ["unit", *LeafTruth.model_fields]), folder / "truth/leaves.csv")
-    return made
 
 
 def read_truths(folder: Path) -> dict[str, Truth]:
-    """The record of each scan in a folder, by the scan's name without its suffix."""
+    """The record of each scan of plants in a folder, by the scan's name without its suffix."""
+    return _read(folder, Truth)
+
+
+def _read(folder: Path, kind: type[_R]) -> dict[str, _R]:
     truths = {}
     for path in sorted((folder / "truth").glob("*.json")):
         try:
-            truths[path.stem] = Truth.model_validate_json(path.read_bytes())
+            truths[path.stem] = kind.model_validate_json(path.read_bytes())
         except ValidationError as error:
             raise FileError(f"{path}: damaged, or from another version; delete it and its scan") from error
     return truths
@@ -66,8 +92,8 @@ def _record(scan: Path) -> Path:
     return scan.parent / "truth" / f"{scan.stem}.json"
 
 
-def _check_ours(folder: Path, paths: list[Path], seed: int, choices: Choices) -> None:
-    truths = read_truths(folder)
+def _check_ours(folder: Path, paths: list[Path], seed: int, choices: Choices | TreeChoices) -> None:
+    truths = _read(folder, Record)
     if any(truth.seed != seed or truth.choices != repr(choices) for truth in truths.values()):
         raise UsageError(f"{folder} holds scans made with another seed or other options; choose a new folder")
     tables = [] if truths else (folder / "truth").glob("*.csv")
@@ -76,7 +102,7 @@ def _check_ours(folder: Path, paths: list[Path], seed: int, choices: Choices) ->
             raise UsageError(f"{path} is not from this simulation; move it, or choose a new folder")
 
 
-def _table(truths: dict[str, Truth], organs: str, columns: list[str]) -> pl.DataFrame:
+def _table(truths: Mapping[str, Record], organs: str, columns: list[str]) -> pl.DataFrame:
     records: list[dict[str, Any]] = [truth.model_dump() | {"scan": name} for name, truth in truths.items()]
     rows = [record | organ for record in records for organ in record[organs]]
     return pl.DataFrame({column: [row[column] for row in rows] for column in ["scan", *columns]})

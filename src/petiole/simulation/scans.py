@@ -1,6 +1,6 @@
 """A simulated scan, from a seed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -40,11 +40,11 @@ class Choices:
     plants: int | None = None
 
     def __post_init__(self) -> None:
-        _check_names("species", [*self.species, *self.exclude], WEIGHTS)
-        _check_names("sensor", self.sensors, _SENSOR_SHARES)
-        _check_names("surroundings", self.surroundings, _SURROUNDINGS_SHARES)
-        _check_range("points", self.points, POINT_LIMITS)
-        _check_range("plants", self.plants, PLANT_LIMITS)
+        check_names("species", [*self.species, *self.exclude], WEIGHTS)
+        check_names("sensor", self.sensors, _SENSOR_SHARES)
+        check_names("surroundings", self.surroundings, _SURROUNDINGS_SHARES)
+        check_range("points", self.points, POINT_LIMITS)
+        check_range("plants", self.plants, PLANT_LIMITS)
         if not self.allowed_species:
             raise UsageError("--exclude leaves no species to simulate")
 
@@ -61,13 +61,15 @@ class Scan:
     truth: Truth
 
 
-def _check_names(what: str, names: Sequence[str], known: Mapping[str, float]) -> None:
+def check_names(what: str, names: Sequence[str], known: Collection[str]) -> None:
+    """Refuse a name that is not known."""
     for name in names:
         if name not in known:
             raise UsageError(f"unknown {what} {name!r}: choose from {', '.join(sorted(known))}")
 
 
-def _check_range(what: str, value: int | None, limits: tuple[int, int]) -> None:
+def check_range(what: str, value: float | None, limits: tuple[float, float]) -> None:
+    """Refuse an option's value outside its limits."""
     if value is not None and not limits[0] <= value <= limits[1]:
         raise UsageError(f"--{what} must be from {limits[0]:,} to {limits[1]:,}, not {value:,}")
 
@@ -78,17 +80,23 @@ def require_extra() -> None:
         raise UsageError('simulating needs an extra: in your clone of Petiole, run pip install ".[simulate]"')
 
 
-def _draw(rng: np.random.Generator, weights: Mapping[str, float], allowed: Sequence[str]) -> str:
+def draw(rng: np.random.Generator, weights: Mapping[str, float], allowed: Sequence[str]) -> str:
+    """One of the allowed names, or of all if none is listed."""
     names = [name for name in weights if not allowed or name in allowed]
     shares = np.array([weights[name] for name in names])
     return names[rng.choice(len(names), p=shares / shares.sum())]
 
 
-def species_of(seed: int, index: int, choices: Choices) -> str:
-    """The species of a scan, without the work of making it."""
+def stream(seed: int, index: int, purpose: int) -> np.random.Generator:
+    """The random numbers for one purpose in one scan."""
     if min(seed, index) < 0:
         raise UsageError("the seed and the index must not be negative")
-    return _draw(np.random.default_rng([seed, index, 1]), WEIGHTS, choices.allowed_species)
+    return np.random.default_rng([seed, index, purpose])
+
+
+def species_of(seed: int, index: int, choices: Choices) -> str:
+    """The species of a scan, without the work of making it."""
+    return draw(stream(seed, index, 1), WEIGHTS, choices.allowed_species)
 
 
 def simulate(seed: int, index: int = 0, choices: Choices | None = None) -> Scan:
@@ -96,9 +104,9 @@ def simulate(seed: int, index: int = 0, choices: Choices | None = None) -> Scan:
     require_extra()
     choices = choices or Choices()
     species = species_of(seed, index, choices)
-    rng = np.random.default_rng([seed, index, 2])
-    sensor = _draw(rng, _SENSOR_SHARES, choices.sensors)
-    setting = _draw(rng, _SURROUNDINGS_SHARES, choices.surroundings)
+    rng = stream(seed, index, 2)
+    sensor = draw(rng, _SENSOR_SHARES, choices.sensors)
+    setting = draw(rng, _SURROUNDINGS_SHARES, choices.surroundings)
     plants = int(rng.choice([1, 2, 3, 4], p=[0.9, 0.05, 0.035, 0.015]))
     parts = [*scene(rng, species, setting, choices.plants or plants), _NOTHING]
 

@@ -33,20 +33,49 @@ class PlantTruth(BaseModel):
     fruits: int
 
 
-class Truth(BaseModel):
-    """One scan's record: metres, and degrees."""
+class TreeTruth(BaseModel):
+    """Where a tree stands, its trunk's diameter at 1.3 m, and its one-sided leaf area: 0 if leaf-off."""
+
+    plant_id: int
+    species: str
+    x: float
+    y: float
+    z: float
+    height: float
+    diameter: float
+    leaf_area: float
+
+
+class Record(BaseModel):
+    """What made a scan."""
 
     version: Literal[1] = 1
     seed: int
     index: int
     choices: str
     species: str
+
+
+class Truth(Record):
+    """The record of a scan of plants: metres, and degrees."""
+
     sensor: str
     surroundings: str
     unit: Literal["m"] = "m"
     up: Literal["z"] = "z"
     plants: list[PlantTruth]
     leaves: list[LeafTruth]
+
+
+class StandTruth(Record):
+    """The record of a scan of trees. ``spacing`` is the voxel that it was thinned to, unless at random."""
+
+    surroundings: str
+    positions: int
+    spacing: float | None
+    unit: Literal["m"] = "m"
+    up: Literal["z"] = "z"
+    trees: list[TreeTruth]
 
 
 def leaf_truths(parts: Sequence[Part], owner: np.ndarray) -> list[LeafTruth]:
