@@ -13,6 +13,7 @@ _HOMES = {
     "read": "petiole.io",
     "write": "petiole.io",
     "segment": "petiole.segmentation.pipeline",
+    "from_photos": "petiole.photos.workflow",
     "measure": "petiole.traits",
     "track": "petiole.tracking",
     "fit": "petiole.fewshot.fitting",

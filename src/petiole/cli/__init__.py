@@ -19,6 +19,7 @@ from petiole.errors import PetioleError, UsageError
 COMMANDS: list[str] = [
     "demo",
     "segment",
+    "photos",
     "traits",
     "track",
     "evaluate",
@@ -26,6 +27,7 @@ COMMANDS: list[str] = [
     "train",
     "simulate",
     "models",
+    "serve",
 ]
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from petiole.cli.console import complain, progress, say, warn
+from petiole.cli.console import complain, progress, say, stage_lines, warn
 
 if TYPE_CHECKING:
     from petiole.batch import Job, Plan, Record
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _URGENT_FLAGS = {"implausible_size", "no_plant"}
 
 
-def run_and_tell(plan: "Plan", activity: str, jobs: int | None = 1, scheduler: str | None = None) -> None:
+def run_and_tell(
+    plan: "Plan", activity: str, jobs: int | None = 1, scheduler: str | None = None, scale: str = "--units"
+) -> None:
     """Run a batch with a progress bar and a line for each input. Exits with status 1 if any failed."""
     from petiole.batch import run_batch
     from petiole.traits import FLAGS
@@ -44,7 +46,7 @@ def run_and_tell(plan: "Plan", activity: str, jobs: int | None = 1, scheduler: s
                 warn(f"{job.file}: {FLAGS[flag]}")
             advance()
 
-        records = run_batch(plan, workers, tell, warn)
+        records = run_batch(plan, workers, tell, warn, stage_lines())
 
     files = {job.file for job in plan.jobs}
     done = [record for record in records if record.file in files]
@@ -54,7 +56,7 @@ def run_and_tell(plan: "Plan", activity: str, jobs: int | None = 1, scheduler: s
     if kept := len(records) - len(files):
         say(f"The tables and the report also hold {_plural(kept, 'input', 'inputs')} from earlier runs.")
     if any(plant["unit"] == "file" for record in done for plant in record.plants):
-        say("Sizes are in the files' own units; give --units for metres.")
+        say(f"Sizes are in the files' own units; give {scale} for metres.")
     say(f"Tables: {plan.folder.path / 'plants.csv'}, {plan.folder.path / 'leaves.csv'}")
     say(f"Report: {plan.folder.path / 'report.html'}")
     if failed:
@@ -77,6 +79,8 @@ def ending_tidily() -> Iterator[None]:
 def _counts(records: Sequence["Record"]) -> str:
     plants = sum(plant["plant_id"] > 0 for record in records for plant in record.plants)
     leaves = sum(len(record.leaves) for record in records)
+    if plants and all("ground_share" in plant for record in records for plant in record.plants):
+        return _plural(plants, "tree or plot", "trees or plots")
     return f"{_plural(plants, 'plant', 'plants')}, {_plural(leaves, 'leaf', 'leaves')}"
 
 

@@ -48,6 +48,12 @@ class Camera:
         rays = np.column_stack([uv, np.ones(len(uv))]) @ np.linalg.inv(self.matrix).T
         return np.asarray((rays * depth[:, None] - self.translation) @ self.rotation)
 
+    def rays(self) -> np.ndarray:
+        """(H, W, 3) the point at depth one behind each pixel's centre, in the camera's frame."""
+        (fx, _, cx), (_, fy, cy), _ = self.matrix
+        x, y = (np.arange(self.width) + 0.5 - cx) / fx, (np.arange(self.height) + 0.5 - cy) / fy
+        return np.stack(np.broadcast_arrays(x, y[:, None], 1.0), axis=-1)
+
     def resized(self, width: int, height: int) -> "Camera":
         """The camera of the same picture at another size."""
         matrix = np.diag([width / self.width, height / self.height, 1.0]) @ self.matrix

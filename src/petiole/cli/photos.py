@@ -1,0 +1,76 @@
+"""``petiole photos``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from petiole.cli import options
+from petiole.cli.batches import run_and_tell
+from petiole.cli.console import stage_lines
+
+Folders = Annotated[
+    list[Path],
+    Argument(metavar="DIR...", help="For each plant, a folder of photos or a COLMAP workspace."),
+]
+Method = Annotated[
+    Literal["default", "paper"],
+    Option("--method", help="Petiole's own method, or Segment Any Leaf 3D as published, which is slower."),
+]
+CircleDiameter = Annotated[
+    float | None,
+    Option("--circle-diameter", metavar="SIZE", help="The diameter of the turntable or of the pot's rim."),
+]
+Circle = Annotated[
+    Literal["turntable", "rim"] | None,
+    Option("--circle", help="What has that diameter. By default the turntable, or the rim if there is none."),
+]
+MarkerSize = Annotated[
+    float | None,
+    Option("--marker-size", metavar="SIZE", help="The side of a printed ArUco marker's black square."),
+]
+Units = Annotated[
+    Literal["m", "cm", "mm", "ft"] | None, Option("--units", help="The unit of SIZE, and so of plant.ply.")
+]
+Sam = Annotated[
+    str | None,
+    Option(
+        "--sam",
+        metavar="NAME|PATH",
+        help="SAM, SAM 2 or HQ-SAM, by Hub name or folder. By default SAM 2.1 tiny.",
+    ),
+]
+
+
+def photos(
+    folders: Folders,
+    output: options.OutputFolder,
+    method: Method = "default",
+    circle_diameter: CircleDiameter = None,
+    circle: Circle = None,
+    marker_size: MarkerSize = None,
+    units: Units = None,
+    sam: Sam = None,
+    metadata: options.Metadata = None,
+    device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Reconstruct a plant from photos, and number and measure its leaves.
+
+    \b
+    Examples:
+      petiole photos plant7/ -o out
+      petiole photos pots/*/ -o out --circle-diameter 250 --units mm
+
+    Writes plant.ply, in a sub-folder for each of several plants, and plants.csv, leaves.csv and
+    report.html. A run that was stopped resumes where it was.
+    """
+    from petiole.batch import plan_folders
+    from petiole.photos.settings import Settings
+    from petiole.photos.work import silent
+    from petiole.photos.workflow import Photos
+
+    settings = Settings(method, circle_diameter, circle, marker_size, units, sam, device)
+    task = Photos(settings, silent if scheduler else stage_lines())
+    plan = plan_folders(folders, output, task, metadata)
+    run_and_tell(plan, "Reconstructing", 1, scheduler, "--units with --circle-diameter or --marker-size")

@@ -1,0 +1,80 @@
+"""Floors, turntables and walls: the large planes that have nothing behind them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from petiole.geometry.graphs import subsample
+from petiole.geometry.voxels import rms_radius
+from petiole.photos.framing import Ball, share_in_frame
+from petiole.photos.fusion import surface_normals
+from petiole.photos.scene import Camera
+
+_MOST_PLANES = 6
+_CANDIDATES = 150
+_LEVEL = np.cos(np.radians(25))
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """A point of it, and its normal on the side of the cameras. A `green` one is a lawn or a painted wall."""
+
+    origin: np.ndarray
+    normal: np.ndarray
+    green: bool = False
+
+    @classmethod
+    def through(cls, xyz: np.ndarray, front: np.ndarray) -> "Plane":
+        origin = xyz.mean(axis=0)
+        normal = np.linalg.eigh((xyz - origin).T @ (xyz - origin))[1][:, 0]
+        return cls(origin, normal if normal @ (front - origin) > 0 else -normal)
+
+    def heights(self, xyz: np.ndarray) -> np.ndarray:
+        return np.asarray((xyz - self.origin) @ self.normal)
+
+    def is_level(self, up: np.ndarray) -> bool:
+        return bool(self.normal @ up > _LEVEL)
+
+    def claims(self, xyz: np.ndarray, green: np.ndarray, cell: float) -> np.ndarray:
+        """(N,) bool: the points on or behind it, but for leaves that touch it or hang past it."""
+        return np.asarray((self.heights(xyz) < 1.5 * cell) & (self.green | ~green))
+
+
+def find_planes(
+    xyz: np.ndarray, green: np.ndarray, cell: float, cameras: Sequence[Camera], ball: Ball, up: np.ndarray
+) -> list[Plane]:
+    """The backdrop among (N, 3) points that lie `cell` apart, from the outside in."""
+    normals, framed = surface_normals(xyz), share_in_frame(cameras, xyz)
+    centres = np.array([camera.centre for camera in cameras])
+    fewest, planes = 0.01 * len(xyz), list[Plane]()
+
+    def as_backdrop(seed: int) -> tuple[int, Plane] | None:
+        """The plane through a point and how many lie on it, if it is a backdrop."""
+        plane = Plane(xyz[seed], normals[seed])
+        for tolerance in (3.0, 1.5, 1.0, 0.7):
+            on = (np.abs(plane.heights(xyz)) < tolerance * cell) & (np.abs(normals @ plane.normal) > 0.85)
+            if on.sum() < max(fewest, 30):
+                return None
+            plane = Plane.through(xyz[on], centres.mean(axis=0))
+        heights, level = plane.heights(xyz), plane.is_level(up)
+        plane = Plane(plane.origin, plane.normal, bool(green[on].mean() > 0.5))
+        endless = framed[on].mean() < 0.7
+        carries = (~green & (heights > 3 * cell)).sum() > 0.1 * on.sum()  # Otherwise it is the plant's soil.
+        fits = (
+            (~green & (heights < -3 * cell)).sum() < 0.25 * on.sum()
+            and (not level or (heights < -3 * cell).sum() < on.sum())
+            and (level or (plane.heights(centres) > 0).mean() > 0.9)
+            and rms_radius(xyz[on]) > (0.1 if level else 0.2) * ball.radius
+            and (endless or (carries and not plane.green))
+        )
+        return (int(on.sum()), plane) if fits else None
+
+    while len(planes) < _MOST_PLANES:
+        found = [one for seed in subsample(len(xyz), _CANDIDATES) if (one := as_backdrop(seed))]
+        if not found:
+            break
+        planes.append(max(found, key=lambda one: one[0])[1])
+        rest = ~planes[-1].claims(xyz, green, cell)
+        xyz, green, normals, framed = xyz[rest], green[rest], normals[rest], framed[rest]
+    return planes

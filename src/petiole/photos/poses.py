@@ -1,0 +1,153 @@
+"""Stage 1: where each photo was taken from."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from petiole.errors import CloudError
+from petiole.geometry.graphs import unit
+from petiole.photos import features
+from petiole.photos.colmap import Poses, pycolmap
+from petiole.photos.features import Features
+from petiole.photos.images import Header, read_header, read_photo, shrunk
+from petiole.photos.scene import Camera
+from petiole.photos.work import Progress, each
+from petiole.photos.workspace import FEWEST
+
+_USUAL_FOCAL = 0.9  # In diagonals: a phone's main camera, or a little longer.
+_LEAST_ARC = 10.0  # Degrees between the two views that differ most.
+_BUNCHED = (
+    "the cameras are bunched in one place, so depth cannot be told: walk around the plant or turn it by "
+    "about 10 degrees between photos; with a turntable, fix the camera and use a plain background"
+)
+
+
+def find_poses(folder: Path, names: Sequence[str], progress: Progress) -> Poses:
+    """Structure from motion. Of several groups of photos that do not overlap, the largest is returned."""
+    headers = [read_header(folder / name) for name in names]
+    found = each(
+        "features", lambda name: features.detect(read_photo(folder / name, features.SIZE)), names, progress
+    )
+    photos = features.moving(found)
+    with TemporaryDirectory(prefix="petiole-") as scratch:
+        path = Path(scratch, "features.db")
+        with pycolmap.Database.open(path) as database:
+            lenses = _write_photos(database, names, headers, photos)
+            flat = _write_matches(database, lenses, photos, progress)
+        progress("poses", 0, 1)
+        models = pycolmap.incremental_mapping(path, scratch, scratch, _mapping_options()).values()
+        progress("poses", 1, 1)
+    best = max(models, key=lambda model: model.num_reg_images(), default=None)
+    placed = best.num_reg_images() if best else 0
+    if best and placed >= max(FEWEST, len(names) / 4):
+        return Poses.of(recentred(best))
+    if flat or sum(map(len, photos)) < 0.1 * sum(min(len(photo), features.KEPT) for photo in found):
+        raise CloudError(_BUNCHED)
+    raise CloudError(
+        f"only {placed} of the {len(names)} photos could be placed: they overlap too little, or are blurred; "
+        "take a sharp photo about every 10 degrees around the plant, with all of it in each"
+    )
+
+
+def recentred(model: pycolmap.Reconstruction) -> pycolmap.Reconstruction:
+    """The model with its principal points set free, if that fits clearly better, as for cropped photos.
+
+    COLMAP keeps them in the middle of the picture, and the errors that remain are enough to ruin stereo.
+    """
+    if model.compute_mean_observations_per_reg_image() < 100:
+        return model
+    freed, config = pycolmap.Reconstruction(model), pycolmap.BundleAdjustmentConfig()
+    for number in freed.reg_image_ids():
+        config.add_image(number)
+    config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
+    options = pycolmap.BundleAdjustmentOptions(refine_principal_point=True, print_summary=False)
+    options.ceres.loss_function_type = pycolmap.LossFunctionType.SOFT_L1
+    solver = options.ceres.solver_options
+    solver.max_num_iterations, solver.function_tolerance, solver.num_threads = 30, 1e-4, 1
+    pycolmap.create_default_bundle_adjuster(options, config, freed).solve()
+    freed.update_point_3d_errors()
+    model.update_point_3d_errors()
+    better = freed.compute_mean_reprojection_error() < 0.85 * model.compute_mean_reprojection_error()
+    return freed if better else model
+
+
+def check_spread(cameras: Sequence[Camera], subject: np.ndarray) -> None:
+    """Raise unless the (3,) subject lies before the cameras, in directions that differ enough for stereo."""
+    directions = unit(subject - np.array([camera.centre for camera in cameras]))
+    ahead = np.median(np.einsum("vi,vi->v", directions, [camera.rotation[2] for camera in cameras]))
+    if ahead < 0.5 or (directions @ directions.T).min() > math.cos(math.radians(_LEAST_ARC)):
+        raise CloudError(_BUNCHED)
+
+
+def _write_photos(
+    database: pycolmap.Database, names: Sequence[str], headers: Sequence[Header], photos: Sequence[Features]
+) -> list[pycolmap.Camera]:
+    """Enter the photos, numbered from 1, and return their lenses. Those of one size and zoom share one."""
+    cropped = len({header.size for header in headers}) > max(4, len(headers) / 4)  # Then none is shared.
+    kinds = [name if cropped else (h.size, h.turns, h.lens) for name, h in zip(names, headers, strict=True)]
+    lenses: dict[object, pycolmap.Camera] = {}
+    for number, (name, header, photo, kind) in enumerate(zip(names, headers, photos, kinds, strict=True), 1):
+        if kind not in lenses:
+            width, height = shrunk(header.size, features.SIZE)
+            focal = (header.focal or _USUAL_FOCAL) * math.hypot(width, height)
+            lens = pycolmap.Camera(
+                model="SIMPLE_RADIAL", width=width, height=height, params=[focal, width / 2, height / 2, 0]
+            )
+            lens.has_prior_focal_length = header.focal is not None
+            lens.camera_id = database.write_camera(lens)
+            lenses[kind] = lens
+        camera_id = lenses[kind].camera_id
+        database.write_image(pycolmap.Image(name=name, camera_id=camera_id, image_id=number), True)
+        database.write_keypoints(number, photo.uv.astype(np.float32))
+    return [lenses[kind] for kind in kinds]
+
+
+def _write_matches(
+    database: pycolmap.Database,
+    lenses: Sequence[pycolmap.Camera],
+    photos: Sequence[Features],
+    progress: Progress,
+) -> bool:
+    """Enter the matches that fit a pair's geometry. Returns whether most pairs overlap but show no depth."""
+    options = pycolmap.TwoViewGeometryOptions(
+        filter_stationary_matches=True, stationary_matches_max_error=1.5, detect_watermark=False
+    )
+    options.ransac.mergedict({"random_seed": 0, "max_error": 2.5, "max_num_trials": 2000})
+    vectors = [photo.vectors() for photo in photos]
+
+    def verify(pair: tuple[int, int]) -> pycolmap.TwoViewGeometry:
+        a, b = pair
+        matches = features.match(vectors[a], vectors[b])
+        return pycolmap.estimate_two_view_geometry(
+            lenses[a], photos[a].uv, lenses[b], photos[b].uv, matches, options
+        )
+
+    pairs = features.choose_pairs(photos)
+    geometries = each("matches", verify, pairs, progress)
+    for (a, b), geometry in zip(pairs, geometries, strict=True):
+        database.write_two_view_geometry(a + 1, b + 1, geometry)
+    flat = pycolmap.TwoViewGeometryConfiguration.PLANAR_OR_PANORAMIC
+    return sum(geometry.config == flat for geometry in geometries) > len(pairs) / 2
+
+
+def _mapping_options() -> pycolmap.IncrementalPipelineOptions:
+    """One thread and a seed give the same poses each time. Adjustment is rarer than COLMAP would have it."""
+    return pycolmap.IncrementalPipelineOptions(
+        num_threads=1,
+        random_seed=0,
+        extract_colors=False,
+        min_model_size=FEWEST,
+        max_num_models=3,
+        init_num_trials=30,
+        ba_global_frames_ratio=1.5,
+        ba_global_points_ratio=1.5,
+        ba_global_max_refinements=2,
+        ba_global_max_num_iterations=25,
+        ba_global_function_tolerance=1e-4,
+        ba_local_max_refinements=1,
+        ba_local_max_num_iterations=8,
+        ba_local_function_tolerance=1e-3,
+    )

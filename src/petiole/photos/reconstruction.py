@@ -1,0 +1,152 @@
+"""Stages 1 to 3: from a folder to a clean, upright plant and its posed views."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from petiole.cloud import Cloud
+from petiole.errors import CloudError, FileError
+from petiole.photos.cache import Arrays, Cache
+from petiole.photos.cleaning import Cleaned, clean
+from petiole.photos.colmap import Poses
+from petiole.photos.cuda import has_cuda_stereo
+from petiole.photos.dense import densify
+from petiole.photos.framing import Ball
+from petiole.photos.markers import Sightings, marker_side, sight_markers
+from petiole.photos.poses import check_spread, find_poses, recentred
+from petiole.photos.scene import Scene, View
+from petiole.photos.settings import Settings
+from petiole.photos.views import load_view, turned, turned_camera
+from petiole.photos.work import Progress, each, silent
+from petiole.photos.workspace import FEWEST, Workspace
+
+MOST_PHOTOS = 120
+_MARKER_SIZE = 2400  # The longest side at which markers are looked for.
+
+
+def reconstruct(
+    workspace: Workspace,
+    settings: Settings,
+    cache: Cache,
+    progress: Progress = silent,
+    warn: Callable[[str], None] = silent,
+) -> tuple[Scene, Cache]:
+    """The scene, and the cache for whatever is made from it."""
+    cache = cache.given(workspace.digest())
+    poses, unregistered = _poses(workspace, cache, progress, warn)
+    cameras = poses.cameras()
+    ball = Ball.framed_by(cameras, poses.points)
+    check_spread(cameras, ball.centre)
+    scale = 1.0
+    if settings.marker_size:
+        scale = settings.marker_size / _marker_side(workspace, poses, cache, progress)
+
+    def load(index: int) -> tuple[View, int]:
+        camera = cameras[index]
+        whole = workspace.maps(poses.names[index])
+        box = (0, 0, camera.width, camera.height) if whole else ball.box(camera)
+        return load_view(workspace, str(poses.names[index]), poses.lens(index), camera, box)
+
+    views, turns = zip(*each("photos", load, range(len(poses)), progress), strict=True)
+    cache = cache.given(has_cuda_stereo(settings.device))
+    dense, points = densify(views, workspace, ball, settings.device, cache, progress)
+    upright = [turned_camera(camera, count) for camera, count in zip(cameras, turns, strict=True)]
+    cache = cache.given(settings.method)
+    paper = settings.method == "paper"
+    cleaned = Cleaned(**cache.keep("clean", lambda: asdict(clean(points, dense, upright, ball, paper))))
+    if settings.circle_diameter:
+        scale = _circle_scale(cleaned, settings.circle_diameter, settings, warn)
+
+    points, rotation = points[cleaned.rows], cleaned.rotation
+    colours = dict(zip(("red", "green", "blue"), points.colours.T.copy(), strict=True))
+    scene = Scene(
+        tuple(_moved(turned(view, count), rotation, scale) for view, count in zip(dense, turns, strict=True)),
+        Cloud(scale * points.xyz @ rotation.T, colours, settings.unit),
+        (points.normals @ rotation.T).astype(np.float32),
+        cleaned.pot,
+        unregistered,
+    )
+    return scene, cache
+
+
+def _poses(
+    workspace: Workspace, cache: Cache, progress: Progress, warn: Callable[[str], None]
+) -> tuple[Poses, tuple[str, ...]]:
+    """The poses of the photos that will be used, and the names of those that have none."""
+    if len(workspace.photos) > MOST_PHOTOS:
+        warn(f"of the {len(workspace.photos)} photos, {MOST_PHOTOS} are used, evenly spread by name")
+    tried = (
+        workspace.photos
+        if workspace.models
+        else [workspace.photos[i] for i in _spread(len(workspace.photos))]
+    )
+
+    def solve() -> Arrays:
+        if not workspace.models:
+            return find_poses(workspace.images, tried, progress).arrays()
+        model = workspace.read_model()
+        settled = workspace.cloud or any(map(workspace.maps, tried))
+        return Poses.of(model if settled else recentred(model)).arrays()
+
+    poses = Poses(**cache.keep("poses", solve))
+    present = np.flatnonzero(np.isin(poses.names, tried))
+    if len(present) < FEWEST:
+        raise FileError(
+            f"only {len(present)} of the model's {len(poses)} photos are in {workspace.images}; put them "
+            "there under the names that COLMAP knew, or name the folder of photos alone"
+        )
+    if absent := [str(name) for name in poses.names if name not in tried]:
+        warn(f"photos of the model that are not in {workspace.images}: {', '.join(absent)}")
+    unregistered = tuple(name for name in tried if name not in poses.names)
+    if unregistered:
+        warn(f"{len(unregistered)} of {len(tried)} photos were not registered: {', '.join(unregistered)}")
+    return poses.only(present[_spread(len(present))].tolist()), unregistered
+
+
+def _spread(count: int) -> Sequence[int]:
+    return np.linspace(0, count - 1, min(count, MOST_PHOTOS)).round().astype(int).tolist()
+
+
+def _marker_side(workspace: Workspace, poses: Poses, cache: Cache, progress: Progress) -> float:
+    cameras = poses.cameras()
+
+    def sight(index: int) -> Sightings:
+        camera, name = cameras[index], str(poses.names[index])
+        box = 0, 0, camera.width, camera.height
+        return sight_markers(load_view(workspace, name, poses.lens(index), camera, box, _MARKER_SIZE)[0])
+
+    def measure() -> Arrays:
+        return {"side": np.array(marker_side(each("markers", sight, range(len(poses)), progress)))}
+
+    return float(cache.keep("marker", measure)["side"])
+
+
+def _circle_scale(
+    cleaned: Cleaned, diameter: float, settings: Settings, warn: Callable[[str], None]
+) -> float:
+    """The factor that gives a circle its diameter. A user who chose none is told which it is."""
+    circles = {"turntable": float(cleaned.turntable), "rim": float(cleaned.rim)}
+    words = {"turntable": "turntable", "rim": "pot's rim"}
+    wanted = [settings.circle] if settings.circle else list(circles)
+    found = [name for name in wanted if np.isfinite(circles[name])]
+    if not found:
+        raise CloudError(
+            f"no round {' or '.join(words[name] for name in wanted)} was found for --circle-diameter; "
+            "it needs some texture, and half its edge in view; use --marker-size, or leave out the size"
+        )
+    scale = diameter / circles[found[0]]
+    if len(found) > 1:
+        warn(
+            f"the turntable was taken to be {diameter:g} across, which makes the pot's rim "
+            f"{scale * circles['rim']:.3g}; if you measured the rim, add --circle rim"
+        )
+    elif not settings.circle:
+        warn(f"the only circle found is the {words[found[0]]}, so that was taken to be {diameter:g} across")
+    return scale
+
+
+def _moved(view: View, rotation: np.ndarray, scale: float) -> View:
+    return replace(
+        view, camera=view.camera.moved(rotation, np.zeros(3), scale), depth=view.depth * np.float32(scale)
+    )

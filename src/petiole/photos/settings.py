@@ -1,0 +1,49 @@
+"""The choices that a user makes for a folder of photos."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from petiole.cloud import Unit
+from petiole.errors import UsageError
+
+Method = Literal["default", "paper"]
+RoundThing = Literal["turntable", "rim"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """As the options of ``petiole photos``.
+
+    Attributes:
+        circle: What has the `circle_diameter`. None is the turntable, or the pot's rim if there is none.
+        units: The unit of the stated size, and so of the cloud.
+        sam: A Hub name or a folder. None is SAM 2.1 tiny.
+    """
+
+    method: Method = "default"
+    circle_diameter: float | None = None
+    circle: RoundThing | None = None
+    marker_size: float | None = None
+    units: Unit | None = None
+    sam: str | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        choices = {"method": get_args(Method), "circle": get_args(RoundThing), "units": get_args(Unit)}
+        for name, allowed in choices.items():
+            value = getattr(self, name)
+            if value not in allowed and (value is not None or name == "method"):
+                raise UsageError(f"--{name} must be one of {', '.join(allowed)}, not {value!r}")
+        for name, size in (("--circle-diameter", self.circle_diameter), ("--marker-size", self.marker_size)):
+            if size is not None and not 0 < size < math.inf:
+                raise UsageError(f"{name} must be a positive size, not {size:g}")
+        if self.circle_diameter and self.marker_size:
+            raise UsageError("give --circle-diameter or --marker-size, not both")
+        if self.circle and not self.circle_diameter:
+            raise UsageError("--circle says what has the --circle-diameter, so give that too")
+
+    @property
+    def unit(self) -> Unit | None:
+        """The unit of the cloud. Photos have no scale, so `units` alone says nothing."""
+        return self.units if self.circle_diameter or self.marker_size else None

@@ -1,0 +1,103 @@
+"""From a folder of photos to labelled leaves: the five stages in order, alone or as a batch's task."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from petiole.batch import Job, Task
+from petiole.cloud import Unit
+from petiole.errors import UsageError
+from petiole.photos.cache import Cache
+from petiole.photos.settings import Method, RoundThing, Settings
+from petiole.photos.work import Progress, silent
+from petiole.result import Segmentation
+
+_EXTRA = ("cv2", "numba", "pillow_heif", "pycolmap", "transformers")
+_PEAK_BYTES = 4 * 2**30
+
+
+def from_photos(
+    folder: str | os.PathLike[str],
+    *,
+    method: Method = "default",
+    circle_diameter: float | None = None,
+    circle: RoundThing | None = None,
+    marker_size: float | None = None,
+    units: Unit | None = None,
+    sam: str | os.PathLike[str] | None = None,
+    device: str = "auto",
+    cache: str | os.PathLike[str] | None = None,
+    progress: Progress = silent,
+    warn: Callable[[str], None] = warnings.warn,
+) -> Segmentation:
+    """Reconstruct the plant in a folder of photos or a COLMAP workspace, and number its leaves.
+
+    The result's cloud is coloured and has z up. The settings are the options of ``petiole photos``.
+
+    Args:
+        cache: A folder in which each stage keeps its result, so that a second call resumes.
+        progress: Called with a stage's name, and its steps done and in all.
+        warn: Called with what the user should know, such as the photos that were not registered.
+    """
+    settings = Settings(
+        method, circle_diameter, circle, marker_size, units, os.fspath(sam) if sam else None, device
+    )
+    return Photos(settings, progress).segment(Path(folder), Path(cache) if cache else None, warn)
+
+
+@dataclass(frozen=True)
+class Photos(Task):
+    """Make a labelled cloud of each folder of photos."""
+
+    settings: Settings
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        if not all(map(find_spec, _EXTRA)):
+            raise UsageError('photos need an extra: in your clone of Petiole, run pip install ".[photos]"')
+        object.__setattr__(self, "units", self.settings.unit)
+
+    def describe(self) -> dict[str, Any]:
+        from petiole.photos.sam import DEFAULT_MODEL
+
+        model = {"name": self.settings.sam or DEFAULT_MODEL}
+        return {"command": "photos", "model": model, "settings": asdict(self.settings)}
+
+    def check(self) -> None:
+        """Imports torch."""
+        from petiole.nets.device import choose_device
+
+        choose_device(self.settings.device)
+
+    def digest(self, path: Path) -> str:
+        from petiole.photos.workspace import Workspace
+
+        return Workspace.at(path).digest()
+
+    def memory(self, path: Path) -> int:
+        return _PEAK_BYTES
+
+    def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        return self.segment(job.path, cache, warn)
+
+    def segment(self, folder: Path, cache: Path | None, warn: Callable[[str], None]) -> Segmentation:
+        """What can fail quickly is tried first: the photos, and then the model."""
+        from petiole.photos.leaves import find_leaves
+        from petiole.photos.reconstruction import reconstruct
+        from petiole.photos.sam import check_model
+        from petiole.photos.workspace import Workspace
+
+        settings, workspace = self.settings, Workspace.at(folder)
+        workspace.check_photos()
+        self.check()
+        check_model(settings.sam)
+        if settings.units and not settings.unit:
+            warn("photos have no scale, so --units is ignored; add --circle-diameter or --marker-size")
+        if not settings.units and (settings.circle_diameter or settings.marker_size):
+            warn("sizes are in the unit of the size that you gave; name it with --units for metres")
+        scene, kept = reconstruct(workspace, settings, Cache(cache), self.progress, warn)
+        return find_leaves(scene, settings.method, settings.sam, settings.device, kept, self.progress)
