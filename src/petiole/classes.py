@@ -7,6 +7,7 @@ from itertools import cycle
 from petiole.errors import UsageError
 
 _COLOURS = {"soil": "#8c6d4f", "stem": "#e69f00", "leaf": "#2e9e5b", "fruit": "#d7301f"}
+_COLOURS |= {"ground": _COLOURS["soil"], "wood": _COLOURS["stem"]}
 _SPARE_COLOURS = ("#cc79a7", "#56b4e9", "#0072b2", "#f0e442", "#7b3294", "#999999")
 
 
@@ -40,3 +41,4 @@ def parse_classes(text: str) -> dict[int, str]:
 
 
 ORGAN_CLASSES = make_classes({1: "soil", 2: "stem", 3: "leaf", 4: "fruit"})
+TREE_CLASSES = make_classes({1: "wood", 2: "leaf", 3: "ground"})

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from petiole.classes import LabelClass
 from petiole.models.few_shot_spec import FewShotSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NAME_PATTERN = r"^\w[\w.-]{0,63}$"
 
 Width = Annotated[int, Field(ge=4, le=1024)]
@@ -61,6 +61,16 @@ class Geometry(Settings):
     leafless_voxels: int = Field(default=8000, ge=100)
 
 
+class Trees(Settings):
+    """Marks a model of trees, which sees them upright and without their ground.
+
+    Attributes:
+        height_voxels: The voxel is chosen so that the trees are this many voxels tall.
+    """
+
+    height_voxels: int = Field(default=600, ge=50, le=5000)
+
+
 class DataCredit(Settings):
     """A source that a model learned from."""
 
@@ -84,12 +94,12 @@ class ModelSpec(Settings):
 
     Attributes:
         network_classes: Names of the network's outputs. They are those of `classes`, unless a few-shot
-            head does the classifying.
+            head does the classifying, or a filter finds the ground under trees.
         taught: The heads, beside the classes, that the training data had labels for.
         temperature: Divides the log odds of the confidence, to calibrate it.
     """
 
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     name: str = Field(pattern=NAME_PATTERN)
     description: str = ""
     architecture: Architecture = Architecture()
@@ -100,9 +110,20 @@ class ModelSpec(Settings):
     output_field: Literal["plant_organ", "wood_class"] = "plant_organ"
     taught: tuple[Literal["instances", "up"], ...] = ("instances", "up")
     temperature: float = Field(default=1.0, gt=0)
+    trees: Trees | None = None
     few_shot: FewShotSpec | None = None
     provenance: Provenance = Provenance()
     metrics: dict[str, float] = {}
+
+    @property
+    def learnt_classes(self) -> tuple[LabelClass, ...]:
+        """The classes that the network or the fitted head tells apart: all but the ground under trees."""
+        return self.classes[:-1] if self.trees else self.classes
+
+    @field_validator("format_version", mode="before")
+    @classmethod
+    def _migrated(cls, version: Any) -> Any:
+        return FORMAT_VERSION if version == 1 else version  # Version 2 only added `trees`.
 
     @field_validator("classes")
     @classmethod
@@ -118,6 +139,9 @@ class ModelSpec(Settings):
 
     @model_validator(mode="after")
     def _network_gives_the_classes(self) -> Self:
-        if self.few_shot is None and self.network_classes != tuple(label.name for label in self.classes):
+        names = tuple(label.name for label in self.classes)
+        if self.few_shot is None and names != self.network_classes + (("ground",) if self.trees else ()):
             raise ValueError("network_classes must be the names of the classes, in their order")
+        if self.trees and names[-1] != "ground":
+            raise ValueError("the last class of a model of trees must be ground")
         return self

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
+from petiole.geometry.rotations import turn_about_z
 from petiole.simulation.surroundings import surround
 from petiole.training.config import Augmentation
 from petiole.training.specimen import Specimen
@@ -27,7 +28,11 @@ def augment(
         specimen = _sometimes(draw(), [(chances.prune, prune), (chances.warp, warp)], rng)
         return pot(specimen, classes, rng) if rng.random() < chances.surroundings else specimen
 
-    scene = tray(plant, rng) if rng.random() < chances.tray else plant()
+    return rescan(tray(plant, rng) if rng.random() < chances.tray else plant(), chances, rng)
+
+
+def rescan(scene: Specimen, chances: Augmentation, rng: Generator) -> Specimen:
+    """The scene as another scanner might have recorded it."""
     scanning = [
         (chances.swell, swell),
         (chances.one_side, one_side),
@@ -46,14 +51,14 @@ def prune(specimen: Specimen, rng: Generator) -> Specimen:
     return specimen.take(kept[specimen.organs])
 
 
-def warp(specimen: Specimen, rng: Generator) -> Specimen:
+def warp(specimen: Specimen, rng: Generator, strength: float = 1.0) -> Specimen:
     """Stretch, lean, bend and ruffle the plant."""
-    stretch = np.eye(3) * np.exp(rng.normal(0, 0.15, 3)) + rng.normal(0, 0.06, (3, 3))
+    stretch = np.eye(3) * np.exp(rng.normal(0, 0.15 * strength, 3)) + rng.normal(0, 0.06, (3, 3))
     xyz = specimen.xyz @ stretch.astype(np.float32)
     extent = float(xyz.std())
     for wavelength, slope in ((extent * 6, 0.25), (extent * 2.5, 0.2), (rng.uniform(1, 4), 0.2)):
         xyz = xyz + _waves(xyz, wavelength, 3, rng) * np.float32(
-            rng.uniform(0, slope) * wavelength / (2 * np.pi)
+            rng.uniform(0, slope * strength) * wavelength / (2 * np.pi)
         )
     return replace(specimen, xyz=xyz)
 
@@ -74,7 +79,7 @@ def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
     reaches: list[float] = []
     for _ in range(rng.integers(2, 7)):
         specimen, scale, angle = plant(), np.exp(rng.normal(0, 0.25)), rng.uniform(0, 2 * np.pi)
-        turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+        turn = turn_about_z(angle)
         xyz = (specimen.xyz - [*specimen.xyz[:, :2].mean(axis=0), specimen.xyz[:, 2].min()]) @ (turn * scale)
         reach, place = np.quantile(np.hypot(xyz[:, 0], xyz[:, 1]), 0.95) * rng.uniform(0.7, 1.5), np.zeros(3)
         while any(np.linalg.norm(place - p) < reach + r for p, r in zip(places, reaches, strict=True)):

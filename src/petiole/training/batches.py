@@ -13,7 +13,7 @@ from torch.utils.data import Dataset
 from petiole.geometry.crops import nearest_crop
 from petiole.geometry.hierarchy import Hierarchy, concatenate
 from petiole.geometry.pairs import jump_pairs
-from petiole.geometry.rotations import random_rotation
+from petiole.geometry.rotations import random_rotation, turn_about_z
 from petiole.geometry.voxels import voxelise
 from petiole.models.spec import ModelSpec
 from petiole.nets.inputs import Pyramid, crop_hierarchy
@@ -22,6 +22,7 @@ from petiole.training.augmentation import augment
 from petiole.training.config import TrainingConfig
 from petiole.training.corpus import Holding
 from petiole.training.specimen import Specimen, organ_shapes
+from petiole.training.tree_samples import tree_scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +86,9 @@ class TrainingBatches(Dataset[Batch]):
 
     def _sample(self, rng: Generator) -> tuple[Hierarchy, Targets]:
         pool = self.corpus[rng.choice(len(self.corpus), p=self.shares)].train
+        if self.spec.trees:
+            tree = pool[rng.integers(len(pool))]
+            return make_sample(*tree_scene(tree, self.config.augmentation, self.spec, rng), self.spec, rng)
         scene = augment(
             lambda: pool[rng.integers(len(pool))], self.config.augmentation, self.spec.network_classes, rng
         )
@@ -112,8 +116,8 @@ def validation_batches(corpus: list[Holding], spec: ModelSpec, per_source: int =
 def make_sample(
     specimen: Specimen, voxel: float, spec: ModelSpec, rng: Generator
 ) -> tuple[Hierarchy, Targets]:
-    """One crop of a specimen, turned at random."""
-    rotation = random_rotation(rng)
+    """One crop of a specimen, turned at random; a tree only about its trunk."""
+    rotation = turn_about_z(rng.uniform(0, 2 * np.pi)) if spec.trees else random_rotation(rng)
     voxels = voxelise(specimen.xyz @ (rotation / voxel), 1.0)
     speakers = np.empty(len(voxels), np.int64)  # A random point of each voxel gives it its label.
     order = rng.permutation(len(specimen))
@@ -123,7 +127,8 @@ def make_sample(
     counts = np.bincount(organs)
 
     seeds = np.flatnonzero(organs) if organs.any() and rng.random() < 0.7 else np.arange(len(voxels))
-    crop = nearest_crop(voxels.centres, voxels.centres[rng.choice(seeds)], spec.geometry.crop)
+    centre = np.zeros(3) if spec.trees else voxels.centres[rng.choice(seeds)]
+    crop = nearest_crop(voxels.centres, centre, spec.geometry.crop)
     xyz, organs, allowed = voxels.centres[crop], organs[crop], specimen.allowed[speakers[crop]]
     hierarchy = crop_hierarchy(xyz, spec)
     weights = _weights(organs, counts, allowed, spec)
@@ -131,7 +136,7 @@ def make_sample(
         centroids[organs] - xyz,
         np.log(np.maximum(radii, 0.7))[organs],
         np.log(np.maximum(sizes, 0.5))[organs],
-        np.tile(rotation[2] * specimen.upright, (len(xyz), 1)),
+        np.tile(rotation[2] * (specimen.upright and not spec.trees), (len(xyz), 1)),
         weights,
     )
     tensors = [

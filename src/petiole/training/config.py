@@ -11,7 +11,15 @@ from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, mod
 from petiole.classes import make_classes
 from petiole.errors import UsageError
 from petiole.io.labels import Layout
-from petiole.models.spec import NAME_PATTERN, Architecture, Geometry, ModelSpec, Settings, first_problem
+from petiole.models.spec import (
+    NAME_PATTERN,
+    Architecture,
+    Geometry,
+    ModelSpec,
+    Settings,
+    Trees,
+    first_problem,
+)
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -69,6 +77,7 @@ class TrainingConfig(Settings):
     Attributes:
         output: Receives the cache, the checkpoint, the learning curve and, in ``model``, the package.
         start_from: A model of the same architecture, whose weights are the starting point.
+        trees: Makes a model of trees. Its `classes` leave out the ground, which gets the next value.
         batch_voxels: Crops are added to a batch until it has this many voxels.
         echoes: Steps taken on each batch, turned anew each time. Above 1, it helps a GPU that waits for data.
         precision: ``bfloat16`` is quicker on recent GPUs and processors, and far slower on older ones.
@@ -84,6 +93,7 @@ class TrainingConfig(Settings):
     start_from: str | None = None
     architecture: Architecture = Architecture()
     geometry: Geometry = Geometry()
+    trees: Trees | None = None
     augmentation: Augmentation = Augmentation()
     steps: int = Field(5000, ge=1)
     batch_voxels: int = Field(12_000, ge=1)
@@ -100,6 +110,8 @@ class TrainingConfig(Settings):
     def _makes_a_valid_model(self) -> Self:
         if len(set(self.classes.values())) < len(self.classes):
             raise ValueError("classes: two values have the same name")
+        if self.trees and "ground" in self.classes.values():
+            raise ValueError("classes: leave out the ground, which a filter finds")
         try:
             self.model_spec()
         except ValidationError as error:
@@ -108,13 +120,16 @@ class TrainingConfig(Settings):
 
     def model_spec(self) -> ModelSpec:
         """The description of the model that this run makes, before anything is measured."""
+        ground = {max(self.classes, default=0) + 1: "ground"} if self.trees else {}
         return ModelSpec(
             name=self.name,
             description=self.description,
             architecture=self.architecture,
             geometry=self.geometry,
-            classes=make_classes(self.classes),
+            classes=make_classes(self.classes | ground),
             network_classes=tuple(self.classes.values()),
+            output_field="wood_class" if self.trees else "plant_organ",
+            trees=self.trees,
         )
 
     def recipe(self) -> dict[str, Any]:
@@ -123,6 +138,7 @@ class TrainingConfig(Settings):
         left_out: dict[str, Any] = dict.fromkeys(
             ("name", "description", "licence", "output", "workers"), True
         )
+        left_out |= {} if self.trees else {"trees": True}
         recipe = self.model_dump(mode="json", exclude=left_out | {"sources": {"__all__": wording}})
         return recipe | {"start_from": self.start_from and Path(self.start_from).name}
 

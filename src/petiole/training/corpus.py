@@ -22,6 +22,7 @@ from petiole.io.labels import Layout, read_labels
 from petiole.models.spec import ModelSpec
 from petiole.training.config import Source, TrainingConfig
 from petiole.training.specimen import Specimen, organ_shapes
+from petiole.trees.stand import stand_height
 from petiole.up import Up
 
 _CACHE_VERSION = 1
@@ -82,7 +83,9 @@ def allowed_classes(cloud: Cloud, source: Source, path: Path, names: Sequence[st
 def prepare(path: Path, source: Source, spec: ModelSpec) -> Specimen:
     """A file's usable points: upright if possible, in units of its leaves, no denser than training needs."""
     cloud = read(path)
-    allowed, leaves, keep = allowed_classes(cloud, source, path, spec.network_classes)
+    allowed, leaves, keep = allowed_classes(cloud, source, path, [label.name for label in spec.classes])
+    if spec.trees:  # The last class is the ground, which the network never sees.
+        allowed, keep = allowed[:, :-1], keep & ~allowed[:, -1]
     rows = np.flatnonzero(keep & cloud.measured)
     rows = rows[distinct_points(cloud.xyz[rows])[0]]
     if allowed[rows].any(axis=1).sum() < _FEWEST_POINTS:
@@ -123,7 +126,7 @@ def _cached(path: Path, source: Source, spec: ModelSpec, cache: Path) -> Specime
     settings = _CACHE_VERSION, path.name, source.layout, source.up, source.fruit_field, spec.network_classes
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(repr((settings, spec.geometry)).encode())
+    digest.update(repr((settings, spec.geometry, spec.trees)).encode())
     entry = cache / f"{digest.hexdigest()[:32]}.npz"
     if not entry.exists():
         try:
@@ -148,6 +151,8 @@ def _fruits(cloud: Cloud, source: Source) -> np.ndarray:
 
 def _leaf_size(xyz: np.ndarray, leaves: np.ndarray, spacing: float, spec: ModelSpec) -> float:
     """The size of the leaf that a typical leaf point is on or, with no leaves, what stands in for it."""
+    if spec.trees:
+        return spec.geometry.leaf_size * stand_height(xyz) / spec.trees.height_voxels
     sizes = organ_shapes(xyz, leaves)[2][leaves[leaves > 0]]
     if (sizes > spacing / 4).any():
         return float(np.exp(np.log(sizes[sizes > spacing / 4]).mean()))

@@ -23,7 +23,8 @@ _SCORED_PER_SOURCE = 16
 def package_of(trainer: Trainer) -> ModelPackage:
     """The network as it stands, in half precision."""
     config, specimens = trainer.config, [s for holding in trainer.corpus for s in holding.train]
-    taught = {"instances": any(s.organs.any() for s in specimens), "up": any(s.upright for s in specimens)}
+    upright = not config.trees and any(s.upright for s in specimens)
+    taught = {"instances": any(s.organs.any() for s in specimens), "up": upright}
     data = tuple(
         DataCredit(name=h.source.name, clouds=len(h.train), credit=h.source.credit, terms=h.source.terms)
         for h in trainer.corpus

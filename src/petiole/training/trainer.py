@@ -87,7 +87,9 @@ class Trainer:
                 kept.clear()
             if number not in kept:
                 kept[number] = next(loader).map(lambda tensor: tensor.to(self.device, non_blocking=on_cuda))
-            turn = ortho_group.rvs(3, random_state=np.random.default_rng([config.seed, step, 1]))
+            turn, free = np.eye(3), 2 if config.trees else 3  # Trees stay upright.
+            rng = np.random.default_rng([config.seed, step, 1])
+            turn[:free, :free] = ortho_group.rvs(free, random_state=rng)
             yield kept[number].turned(
                 torch.tensor(turn, dtype=torch.float32).to(self.device, non_blocking=on_cuda)
             )

@@ -1,0 +1,1 @@
+"""Wood, leaf and ground in laser scans of trees."""

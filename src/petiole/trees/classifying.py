@@ -1,0 +1,46 @@
+"""Running a tree model's network over a stand, block by block."""
+
+import numpy as np
+
+from petiole.geometry.rotations import turn_about_z
+from petiole.geometry.voxels import voxelise
+from petiole.nets.heads import point_features
+from petiole.nets.inputs import Pyramid
+from petiole.nets.pointnext import Outputs
+from petiole.segmentation.predictor import Predictor
+from petiole.trees.blocks import blocks
+from petiole.trees.stand import Stand
+
+_SCALES = (1.0, 1.6, 1.25, 2.0, 1.1, 1.4)
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+
+
+def class_probabilities(
+    predictor: Predictor, xyz: np.ndarray, stand: Stand, core: np.ndarray | None = None
+) -> np.ndarray:
+    """(N, K) probabilities of the model's learnt classes, for (N, 3) upright points without ground.
+
+    Points outside the (N,) `core` mask are context, and may be left at zero.
+    """
+    xyz = (xyz - stand.origin) / stand.voxel
+    probabilities = np.zeros((len(xyz), len(predictor.spec.learnt_classes)), np.float32)
+    for block in blocks(xyz, core):
+        views = (_seen(predictor, xyz[block.rows], number) for number in range(stand.views))
+        probabilities[block.rows[block.inner]] = sum(seen[block.inner] for seen in views) / stand.views
+    return probabilities
+
+
+def view(predictor: Predictor, xyz: np.ndarray, number: int) -> tuple[np.ndarray, Pyramid, Outputs]:
+    """The (M,) voxel of each of (M, 3) points given in voxels, and the network's input and outputs.
+
+    Each view has a grid and a heading of its own.
+    """
+    voxels = voxelise(xyz @ (turn_about_z(number * _GOLDEN_ANGLE) / _SCALES[number]), 1.0)
+    return voxels.inverse, *predictor.run(voxels.centres)
+
+
+def _seen(predictor: Predictor, xyz: np.ndarray, number: int) -> np.ndarray:
+    """(M, K) probabilities in one view: the network's, or those of the head that was fitted on it."""
+    voxels, pyramid, outputs = view(predictor, xyz, number)
+    logits = predictor.head(point_features(pyramid, outputs)) if predictor.head else outputs.logits
+    return np.asarray(logits.softmax(dim=1).cpu().numpy()[voxels])
