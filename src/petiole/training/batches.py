@@ -87,8 +87,7 @@ class TrainingBatches(Dataset[Batch]):
     def _sample(self, rng: Generator) -> tuple[Hierarchy, Targets]:
         pool = self.corpus[rng.choice(len(self.corpus), p=self.shares)].train
         if self.spec.trees:
-            tree = pool[rng.integers(len(pool))]
-            return make_sample(*tree_scene(tree, self.config.augmentation, self.spec, rng), self.spec, rng)
+            return make_sample(*tree_scene(pool, self.config.augmentation, self.spec, rng), self.spec, rng)
         scene = augment(
             lambda: pool[rng.integers(len(pool))], self.config.augmentation, self.spec.network_classes, rng
         )

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 
 from petiole.geometry.crops import nearest_crop
-from petiole.geometry.voxels import point_spacing
 from petiole.models.spec import ModelSpec
 from petiole.training.augmentation import rescan, warp
 from petiole.training.config import Augmentation
@@ -14,24 +13,32 @@ from petiole.training.specimen import Specimen
 from petiole.trees.stand import FINEST
 
 _SPARSEST = 10_000
-_POINTS_A_VOXEL = 4
+_LARGE = 80_000
+_POINTS_A_VOXEL = 2
+_SMALLEST_CROP = 0.2
 
 
 def tree_scene(
-    tree: Specimen, chances: Augmentation, spec: ModelSpec, rng: Generator
+    trees: list[Specimen], chances: Augmentation, spec: ModelSpec, rng: Generator
 ) -> tuple[Specimen, float]:
-    """A changed part of a tree, a little larger than a crop, and the voxel to see it at."""
+    """A changed part of one of the trees, around the origin, and the voxel to see it at.
+
+    Parts vary in size, as the blocks of a stand do.
+    """
+    sizes = np.sqrt([min(len(tree), _LARGE) for tree in trees])  # Or a sparse tree would be learned by heart.
+    tree = trees[rng.choice(len(trees), p=sizes / sizes.sum())]
     leaf = np.array(spec.network_classes) == "leaf"
     if rng.random() < chances.prune and len(bare := tree.take(tree.allowed[:, ~leaf].any(axis=1))) > 2000:
         tree = replace(bare, allowed=bare.allowed & ~leaf)
     if rng.random() < chances.thin:
         share = np.exp(rng.uniform(np.log(min(_SPARSEST / len(tree), 0.7)), 0))
-        tree = tree.take(rng.random(len(tree)) < share)
+        tree = replace(tree.take(rng.random(len(tree)) < share), spacing=tree.spacing / share**0.4)
     # Half of the crops are centred on wood, which is the rarer class.
     wood = np.flatnonzero(~tree.allowed[:, leaf].any(axis=1))
     seed = rng.choice(wood) if len(wood) and rng.random() < 0.5 else rng.integers(len(tree))
-    part = tree.take(nearest_crop(tree.xyz, tree.xyz[seed], _POINTS_A_VOXEL * spec.geometry.crop))
-    part = replace(part, xyz=part.xyz - tree.xyz[seed], spacing=point_spacing(part.xyz))
+    size = int(spec.geometry.crop * _SMALLEST_CROP ** rng.random())
+    part = tree.take(nearest_crop(tree.xyz, tree.xyz[seed], _POINTS_A_VOXEL * size))
+    part = replace(part, xyz=part.xyz - tree.xyz[seed])
     if rng.random() < chances.warp:
         part = warp(part, rng, strength=0.5)
     part = rescan(part, chances.model_copy(update={"thin": chances.thin / 3}), rng)

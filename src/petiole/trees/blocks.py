@@ -14,7 +14,7 @@ BLOCK = 512
 MARGIN = 16
 """How far beyond its sides a block sees, in voxels."""
 
-_MOST_VOXELS = 300_000
+_MOST_VOXELS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,8 @@ def _halved(
     xyz: np.ndarray, shares: np.ndarray, rows: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> Iterator[Block]:
     """The box from `low` to `high`, halved until it is small enough. `shares` are the points' of a voxel."""
-    rows = rows[_within(xyz[rows], low - MARGIN, high + MARGIN)]
-    inner = _within(xyz[rows], low, high)
+    rows = rows[_within(xyz.take(rows, axis=0), low - MARGIN, high + MARGIN)]
+    inner = _within(xyz.take(rows, axis=0), low, high)
     if round(shares[rows[inner]].sum()) <= _MOST_VOXELS:
         if inner.any():
             yield Block(rows, inner)
@@ -60,4 +60,4 @@ def _halved(
 
 
 def _within(xyz: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return np.asarray(((xyz >= low) & (xyz < high)).all(axis=1))
+    return np.asarray(np.all([(x >= a) & (x < b) for x, a, b in zip(xyz.T, low, high, strict=True)], axis=0))

@@ -7,8 +7,8 @@ from petiole.geometry.voxels import voxelise
 from petiole.nets.heads import point_features
 from petiole.nets.inputs import Pyramid
 from petiole.nets.pointnext import Outputs
-from petiole.segmentation.predictor import Predictor
-from petiole.trees.blocks import blocks
+from petiole.segmentation.predictor import Predictor, side_by_side
+from petiole.trees.blocks import Block, blocks
 from petiole.trees.stand import Stand
 
 _SCALES = (1.0, 1.6, 1.25, 2.0, 1.1, 1.4)
@@ -24,9 +24,14 @@ def class_probabilities(
     """
     xyz = (xyz - stand.origin) / stand.voxel
     probabilities = np.zeros((len(xyz), len(predictor.spec.learnt_classes)), np.float32)
-    for block in blocks(xyz, core):
-        views = (_seen(predictor, xyz[block.rows], number) for number in range(stand.views))
-        probabilities[block.rows[block.inner]] = sum(seen[block.inner] for seen in views) / stand.views
+
+    def look(turn: tuple[Block, int]) -> tuple[np.ndarray, np.ndarray]:
+        block, number = turn
+        return block.rows[block.inner], _seen(predictor, xyz.take(block.rows, axis=0), number)[block.inner]
+
+    turns = ((block, number) for block in blocks(xyz, core) for number in range(stand.views))
+    for rows, seen in side_by_side(look, turns):
+        probabilities[rows] += seen / stand.views
     return probabilities
 
 
