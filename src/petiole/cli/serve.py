@@ -1,0 +1,69 @@
+"""``petiole serve``."""
+
+import sys
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from petiole.cli.console import say
+from petiole.errors import UsageError
+
+if TYPE_CHECKING:
+    from petiole.server.workspace import Workspace
+
+Served = Annotated[
+    Path | None, Argument(metavar="[PATH]", help="A scan, or a folder of scans and photos. It is only read.")
+]
+Port = Annotated[
+    int | None,
+    Option("--port", metavar="N", min=0, max=65535, help="By default 8642 or, if that is taken, a free one."),
+]
+NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the page's address.")]
+WorkspaceFolder = Annotated[
+    Path | None,
+    Option(
+        "--workspace",
+        metavar="DIR",
+        help="Where uploads, labels and corrections are kept. By default, in your data directory.",
+    ),
+]
+UploadLimit = Annotated[int, Option("--upload-limit", metavar="MB", min=1, help="The largest upload.")]
+
+
+def serve(
+    path: Served = None,
+    port: Port = None,
+    no_browser: NoBrowser = False,
+    workspace: WorkspaceFolder = None,
+    upload_limit: UploadLimit = 2000,
+) -> None:
+    """Open a page in which to look at scans, segment and correct them, and teach a model.
+
+    \b
+    Examples:
+      petiole serve          drop scans into the page
+      petiole serve scans/   work on a folder
+
+    Only this computer can reach the page. Your work is saved as you go, and is there again when you next
+    serve the same PATH.
+    """
+    import webbrowser
+
+    try:
+        from petiole.server import listening
+    except ImportError as error:
+        raise UsageError(
+            'the app needs an extra: in your clone of Petiole, run pip install ".[app]"'
+        ) from error
+
+    def announce(address: str, opened: "Workspace") -> None:
+        say(f"Petiole is at {address}")
+        say(f"Your work is saved in {opened.root}")
+        say("Leave this window open. Press Ctrl+C to stop.")
+        sys.stdout.flush()
+        if not no_browser:
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    listening.serve(path, workspace, port, upload_limit * 10**6, announce)

@@ -1,0 +1,55 @@
+"""The ASGI application: the API, the page, and the guard around both."""
+
+import mimetypes
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from petiole import __version__
+from petiole.errors import PetioleError
+from petiole.server.guard import Guard
+from petiole.server.routes import downloads, inline, jobs, labels, models, scans, segmenting
+from petiole.server.routes.context import Server
+
+PAGE = Path(__file__).parent / "page"
+
+_DESCRIPTION = """What Petiole's page does, for scripts on this computer.
+
+Long work is answered with 202 and a job: ask `/api/jobs/{job_id}` until its `state` is `done`, `failed` or
+`cancelled`. An error is answered with `{"detail": "the reason"}`."""
+
+
+def create_app(server: Server) -> FastAPI:
+    app = FastAPI(
+        title="Petiole", version=__version__, description=_DESCRIPTION, docs_url=None, redoc_url=None
+    )
+    app.state.server = server
+    app.add_middleware(Guard, upload_limit=server.upload_limit)
+    for module in (models, inline, scans, segmenting, labels, downloads, jobs):
+        app.include_router(module.router)
+    for kind in (PetioleError, OSError, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+
+    @app.get("/docs", include_in_schema=False)
+    def api_docs() -> FileResponse:
+        return FileResponse(PAGE / "docs.html")
+
+    @app.get("/", include_in_schema=False)
+    def page() -> FileResponse:
+        return FileResponse(PAGE / "index.html")
+
+    mimetypes.add_type("text/javascript", ".js")  # The registry of Windows may say otherwise.
+    app.mount("/page", StaticFiles(directory=PAGE))
+    return app
+
+
+def _explain(request: Request, error: Exception) -> JSONResponse:
+    reason = str(error)
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        reason = f"{'.'.join(map(str, problem['loc'][1:] or problem['loc']))}: {problem['msg']}"
+    status = getattr(error, "status", 500 if isinstance(error, OSError) else 422)
+    return JSONResponse({"detail": reason.encode(errors="replace").decode()}, status)

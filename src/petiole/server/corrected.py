@@ -1,0 +1,114 @@
+"""A scan's labels as they stand: a model's, with the user's corrections laid over them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from petiole.classes import LabelClass
+from petiole.errors import UsageError
+from petiole.server.history import History, Step
+from petiole.server.labelling import Labelling, load_labelling
+from petiole.server.scan import Scan
+
+
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    """All arrays but `leaf_pins` are (N,), and those that a `Segmentation` has too mean the same here.
+
+    Attributes:
+        classes: The model's, then any others that corrections use.
+        painted: Where the user chose the class.
+        pins: Where the user chose the leaf, its id in the steps; else 0.
+        leaf_pins: That id for each number in `instances`, or 0 for a leaf that is all the model's.
+    """
+
+    classes: tuple[LabelClass, ...]
+    labels: np.ndarray
+    instances: np.ndarray
+    confidence: np.ndarray
+    painted: np.ndarray
+    pins: np.ndarray
+    leaf_pins: np.ndarray
+
+
+def revision(labelling: Labelling, history: History) -> str:
+    """A text that differs whenever the corrected labels may."""
+    return "-".join([labelling.id, *(entry["id"] for entry in history.done[-1:])])
+
+
+def load_corrected(scan: Scan, history: History, positions: np.ndarray) -> tuple[Labelling, Corrected]:
+    """A scan's labelling, and what its corrections make of it. `positions` are its (N, 3) points."""
+    labelling, arrays = load_labelling(scan, "labels", "instances", "confidence")
+    heights = positions @ np.array(labelling.up.vector, positions.dtype) if history.done else None
+    return labelling, _corrected(labelling.classes, history.steps(), heights, *arrays)
+
+
+def with_class(classes: tuple[LabelClass, ...], label: LabelClass) -> tuple[LabelClass, ...]:
+    """The classes, with this one unless they have its name. If its value is taken, it gets another."""
+    if any(known.name == label.name for known in classes):
+        return classes
+    taken = {known.value for known in classes}
+    value = next((value for value in (label.value, *range(1, 256)) if value not in taken), None)
+    if value is None:
+        raise UsageError("a scan can have at most 255 classes")
+    return (*classes, replace(label, value=value))
+
+
+def value_of(classes: Iterable[LabelClass], label: LabelClass | None) -> int:
+    """The value of the class with this one's name; 0 for no class."""
+    return next(known.value for known in classes if known.name == label.name) if label else 0
+
+
+def commonest(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(G,) the commonest of the values in each group from 0 to the highest; 0 for a group with none."""
+    span = int(values.max(initial=0)) + 1
+    pairs, counts = np.unique(groups.astype(np.int64) * span + values, return_counts=True)
+    group, value = np.divmod(pairs[np.argsort(counts, kind="stable")], span)
+    winners = np.zeros(groups.max(initial=0) + 1, values.dtype)
+    winners[group] = value
+    return winners
+
+
+def _corrected(
+    classes: tuple[LabelClass, ...],
+    steps: Iterable[Step],
+    heights: np.ndarray | None,
+    labels: np.ndarray,
+    leaves: np.ndarray,
+    confidence: np.ndarray,
+) -> Corrected:
+    """Play the steps over a model's arrays, which are changed. Without `heights` there are no steps."""
+    painted, pins, count = np.zeros(len(labels), bool), np.zeros_like(leaves), int(leaves.max())
+    if heights is None:
+        return Corrected(classes, labels, leaves, confidence, painted, pins, np.zeros(count + 1, pins.dtype))
+    for step in steps:
+        classes = with_class(classes, step.label) if step.label else classes
+        labels[step.painted] = value_of(classes, step.label)
+        confidence[step.painted] = 1 if step.label else 0
+        painted[step.painted] = True
+        pins[step.pinned] = step.pins
+
+    foliage = np.flatnonzero(np.isin(labels, [label.value for label in classes if label.name == "leaf"]))
+    keys = _leaf_keys(leaves[foliage], pins[foliage], count)
+    sizes = np.bincount(keys, minlength=1)
+    present = np.flatnonzero(sizes[1:]) + 1
+    upward = present[np.argsort(np.bincount(keys, heights[foliage])[present] / sizes[present])]
+    numbers, instances = np.zeros(len(sizes), leaves.dtype), np.zeros_like(leaves)
+    numbers[upward] = np.arange(1, len(upward) + 1)
+    instances[foliage] = numbers[keys]
+    return Corrected(classes, labels, instances, confidence, painted, pins, np.r_[0, upward - count].clip(0))
+
+
+def _leaf_keys(leaves: np.ndarray, pins: np.ndarray, count: int) -> np.ndarray:
+    """A key for each point's leaf: the model's number up to `count`, and the user's ids above that.
+
+    Another model outlines a corrected leaf a little differently. So that its fringe is not a leaf of its
+    own, what is left of a leaf that is mostly pinned goes where most of that went.
+    """
+    pinned = pins > 0
+    heirs = commonest(leaves[pinned], pins[pinned])
+    taken = np.flatnonzero(2 * np.bincount(leaves[pinned])[1:] > np.bincount(leaves)[1 : len(heirs)]) + 1
+    keys = np.arange(count + 1, dtype=leaves.dtype)
+    keys[taken] = count + heirs[taken]
+    return np.where(pinned, count + pins, keys[leaves])

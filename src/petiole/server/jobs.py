@@ -1,0 +1,156 @@
+"""Work that takes time. Each lane runs one job at a time, in a worker of its own."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from typing import Any, Literal
+from uuid import uuid4
+
+from petiole.errors import PetioleError
+from petiole.server.errors import NotFoundError, WorkerError
+from petiole.server.worker import CancelledError, Task, Worker
+
+Kind = Literal["segment", "teach", "photos", "open", "check", "measure", "download"]
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+
+# So that a scan can be opened, corrected and measured while a long job runs.
+_LANES: tuple[tuple[Kind, ...], ...] = (
+    ("segment", "teach", "photos"),
+    ("open", "check"),
+    ("measure",),
+    ("download",),
+)
+_LINGER = 2.0  # Seconds that a worker waits for another job before it gives back its memory.
+_REMEMBERED = 1000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Job:
+    """A task, and how it is getting on.
+
+    Attributes:
+        scan: The id of the scan that it works on.
+        progress: The share that is done, if that is known.
+        result: What the task gave, once it is done.
+        error: Why it failed, or that it was cancelled.
+    """
+
+    kind: Kind
+    title: str
+    scan: str | None = None
+    id: str = field(default_factory=lambda: uuid4().hex[:12])
+    state: State = "queued"
+    stage: str = "Waiting"
+    progress: float | None = None
+    result: Any = None
+    error: PetioleError | None = None
+    started: float | None = None
+    ended: float | None = None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    over: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def seconds(self) -> float:
+        """For how long it has run."""
+        return (self.ended or time.monotonic()) - self.started if self.started else 0.0
+
+    def report(self, stage: str, progress: float | None) -> None:
+        self.stage, self.progress = stage, progress
+
+    def end(self, error: PetioleError | None = None) -> None:
+        self.error, self.ended = error and error.with_traceback(None), time.monotonic()
+        self.state = "cancelled" if isinstance(error, CancelledError) else "failed" if error else "done"
+        self.report(self.state.capitalize(), None if error else 1.0)
+        self.over.set()
+
+
+Then = Callable[[Any], Any]
+_Queue = SimpleQueue[tuple[Job, Task, Then] | None]
+
+
+class Jobs:
+    """Every job since the server started, but for the oldest."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[str, Job] = {}
+        self._lock = threading.Lock()
+        self._queues: dict[tuple[Kind, ...], _Queue] = {lane: SimpleQueue() for lane in _LANES}
+        self._threads = [
+            threading.Thread(target=self._work_through, args=[queue], daemon=True)
+            for queue in self._queues.values()
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, job: Job, task: Task, then: Then = lambda result: result) -> Job:
+        """Queue a task. `then` runs in the server, and makes the job's result from the task's."""
+        with self._lock:
+            for old in [old for old in self._jobs.values() if old.over.is_set()][:-_REMEMBERED]:
+                del self._jobs[old.id]
+            self._jobs[job.id] = job
+        next(queue for lane, queue in self._queues.items() if job.kind in lane).put((job, task, then))
+        return job
+
+    def all(self) -> list[Job]:
+        with self._lock:
+            return list(self._jobs.values())
+
+    def find(self, key: str) -> Job:
+        if job := self._jobs.get(key):
+            return job
+        raise NotFoundError("there is no such job")
+
+    def forget(self, job: Job) -> None:
+        with self._lock:
+            self._jobs.pop(job.id, None)
+
+    def cancel(self, jobs: list[Job]) -> None:
+        """Returns once none of the jobs runs."""
+        with self._lock:
+            for job in jobs:
+                job.cancelled.set()
+                if job.state == "queued":
+                    job.end(CancelledError("the job was cancelled"))
+        for job in jobs:
+            job.over.wait()
+
+    def close(self) -> None:
+        self.cancel(self.all())
+        for queue in self._queues.values():
+            queue.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _work_through(self, queue: _Queue) -> None:
+        worker = Worker()
+        while True:
+            try:
+                order = queue.get(timeout=_LINGER)
+            except Empty:
+                worker.stop()
+                order = queue.get()
+            if order is None:
+                worker.stop()
+                return
+            self._run(worker, *order)
+            del order  # A task may hold a whole request.
+
+    def _run(self, worker: Worker, job: Job, task: Task, then: Then) -> None:
+        with self._lock:
+            if job.state != "queued":
+                return
+            job.state, job.stage, job.started = "running", "Starting", time.monotonic()
+        try:
+            job.result = then(worker.run(task, job.report, job.cancelled))
+        except PetioleError as error:
+            job.end(error)
+        except Exception as error:
+            log.exception("%s failed", job.title)
+            job.end(WorkerError(f"{type(error).__name__}: {error}"))
+        else:
+            job.end()

@@ -1,0 +1,92 @@
+"""Running the server: its workspace, which no other server may use meanwhile, and its port on loopback."""
+
+import os
+import signal
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import FrameType
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from petiole.errors import UsageError
+from petiole.server.app import create_app
+from petiole.server.folder import Folder
+from petiole.server.routes.context import Server
+from petiole.server.workspace import INDEX, Workspace, default_workspace
+
+HOST = "127.0.0.1"
+USUAL_PORT = 8642
+
+
+def serve(
+    path: Path | None,
+    workspace: Path | None,
+    port: int | None,
+    upload_limit: int,
+    on_ready: Callable[[str, Workspace], None],
+) -> None:
+    """Serve until interrupted. `on_ready` is given the page's address once that can be asked for."""
+    if path is not None and not path.exists():
+        raise UsageError(f"{path}: no such file or folder")
+    root = (workspace or default_workspace(path)).resolve()
+    folder = path and Folder(path.resolve() if path.is_dir() else path.absolute())
+    with _claimed(root) as note, _listen(port) as listener:
+        server = Server(Workspace(root, folder), upload_limit)
+        # Large uploads are spooled, and libraries in the workers make temporary files too.
+        tempfile.tempdir = os.environ["TMPDIR"] = str(server.workspace.temporary)
+        address = f"http://{HOST}:{listener.getsockname()[1]}/"
+        note.write_text(address)
+        config = uvicorn.Config(
+            create_app(server),
+            log_level="warning",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=1,
+        )
+        signal.signal(signal.SIGTERM, _interrupt)
+        try:
+            with suppress(KeyboardInterrupt):
+                on_ready(address, server.workspace)
+                uvicorn.Server(config).run([listener])
+        finally:
+            server.jobs.close()
+            server.workspace.clean()
+
+
+@contextmanager
+def _claimed(root: Path) -> Iterator[Path]:
+    """Hold a workspace. Yields the file in which to leave the address for a server that comes second."""
+    note, lock = root / ".address", FileLock(root / ".lock")
+    if not (root / INDEX).exists() and (root.is_file() or any(root.glob("[!.]*"))):
+        raise UsageError(f"{root} is not empty and is no workspace; give --workspace a new folder")
+    root.mkdir(parents=True, exist_ok=True)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        address = note.read_text() if note.exists() else "another address"
+        raise UsageError(f"Petiole is already serving this workspace at {address}") from None
+    try:
+        yield note
+    finally:
+        note.unlink(missing_ok=True)
+        lock.release()
+
+
+def _listen(port: int | None) -> socket.socket:
+    """A socket at the given port, or else at the usual one or any that is free."""
+    try:
+        return socket.create_server((HOST, USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return socket.create_server((HOST, 0))
+        raise UsageError(
+            f"port {port} cannot be used ({os.strerror(error.errno or 0)}); try another"
+        ) from error
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt

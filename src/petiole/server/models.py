@@ -1,0 +1,16 @@
+"""Models as the app knows them: by their names in the registry, and never by a path."""
+
+from petiole.models.registry import Entry, list_models
+from petiole.server.errors import ConflictError, NotFoundError
+
+
+def find_entry(name: str) -> Entry:
+    entries = {entry.name: entry for entry in list_models()}
+    if name not in entries:
+        raise NotFoundError(f"there is no model named {name!r}; the models are {', '.join(entries)}")
+    return entries[name]
+
+
+def check_free(name: str) -> None:
+    if any(entry.name.casefold() == name.casefold() for entry in list_models()):
+        raise ConflictError(f"there is a model named {name!r} already; choose another name")

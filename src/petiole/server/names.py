@@ -1,0 +1,39 @@
+"""The names that users give their files. They are text, and become paths only through `portable`."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from itertools import count
+from pathlib import PurePosixPath
+
+from petiole.errors import UsageError
+
+_LONGEST_STEM = 200  # Bytes.
+
+
+def tidy_name(name: str) -> str:
+    """A path as valid text on one line that only leads down, with forward slashes."""
+    parts = [part for part in re.split(r"[/\\]", name) if part.strip(". ")]
+    if not parts:
+        raise UsageError("the file needs a name")
+    return "".join("\ufffd" if unicodedata.category(c) in ("Cc", "Cs") else c for c in "/".join(parts))
+
+
+def portable(name: str) -> PurePosixPath:
+    """A relative path for a name, which any system can make."""
+    path = PurePosixPath(re.sub(r'[<>:"|?*]', "_", tidy_name(name)))
+    parts = (*path.parts[:-1], path.stem)
+    short = (part.encode()[:_LONGEST_STEM].decode(errors="ignore") for part in parts)
+    return PurePosixPath("/".join(short) + path.suffix[:10])
+
+
+def marked(name: str, mark: object) -> str:
+    """The name with a mark in brackets before its suffix."""
+    suffix = PurePosixPath(name).suffix
+    return f"{name.removesuffix(suffix)} ({mark}){suffix}"
+
+
+def unused(name: str, is_taken: Callable[[str], bool]) -> str:
+    """The name, or else the first of ``name (2).ply``, ``name (3).ply``... that is free."""
+    others = (marked(name, number) for number in count(2))
+    return next(other for other in others if not is_taken(other)) if is_taken(name) else name

@@ -1,0 +1,54 @@
+// Requests to the server. One that fails throws an error whose message is fit to show.
+
+const UNREACHABLE =
+  "Petiole does not answer. If it was stopped, start it again and reload: your work is saved.";
+
+async function respond(method, path, body) {
+  const json = body !== undefined && !(body instanceof FormData);
+  const sent = json
+    ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }
+    : { body };
+  const response = await fetch(`/api/${path}`, { method, ...sent }).catch(() => {
+    throw new Error(UNREACHABLE);
+  });
+  if (!response.ok) throw failure(response.status, await response.json().catch(() => null));
+  return response;
+}
+
+const failure = (status, answer) =>
+  Object.assign(new Error(answer?.detail ?? `The server failed with status ${status}.`), { status });
+
+export async function call(method, path, body) {
+  const response = await respond(method, path, body);
+  return response.status === 204 ? null : response.json();
+}
+
+export const get = (path) => call("GET", path);
+export const post = (path, body) => call("POST", path, body);
+export const getBytes = async (path) => (await respond("GET", path)).arrayBuffer();
+
+/** A form of these fields. A list gives its field once for each item, and null gives nothing. */
+export function form(fields) {
+  const data = new FormData();
+  for (const [name, values] of Object.entries(fields)) {
+    for (const value of [values ?? []].flat()) data.append(name, value);
+  }
+  return data;
+}
+
+/** Post a form, reporting the share that is sent. Gives null if the `signal` stops it. */
+export function upload(path, data, onProgress, signal) {
+  return new Promise((resolve, reject) => {
+    const request = Object.assign(new XMLHttpRequest(), {
+      responseType: "json",
+      onload: () =>
+        request.status < 300 ? resolve(request.response) : reject(failure(request.status, request.response)),
+      onerror: () => reject(new Error(UNREACHABLE)),
+      onabort: () => resolve(null),
+    });
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    signal.onabort = () => request.abort();
+    request.open("POST", `/api/${path}`);
+    request.send(data);
+  });
+}

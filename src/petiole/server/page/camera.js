@@ -1,0 +1,107 @@
+// A camera without perspective that turns about the scan's up direction. It works in view coordinates.
+
+const ANGLES = { home: [0.5, 0.4], side: [0, 0], top: [0, Math.PI / 2] };
+const FITTED_POINTS = 20_000;
+
+const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** The rotation that stands a scan upright, for a signed axis such as "-y". */
+export function axisFrame(name) {
+  const axis = "xyz".indexOf(name.at(-1)),
+    sign = name[0] === "-" ? -1 : 1;
+  const along = (k, length) => [0, 1, 2].map((j) => (j === k % 3 ? length : 0));
+  return [along(axis + 1, 1), along(axis + 2, sign), along(axis, sign)];
+}
+
+export class Camera {
+  frame = axisFrame("z");
+  pivot = [0, 0, 0];
+  yaw = 0;
+  pitch = 0;
+  reach = 1; // The length that the shorter side of the screen shows.
+  width = 1;
+  height = 1;
+
+  /** Pixels to a unit of length. */
+  get scale() {
+    return Math.min(this.width, this.height) / this.reach;
+  }
+
+  /** The directions of right, down, and towards the eye. */
+  get axes() {
+    const [cosYaw, sinYaw] = [Math.cos(this.yaw), Math.sin(this.yaw)];
+    const [cosPitch, sinPitch] = [Math.cos(this.pitch), Math.sin(this.pitch)];
+    const upright = [
+      [cosYaw, -sinYaw, 0],
+      [-sinPitch * sinYaw, -sinPitch * cosYaw, -cosPitch],
+      [-cosPitch * sinYaw, -cosPitch * cosYaw, sinPitch],
+    ];
+    return upright.map((axis) =>
+      [0, 1, 2].map((k) =>
+        dot(
+          axis,
+          this.frame.map((row) => row[k]),
+        ),
+      ),
+    );
+  }
+
+  /** Three rows that take (x, y, z, 1) to a pixel's column and row, and to its nearness in pixels. */
+  get projection() {
+    const { scale, pivot } = this,
+      middle = [this.width / 2, this.height / 2, 0];
+    return this.axes.map((axis, k) => [
+      ...axis.map((part) => part * scale),
+      middle[k] - scale * dot(axis, pivot),
+    ]);
+  }
+
+  /** Look from a named direction, at all of the points but far strays. */
+  fit(xyz, direction) {
+    [this.yaw, this.pitch] = ANGLES[direction];
+    const count = Math.min(xyz.length / 3, FITTED_POINTS),
+      { axes } = this;
+    const ranges = axes.map((axis) => {
+      const places = Float32Array.from({ length: count }, (_, k) => dot(axis, xyz.subarray(3 * k))).sort();
+      const [low, high] = [0.02, 0.98].map((share) => places[Math.floor(share * count)]);
+      const kept = places.filter((place) => Math.abs(place - (low + high) / 2) <= high - low);
+      return [kept[0] ?? 0, kept.at(-1) ?? 0];
+    });
+    this.pivot = [0, 1, 2].map((k) =>
+      dot(
+        ranges.map(([low, high]) => (low + high) / 2),
+        axes.map((axis) => axis[k]),
+      ),
+    );
+    const [across, down] = ranges.map(([low, high]) => high - low);
+    const scale = Math.min((0.78 * this.width) / across, (0.84 * this.height) / down);
+    this.reach = Math.min(this.width, this.height) / scale || 1;
+  }
+
+  turn(yaw, pitch) {
+    this.yaw += yaw;
+    this.pitch = clamp(this.pitch + pitch, -Math.PI / 2, Math.PI / 2);
+  }
+
+  /** Move the picture by so many pixels. */
+  pan(dx, dy) {
+    const [right, down] = this.axes;
+    this.pivot = this.pivot.map((part, k) => part - (dx * right[k] + dy * down[k]) / this.scale);
+  }
+
+  /** Magnify about a pixel. */
+  zoom(factor, x = this.width / 2, y = this.height / 2) {
+    const [dx, dy] = [x - this.width / 2, y - this.height / 2];
+    this.pan(-dx, -dy);
+    this.reach = clamp(this.reach / factor, 1e-3, 1e4);
+    this.pan(dx, dy);
+  }
+
+  /** Turn about what lies as deep as this place from now on. The picture stays as it is. */
+  focus(place) {
+    const towards = this.axes[2],
+      depth = dot(towards, place) - dot(towards, this.pivot);
+    this.pivot = this.pivot.map((part, k) => part + depth * towards[k]);
+  }
+}

@@ -1,0 +1,163 @@
+"""A scan's labels and traits, and correcting them."""
+
+from base64 import b64encode
+from dataclasses import asdict
+from functools import partial, reduce
+from threading import Lock
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field, StringConstraints
+
+from petiole.classes import LabelClass
+from petiole.errors import UsageError
+from petiole.models.spec import Settings
+from petiole.server.corrected import load_corrected, revision, with_class
+from petiole.server.edits import Canvas, Edit
+from petiole.server.errors import ConflictError
+from petiole.server.history import History
+from petiole.server.jobs import Job
+from petiole.server.labelling import Labelling, load_labelling
+from petiole.server.routes.context import Opened, Served, Server
+from petiole.server.scan import Scan
+from petiole.server.tasks.results import measure_scan
+from petiole.server.traits import load_measured
+from petiole.server.view import load_view
+
+router = APIRouter(prefix="/api", tags=["Labels and corrections"])
+
+NO_CONFIDENCE = 255
+_one_at_a_time = Lock()  # Also bounds the memory that whole clouds take.
+
+
+class NewClass(Settings):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=40, pattern=r"^\P{C}+$")]
+
+
+class ClassState(BaseModel):
+    value: int
+    name: str
+    colour: str
+    points: int
+    added: bool = Field(description="Whether the user added it.")
+
+
+class Labels(BaseModel):
+    """A scan's labels as they stand. Counts are of the whole cloud; the arrays are of the drawn points."""
+
+    revision: str
+    up: str
+    frame: list[list[float]] = Field(description="The rotation that stands the scan upright.")
+    classes: list[ClassState]
+    unclassified: int
+    leaf_count: int | None = Field(description="Null for trees, whose leaves are not numbered.")
+    painted: int = Field(description="How many points have a class that the user chose.")
+    corrections: int
+    undo: str | None = Field(description="The step that would be undone.")
+    redo: str | None
+    labels: str = Field(description="Base64 of a byte for each drawn point.")
+    leaves: str = Field(description="Base64 of a little-endian int32 for each.")
+    confidence: str = Field(description="Base64 of a byte for each: 254 is sure, and 255 is not known.")
+
+
+class Traits(BaseModel):
+    revision: str
+    units: str | None
+    plants: list[dict[str, Any]]
+    leaves: list[dict[str, Any]]
+    flags: dict[str, str] = Field(description="What each flag means.")
+
+
+@router.get("/scans/{scan_id}/labels")
+def show_labels(scan: Opened, server: Served) -> Labels:
+    with _one_at_a_time:
+        return _labels(scan, server)
+
+
+@router.post("/scans/{scan_id}/corrections")
+def correct(scan: Opened, edit: Edit, server: Served) -> Labels:
+    """Correct the whole cloud, drawn or not. The step is on disk before the answer is sent."""
+    with _one_at_a_time:
+        history = History(scan)
+        labelling, canvas = _canvas(scan, history, server)
+        if edit.revision not in (None, revision(labelling, history)):
+            raise ConflictError("the labels have changed meanwhile; look at them and try again")
+        step = edit.step(canvas)
+        if not len(step.painted) + len(step.pinned):
+            raise UsageError("there are no points to change there")
+        history.add(step)
+        del canvas
+        return _labels(scan, server)
+
+
+@router.post("/scans/{scan_id}/undo")
+def undo(scan: Opened, server: Served) -> Labels:
+    with _one_at_a_time:
+        History(scan).undo()
+        return _labels(scan, server)
+
+
+@router.post("/scans/{scan_id}/redo")
+def redo(scan: Opened, server: Served) -> Labels:
+    with _one_at_a_time:
+        History(scan).redo()
+        return _labels(scan, server)
+
+
+@router.get("/scans/{scan_id}/traits")
+async def show_traits(request: Request, scan: Opened, server: Served) -> Traits:
+    """The scan's rows of `plants.csv` and `leaves.csv`, measured again if it was corrected."""
+    load_labelling(scan)
+    job = Job("measure", f"Measuring {scan.name}", scan.id)
+    traits = load_measured(scan, "traits") or await server.outcome(request, job, partial(measure_scan, scan))
+    return Traits(**traits)
+
+
+@router.post("/classes", status_code=201)
+def add_class(new: NewClass, server: Served) -> LabelClass:
+    """Offer a class for painting on every scan."""
+    return server.workspace.add_class(new.name)
+
+
+@router.delete("/classes", status_code=204)
+def remove_class(name: str, server: Served) -> None:
+    """Stop offering a class. Points that were painted with it keep it."""
+    server.workspace.remove_class(name)
+
+
+def _canvas(scan: Scan, history: History, server: Server) -> tuple[Labelling, Canvas]:
+    _, (positions,) = load_view(scan, "positions")
+    labelling, state = load_corrected(scan, history, positions)
+    palette = reduce(with_class, server.workspace.classes, state.classes)
+    return labelling, Canvas(positions, state, palette, numbered=labelling.field == "plant_organ")
+
+
+def _labels(scan: Scan, server: Server) -> Labels:
+    history, (_, (drawn,)) = History(scan), load_view(scan, "rows")
+    labelling, canvas = _canvas(scan, history, server)
+    state, added = canvas.state, {label.name for label in server.workspace.classes}
+    counts = np.bincount(state.labels, minlength=256).tolist()
+    confidence = np.rint(state.confidence[drawn].clip(0, 1) * (NO_CONFIDENCE - 1))
+    return Labels(
+        revision=revision(labelling, history),
+        up=labelling.up.name,
+        frame=labelling.up.frame.tolist(),
+        classes=[
+            ClassState(**asdict(label), points=counts[label.value], added=label.name in added)
+            for label in canvas.palette
+        ],
+        unclassified=counts[0],
+        leaf_count=int(np.count_nonzero(np.bincount(state.instances)[1:])) if canvas.numbered else None,
+        painted=int(state.painted.sum()),
+        corrections=len(history.done),
+        undo=history.done[-1]["title"] if history.done else None,
+        redo=history.undone[-1]["title"] if history.undone else None,
+        labels=_packed(state.labels[drawn], "u1"),
+        leaves=_packed(state.instances[drawn], "<i4"),
+        confidence=_packed(np.nan_to_num(confidence, nan=NO_CONFIDENCE), "u1"),
+    )
+
+
+def _packed(values: np.ndarray, dtype: str) -> str:
+    return b64encode(values.astype(dtype).tobytes()).decode()

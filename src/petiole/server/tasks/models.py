@@ -1,0 +1,82 @@
+"""Making and checking models, and finding where they run."""
+
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+import petiole
+from petiole.classes import LabelClass
+from petiole.cloud import Cloud
+from petiole.errors import ModelError, UsageError
+from petiole.models.package import load_package
+from petiole.models.registry import import_model
+from petiole.result import Segmentation
+from petiole.server.corrected import value_of, with_class
+from petiole.server.models import check_free
+from petiole.server.scan import Scan
+from petiole.server.tasks.results import current_result, open_scan
+from petiole.server.worker import Report
+
+
+def probe_device(report: Report) -> dict[str, str]:
+    """The device on which a kernel really runs."""
+    import torch
+
+    from petiole.nets.device import choose_device
+
+    kind = choose_device("auto").type
+    name = torch.cuda.get_device_name() if kind == "cuda" else {"mps": "Apple GPU", "cpu": "CPU"}[kind]
+    return {"device": kind, "name": name, "torch": str(torch.__version__)}
+
+
+def import_package(folder: Path, name: str | None, report: Report) -> str:
+    """Check a package in full, and copy it to the registry. Returns its name there."""
+    try:
+        package = load_package(folder)
+        few_shot = package.spec.few_shot
+        if few_shot and few_shot.utonia and few_shot.utonia.path:
+            raise ModelError(
+                "this model reads a checkpoint elsewhere; import it with `petiole models import`"
+            )
+        check_free(name or package.spec.name)
+        return import_model(package, name).name
+    except ModelError as error:
+        raise ModelError(str(error).replace(str(folder / "_")[:-1], "")) from error
+
+
+def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
+    """Fit a model on scans as they stand, and save it in the registry with the colours that they have."""
+    from petiole.fewshot.labelled import FEWEST_LABELS
+
+    results = [current_result(scan, open_scan(scan, report))[0] for scan in scans]
+    classes: tuple[LabelClass, ...] = ()
+    for result in results:
+        for label in result.classes:
+            if result.mask(label.name).sum() >= FEWEST_LABELS:
+                classes = with_class(classes, label)
+    if len(classes) < 2:
+        raise UsageError("teaching needs at least two classes; paint some points of another")
+
+    def advance() -> None:
+        done = next(plants)
+        stage = f"Studying plant {done + 1} of {len(scans)}" if done < len(scans) else "Training"
+        report(stage, (done + 0.5) / (len(scans) + 2))
+
+    plants = count()
+    advance()
+    classes = tuple(sorted(classes, key=lambda label: label.value))
+    names = {label.value: label.name for label in classes}
+    examples = [_example(result, classes) for result in results]
+    package = petiole.fit(examples, names, label_field="class", encoder=encoder, advance=advance)
+    changes = {"classes": classes, "description": f"Taught on {', '.join(scan.name for scan in scans)}."}
+    return import_model(replace(package, spec=package.spec.model_copy(update=changes)), name).name
+
+
+def _example(result: Segmentation, classes: tuple[LabelClass, ...]) -> Cloud:
+    """The cloud with the values that its classes have in `classes`."""
+    values, names = np.zeros(256, np.uint8), {label.name for label in classes}
+    for label in result.classes:
+        values[label.value] = value_of(classes, label) if label.name in names else 0
+    return replace(result.cloud, fields={"class": values[result.labels]})

@@ -1,0 +1,83 @@
+"""From a workspace's files to the library's `Segmentation`, and on to its measurements."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+import petiole
+from petiole.cloud import Cloud
+from petiole.result import Segmentation
+from petiole.server.corrected import commonest, load_corrected, revision
+from petiole.server.history import History
+from petiole.server.labelling import ARRAYS, load_labelling
+from petiole.server.scan import Scan
+from petiole.server.stored import Facts
+from petiole.server.traits import save_measured
+from petiole.server.view import has_view, load_view, save_view
+from petiole.server.worker import Report
+
+
+def open_scan(scan: Scan, report: Report) -> Cloud:
+    """Read a scan, and make its view if it has none."""
+    report("Reading", None)
+    cloud = scan.read()
+    if not has_view(scan):
+        save_view(scan, cloud)
+    return cloud
+
+
+def prepare_view(scan: Scan, report: Report) -> None:
+    if not has_view(scan):
+        open_scan(scan, report)
+
+
+def write_example(draft: Scan, seed: int, report: Report) -> None:
+    from petiole.simulation import simple_plant
+
+    petiole.write(replace(simple_plant(seed), unit="m"), draft.copy)
+    open_scan(draft, report)
+
+
+def current_result(scan: Scan, cloud: Cloud) -> tuple[Segmentation, str]:
+    """A scan's corrected labels, and their revision."""
+    history, (labelling, arrays) = History(scan), load_labelling(scan, *ARRAYS)
+    stated = {name: getattr(labelling, name) for name in ("up", "classes", "field", "voxel", "model")}
+    result = Segmentation(cloud, **dict(zip(ARRAYS, arrays, strict=True)), **stated)
+    if history.done:
+        _, state = load_corrected(scan, history, load_view(scan, "positions")[1][0])
+        changed = {name: getattr(state, name) for name in ("labels", "instances", "confidence", "classes")}
+        result = _with_owners(replace(result, **changed), result, state.pins > 0)
+    return result, revision(labelling, history)
+
+
+def measure_scan(scan: Scan, report: Report, cloud: Cloud | None = None) -> Facts:
+    """Measure a scan as it stands, and keep all that the tables and the report need."""
+    from petiole.report.samples import sample_plants
+    from petiole.traits import FLAGS
+
+    result, measured = current_result(scan, open_scan(scan, report) if cloud is None else cloud)
+    report("Measuring", 0.85)
+    tables = petiole.measure(result, scan.units)
+    samples, classes = map(asdict, sample_plants(result)), map(asdict, result.classes)
+    save_measured(scan, "picture", measured, samples=list(samples), classes=list(classes))
+    plants, leaves = tables.plants.to_dicts(), tables.leaves.to_dicts()
+    return save_measured(scan, "traits", measured, plants=plants, leaves=leaves, flags=FLAGS)
+
+
+def _with_owners(result: Segmentation, original: Segmentation, pinned: np.ndarray) -> Segmentation:
+    """A corrected result, with plants and fruits that suit its labels."""
+    from petiole.traits import from_labels
+
+    if result.field == "wood_class" or not result.labels.any():
+        standing = (result.labels > 0) & ~result.mask("ground")
+        return replace(result, plant_ids=standing.astype(np.int32), fruit_ids=np.zeros_like(result.fruit_ids))
+    fields = {"plant_organ": result.labels, "leaflet_id": result.instances, "plant_id": result.plant_ids}
+    if np.array_equal(result.mask("fruit"), original.mask("fruit")):
+        fields["fruit_id"] = result.fruit_ids
+    names = {label.value: label.name for label in result.classes}
+    up = "z" if result.up.source == "free" else result.up.name
+    found = from_labels(replace(result.cloud, fields=fields), classes=names, up=up)
+    blades = pinned & (result.instances > 0)  # A merged leaf cannot belong to two plants.
+    leaves = result.instances[blades]
+    found.plant_ids[blades] = commonest(leaves, found.plant_ids[blades])[leaves]
+    return replace(result, plant_ids=found.plant_ids, fruit_ids=found.fruit_ids)

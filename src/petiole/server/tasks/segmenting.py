@@ -1,0 +1,57 @@
+"""Giving labels to a scan: from a model, from its own file, or from photos."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import petiole
+from petiole.models.package import load_package
+from petiole.server.labelling import save_labelling
+from petiole.server.scan import Scan
+from petiole.server.tasks.results import measure_scan, open_scan
+from petiole.server.view import load_view, save_view
+from petiole.server.worker import Report
+
+
+def segment_scan(scan: Scan, model: Path, report: Report) -> None:
+    """What ``petiole segment`` does with one file."""
+    from petiole.batch import Segment
+
+    cloud, task = open_scan(scan, report), Segment(load_package(model), units=scan.units, up=scan.up)
+    report("Starting the model", 0.1)
+    task.check()
+    report(f"Labelling {len(cloud):,} points", 0.3)
+    save_labelling(scan, task.label(cloud), task.describe())
+    measure_scan(scan, report, cloud)
+
+
+def adopt_labels(scan: Scan, report: Report) -> None:
+    """What ``petiole traits`` does with one file."""
+    from petiole.batch import Traits
+
+    cloud = open_scan(scan, report)
+    task = Traits(label_field=load_view(scan)[0].label_field or "plant_organ", units=scan.units, up=scan.up)
+    report("Reading the labels", 0.3)
+    result = task.label(cloud)
+    if result.instances.max() > len(cloud):  # Arrays are indexed by leaf, so ids must not be huge.
+        result.instances[:] = np.searchsorted(np.union1d(result.instances, [0]), result.instances)
+    save_labelling(scan, result, task.describe())
+    measure_scan(scan, report, cloud)
+
+
+def reconstruct(
+    draft: Scan, photos: Path, cache: Path, settings: dict[str, Any], report: Report
+) -> list[str]:
+    """Make a labelled scan from a folder of photos. Returns any warnings."""
+    warnings: list[str] = []
+
+    def progress(stage: str, done: int, total: int) -> None:
+        report(stage[:1].upper() + stage[1:], done / total if total else None)
+
+    result = petiole.from_photos(photos, **settings, cache=cache, progress=progress, warn=warnings.append)
+    petiole.write(result.to_cloud(), draft.copy)
+    save_view(draft, result.cloud)
+    save_labelling(draft, result, {"command": "photos", "model": None, "settings": settings})
+    measure_scan(draft, report, result.cloud)
+    return warnings

@@ -1,0 +1,76 @@
+"""A scan as the page sees it: its points about the origin, and the sample of them that is drawn."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from petiole.cloud import Cloud, Unit
+from petiole.geometry.voxels import point_spacing
+from petiole.io.colours import unit_colours
+from petiole.io.fields import COLOURS, field_name
+from petiole.server.scan import Scan
+from petiole.server.stored import read_arrays, write_arrays
+
+MOST_DRAWN = 500_000
+_FARTHEST = 1e4
+
+
+@dataclass(frozen=True)
+class View:
+    """View coordinates are `(xyz - origin) / scale`, which 32 bits can hold.
+
+    Attributes:
+        points: How many the whole cloud has.
+        drawn: How many are drawn. They are in random order, so any first part is a sample too.
+        spacing: Between drawn points, in view coordinates.
+        coloured: Whether the file has colours.
+        unit: The one that the file states.
+        label_field: The field in which the file has labels that Petiole wrote.
+    """
+
+    points: int
+    drawn: int
+    origin: list[float]
+    scale: float
+    spacing: float
+    coloured: bool
+    unit: Unit | None
+    label_field: str | None
+
+
+def has_view(scan: Scan) -> bool:
+    return (scan.cache / "view.npz").exists()
+
+
+def load_view(scan: Scan, *names: str) -> tuple[View, list[np.ndarray]]:
+    """The view, and those of these arrays that are named.
+
+    ``positions`` is (N, 3) float32, and NaN where a point has no place. ``rows`` are the (D,) drawn points,
+    ``xyz`` their (D, 3) positions and ``rgb`` their (D, 3) uint8 colours.
+    """
+    facts, arrays = read_arrays(scan.cache / "view.npz", *names)
+    return View(**facts), arrays
+
+
+def save_view(scan: Scan, cloud: Cloud) -> None:
+    rng, measured = np.random.default_rng(0), cloud.measured
+    rows = rng.choice(np.flatnonzero(measured), min(measured.sum(), MOST_DRAWN), replace=False)
+    sample = cloud.xyz[rows[:20_000]] if len(rows) else np.zeros((1, 3))
+    origin = np.median(sample, axis=0)
+    scale = float(np.median(np.abs(sample - origin).max(axis=1))) or 1.0
+    with np.errstate(over="ignore", invalid="ignore"):  # Scanners mark misses with huge numbers.
+        positions = ((cloud.xyz - origin) / scale).astype(np.float32)
+    for axis in positions.T:
+        measured &= np.abs(axis) < _FARTHEST
+    positions[~measured] = np.nan
+    rows = rows[measured[rows]]
+
+    xyz = positions[rows]
+    rgb = unit_colours(Cloud(xyz, {name: cloud.fields[name][rows] for name in cloud.fields.keys() & COLOURS}))
+    coloured = rgb is not None and bool(rgb.any())
+    spacing = point_spacing(xyz) if len(xyz) > 1 else 0.0
+    label_field = next((name for name in ("plant_organ", "wood_class") if field_name(cloud, name)), None)
+    view = View(len(cloud), len(rows), origin.tolist(), scale, spacing, coloured, cloud.unit, label_field)
+    colours = np.rint(255 * (np.zeros_like(xyz) if rgb is None else rgb)).astype(np.uint8)
+    arrays = {"positions": positions, "rows": rows, "xyz": xyz, "rgb": colours}
+    write_arrays(scan.cache / "view.npz", asdict(view), arrays)

@@ -1,0 +1,89 @@
+"""`petiole serve` in a process of its own, and a client for it."""
+
+import os
+import subprocess
+import sys
+import time
+from base64 import b64decode
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+
+import petiole
+
+PATIENCE = 300  # Seconds, for a busy machine.
+
+
+class App(httpx.Client):
+    """A client of a running server, which keeps its workspace, models and downloads in `home`."""
+
+    def __init__(self, address, process, home):
+        super().__init__(base_url=address, timeout=PATIENCE, trust_env=False)
+        self.address, self.process, self.home = address, process, home
+
+    def ok(self, method, path, body=None, **request):
+        response = self.request(method, f"/api/{path}", json=body, **request)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def scans(self):
+        self.ok("GET", "workspace")
+        return {scan["name"]: scan for scan in self.ok("GET", "scans")}
+
+    def upload(self, path, name=None):
+        with Path(path).open("rb") as file:
+            return self.ok("POST", "scans", files={"file": file}, data={"name": name} if name else {})["id"]
+
+    def wait(self, job, until=lambda job: job["state"] not in ("queued", "running")):
+        deadline = time.monotonic() + PATIENCE
+        while not until(job := self.ok("GET", f"jobs/{job['id']}")):
+            assert job["state"] in ("queued", "running") and time.monotonic() < deadline, job
+            time.sleep(0.1)
+        return job
+
+    def run(self, path, body=None, **request):
+        """The result of a job that must succeed."""
+        job = self.wait(self.ok("POST", path, body, **request))
+        assert job["state"] == "done", job
+        return job["result"]
+
+    def download(self, what, **options):
+        result = self.run("downloads", {"what": what, **options})
+        path = self.home / "downloads" / result["name"]
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(self.get(result["url"]).raise_for_status().content)
+        return path
+
+    def cloud(self, scan):
+        return petiole.read(self.download("cloud", scans=[scan]))
+
+    def drawn(self, scan):
+        """The view coordinates, classes and leaves of the drawn points."""
+        labels = self.ok("GET", f"scans/{scan}/labels")
+        classes, leaves = (
+            np.frombuffer(b64decode(labels[k]), t) for k, t in [("labels", "u1"), ("leaves", "<i4")]
+        )
+        xyz = np.frombuffer(self.get(f"/api/scans/{scan}/points").content, "<f4", 3 * len(classes))
+        return xyz.reshape(-1, 3), classes, leaves
+
+    def workers(self):
+        return [child for child in self.process.children() if "--multiprocessing-fork" in child.cmdline()]
+
+
+@contextmanager
+def serving(home, *arguments):
+    """Serve with these arguments, and check that the server then stops cleanly."""
+    options = [*map(str, arguments), "--port", "0", "--no-browser", "--workspace", str(home / "workspace")]
+    environment = os.environ | {"PETIOLE_MODELS_DIR": str(home / "models")}
+    command = [sys.executable, "-m", "petiole", "serve", *options]
+    with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            with App(process.stdout.readline().split()[-1], process, home) as app:
+                yield app
+        finally:
+            if process.poll() is None:
+                process.terminate()
+                assert process.wait(PATIENCE) == 0 or sys.platform == "win32"
