@@ -19,14 +19,29 @@ def folder(tmp_path):
     return shutil.copytree(BUNDLED_ROOT / "organs", tmp_path / "copy")
 
 
-def test_the_bundled_package_is_under_ten_megabytes(folder):
-    assert sum(file.stat().st_size for file in folder.iterdir()) < 10_000_000
+@pytest.mark.parametrize("name", ["organs", "wood"])
+def test_a_bundled_package_is_under_ten_megabytes(name):
+    assert sum(file.stat().st_size for file in (BUNDLED_ROOT / name).iterdir()) < 10_000_000
+
+
+def test_a_package_of_version_1_opens_whole(folder):
+    stated = json.loads((folder / "model.json").read_text()) | {"format_version": 1}
+    stated.pop("trees", None)
+    (folder / "model.json").write_text(json.dumps(stated))
+    assert load_package(folder).spec.model_dump(mode="json") == stated | {"format_version": 2, "trees": None}
+
+
+def test_a_model_that_a_user_called_wood_before_one_was_bundled_is_still_theirs(folder, user_models):
+    shutil.copytree(folder, user_models / "wood")
+    assert find_model("wood").path == user_models / "wood"
+    assert main(["models", "remove", "wood"]) == 0
+    assert find_model("wood").path == BUNDLED_ROOT / "wood"
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "needs a newer Petiole"),
+        ({"format_version": 3}, "needs a newer Petiole"),
         ({"format_version": None}, "format_version"),
         ({"temprature": 1}, "temprature"),
         ({"geometry": {"neighbours": 0}}, r"geometry\.neighbours"),
@@ -68,7 +83,7 @@ def test_a_model_is_imported_listed_shown_and_removed(folder, user_models, capsy
     assert main(["models", "show", "mine"]) == 0
     assert "3 leaf" in capsys.readouterr().out
     assert main(["models", "remove", "mine"]) == 0
-    with pytest.raises(ModelError, match=r"neither a model's name \(organs\)"):
+    with pytest.raises(ModelError, match=r"neither a model's name \(organs, wood\)"):
         find_model("mine")
 
 

@@ -91,4 +91,5 @@ def remove_model(name: str) -> None:
 
 
 def _entry(name: str) -> Entry | None:
-    return next((entry for entry in list_models() if entry.name == name), None)
+    """A user's model keeps its name even if a later release bundles another of that name."""
+    return {entry.name: entry for entry in list_models()}.get(name)

@@ -1,4 +1,4 @@
-"""Training samples of trees. They stay upright, and are cut out before they are changed, as trees are large."""
+"""Training samples of trees, which are so large that a part is cut out before it is changed."""
 
 from dataclasses import replace
 
