@@ -1,0 +1,63 @@
+"""From a cleaned scene to its segmentation, by either method."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from petiole.classes import ORGAN_CLASSES
+from petiole.errors import CloudError
+from petiole.photos.cache import Cache
+from petiole.photos.guided import guided_leaves
+from petiole.photos.paper import paper_leaves
+from petiole.photos.sam import Sam
+from petiole.photos.scene import Scene
+from petiole.photos.work import Progress, silent
+from petiole.result import Segmentation
+from petiole.segmentation.pipeline import _numbered
+from petiole.segmentation.subject import FEWEST_POINTS
+from petiole.up import Up
+
+_VALUES = {label.name: label.value for label in ORGAN_CLASSES}
+
+
+def find_leaves(
+    scene: Scene,
+    method: str = "default",
+    sam: Sam | str | Path | None = None,
+    device: str = "auto",
+    cache: Cache = Cache(),  # noqa: B008 (it is frozen)
+    progress: Progress = silent,
+) -> Segmentation:
+    """Label every point of a scene and number its leaves, by the ``default`` method or the ``paper``'s."""
+    xyz = scene.cloud.xyz[~scene.pot]
+    if len(xyz) < FEWEST_POINTS:
+        raise CloudError(
+            f"only {len(xyz)} points of the plant were reconstructed; take more photos, from nearer"
+        )
+    sam = sam if isinstance(sam, Sam) else Sam(sam, device)
+    cache = cache.given(method, sam.identity)
+    if method == "paper":
+        merged = paper_leaves(sam, scene.views, xyz, cache, progress)
+        leaves, confidence = merged.groups, 1 - np.exp(-merged.confidence) / 2
+        labels = np.where(leaves > 0, _VALUES["leaf"], _VALUES["stem"])
+    else:
+        found = cache.keep("leaves", partial(guided_leaves, sam, scene.views, xyz, device, progress))
+        leaves, confidence = found["leaves"], found["confidence"]
+        labels = np.array(list(_VALUES.values()))[found["classes"]]
+
+    def with_pot(values: np.ndarray, pot: float, dtype: type) -> np.ndarray:
+        every: np.ndarray = np.full(len(scene.pot), pot, dtype)
+        every[~scene.pot] = values
+        return every
+
+    return Segmentation(
+        cloud=scene.cloud,
+        labels=with_pot(labels, _VALUES["soil"], np.uint8),
+        instances=with_pot(_numbered(leaves, xyz[:, 2]), 0, np.int32),
+        confidence=with_pot(confidence, 1, np.float32),
+        plant_ids=with_pot(labels != _VALUES["soil"], 0, np.int32),
+        fruit_ids=np.zeros(len(scene.pot), np.int32),
+        up=Up.given("z"),
+        model=f"photos ({method})",
+    )

@@ -1,0 +1,78 @@
+"""What the organ model makes of a cloud from its shape alone, in a form that masks can correct."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from petiole.geometry.graphs import components, group_means
+from petiole.geometry.pairs import jump_pairs, near_pairs
+from petiole.geometry.voxels import voxelise
+from petiole.models.registry import find_model
+from petiole.segmentation.granularity import choose_voxel
+from petiole.segmentation.instances import is_whole, join_pieces, vote_modes
+from petiole.segmentation.predictor import Predictor
+from petiole.segmentation.views import Views
+
+LEAF = 2
+"""The column of leaves in the probabilities, which are in the order of `ORGAN_CLASSES`."""
+
+_JUMPS_PER_NODE = 3
+_SURE_LINK = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """N points as a graph of M nodes, a voxel apart.
+
+    Attributes:
+        voxel: In the cloud's units. All other lengths are in voxels.
+        probabilities: (N, 4) of each point's class.
+        node: (N,) the node of each point.
+        nodes: (M, 3).
+        votes, radii: The (M, 3) centroid and (M,) radius that the model expects of each node's organ.
+        pairs: (P, 2) nodes. The first `near` pairs are neighbours, and the rest jump further.
+        links: (P,) probabilities that a pair lies on one organ.
+    """
+
+    voxel: float
+    probabilities: np.ndarray
+    node: np.ndarray
+    nodes: np.ndarray
+    votes: np.ndarray
+    radii: np.ndarray
+    pairs: np.ndarray
+    near: int
+    links: np.ndarray
+
+    @classmethod
+    def of(cls, xyz: np.ndarray, device: str = "auto") -> "Sketch":
+        """Run the model on (N, 3) points."""
+        predictor, xyz = Predictor(find_model("organs"), device), xyz - xyz.mean(axis=0)
+        voxel = choose_voxel(predictor, xyz)
+        views, cells = Views(predictor, xyz / voxel), voxelise(xyz / voxel, 1.0)
+        tree = KDTree(cells.centres)
+        near = near_pairs(tree)
+        jumps = jump_pairs(tree, np.arange(tree.n).repeat(_JUMPS_PER_NODE), np.random.default_rng(0))
+        pairs = np.concatenate([near, jumps])
+        votes, radii = views.votes(cells.centres)
+        probabilities, links = views.probabilities[views.sites.inverse], views.links(cells.centres, pairs)
+        return cls(voxel, probabilities, cells.inverse, cells.centres, votes, radii, pairs, len(near), links)
+
+    def per_node(self, values: np.ndarray) -> np.ndarray:
+        """(M,) means of the points' (N,) values."""
+        return group_means(values[:, None], self.node)[:, 0]
+
+    def organs(self, members: np.ndarray, links: np.ndarray) -> np.ndarray:
+        """(M,) organs, from 1, that (P,) `links` make of the (M,) `members`; 0 for the rest, and for scraps."""
+        organs = np.zeros(len(self.nodes), np.int32)
+        if not members.any():
+            return organs
+        inner = members[self.pairs].all(axis=1)
+        near = np.arange(len(inner))[inner] < self.near
+        pairs, links, radii = (np.cumsum(members) - 1)[self.pairs[inner]], links[inner], self.radii[members]
+        modes = vote_modes(self.votes[members], radii)
+        sure = near & (links > _SURE_LINK) & (modes[pairs[:, 0]] == modes[pairs[:, 1]])
+        found = join_pieces(components(len(radii), pairs[sure].T), pairs, links)
+        organs[members] = np.where(is_whole(found, self.nodes[members], radii)[found], found + 1, 0)
+        return organs
