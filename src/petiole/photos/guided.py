@@ -14,7 +14,7 @@ from petiole.photos.lifting import Sighting, sight
 from petiole.photos.prompting import Testimony, question
 from petiole.photos.sam import Sam
 from petiole.photos.scene import View
-from petiole.photos.sketch import LEAF, Sketch
+from petiole.photos.sketch import FRUIT, LEAF, Sketch
 from petiole.photos.work import Progress
 
 MOST_VIEWS = 12
@@ -32,7 +32,7 @@ def guided_leaves(
 ) -> dict[str, np.ndarray]:
     """The (N,) ``classes``, ``leaves`` and ``confidence`` of a plant's (N, 3) points."""
     sketch = Sketch.of(xyz, device)
-    return decide(sketch, xyz, gather(sam, views, xyz, sketch, progress))
+    return decide(sketch, gather(sam, views, xyz, sketch, progress))
 
 
 def gather(
@@ -57,19 +57,24 @@ def gather(
     return heard
 
 
-def decide(sketch: Sketch, xyz: np.ndarray, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
+def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
     """The answer for each of the (N, 3) points, from the model's sketch and what SAM has said."""
     classes = sketch.probabilities.argmax(axis=1)
-    leaf = classes == LEAF
-    organs = sketch.organs(sketch.per_node(leaf) > 0, _informed_links(sketch, heard))
+    return {
+        "classes": classes,
+        "leaves": _numbers(sketch, classes == LEAF, _informed_links(sketch, heard)),
+        "fruits": _numbers(sketch, classes == FRUIT, sketch.links),
+        "confidence": sketch.probabilities.max(axis=1),
+    }
+
+
+def _numbers(sketch: Sketch, members: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """(N,) organs of the (N,) members of a class. The points of a scrap go to the nearest organ within reach."""
+    organs = sketch.organs(sketch.per_node(members) > 0, links)
     if organs.any():
         gaps, nearest = KDTree(sketch.nodes[organs > 0]).query(sketch.nodes)
         organs = np.where(gaps < _REACH, organs[organs > 0][nearest], 0)
-    return {
-        "classes": classes,
-        "leaves": np.where(leaf, organs[sketch.node], 0),
-        "confidence": sketch.probabilities.max(axis=1),
-    }
+    return np.where(members, organs[sketch.node], 0)
 
 
 def _informed_links(sketch: Sketch, heard: Sequence[Testimony]) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from petiole.classes import ORGAN_CLASSES
 from petiole.errors import CloudError
+from petiole.geometry.graphs import groups
 from petiole.photos.cache import Cache
 from petiole.photos.guided import guided_leaves
 from petiole.photos.paper import paper_leaves
@@ -14,7 +15,6 @@ from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene
 from petiole.photos.work import Progress, silent
 from petiole.result import Segmentation
-from petiole.segmentation.pipeline import _numbered
 from petiole.segmentation.subject import FEWEST_POINTS
 from petiole.up import Up
 
@@ -39,11 +39,15 @@ def find_leaves(
     cache = cache.given(method, sam.identity)
     if method == "paper":
         merged = paper_leaves(sam, scene.views, xyz, cache, progress)
-        leaves, confidence = merged.groups, 1 - np.exp(-merged.confidence) / 2
+        leaves, fruits, confidence = (
+            merged.groups,
+            np.zeros_like(merged.groups),
+            1 - np.exp(-merged.confidence) / 2,
+        )
         labels = np.where(leaves > 0, _VALUES["leaf"], _VALUES["stem"])
     else:
         found = cache.keep("leaves", partial(guided_leaves, sam, scene.views, xyz, device, progress))
-        leaves, confidence = found["leaves"], found["confidence"]
+        leaves, fruits, confidence = found["leaves"], found["fruits"], found["confidence"]
         labels = np.array(list(_VALUES.values()))[found["classes"]]
 
     def with_pot(values: np.ndarray, pot: float, dtype: type) -> np.ndarray:
@@ -54,10 +58,18 @@ def find_leaves(
     return Segmentation(
         cloud=scene.cloud,
         labels=with_pot(labels, _VALUES["soil"], np.uint8),
-        instances=with_pot(_numbered(leaves, xyz[:, 2]), 0, np.int32),
+        instances=with_pot(_from_below(leaves, xyz[:, 2]), 0, np.int32),
         confidence=with_pot(confidence, 1, np.float32),
         plant_ids=with_pot(labels != _VALUES["soil"], 0, np.int32),
-        fruit_ids=np.zeros(len(scene.pot), np.int32),
+        fruit_ids=with_pot(_from_below(fruits, xyz[:, 2]), 0, np.int32),
         up=Up.given("z"),
         model=f"photos ({method})",
     )
+
+
+def _from_below(organs: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """(N,) organs numbered 1..K from the lowest centroid up; 0 stays none."""
+    numbers = np.zeros_like(organs)
+    for number, rows in enumerate(sorted(groups(organs).values(), key=lambda rows: heights[rows].mean()), 1):
+        numbers[rows] = number
+    return numbers

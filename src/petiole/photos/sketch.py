@@ -14,8 +14,8 @@ from petiole.segmentation.instances import is_whole, join_pieces, vote_modes
 from petiole.segmentation.predictor import Predictor
 from petiole.segmentation.views import Views
 
-LEAF = 2
-"""The column of leaves in the probabilities, which are in the order of `ORGAN_CLASSES`."""
+LEAF, FRUIT = 2, 3
+"""Columns of the probabilities, which are in the order of `ORGAN_CLASSES`."""
 
 _JUMPS_PER_NODE = 3
 _SURE_LINK = 0.95
