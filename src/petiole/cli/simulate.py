@@ -48,20 +48,25 @@ def simulate(
     from petiole.simulation.folder import simulate_folder
     from petiole.simulation.photo_sets import simulate_photo_sets
     from petiole.simulation.scans import Choices
+    from petiole.simulation.species import WEIGHTS
     from petiole.simulation.trees.forms import FORMS
     from petiole.simulation.trees.scans import TreeChoices
 
     wanted, unwanted, settings = _names(species), _names(exclude), _names(surroundings)
     choices: Choices | TreeChoices
-    if trees or (wanted and set(wanted) <= set(FORMS)):
-        if sensor:
-            raise UsageError("--sensor is for plants: trees are always laser-scanned from the ground")
+    woody = set(wanted) & set(FORMS)
+    if woody and set(wanted) & set(WEIGHTS):
+        raise UsageError("--species cannot mix trees with other plants: simulate each into its own folder")
+    if trees or woody:
+        if sensor or photos:
+            option = "--sensor" if sensor else "--photos"
+            raise UsageError(f"{option} is for plants: trees are always laser-scanned from the ground")
         choices = TreeChoices(wanted, unwanted, settings, points, plants, foliage, spacing, positions)
     elif (foliage, spacing, positions) != (None, None, None):
         raise UsageError("--foliage, --spacing and --positions are for trees: add --trees")
     else:
         choices = Choices(wanted, unwanted, _names(sensor), settings, points, plants)
-    if photos:
+    if photos and isinstance(choices, Choices):
         with progress("Photographing", count) as advance:
             made = simulate_photo_sets(output, count, seed, choices, views, photo_size, advance)
         say(f"Sets of photos in {output}: {made} new, {count - made} already there.")
