@@ -31,6 +31,7 @@ from petiole.io import read
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
 from petiole.models.few_shot_spec import Method
+from petiole.segmentation.predictor import Predictor
 
 FIXED_SCALES = {"network": (0.18, 0.25, 0.35, 0.5, 0.7, 1, 1.4), "utonia": (1, 2, 3, 4, 5, 6, 7)}
 DEFAULT, ONE_SHOT, FULL_SPLIT, TREES = "few-shot, adaptive", "one-shot", "full split", "boosted trees"
@@ -124,7 +125,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     package, utonia = find_encoder(args.encoder, args.colour)
-    encoder = Remembering(open_encoder(package, utonia, args.device))
+    encoder = Remembering(open_encoder(Predictor(package, args.device), utonia))
     methods = table_methods(args.scales or FIXED_SCALES["utonia" if utonia else "network"])
     support = [plant for text in args.support for plant in read_set(text, args.classes)]
     examples = [plant.example(encoder) for plant in support]

@@ -14,6 +14,7 @@ from petiole.fewshot.scans import Scan
 from petiole.fewshot.selection import Example, select_by_labels
 from petiole.geometry.crops import Crop
 from petiole.models.few_shot_spec import Method
+from petiole.segmentation.predictor import Predictor
 
 XYZ = np.random.default_rng(0).uniform(-0.5, 0.5, (600, 3))
 LABELS = (XYZ[:, 0] > 0).astype(int)
@@ -96,7 +97,7 @@ def test_a_tray_is_judged_on_crops_and_labelled_whole(scan, classifier):
 
 
 def test_overlapping_crops_blend_into_one_answer():
-    encoder = NetworkEncoder(tiny_package(crop=256), "cpu")
+    encoder = NetworkEncoder(Predictor(tiny_package(crop=256), "cpu"))
     scan = replace(encoder.scan(lollipop(points=4000), None), start=0.004)
     assert len(list(encoder.encode(scan, scan.start, 0).pieces)) > 1
     seen = look(encoder, scan, 4, 0, np.arange(len(scan.xyz)), lambda features: features[:, -4:])

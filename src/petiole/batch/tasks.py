@@ -13,7 +13,7 @@ import petiole
 from petiole.batch.folder import digest
 from petiole.batch.jobs import Job
 from petiole.batch.plantcloudfit import write_plantcloudfit
-from petiole.classes import ORGAN_CLASSES
+from petiole.classes import ORGAN_CLASSES, TREE_CLASSES
 from petiole.cloud import Cloud, Unit
 from petiole.errors import UsageError
 from petiole.io import WRITABLE, read, write
@@ -70,8 +70,12 @@ class CloudTask(Task):
         """The cloud's labels."""
 
     def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        return self.label(self.read(job))
+
+    def read(self, job: Job) -> Cloud:
+        """The job's cloud. Where the file does not name its classes, its results folder may."""
         cloud = read(job.path)
-        return self.label(replace(cloud, classes={**job.names, **cloud.classes}))
+        return replace(cloud, classes={**job.names, **cloud.classes})
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,8 @@ class Segment(CloudTask):
 
         if self.voxel is not None and not 0 < self.voxel < math.inf:
             raise UsageError(f"--voxel must be a positive size in the file's units, not {self.voxel:g}")
+        if self.format == "plantcloudfit" and self.model.spec.output_field == "wood_class":
+            raise UsageError("--format plantcloudfit needs numbered leaves, which a model of trees lacks")
         choose_device(self.device)
         self.model.network()
 
@@ -133,6 +139,8 @@ class Traits(CloudTask):
         return {"command": "traits", "model": None, "settings": dict(vars(self))}
 
     def class_names(self) -> dict[int, str]:
+        if not self.classes and self.label_field.lower().removeprefix("scalar_") == "wood_class":
+            return {label.value: label.name for label in TREE_CLASSES}
         return dict(self.classes or super().class_names())
 
     def label(self, cloud: Cloud) -> Segmentation:

@@ -42,6 +42,7 @@ def evaluate(
     predicted_field: PredictedField = None,
     predicted_instance_field: PredictedLeaves = "leaflet_id",
     predicted_classes: PredictedClasses = None,
+    up: options.UpAxis = None,
     voxel: options.Voxel = None,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
@@ -52,6 +53,7 @@ def evaluate(
     Examples:
       petiole evaluate labelled/ --json scores.json
       petiole evaluate plant.ply --label-field organ --classes 0=stem,1=leaf --model my-model
+      petiole evaluate trees/ --model wood
       petiole evaluate out/ --predicted-field plant_organ
     """
     from petiole.batch import Segment, Traits
@@ -67,7 +69,7 @@ def evaluate(
     elif predicted_classes or predicted_instance_field != "leaflet_id":
         raise UsageError("to score existing labels, name their classes with --predicted-field too")
     else:
-        task = Segment(options.load_model(model), voxel=voxel, device=device)
+        task = Segment(options.load_model(model), up=up, voxel=voxel, device=device)
     truth = choose_layout(
         task, layout, label_field, instance_field, parse_classes(classes) if classes else None
     )

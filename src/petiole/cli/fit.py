@@ -23,7 +23,7 @@ Encoder = Annotated[
     Option(
         "--encoder",
         metavar="NAME|utonia|PATH",
-        help="A model, the released Utonia (non-commercial), or the file of a Utonia checkpoint.",
+        help="A model (wood for trees), the released Utonia (non-commercial), or a Utonia checkpoint.",
     ),
 ]
 Search = Annotated[
@@ -55,6 +55,7 @@ def fit(
     Examples:
       petiole fit labelled/ -o cotton --classes 2=stem,3=leaf,4=boll
       petiole fit plant.ply -o rose --classes 1=stem,2=leaf --label-field Classification
+      petiole fit trees/ -o forest --classes 1=wood,2=leaf --encoder wood
       petiole segment scans/ -o out --model cotton
 
     The plants may be labelled only in part. Name a class `leaf` to have its leaves numbered and measured.
@@ -82,6 +83,6 @@ def fit(
             device=device,
             advance=advance,
         )
-    learnt = ", ".join(f"{label.value}={label.name}" for label in package.spec.classes)
+    learnt = ", ".join(f"{label.value}={label.name}" for label in package.spec.learnt_classes)
     say(f"Learnt {learnt} from {len(paths)} {'cloud' if len(paths) == 1 else 'clouds'}.")
     say(f"The model is in {output}. Give that folder to petiole segment or evaluate as --model.")

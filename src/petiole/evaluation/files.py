@@ -32,6 +32,13 @@ class Scored:
     error: str | None = None
 
 
+def _labels_trees(task: Task) -> bool:
+    """Whether the task's labels are wood and leaf, rather than organs."""
+    if isinstance(task, Segment):
+        return task.model.spec.output_field == "wood_class"
+    return "wood" in task.class_names().values()
+
+
 def choose_layout(
     task: Task,
     preset: str | None = None,
@@ -46,10 +53,11 @@ def choose_layout(
     if preset and preset not in PRESETS:
         raise UsageError(f"--layout must be one of {', '.join(PRESETS)}, not {preset!r}")
     meanings: Mapping[int, object] | None = classes
+    usual = "trees" if _labels_trees(task) else "petiole"
     if isinstance(task, Segment) and not (preset or classes):
-        meanings = {**Layout().classes, **task.class_names()}
+        meanings = {**PRESETS[usual].classes, **task.class_names()}
     given = {
-        "preset": preset,
+        "preset": preset or usual,
         "label_field": label_field,
         "instance_field": instance_field,
         "classes": meanings,
@@ -103,9 +111,8 @@ def check_scores_path(path: Path) -> None:
 def write_scores(files: Sequence[Scored], task: Task, layout: Layout, path: Path) -> None:
     """Save every file's scores, their summary, and the model and settings, as JSON."""
     described = task.describe()
-    settings = {
-        key: value for key, value in described["settings"].items() if key not in {"units", "up", "format"}
-    }
+    unused = {"units", "format"} | (set() if isinstance(task, Segment) and task.up else {"up"})
+    settings = {key: value for key, value in described["settings"].items() if key not in unused}
     document = {
         "format_version": FORMAT_VERSION,
         "petiole_version": __version__,

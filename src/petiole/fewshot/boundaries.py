@@ -20,6 +20,12 @@ def even_sample(xyz: np.ndarray, count: int) -> np.ndarray:
     return order[np.linspace(0, len(xyz), min(count, len(xyz)), endpoint=False, dtype=int)]
 
 
+def class_sample(xyz: np.ndarray, labels: np.ndarray, label: int, count: int) -> np.ndarray:
+    """Up to ``count`` rows of one class."""
+    rows = np.flatnonzero(labels == label)
+    return rows[even_sample(xyz[rows], count)]
+
+
 def boundary_reach(xyz: np.ndarray, rows: np.ndarray, plants: float = 1) -> np.ndarray:
     """(Q,) the radius about each of ``rows`` that holds ``BOUNDARY_SHARE`` of one of the cloud's plants.
 

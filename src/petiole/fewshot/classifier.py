@@ -7,16 +7,13 @@ from itertools import product
 import numpy as np
 
 from petiole.fewshot.encoders import Encoder
-from petiole.fewshot.head_training import stratified_split, train_head
+from petiole.fewshot.head_training import TRAINING_ROWS, stratified_split, train_head, training_rows
 from petiole.fewshot.looks import Look, look
 from petiole.fewshot.scans import START_SCALE, Scan
 from petiole.fewshot.scores import aggregate
 from petiole.fewshot.selection import Example, prototype_dictionary, select_by_labels, select_by_predictions
 from petiole.models.few_shot_spec import Method
 from petiole.nets.heads import FewShotHead
-
-_TRAINING_ROWS = 30_000
-_BALANCE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +43,8 @@ class Classifier:
             chosen = select_by_labels(encoder, example, classes, method)
             entries += chosen.values()
             turns = 2 * example.scan.turns - 1  # A head gains more from variety than a prediction does.
-            rows = _training_rows(example, classes, _TRAINING_ROWS // (len(examples) * len(chosen) * turns))
+            count = TRAINING_ROWS // (len(examples) * len(chosen) * turns)
+            rows = training_rows(example.scan.xyz, example.labels, classes, count)
             labels = example.labels[rows]
             held_out = stratified_split(labels)
             for scale, turn in product(chosen, range(turns)):
@@ -79,11 +77,3 @@ class Classifier:
         sample = scan.sample()
         chosen = select_by_predictions(self.encoder, sample, self.head, self.dictionary, self.method)
         return {scale: seen if sample is scan else None for scale, seen in chosen.items()}
-
-
-def _training_rows(example: Example, classes: int, count: int) -> np.ndarray:
-    """About `count` labelled rows. Rare classes get more than their share, and none is left out."""
-    sizes = np.array([np.count_nonzero(example.labels == label) for label in range(classes)])
-    shares = sizes**_BALANCE / (sizes**_BALANCE).sum()
-    quotas = (shares * count).astype(int) + 1
-    return np.concatenate([example.members(label, quota) for label, quota in enumerate(quotas)])

@@ -23,10 +23,9 @@ from petiole.geometry.rotations import random_rotation
 from petiole.geometry.voxels import point_spacing, voxelise
 from petiole.io.colours import unit_colours
 from petiole.models.few_shot_spec import UtoniaReference
-from petiole.models.package import ModelPackage
 from petiole.nets import utonia_checkpoint
 from petiole.nets.device import choose_device
-from petiole.nets.gathers import interpolate
+from petiole.nets.heads import LEVELS, point_features
 from petiole.nets.utonia import Utonia
 from petiole.nets.utonia_grid import CELL, prepare
 from petiole.segmentation.granularity import FINEST, choose_voxel
@@ -36,7 +35,6 @@ from petiole.up import Up
 _PLANT_VOXELS = 40_000
 _TURN_VOXELS = 12_000
 _MOST_TURNS = 6
-_LEVELS = 3
 _QUICK = (START_SCALE, 5.0)  # The network's own choice is close, and the scores err toward coarse voxels.
 _CROPS_AT_ONCE = 4  # Crops of the size that the network was trained on overlap threefold.
 _UTONIA_POINTS = 200_000
@@ -65,15 +63,11 @@ class Encoder(Protocol):
 
 
 class NetworkEncoder:
-    """The finer decoder levels of a package's network, then its logits. It chooses the search's start.
+    """The `point_features` of a package's network. It chooses the search's start."""
 
-    The coarser levels describe the whole plant, and a head that sees them learns its few plants by heart.
-    """
-
-    def __init__(self, package: ModelPackage, device: str | torch.device) -> None:
-        self._predictor = Predictor(package, device)
-        self.device = self._predictor.device
-        self.features = sum(package.spec.architecture.widths[:_LEVELS]) + len(package.spec.network_classes)
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor, self.device, spec = predictor, predictor.device, predictor.spec
+        self.features = sum(spec.architecture.widths[:LEVELS]) + len(spec.network_classes)
 
     def scan(self, cloud: Cloud, up: Up | None, start: float | None = None) -> Scan:
         frame = Frame.of(cloud.xyz)
@@ -100,11 +94,7 @@ class NetworkEncoder:
     def _pieces(self, xyz: np.ndarray) -> Iterator[tuple[Crop, Tensor]]:
         size = _CROPS_AT_ONCE * self._predictor.spec.geometry.crop
         for crop, pyramid, out in self._predictor.crops(xyz, size):
-            *finer, x = out.features[:_LEVELS]
-            for level in reversed(range(len(finer))):
-                above = interpolate(x, pyramid.parents[level], pyramid.weights[level])
-                x = torch.cat([finer[level], above], dim=1)
-            yield crop, torch.cat([x, out.logits], dim=1)
+            yield crop, point_features(pyramid, out)
 
 
 class UtoniaEncoder:
@@ -138,11 +128,9 @@ class UtoniaEncoder:
         return np.zeros((self.features, len(names)), np.float32)
 
 
-def open_encoder(
-    package: ModelPackage, utonia: UtoniaReference | None, device: str | torch.device
-) -> Encoder:
-    """The referenced Utonia, or else the package's own network."""
-    return UtoniaEncoder(utonia, device) if utonia else NetworkEncoder(package, device)
+def open_encoder(predictor: Predictor, utonia: UtoniaReference | None) -> Encoder:
+    """The referenced Utonia, or else the predictor's own network."""
+    return UtoniaEncoder(utonia, predictor.device) if utonia else NetworkEncoder(predictor)
 
 
 def utonia_file(path: str | None) -> Path:

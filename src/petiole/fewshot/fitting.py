@@ -3,14 +3,18 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, count
 from pathlib import Path
 
+import numpy as np
+
 from petiole import __version__
-from petiole.classes import LabelClass, parse_classes
+from petiole.classes import TREE_CLASSES, LabelClass, make_classes, parse_classes
 from petiole.cloud import Cloud
 from petiole.errors import ModelError, UsageError
 from petiole.fewshot.classifier import Classifier
 from petiole.fewshot.encoders import open_encoder, utonia_file
+from petiole.fewshot.forests import learn_trees
 from petiole.fewshot.labelled import Source, output_classes, read_plants
 from petiole.io.colours import unit_colours
 from petiole.models.few_shot_spec import HEAD, PROTOTYPES, FewShotSpec, Method, UtoniaReference
@@ -19,6 +23,7 @@ from petiole.models.registry import ModelLike, find_model
 from petiole.models.spec import DataCredit, ModelSpec, Provenance
 from petiole.nets import utonia_checkpoint
 from petiole.segmentation.pipeline import find_up
+from petiole.segmentation.predictor import Predictor
 from petiole.up import Up
 
 
@@ -34,7 +39,7 @@ def fit(
     device: str = "auto",
     advance: Callable[[], None] = lambda: None,
 ) -> ModelPackage:
-    """Learn a species, or classes of your own, from one to three labelled plants.
+    """Learn a species, or a forest or classes of your own, from one to three labelled plants.
 
     Args:
         inputs: Clouds, files or folders. They may be labelled only in part.
@@ -43,7 +48,7 @@ def fit(
         label_field: By default ``true_class`` or, failing that, the field that ``segment`` writes.
         encoder: A model's name, folder or package; ``utonia``; or the file of a Utonia checkpoint.
         method: How granularities are chosen and combined.
-        up: The signed axis that points up, which only Utonia needs. By default it is found.
+        up: The signed axis that points up, for trees (by default z) and for Utonia (by default found).
         device: ``auto``, ``cpu``, ``cuda`` or ``mps``.
         advance: Is called as each plant is done. Training the head follows the last.
 
@@ -51,20 +56,57 @@ def fit(
         A package for ``segment(cloud, model=...)``. It holds its own copy of the network.
     """
     names = parse_classes(classes) if isinstance(classes, str) else dict(classes)
-    outputs, given_up = output_classes(names), Up.given(up) if up else None
+    outputs, given_up, method = output_classes(names), Up.given(up) if up else None, method or Method()
     if output is not None:
         _check_output(Path(output))
     sources = [inputs] if isinstance(inputs, Cloud | str | os.PathLike) else inputs
+    base, utonia = find_encoder(encoder)
+    if base.spec.trees:
+        outputs, method = _tree_classes(outputs), _tree_method(method)
+        names = {value: name for value, name in names.items() if name.lower() != "ground"}
     plants = read_plants(sources, names, label_field)
-    base, utonia = find_encoder(encoder, all(unit_colours(plant.cloud) is not None for plant in plants))
-    frozen = open_encoder(base, utonia, device)
-    examples = [
-        plant.example(frozen, (given_up or find_up(plant.cloud, device)) if utonia else None)
-        for plant in plants
-    ]
-    classifier = Classifier.learn(frozen, examples, [c.name for c in outputs], method or Method(), advance)
-    package = _package(classifier, base, utonia, outputs, _name(output), len(plants))
+    predictor, learnt = Predictor(base, device), list(dict.fromkeys(names.values()))
+    if base.spec.trees:
+        head = learn_trees(predictor, plants, learnt, given_up or Up.given("z"), advance)
+        dictionary = np.zeros((0, *head.prior.T.shape), np.float32)
+    else:
+        if utonia and all(unit_colours(plant.cloud) is not None for plant in plants):
+            utonia = utonia.model_copy(update={"colour": True})
+        frozen = open_encoder(predictor, utonia)
+        examples = [
+            plant.example(frozen, (given_up or find_up(plant.cloud, device)) if utonia else None)
+            for plant in plants
+        ]
+        classifier = Classifier.learn(frozen, examples, learnt, method, advance)
+        head, dictionary = classifier.head, classifier.dictionary
+    fitted = FewShotSpec(
+        method=method,
+        utonia=utonia,
+        features=head.hidden.in_features,
+        hidden=head.hidden.out_features,
+        entries=len(dictionary),
+    )
+    spec = _spec(base.spec, fitted, outputs, _name(output), len(plants))
+    tensors = {key: tensor for key, tensor in base.tensors.items() if key.startswith(NETWORK)}
+    tensors |= {HEAD + key: tensor.cpu().numpy() for key, tensor in head.state_dict().items()}
+    package = ModelPackage(spec, tensors | {PROTOTYPES: dictionary})
     return package if output is None else save_package(package, output)
+
+
+def _tree_classes(classes: tuple[LabelClass, ...]) -> tuple[LabelClass, ...]:
+    """The classes to learn, then the ground. If the user gave that no value, it takes a free one."""
+    names = {label.value: label.name for label in classes if label.name.lower() != "ground"}
+    if len(names) < 2:
+        raise UsageError("--classes must name two classes beside the ground, as in 1=wood,2=leaf")
+    given = [label.value for label in classes if label.value not in names]
+    ground = next(value for value in chain(given, count(TREE_CLASSES[-1].value)) if value not in names)
+    return make_classes(names | {ground: "ground"})
+
+
+def _tree_method(method: Method) -> Method:
+    if method.search == "full" or method.fixed_scale:
+        raise UsageError("--search and --fixed-scale are for plants: the height of trees sets their voxel")
+    return Method(search="none")
 
 
 def find_encoder(encoder: ModelLike, colour: bool = False) -> tuple[ModelPackage, UtoniaReference | None]:
@@ -100,29 +142,18 @@ def _name(output: str | os.PathLike[str] | None) -> str:
     return re.sub(r"[^\w.-]+", "-", folder).strip(".-")[:64] or "fitted"
 
 
-def _package(
-    classifier: Classifier,
-    base: ModelPackage,
-    utonia: UtoniaReference | None,
-    classes: tuple[LabelClass, ...],
-    name: str,
-    plants: int,
-) -> ModelPackage:
-    entries, _, features = classifier.dictionary.shape
-    hidden = classifier.head.hidden.out_features
-    data = (*base.spec.provenance.data, DataCredit(name="labelled plants given to fit", clouds=plants))
-    licence = utonia_checkpoint.LICENCE if utonia else base.spec.provenance.licence
+def _spec(
+    base: ModelSpec, fitted: FewShotSpec, classes: tuple[LabelClass, ...], name: str, plants: int
+) -> ModelSpec:
+    data = (*base.provenance.data, DataCredit(name="labelled plants given to fit", clouds=plants))
+    licence = utonia_checkpoint.LICENCE if fitted.utonia else base.provenance.licence
     changes = {
         "name": name,
-        "description": f"Fitted on the {'Utonia' if utonia else base.spec.name} encoder.",
+        "description": f"Fitted on the {'Utonia' if fitted.utonia else base.name} encoder.",
         "classes": classes,
-        "few_shot": FewShotSpec(
-            method=classifier.method, utonia=utonia, features=features, hidden=hidden, entries=entries
-        ),
+        "temperature": 1.0,
+        "few_shot": fitted,
         "provenance": Provenance(petiole_version=__version__, licence=licence, data=data),
         "metrics": {},
     }
-    tensors = {key: tensor for key, tensor in base.tensors.items() if key.startswith(NETWORK)}
-    tensors |= {HEAD + key: tensor.cpu().numpy() for key, tensor in classifier.head.state_dict().items()}
-    tensors[PROTOTYPES] = classifier.dictionary
-    return ModelPackage(ModelSpec.model_validate(dict(base.spec) | changes), tensors)
+    return ModelSpec.model_validate(dict(base) | changes)

@@ -6,15 +6,26 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from petiole.fewshot.boundaries import class_sample
 from petiole.nets.heads import FewShotHead
 
 HELD_OUT = 0.2
+TRAINING_ROWS = 30_000
+_BALANCE = 0.5
 _BATCH = 512
 _RATE = 2e-3
 _DECAY = 0.02
 _EPOCHS = 200
 _PATIENCE = 15
 _STEPS = 250
+
+
+def training_rows(xyz: np.ndarray, labels: np.ndarray, classes: int, count: int) -> np.ndarray:
+    """About `count` labelled rows. Rare classes get more than their share, and none is left out."""
+    sizes = np.array([np.count_nonzero(labels == label) for label in range(classes)])
+    shares = sizes**_BALANCE / (sizes**_BALANCE).sum()
+    quotas = (shares * count).astype(int) + 1
+    return np.concatenate([class_sample(xyz, labels, label, quota) for label, quota in enumerate(quotas)])
 
 
 def stratified_split(labels: np.ndarray) -> np.ndarray:

@@ -3,22 +3,21 @@
 from collections.abc import Mapping
 
 import numpy as np
-import torch
 
 from petiole.cloud import Cloud
 from petiole.errors import ModelError
 from petiole.fewshot.classifier import Classifier
 from petiole.fewshot.encoders import open_encoder
-from petiole.models.few_shot_spec import HEAD, PROTOTYPES
+from petiole.models.few_shot_spec import PROTOTYPES
 from petiole.models.package import ModelPackage
-from petiole.nets.heads import FewShotHead
+from petiole.segmentation.predictor import Predictor
 from petiole.up import Up
 
 
 def classify(
     package: ModelPackage,
+    predictor: Predictor,
     xyz: np.ndarray,
-    device: str | torch.device = "auto",
     voxel: float | None = None,
     *,
     up: Up | None = None,
@@ -28,28 +27,23 @@ def classify(
     """The (N, K) class probabilities of (N, 3) distinct points, and the voxel of the best interior score.
 
     Args:
+        predictor: The package's network and head, which all parts of a cloud share.
         voxel: The one granularity to use, in the points' units. By default several are chosen.
         up: The up direction, which only Utonia needs. By default z.
         fields: The points' fields, of which Utonia may need the colour.
         start: The voxel that the package's own network chooses, if that is known already.
     """
-    classifier = load_classifier(package, device)
+    classifier = _classifier(package, predictor)
     scan = classifier.encoder.scan(Cloud(xyz, fields or {}), up, voxel or start)
     probabilities, voxels = classifier.predict(scan, voxel)
     return probabilities, voxels[0]
 
 
-def load_classifier(package: ModelPackage, device: str | torch.device = "auto") -> Classifier:
-    """The few-shot part of a package, ready to run."""
+def _classifier(package: ModelPackage, predictor: Predictor) -> Classifier:
     spec, name = package.spec.few_shot, package.spec.name
-    if spec is None:
+    if spec is None or predictor.head is None:
         raise ModelError(f"the model {name} was not made by petiole fit")
-    encoder = open_encoder(package, spec.utonia, device)
+    encoder = open_encoder(predictor, spec.utonia)
     if encoder.features != spec.features:
         raise ModelError(f"the head of {name} takes {spec.features} features, not {encoder.features}")
-    with torch.device("meta"):
-        head = FewShotHead(spec.features, len(package.spec.classes), spec.hidden)
-    weights = {key: torch.tensor(package.tensors[HEAD + key]).float() for key in head.state_dict()}
-    head.load_state_dict(weights, assign=True)
-    head.to(encoder.device).eval().requires_grad_(False)
-    return Classifier(encoder, head, package.tensors[PROTOTYPES], spec.method)
+    return Classifier(encoder, predictor.head, package.tensors[PROTOTYPES], spec.method)

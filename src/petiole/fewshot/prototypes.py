@@ -10,6 +10,7 @@ from petiole.fewshot.labelled import LabelledPlant
 from petiole.fewshot.selection import prototype_dictionary, select_by_labels, select_by_predictions
 from petiole.models.few_shot_spec import Method
 from petiole.models.package import ModelPackage
+from petiole.segmentation.predictor import Predictor
 
 _METHOD = Method(search="full", boundary_scores=False, keep_start=False)
 
@@ -21,7 +22,7 @@ def package_prototypes(
 
     Labels count the network's classes from 0.
     """
-    encoder, classes = NetworkEncoder(package, device), len(package.spec.network_classes)
+    encoder, classes = NetworkEncoder(Predictor(package, device)), len(package.spec.network_classes)
     chosen = (select_by_labels(encoder, plant.example(encoder), classes, _METHOD) for plant in plants)
     return prototype_dictionary([entry for entries in chosen for entry in entries.values()])
 
@@ -34,7 +35,7 @@ def voxel_by_prototypes(
     device: str = "auto",
 ) -> float:
     """The voxel around `start` with the best interior score on sample crops of (N, 3) distinct points."""
-    encoder, classes = NetworkEncoder(package, device), len(package.spec.network_classes)
+    encoder, classes = NetworkEncoder(Predictor(package, device)), len(package.spec.network_classes)
     sample = encoder.scan(Cloud(xyz), None, start).sample()
     (scale,) = select_by_predictions(encoder, sample, lambda x: x[:, -classes:], dictionary, _METHOD)
     return sample.voxel(scale) * sample.radius

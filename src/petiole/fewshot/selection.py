@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from petiole.fewshot import scores
-from petiole.fewshot.boundaries import SAMPLE, boundary_reach, even_sample, on_boundary
+from petiole.fewshot.boundaries import SAMPLE, boundary_reach, class_sample, even_sample, on_boundary
 from petiole.fewshot.encoders import Encoder
 from petiole.fewshot.looks import Head, Look, look
 from petiole.fewshot.scans import START_SCALE, Scan
@@ -22,18 +22,15 @@ class Example:
     scan: Scan
     labels: np.ndarray
 
-    def members(self, label: int, count: int) -> np.ndarray:
-        """Up to `count` rows of one class."""
-        rows = np.flatnonzero(self.labels == label)
-        return rows[even_sample(self.scan.xyz[rows], count)]
-
 
 def select_by_labels(
     encoder: Encoder, example: Example, classes: int, method: Method
 ) -> dict[float, np.ndarray]:
     """Equations 1-7: the (K, C) prototypes at each chosen scale; NaN for a class that the plant lacks."""
     scan, labels = example.scan, example.labels
-    rows = np.concatenate([example.members(label, _PROBES_PER_CLASS) for label in range(classes)])
+    rows = np.concatenate(
+        [class_sample(scan.xyz, labels, label, _PROBES_PER_CLASS) for label in range(classes)]
+    )
     boundary = on_boundary(scan.xyz, labels, rows, boundary_reach(scan.xyz, rows, scan.plants))
     scales = scan.scales(method)
     features = (look(encoder, scan, scale, 0, rows).features for scale in scales)

@@ -97,6 +97,9 @@ def _pheno4d(column: str, classes: dict[int, tuple[str, ...]]) -> Layout:
 
 PRESETS: dict[str, Layout] = {
     "petiole": Layout(),
+    "trees": Layout(
+        classes={1: ("wood",), 2: _LEAF, 3: ("ground",), 5: ("wood", "leaf")}, instance_field=None
+    ),
     "pheno4d-tomato": _pheno4d("column_4", {0: _SOIL, 1: _STEM, 2: _LEAF}),
     "pheno4d-maize-collar": _pheno4d("column_4", {0: _SOIL, 1: _STEM, 2: _LEAF}),
     # By tip there is no stem class: the stem is shared out among the leaves.

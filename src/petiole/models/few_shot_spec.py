@@ -47,14 +47,14 @@ class FewShotSpec(_Strict):
         utonia: The encoder; None for the package's own network.
         features: The encoder's features per point.
         hidden: The width of the head's hidden layer.
-        entries: The entries of the prototype dictionary.
+        entries: The entries of the prototype dictionary. A model of trees has none.
     """
 
     method: Method = Method()
     utonia: UtoniaReference | None = None
     features: int = Field(gt=0)
     hidden: int = Field(gt=0)
-    entries: int = Field(gt=0)
+    entries: int = Field(ge=0)
 
     def tensor_shapes(self, classes: int) -> dict[str, tuple[int, ...]]:
         """The name and shape of every tensor that the package must hold, for this many classes."""

@@ -13,9 +13,11 @@ from safetensors import SafetensorError
 
 from petiole.errors import ModelError
 from petiole.io.atomic import atomic_path
+from petiole.models.few_shot_spec import HEAD
 from petiole.models.spec import FORMAT_VERSION, ModelSpec, first_problem
 
 if TYPE_CHECKING:
+    from petiole.nets.heads import FewShotHead
     from petiole.nets.pointnext import PointNeXt
 
 SPEC_FILE = "model.json"
@@ -47,6 +49,24 @@ class ModelPackage:
             {name.removeprefix(NETWORK): torch.tensor(self.tensors[name]) for name in shapes}
         )
         return network.eval().requires_grad_(False)
+
+    def head(self) -> "FewShotHead | None":
+        """The head of a model made by ``fit``, on the CPU and ready for inference. Imports torch."""
+        import torch
+
+        from petiole.nets.heads import LEVELS, FewShotHead
+
+        spec, fitted = self.spec, self.spec.few_shot
+        if fitted is None:
+            return None
+        features = sum(spec.architecture.widths[:LEVELS]) + len(spec.network_classes)
+        if not fitted.utonia and features != fitted.features:
+            raise ModelError(f"the head of {spec.name} takes {fitted.features} features, not {features}")
+        with torch.device("meta"):
+            head = FewShotHead(fitted.features, len(spec.learnt_classes), fitted.hidden)
+        weights = {key: torch.tensor(self.tensors[HEAD + key]).float() for key in head.state_dict()}
+        head.load_state_dict(weights, assign=True)
+        return head.eval().requires_grad_(False)
 
     def check_tensors(self, shapes: dict[str, tuple[int, ...]]) -> None:
         """Raise a `ModelError` for the first of these tensors to be missing, misshapen or not finite."""
@@ -93,7 +113,7 @@ def load_package(folder: str | os.PathLike[str]) -> ModelPackage:
         raise ModelError(f"{folder / WEIGHTS_FILE} cannot be read: {error}") from error
     package = ModelPackage(spec, tensors, folder)
     if spec.few_shot:
-        package.check_tensors(spec.few_shot.tensor_shapes(len(spec.classes)))
+        package.check_tensors(spec.few_shot.tensor_shapes(len(spec.learnt_classes)))
     return package
 
 

@@ -4,6 +4,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from petiole.nets.gathers import interpolate
+from petiole.nets.inputs import Pyramid
+from petiole.nets.pointnext import Outputs
+
+LEVELS = 3
+
+
+def point_features(pyramid: Pyramid, outputs: Outputs) -> Tensor:
+    """(M, C) input of the head: the `LEVELS` finer decoder levels of a network, then its logits.
+
+    The coarser levels describe the whole plant, and a head that sees them learns its few plants by heart.
+    """
+    *finer, x = outputs.features[:LEVELS]
+    for level in reversed(range(len(finer))):
+        above = interpolate(x, pyramid.parents[level], pyramid.weights[level])
+        x = torch.cat([finer[level], above], dim=1)
+    return torch.cat([x, outputs.logits], dim=1)
+
 
 class FewShotHead(nn.Module):
     """Two layers from (N, C) features to (N, K) logits, after standardising by the training features.

@@ -1,11 +1,14 @@
 """From a cloud to its segmentation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
 from petiole.cloud import Cloud
 from petiole.errors import UsageError
+from petiole.geometry.cleaning import selected
+from petiole.geometry.voxels import Voxels
 from petiole.io import CloudLike, as_cloud
 from petiole.models.package import ModelPackage
 from petiole.models.registry import ModelLike, find_model
@@ -18,13 +21,21 @@ from petiole.segmentation.predictor import Predictor
 from petiole.segmentation.subject import Subject
 from petiole.segmentation.upright import choose_up, up_evidence
 from petiole.segmentation.views import Views
+from petiole.trees.labelling import segment_trees
 from petiole.up import Up
 
 
 @dataclass(frozen=True, eq=False)
 class _Labelled:
-    """(M,) answers for a part's points. Classes are indices; organs count from 1, and 0 is none."""
+    """Answers for the S sites of M points. The points of a site share them.
 
+    Attributes:
+        sites: (S, 3) centres in the cloud's units, the (M,) site of each point, and (S,) point counts.
+        classes: (S,) indices.
+        leaves, fruits: (S,) counting from 1; 0 is none.
+    """
+
+    sites: Voxels
     classes: np.ndarray
     confidence: np.ndarray
     leaves: np.ndarray
@@ -57,25 +68,33 @@ def segment(
     package = find_model(model)
     predictor, spec = Predictor(package, device), package.spec
     cloud = as_cloud(cloud)
+    if spec.trees:
+        return segment_trees(cloud, predictor, upward, voxel)
     subject = Subject.of(cloud)
 
     parts = divide(predictor, subject.xyz, voxel)
     answers = [
-        _label(package, predictor, part, cloud, subject.rows[part.rows], upward, voxel) for part in parts
+        _label(package, predictor, part, cloud, selected(subject.rows, part.rows), upward, voxel)
+        for part in parts
     ]
-    whole = _joined(parts, answers)
-    upward = upward or choose_up(whole.up_evidence)
-    heights = (subject.xyz - subject.xyz[0]) @ upward.vector
-    leaves, fruits = _numbered(whole.leaves, heights), _numbered(whole.fruits, heights)
+    whole = _joined([part.rows for part in parts], answers)
+    upward, sites = upward or choose_up(whole.up_evidence), whole.sites
+    heights = (sites.centres - sites.centres[0]) @ upward.vector
+    leaves, fruits = (_numbered(organs, heights, sites.counts) for organs in (whole.leaves, whole.fruits))
     names = np.array([label.name for label in spec.classes])
     soil, stem = ((names == name)[whole.classes] for name in ("soil", "stem"))
+    site_of = subject.spread(sites.inverse + 1)
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        return np.insert(values, 0, 0)[site_of]
+
     return Segmentation(
         cloud=cloud,
-        labels=subject.spread(np.array([label.value for label in spec.classes], np.uint8)[whole.classes]),
-        instances=subject.spread(leaves),
-        confidence=subject.spread(whole.confidence.astype(np.float32)),
-        plant_ids=subject.spread(split_plants(subject.xyz, soil, stem, leaves, upward)),
-        fruit_ids=subject.spread(fruits),
+        labels=spread(np.array([label.value for label in spec.classes], np.uint8)[whole.classes]),
+        instances=spread(leaves),
+        confidence=spread(whole.confidence.astype(np.float32)),
+        plant_ids=spread(split_plants(sites.centres, soil, stem, leaves, upward)),
+        fruit_ids=spread(fruits),
         up=upward,
         classes=spec.classes,
         field=spec.output_field,
@@ -102,26 +121,34 @@ def _label(
 ) -> _Labelled:
     """Label a part, which is these `rows` of the cloud. `up` and `voxel` are None unless they were given."""
     spec, views = package.spec, Views(predictor, part.xyz / part.voxel)
-    chosen, evidence = part.voxel * part.frame.scale, _up_evidence(views, part)
+    chosen, evidence = part.voxel * part.frame.scale, np.zeros(1) if up else _up_evidence(views, part)
     if spec.few_shot:
         from petiole.fewshot.inference import classify
 
         fields = {name: values[rows] for name, values in cloud.fields.items()}
         xyz, up = cloud.xyz[rows] - part.frame.origin, up or choose_up(evidence)
         probabilities, voxel = classify(
-            package, xyz, predictor.device, voxel, up=up, fields=fields, start=chosen
+            package, predictor, xyz, voxel, up=up, fields=fields, start=chosen
         )
         classes, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        # A head tells the points of one of the views' sites apart, so each is a site of its own.
+        sites, seen_at = (
+            Voxels(cloud.xyz[rows], np.arange(len(rows)), np.ones(len(rows))),
+            views.sites.inverse,
+        )
     else:
-        probabilities, voxel = views.probabilities, chosen
-        classes = probabilities.argmax(axis=1)[views.sites.inverse]
-        confidence = calibrated(probabilities.max(axis=1), spec.temperature)[views.sites.inverse]
-    names = np.array([label.name for label in spec.classes])
-    leaves, fruits = (
-        find_organs(views, (names == name)[classes] & ("instances" in spec.taught))
-        for name in ("leaf", "fruit")
-    )
-    return _Labelled(classes, confidence, leaves, fruits, voxel, evidence)
+        classes, seen_at, voxel = views.classes, np.arange(len(views.sites)), chosen
+        confidence = calibrated(views.probabilities[seen_at, classes], spec.temperature)
+        centres = views.sites.centres @ (chosen * part.frame.axes.T) + part.frame.origin
+        sites = replace(views.sites, centres=centres)
+
+    def organs(name: str) -> np.ndarray:
+        members = np.array([label.name == name and "instances" in spec.taught for label in spec.classes])[
+            classes
+        ]
+        return find_organs(views, np.bincount(seen_at, sites.counts * members))[seen_at] * members
+
+    return _Labelled(sites, classes, confidence, organs("leaf"), organs("fruit"), voxel, evidence)
 
 
 def _up_evidence(views: Views, part: Part) -> np.ndarray:
@@ -132,26 +159,35 @@ def _up_evidence(views: Views, part: Part) -> np.ndarray:
     )
 
 
-def _joined(parts: list[Part], answers: list[_Labelled]) -> _Labelled:
-    """The answers for all parts as one, with the voxel of the median part."""
-    total = sum(len(part.rows) for part in parts)
-    classes, leaves, fruits = np.zeros((3, total), np.int32)
-    confidence = np.zeros(total)
-    for part, answer in zip(parts, answers, strict=True):
-        classes[part.rows], confidence[part.rows] = answer.classes, answer.confidence
-        for organs, own in ((leaves, answer.leaves), (fruits, answer.fruits)):
-            organs[part.rows] = np.where(own > 0, own + organs.max(), 0)
-    voxel = float(np.median([answer.voxel for answer in answers]))
+def _joined(rows: list[np.ndarray], answers: list[_Labelled]) -> _Labelled:
+    """The answers for the parts with these rows as one, with the voxel of the median part."""
+    if len(answers) == 1:
+        return answers[0]
+    inverse, start = np.zeros(sum(map(len, rows)), int), 0
+    for own, answer in zip(rows, answers, strict=True):
+        inverse[own], start = answer.sites.inverse + start, start + len(answer.sites)
+
+    def numbered_on(organs: list[np.ndarray]) -> np.ndarray:
+        starts = accumulate((own.max() for own in organs), initial=0)
+        return np.concatenate([(own + first) * (own > 0) for own, first in zip(organs, starts, strict=False)])
+
+    centres, counts = zip(*((answer.sites.centres, answer.sites.counts) for answer in answers), strict=True)
     return _Labelled(
-        classes, confidence, leaves, fruits, voxel, np.mean([a.up_evidence for a in answers], axis=0)
+        Voxels(np.concatenate(centres), inverse, np.concatenate(counts)),
+        np.concatenate([answer.classes for answer in answers]),
+        np.concatenate([answer.confidence for answer in answers]),
+        numbered_on([answer.leaves for answer in answers]),
+        numbered_on([answer.fruits for answer in answers]),
+        float(np.median([answer.voxel for answer in answers])),
+        np.mean([answer.up_evidence for answer in answers], axis=0),
     )
 
 
-def _numbered(organs: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """(D,) organs renumbered 1..N from the lowest centroid up; 0 stays none."""
-    counts = np.bincount(organs)
+def _numbered(organs: np.ndarray, heights: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(S,) organs renumbered 1..N from the lowest centroid up; 0 stays none."""
+    counts = np.bincount(organs, weights)
     present = np.flatnonzero(counts[1:]) + 1
-    centroids = np.bincount(organs, heights)[present] / counts[present]
+    centroids = np.bincount(organs, heights * weights)[present] / counts[present]
     numbers = np.zeros(len(counts), np.int32)
     numbers[present[np.argsort(centroids)]] = np.arange(1, len(present) + 1)
     return numbers[organs]

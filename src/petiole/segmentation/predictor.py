@@ -45,6 +45,7 @@ class Predictor:
         self.spec = package.spec
         self.device = choose_device(device)
         self.network = package.network().to(self.device)
+        self.head = head.to(self.device) if (head := package.head()) else None
         if has_bfloat16(self.device) and not float32:
             use_bfloat16(self.network)
 

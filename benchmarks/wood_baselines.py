@@ -1,0 +1,106 @@
+"""Two ways to tell wood from leaf without a network. Both learn from labelled, upright trees in metres."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from few_shot_trees import local_geometry
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from petiole.evaluation.metrics import class_scores
+from petiole.geometry.graphs import bridged_graph, components
+from petiole.geometry.voxels import point_spacing, voxelise
+
+NEIGHBOURS = 20
+TRAINING_POINTS = 30_000  # From each tree.
+Labelled = tuple[np.ndarray, np.ndarray]
+"""(N, 3) points, and the (N,) mask of their wood."""
+
+
+def cues(xyz: np.ndarray) -> np.ndarray:
+    """(N, 4): how far paths from the foot run on past each point, linearity, thickness and steepness.
+
+    Each is a mean over the point's neighbours. The first is the logarithm of a share of the tree's height.
+    """
+    height = np.ptp(xyz[:, 2])
+    voxels = voxelise(xyz - xyz.min(axis=0), max(height / 600, point_spacing(xyz) / 2))
+    nodes = voxels.centres
+    near = KDTree(nodes).query(nodes, NEIGHBOURS)[1]
+    offsets = nodes[near] - nodes[near].mean(axis=1, keepdims=True)
+    variances, axes = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)
+    small, middle, large = np.sqrt(variances.clip(1e-12)).T
+    onward = np.log(path_beyond(nodes, near[:, 1:9]) / height + 0.005)
+    own = np.column_stack([onward, 1 - middle / large, small / large, 1 - np.abs(axes[:, 2, 0])])
+    return own[near[:, : NEIGHBOURS // 2]].mean(axis=1)[voxels.inverse]
+
+
+def path_beyond(nodes: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """(M,) how far the longest of the shortest paths from the foot runs on past each node."""
+    edges = np.stack([np.arange(len(nodes)).repeat(near.shape[1]), near.ravel()])
+    lengths = np.linalg.norm(nodes[edges[0]] - nodes[edges[1]], axis=1)
+    graph = bridged_graph(nodes, edges, lengths, components(len(nodes), edges))
+    distance, parent = dijkstra(graph, False, nodes[:, 2].argmin(), return_predecessors=True)
+    farthest, parent = distance.copy(), np.where(parent < 0, np.arange(len(nodes)), parent)
+    for _ in range(len(nodes).bit_length()):
+        np.maximum.at(farthest, parent, farthest.copy())
+        parent = parent[parent]
+    return farthest - distance
+
+
+@dataclass(frozen=True)
+class Geometric:
+    """Wood is on a long path from the foot, or is a line or an upright wall on a shorter one."""
+
+    long: float
+    short: float
+    linear: float
+    thin: float
+
+    @classmethod
+    def fit(cls, trees: Sequence[Labelled]) -> "Geometric":
+        """The thresholds with the best mean mIoU."""
+        samples = [(cues(xyz)[:: len(xyz) // 4000 + 1], wood[:: len(xyz) // 4000 + 1]) for xyz, wood in trees]
+        grid = product(
+            np.arange(-4.2, -2, 0.3), (-5.3, -4.9, -4.5, -4.1), (0.3, 0.4, 0.5, 0.6), (0.2, 0.3, 0.4)
+        )
+        return max(
+            (cls(*thresholds) for thresholds in grid),
+            key=lambda rule: sum(class_scores(wood, rule.apply(found)).miou for found, wood in samples),
+        )
+
+    def apply(self, found: np.ndarray) -> np.ndarray:
+        onward, linearity, thickness, steepness = found.T
+        shaped = (linearity > self.linear) | (thickness < self.thin) & (steepness > 0.6)
+        return (onward > self.long) | (onward > self.short) & shaped
+
+    def wood(self, xyz: np.ndarray) -> np.ndarray:
+        return self.apply(cues(xyz))
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """Boosted trees on the geometric cues, the place in the tree, and local shape at five sizes."""
+
+    model: HistGradientBoostingClassifier
+
+    @classmethod
+    def fit(cls, trees: Sequence[Labelled]) -> "Boosted":
+        rng, features, labels, weights = np.random.default_rng(0), [], [], []
+        for xyz, wood in trees:
+            rows = rng.permutation(len(xyz))[:TRAINING_POINTS]
+            features.append(cls.features(xyz)[rows])
+            labels.append(wood[rows])
+            weights.append(np.where(wood[rows], 1.5, 1) * np.sqrt(TRAINING_POINTS / len(rows)))
+        model = HistGradientBoostingClassifier(max_iter=150, random_state=0)
+        return cls(model.fit(np.vstack(features), np.concatenate(labels), np.concatenate(weights)))
+
+    @staticmethod
+    def features(xyz: np.ndarray) -> np.ndarray:
+        place = (xyz - (*np.median(xyz[:, :2], axis=0), xyz[:, 2].min())) / np.ptp(xyz[:, 2])
+        return np.column_stack([cues(xyz), place[:, 2], np.hypot(*place[:, :2].T), local_geometry(place)])
+
+    def wood(self, xyz: np.ndarray) -> np.ndarray:
+        return self.model.predict(self.features(xyz))
