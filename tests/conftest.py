@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,14 @@ def user_models(tmp_path, monkeypatch):
     root = tmp_path / "user-models"
     monkeypatch.setenv("PETIOLE_MODELS_DIR", str(root))
     return root
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """A working folder as Petiole 0.1.0 left it, moved here from elsewhere.
+
+    ``out`` holds the results of ``scans`` (a.ply, day2/b.ply and bad.ply), with genotypes, from a model whose
+    classes are 1=stem,2=soil,3=leaf,4=fruit. ``run`` holds the checkpoint after one step of ``tiny.yaml``.
+    """
+    shutil.unpack_archive(Path(__file__).with_name("released-0.1.0.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path)

@@ -1,5 +1,6 @@
 """``petiole train``."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,12 +26,16 @@ def train(
     Examples:
       petiole train my-plants.yaml
       petiole train recipes/organs.yaml --stop-after 60
+      torchrun --standalone --nproc-per-node gpu -m petiole train my-plants.yaml
     """
     from petiole.training.config import load_config
 
     settings = load_config(config)
     from petiole.training.run import train as run
 
+    if "LOCAL_RANK" in os.environ and os.environ.get("RANK", "0") != "0":  # The first rank speaks for all.
+        run(settings, device=device, minutes=stop_after)
+        return
     say("Preparing the clouds.")
     with progress("Training", settings.steps) as advance:
         shown = 0

@@ -25,13 +25,16 @@ def train(
 ) -> ModelPackage | None:
     """Train a model, going on from the run's checkpoint if there is one.
 
+    Under torchrun, every rank calls this, and the first alone calls `on_step` and writes.
+
     Args:
         config: A configuration, or its YAML file.
         minutes: Stop after about this long. Calling again resumes.
         on_step: Called after each step.
 
     Returns:
-        The package, which is saved in ``model`` under the run's output; None if the run was stopped early.
+        The package, which is saved in ``model`` under the run's output; None if the run was stopped early,
+        and on the other ranks.
     """
     config = config if isinstance(config, TrainingConfig) else load_config(config)
     folder = config.output / MODEL_FOLDER
@@ -42,11 +45,13 @@ def train(
     trainer = Trainer(config, load_corpus(config), device)
 
     def after_step(trainer: Trainer) -> None:
+        if not trainer.ranks.leads:
+            return
         if trainer.history and trainer.history[-1]["step"] == trainer.step:
             write_curve(trainer.history, config.output)
         on_step(trainer)
 
     trainer.run(np.inf if minutes is None else 60 * minutes, after_step)
-    if not trainer.finished:
+    if not (trainer.finished and trainer.ranks.leads):
         return None
-    return save_package(assessed(package_of(trainer), trainer.corpus, device), folder)
+    return save_package(assessed(package_of(trainer), trainer.corpus, trainer.device.type), folder)

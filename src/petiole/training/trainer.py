@@ -1,6 +1,8 @@
 """The training loop, with checkpoints that resume."""
 
+import io
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from pickle import UnpicklingError
 from typing import Any
@@ -12,27 +14,29 @@ from torch.utils.data import DataLoader
 
 from petiole.errors import ModelError, UsageError
 from petiole.evaluation.metrics import class_scores
-from petiole.io.atomic import atomic_path
+from petiole.io.atomic import PARTIAL, atomic_path
 from petiole.models.registry import find_model
-from petiole.nets.device import choose_device
 from petiole.nets.pointnext import PointNeXt
 from petiole.training.batches import Batch, TrainingBatches, validation_batches
 from petiole.training.config import TrainingConfig
 from petiole.training.corpus import Holding
 from petiole.training.losses import losses, total
 from petiole.training.optimiser import make_optimisers, schedule
+from petiole.training.ranks import Ranks
 
 CHECKPOINT = "checkpoint.pt"
 _CHECKPOINT_VERSION = 1
 _BATCHES_IN_A_ROUND = 12
 _SECONDS_BETWEEN_CHECKPOINTS = 120
+_RANKS_APART = 10**8  # Each rank draws its batches and its dropout from a range of numbers of its own.
 
 
 class Trainer:
     """A run's network, optimisers and history, restored from its checkpoint if it has one."""
 
     def __init__(self, config: TrainingConfig, corpus: list[Holding], device: str = "auto") -> None:
-        self.config, self.corpus, self.device = config, corpus, choose_device(device)
+        self.config, self.corpus, self.ranks = config, corpus, Ranks.join(device)
+        self.device = self.ranks.device
         torch.manual_seed(config.seed)
         self.network = _starting_network(config).to(self.device)
         self.optimisers = make_optimisers(
@@ -42,16 +46,26 @@ class Trainer:
         self.history: list[dict[str, float]] = []
         if (config.output / CHECKPOINT).exists():
             self._restore()
+        if len(set(self.ranks.gather(zlib.crc32(repr((self.step, self._identity())).encode())))) > 1:
+            raise UsageError(
+                "the ranks see different settings, clouds or checkpoints; "
+                f"these and {config.output} must be on a disk that all nodes have"
+            )
+        self.ranks.copy_from_leader(self.network.state_dict().values())
 
     @property
     def finished(self) -> bool:
         return self.step >= self.config.steps
 
+    @property
+    def _offset(self) -> int:
+        return self.ranks.number * _RANKS_APART
+
     def run(self, seconds: float = np.inf, on_step: Callable[["Trainer"], None] = lambda _: None) -> None:
         """Train to the last step, or for about this long, and leave a checkpoint."""
         if self.finished:
             return
-        held_out = validation_batches(self.corpus, self.config.model_spec())
+        held_out = validation_batches(self.corpus, self.config.model_spec()) if self.ranks.leads else []
         started = saved = time.monotonic()
         recent = []
         for batch in self._batches():
@@ -64,12 +78,13 @@ class Trainer:
                 self.history.append({"step": self.step, "loss": loss, **self._validate(held_out)})
                 recent.clear()
             on_step(self)
-            if time.monotonic() - started > seconds:
+            if any(self.ranks.gather(time.monotonic() - started > seconds)):
                 break
             if time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save()
                 saved = time.monotonic()
         self._save()
+        self.ranks.gather(self.step)  # No rank ends before the checkpoint is there.
 
     def _batches(self) -> Iterator[Batch]:
         """The batch of each step from this one on. Batches are echoed in rounds, not back to back."""
@@ -77,7 +92,10 @@ class Trainer:
         length = _BATCHES_IN_A_ROUND * config.echoes
         steps = range(self.step, config.steps)
         numbers = [step // length * _BATCHES_IN_A_ROUND + step % _BATCHES_IN_A_ROUND for step in steps]
-        dataset, order = TrainingBatches(self.corpus, config), list(dict.fromkeys(numbers))
+        dataset, order = (
+            TrainingBatches(self.corpus, config),
+            [number + self._offset for number in dict.fromkeys(numbers)],
+        )
         loader = iter(
             DataLoader(dataset, None, sampler=order, num_workers=config.workers, pin_memory=on_cuda)
         )
@@ -95,12 +113,15 @@ class Trainer:
             )
 
     def _learn(self, batch: Batch) -> torch.Tensor:
-        torch.manual_seed(self.config.seed * 1_000_003 + self.step)
+        torch.manual_seed(self.config.seed * 1_000_003 + self.step + self._offset)
         self.network.train().zero_grad()
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.config.precision == "bfloat16"):
             outputs = self.network(batch.pyramid)
         loss = total(losses(self.network, outputs, batch))
         loss.backward()
+        self.ranks.average(
+            [loss.detach(), *(p.grad for p in self.network.parameters() if p.grad is not None)]
+        )
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 3.0)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
@@ -134,6 +155,8 @@ class Trainer:
         return self.config.recipe() | {"the training data": points}
 
     def _save(self) -> None:
+        if not self.ranks.leads:
+            return
         state = {
             "version": _CHECKPOINT_VERSION,
             "identity": self._identity(),
@@ -142,8 +165,11 @@ class Trainer:
             "network": self.network.state_dict(),
             "optimisers": [optimiser.state_dict()["state"] for optimiser in self.optimisers],
         }
+        for remains in self.config.output.glob(f"{PARTIAL}*.pt"):  # Of a run that was killed.
+            remains.unlink()
+        torch.save(state, content := io.BytesIO())  # Torch would report a full disk as a bug.
         with atomic_path(self.config.output / CHECKPOINT) as partial:
-            torch.save(state, partial)
+            partial.write_bytes(content.getbuffer())
 
     def _restore(self) -> None:
         path = self.config.output / CHECKPOINT
