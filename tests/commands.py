@@ -37,3 +37,11 @@ def rows(path):
 
 def column(path, name):
     return [row[name] for row in rows(path)]
+
+
+def results(folder):
+    """The bytes of everything that a user sees in a results folder, but for the times in ``run.json``."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and ".petiole" not in path.parts)
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in files if path.name != "run.json"
+    }

@@ -139,7 +139,7 @@ class ResultsFolder:
 
     def _sweep(self) -> None:
         shutil.rmtree(self.staging, ignore_errors=True)
-        for partial in self.store.glob(f"{PARTIAL}*"):
+        for partial in self.store.rglob(f"{PARTIAL}*"):
             partial.unlink(missing_ok=True)
 
     def _record_files(self) -> Iterator[Path]:

@@ -1,20 +1,27 @@
 """What is done to each scan of a series: label it if need be, and link its leaves to those seen before."""
 
-from collections.abc import Mapping
+import shutil
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from petiole.batch import Segment, Traits
+import numpy as np
+
+from petiole.batch import Job, Segment, Traits
+from petiole.batch.tasks import describe_model
 from petiole.cloud import Cloud
 from petiole.errors import CloudError, UsageError
 from petiole.io import write
 from petiole.io.fields import field_name
+from petiole.photos.cache import Arrays, Cache
 from petiole.result import Segmentation
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import Tracker
+from petiole.up import Up
 
 TRACK_FIELD = "track_id"
+_PER_POINT = ("labels", "instances", "confidence", "plant_ids", "fruit_ids")
 
 
 @dataclass(frozen=True)
@@ -39,18 +46,48 @@ class Track(Segment):
         del run["settings"]["tracker"]
         return run | {"command": "track"}
 
+    def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        """Every scan is linked anew, but the model's labels for it are kept, and made only once."""
+        cloud, spec = self.read(job), self.model.spec
+        if not self._is_raw(cloud):
+            return self.label(cloud)
+
+        def segment() -> Arrays:
+            shutil.rmtree(cache, ignore_errors=True)
+            found = Segment.label(self, cloud)
+            others = {"up": found.up.vector, "up_source": found.up.source, "voxel": found.voxel or 0}
+            return {name: getattr(found, name) for name in _PER_POINT} | {
+                n: np.array(v) for n, v in others.items()
+            }
+
+        model = describe_model(self.model) | {"path": None}
+        kept = Cache(cache).given(self.digest(job.path), model, self.up, self.voxel).keep("labels", segment)
+        labelled = Segmentation(
+            cloud,
+            **{name: kept[name] for name in _PER_POINT},
+            up=Up(tuple(kept["up"].tolist()), kept["up_source"].item()),
+            classes=spec.classes,
+            field=spec.output_field,
+            voxel=kept["voxel"].item() or None,
+            model=spec.name,
+        )
+        return self.link(labelled)
+
     def label(self, cloud: Cloud) -> Segmentation:
         """The scan's own labels if it has any, or if the settings name some; else the model's. Linked."""
-        given = Traits(self.label_field, self.instance_field, self.classes)
-        if given == Traits() and not field_name(cloud, self.label_field):
+        if self._is_raw(cloud):
             return self.link(super().label(cloud))
-        segmentation = replace(given, up=self.up).label(cloud)
+        segmentation = Traits(self.label_field, self.instance_field, self.classes, up=self.up).label(cloud)
         if not field_name(cloud, self.instance_field):
             raise CloudError(
                 f"the cloud has classes but no field {self.instance_field!r} of leaf numbers; "
                 "name it with --instance-field, or run `petiole segment` first"
             )
         return self.link(segmentation)
+
+    def _is_raw(self, cloud: Cloud) -> bool:
+        by_default = Traits(self.label_field, self.instance_field, self.classes) == Traits()
+        return by_default and not field_name(cloud, self.label_field)
 
     def link(self, segmentation: Segmentation) -> Segmentation:
         """The segmentation, with each point's lasting id among its cloud's fields."""

@@ -40,8 +40,10 @@ class Processes(Pool):
         size = min(self.jobs, count or self.jobs) if self.jobs else default_jobs(count, memory)
         if size != self._size:
             self.close()
-        self._size, self._work = size, pickle.dumps(work) if size > 1 else b""
-        return size > 1
+        # Work that may run out of memory gets a process even if it is the only one, so that the run survives.
+        apart = size > 1 or (not self.jobs and memory >= _LARGE_BYTES and memory > free_memory())
+        self._size, self._work = size, pickle.dumps(work) if apart else b""
+        return apart
 
     def _room(self) -> int:
         return self._size
