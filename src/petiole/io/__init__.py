@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from petiole.cloud import Cloud
 from petiole.errors import FileError
 from petiole.io.atomic import atomic_path
+from petiole.io.limits import check_size
 from petiole.io.misses import mark_misses, record_misses
 
 _MODULES = {".ply": "ply", ".las": "las", ".laz": "las", ".pcd": "pcd", ".e57": "e57"} | dict.fromkeys(
@@ -72,6 +73,7 @@ def _check_readable(path: Path) -> None:
         raise FileError(f"not a known point cloud format; the name must end in {_listed(READABLE)}")
     if not path.stat().st_size:
         raise FileError("the file is empty")
+    check_size(file_bytes=path.stat().st_size)
 
 
 def _naming(path: Path, error: Exception) -> FileError:

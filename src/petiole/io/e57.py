@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from petiole.cloud import Cloud
 from petiole.errors import FileError
 from petiole.io.fields import COLOURS, narrowed, with_usual_names
+from petiole.io.limits import check_size
 
 try:
     from pye57 import libe57
@@ -32,6 +33,7 @@ def read(path: Path) -> Cloud:
         file = libe57.ImageFile(str(path), "r")
         try:
             nodes = file.root()["data3D"]
+            check_size(points=sum(nodes[i]["points"].childCount() for i in range(len(nodes))))
             scans = {
                 i: _read_scan(file, nodes[i]) for i in range(len(nodes)) if nodes[i]["points"].childCount()
             }

@@ -1,5 +1,6 @@
 """Fields by name: finding one, and the names and types that all readers give them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 
@@ -72,8 +73,13 @@ def unused_name(name: str, taken: Collection[str]) -> str:
 def distinct_names(names: Iterable[str]) -> list[str]:
     """The names in order, with repeats numbered."""
     taken: dict[str, None] = {}
+    tried: Counter[str] = Counter()
     for name in names:
-        taken[unused_name(name, taken)] = None
+        own = name
+        while own in taken:
+            tried[name] += 1
+            own = f"{name}_{tried[name] + 1}"
+        taken[own] = None
     return list(taken)
 
 

@@ -1,11 +1,14 @@
 """LAS and LAZ. A cloud that was read from one is written back with its header, records and grid."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
+from typing import BinaryIO
 
 import laspy
+import lazrs
 import numpy as np
 from laspy.point.dims import DimensionInfo
 
@@ -110,8 +113,28 @@ def write(cloud: Cloud, path: Path) -> None:
         defaults |= zip(COLOURS, np.rint(colours * 65535).astype(np.uint16).T, strict=True)
     for name, values in (defaults | columns).items():
         _store(points, name, values)
-    with path.open("wb+") as file:
-        laspy.LasData(header, points).write(file, do_compress=path.suffix.lower() == ".laz")
+    with path.open("wb+") as file, writer_of(file, header, path.suffix.lower() == ".laz") as writer:
+        writer.write_points(points)
+
+
+@contextmanager
+def writer_of(file: BinaryIO, header: laspy.LasHeader, compress: bool) -> Iterator[laspy.LasWriter]:
+    """A writer of points, which adds the records that follow them. Header text need not be ASCII."""
+    try:
+        with laspy.LasWriter(file, header, compress, closefd=False, encoding_errors="replace") as writer:
+            yield writer
+            if header.version.minor >= 4 and header.evlrs:
+                writer.write_evlrs(laspy.vlrs.vlrlist.VLRList(map(_described_in_ascii, header.evlrs)))
+    except lazrs.LazrsError as error:  # It hides the OSError of a write that failed.
+        raise OSError(f"is the disk full? ({error})") from error
+
+
+def _described_in_ascii(record: laspy.VLR) -> laspy.VLR:
+    """laspy writes no other text after the points. It gives such text as bytes."""
+    if isinstance(record.description, str):
+        return record
+    description = re.sub(rb"[^ -~]", b"?", record.description).decode()
+    return laspy.VLR(record.user_id, record.record_id, description, record.record_data_bytes())
 
 
 def _store(points: laspy.ScaleAwarePointRecord, name: str, values: np.ndarray) -> None:
@@ -188,7 +211,7 @@ def _fit_dimensions(
     )
     for dimension in layout.dimensions:
         name, values = dimension.name, fields.get(dimension.name)
-        if values is None or name in (*_INTEGER_AXES, *_EXACT_AXES):
+        if values is None or name in (*_INTEGER_AXES, *_EXACT_AXES) or ":" in name:
             continue
         is_colour = name in COLOURS and dimension.is_standard
         if (is_colour and not whole) or (stored := _as_stored(values, dimension)) is None:
@@ -222,5 +245,5 @@ def _as_stored(values: np.ndarray, dimension: DimensionInfo) -> np.ndarray | Non
 
 def _spell(name: str) -> str:
     """At most 32 ASCII characters. A longer name leaves room for a number that tells it from its like."""
-    plain = re.sub(r"[^ -~]", "_", name).strip() or "field"
+    plain = re.sub(r"[^ -~]|:", "_", name).strip() or "field"  # NumPy shares no table with a colon in a name.
     return plain if plain == name and len(plain) <= 32 else plain[:28]

@@ -1,33 +1,54 @@
 """The point records of a LAS or LAZ file, with its sizes checked before any memory is claimed."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import laspy
+import lazrs
 import numpy as np
 
 from petiole.errors import FileError
+from petiole.io.limits import check_size
 
-_POINTS_PER_BLOCK = 1 << 20
+POINTS_PER_BLOCK = 1 << 20
 _SHORTEST_HEADER = 227
 _VLR_SIZE, _EVLR_SIZE = 54, 60
 
 
 def read_points(path: Path) -> tuple[laspy.LasHeader, laspy.ScaleAwarePointRecord]:
     """The header and all points."""
+    header = read_header(path)
+    check_size(points=header.point_count)
+    # In blocks, because only decompressing shows whether a LAZ file has all the points that it claims.
+    points = np.concatenate([block.array for block in read_blocks(path)])
+    return header, laspy.ScaleAwarePointRecord(points, header.point_format, header.scales, header.offsets)
+
+
+def read_header(path: Path) -> laspy.LasHeader:
+    """The header, if the file has room for the points that it promises."""
+    with _opened(path) as reader:
+        return reader.header
+
+
+def read_blocks(path: Path, points: int = POINTS_PER_BLOCK) -> Iterator[laspy.ScaleAwarePointRecord]:
+    """All points, so many at a time."""
+    with _opened(path) as reader:
+        yield from reader.chunk_iterator(points)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[laspy.LasReader]:
     _check_records(path)
     try:
         with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:
-            header = reader.header
-            _check_points(header, path.stat().st_size)
-            # In blocks, because only decompressing shows whether a LAZ file has the points that it claims.
-            blocks = [block.array for block in reader.chunk_iterator(_POINTS_PER_BLOCK)]
-    except (FileError, OSError, KeyboardInterrupt):
+            _check_points(reader.header, path)
+            yield reader
+    except (FileError, OSError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # A panic in lazrs is no Exception.
         raise FileError(f"the LAS file is truncated or damaged ({error})") from error
-    points = np.concatenate(blocks)
-    return header, laspy.ScaleAwarePointRecord(points, header.point_format, header.scales, header.offsets)
 
 
 def _check_records(path: Path) -> None:
@@ -54,14 +75,37 @@ def _check_records(path: Path) -> None:
                 raise FileError("the file is truncated: the records after its points are cut off")
 
 
-def _check_points(header: laspy.LasHeader, size: int) -> None:
+def _check_points(header: laspy.LasHeader, path: Path) -> None:
     if not header.point_count:
         raise FileError("the file holds no points")
     if not (np.isfinite([*header.scales, *header.offsets]).all() and header.scales.all()):
         raise FileError("the LAS header is damaged: its scales and offsets give no coordinates")
-    end = header.start_of_first_evlr if header.number_of_evlrs else size
-    room = (end - header.offset_to_point_data) // header.point_format.size
-    if not header.are_points_compressed and header.point_count > room:
-        raise FileError(
-            f"the file is truncated: its header promises {header.point_count:,} points, but it holds {room:,}"
-        )
+    if not all(header.point_format.extra_dimension_names):
+        raise FileError("the LAS header is damaged: an extra field has no name")
+    if header.are_points_compressed:
+        room, holds = _compressed_room(header, path), "has room for"
+    else:
+        end = header.start_of_first_evlr if header.number_of_evlrs else path.stat().st_size
+        room, holds = (end - header.offset_to_point_data) // header.point_format.size, "holds"
+    if header.point_count > room:
+        promise = f"its header promises {header.point_count:,} points"
+        raise FileError(f"the file is truncated: {promise}, but it {holds} {room:,}")
+
+
+def _compressed_room(header: laspy.LasHeader, path: Path) -> int:
+    """The most points that the chunks of a LAZ file can hold, by the table that follows them."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(header.offset_to_point_data)
+        table = int.from_bytes(file.read(8), "little", signed=True)
+        layout = lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data)
+        if table <= header.offset_to_point_data:  # A writer that cannot seek leaves the table's place open.
+            return int(size // header.point_format.size * layout.chunk_size())
+        file.seek(min(table + 4, size))
+        chunks = int.from_bytes(file.read(4), "little")
+        if not 0 < chunks <= size // header.point_format.size:
+            raise FileError("the file is truncated or damaged: the table after its points is missing")
+        if not layout.uses_variable_size_chunks():
+            return int(chunks * layout.chunk_size())
+        file.seek(header.offset_to_point_data)
+        return sum(points for points, _ in lazrs.read_chunk_table(file, layout))

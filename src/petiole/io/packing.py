@@ -64,7 +64,7 @@ def load_notes(text: str | bytes) -> tuple[list[Note], Unit | None, ClassNames]:
         named = stored.get("classes", {}).items()
         classes = {name: {int(value): str(text) for value, text in own.items()} for name, own in named}
         return [_checked(Note(**note)) for note in stored["fields"]], stored.get("unit"), classes
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise FileError("the header's notes on its fields are damaged, or from a newer Petiole") from error
 
 

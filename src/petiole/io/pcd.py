@@ -12,11 +12,11 @@ from petiole.cloud import Cloud
 from petiole.errors import FileError
 from petiole.io import ply_body
 from petiole.io.fields import pop_coordinates, unused_name, with_usual_names
+from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly
 from petiole.io.ply_header import Element, Property
 
 _PADDING = "#$%&~~"  # How pypcd4's name for the filler field "_" starts.
-_MOST_VALUES = 10_000
 _BEST_LZF_RATIO = 90
 
 
@@ -45,10 +45,9 @@ def _read_header(file: BinaryIO) -> MetaData:
     names = next((line.split()[1:] for line in lines if line.startswith("FIELDS")), [])
     try:
         header = MetaData.parse_header(["COUNT" + " 1" * len(names), *lines, "VERSION 0.7"])
-        if not len(names) == len(header.size) == len(header.type) == len(header.count):
+        if not len(names) == len(header.fields) == len(header.size) == len(header.type) == len(header.count):
             raise ValueError("the lists differ in length")
-        if sum(header.count) > _MOST_VALUES:
-            raise FileError(f"its points have more than {_MOST_VALUES:,} values each")
+        check_size(fields=sum(header.count))
         header.build_dtype()
     except (ValueError, KeyError, IndexError) as error:
         raise FileError(

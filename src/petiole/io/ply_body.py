@@ -12,6 +12,7 @@ from typing import BinaryIO
 import numpy as np
 
 from petiole.errors import FileError
+from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly
 from petiole.io.ply_header import Element, Property
 
@@ -29,6 +30,7 @@ def read_binary(file: BinaryIO, element: Element) -> list[np.ndarray]:
     shortest = sum((p.dtype if p.length_type is None else p.length_type).itemsize for p in element.properties)
     if element.count * shortest > _bytes_left(file):
         raise _truncated(element)
+    check_size(points=element.count)
     if any(p.length_type is not None for p in element.properties):
         return _read_binary_lists(file, element)
     rows = np.fromfile(file, np.dtype([("", p.dtype) for p in element.properties]), element.count)
@@ -103,8 +105,9 @@ def _as_lists(items: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def text_rows(file: BinaryIO, element: Element) -> list[bytes]:
     """The lines of an element of a text file, leaving the file after them."""
-    if element.count > _bytes_left(file):
+    if element.count * 2 * len(element.properties) - 1 > _bytes_left(file):  # A digit and a space for each.
         raise _truncated(element)
+    check_size(points=element.count)
     lines = list(islice((line for line in file if not line.isspace()), element.count))
     if len(lines) < element.count:
         raise _truncated(element)

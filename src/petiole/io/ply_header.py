@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from petiole.errors import FileError
+from petiole.io.limits import check_size
 
 TYPE_NAMES = {
     "int8": "char", "uint8": "uchar", "int16": "short", "uint16": "ushort",
@@ -60,6 +61,7 @@ def read_header(file: BinaryIO) -> Header:
             if not raw.endswith(b"\n"):
                 break
             raise FileError(f"the PLY header has a line that is not understood: {line[:60]!r}") from error
+        check_size(fields=len(header.elements[-1].properties) if header.elements else 0)
     raise FileError("the file is truncated: its PLY header has no end")
 
 

@@ -13,6 +13,7 @@ import polars as pl
 from petiole.cloud import Cloud
 from petiole.errors import FileError
 from petiole.io.fields import AXES, COLOURS, SCALAR_PREFIX, distinct_names, narrowed, with_usual_names
+from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly, spread_lists
 from petiole.io.text_cells import is_comment, split, trimmed
 from petiole.io.text_dialect import Dialect, find_dialect
@@ -36,6 +37,9 @@ def read(path: Path) -> Cloud:
             dialect = find_dialect(head)
         except csv.Error as error:
             raise FileError("a quotation mark near its start is never closed") from error
+        if dialect.count and dialect.count * len("0 0 0") > path.stat().st_size:
+            raise FileError(f"the file is truncated: its count line promises {dialect.count:,} points")
+        check_size(points=dialect.count or 0)
         xyz, columns = _read_table(file, dialect)
     _check_last_number(path, head, dialect)
     return Cloud(xyz, _named(columns, dialect, path.suffix.lower()))
@@ -53,7 +57,9 @@ def _read_head(file: TextIO) -> list[str]:
             raise FileError(f"line {len(head)} {_SAVE_AS_UTF8}")
         if len(line) == _LONGEST_LINE:
             raise FileError(f"not a point cloud: line {len(head)} has over {_LONGEST_LINE:,} characters")
-        candidates += bool(line.strip()) and not is_comment(line)
+        if line.strip() and not is_comment(line):
+            check_size(fields=max(len(line.split()), *(line.count(mark) + 1 for mark in ",;|")))
+            candidates += 1
     if not any(line.strip() for line in head):
         raise FileError("the file is empty")
     if head[0].strip() == "ply":
@@ -70,6 +76,7 @@ def _read_table(file: TextIO, dialect: Dialect) -> tuple[np.ndarray, dict[int, n
     for block in read_blocks(file, dialect):
         coordinates.append(block.xyz)
         promised += block.promised
+        check_size(points=sum(map(len, coordinates)))
         for index in others:
             parts[index].append(as_numbers(block, index, dialect))
             if index not in used and (block.columns[index] != "").any():
