@@ -1,5 +1,10 @@
 """The errors that have an HTTP status of their own. Any other `PetioleError` is answered with 422."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from petiole.errors import PetioleError
 
 
@@ -25,3 +30,12 @@ class WorkerError(PetioleError):
     """A worker died, or met a bug."""
 
     status = 500
+
+
+@contextmanager
+def without_folder(folder: Path) -> Iterator[None]:
+    """Let errors name a folder's files alone, since where an upload is kept means nothing to the user."""
+    try:
+        yield
+    except PetioleError as error:
+        raise type(error)(str(error).replace(f"{folder}{os.sep}", "")) from error

@@ -2,13 +2,13 @@
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from petiole.io.inputs import is_cloud
 from petiole.server.errors import NotFoundError, OutsideError
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif")
-FEWEST_PHOTOS = 3
+FEWEST_PHOTOS = 5
 
 
 @dataclass
@@ -66,6 +66,10 @@ class Folder:
                     photos += path.suffix.lower() in PHOTO_SUFFIXES
             if photos >= FEWEST_PHOTOS:
                 found.photos[self._name(Path(parent))] = photos
+        for name, photos in list(found.photos.items()):
+            workspace = PurePosixPath(name).parent  # Of COLMAP, whose work need not be done again.
+            if PurePosixPath(name).name == "images" and (self.path / workspace / "sparse").is_dir():
+                found.photos[str(workspace)] = photos
         return found
 
     @property

@@ -37,6 +37,11 @@ class Labelling:
     up: Up
     voxel: float | None
 
+    @property
+    def repeatable(self) -> bool:
+        """Whether segmenting made it. Labels from photos or from a file are replaced only on request."""
+        return bool(self.run["command"] == "segment")
+
 
 def has_labelling(scan: Scan) -> bool:
     return (scan.home / "labels.npz").exists()

@@ -24,7 +24,7 @@ def portable(name: str) -> PurePosixPath:
     path = PurePosixPath(re.sub(r'[<>:"|?*]', "_", tidy_name(name)))
     parts = (*path.parts[:-1], path.stem)
     short = (part.encode()[:_LONGEST_STEM].decode(errors="ignore") for part in parts)
-    return PurePosixPath("/".join(short) + path.suffix[:10])
+    return PurePosixPath("/".join(short) + path.suffix[:20])
 
 
 def marked(name: str, mark: object) -> str:

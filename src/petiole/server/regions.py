@@ -3,14 +3,13 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from PIL import Image, ImageDraw
 from pydantic import Field
 from scipy.spatial import KDTree
 
 from petiole.models.spec import Settings
 
 MOST_CORNERS = 10_000
-_RASTER = 2048
+
 
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
 Row = tuple[Number, Number, Number, Number]
@@ -43,17 +42,16 @@ class Lasso(Settings):
 
     def rows(self, positions: np.ndarray) -> np.ndarray:
         """The rows of (N, 3) positions that are inside."""
-        outline, projection = np.array(self.outline), np.array(self.projection, np.float32)
-        low, high = outline.min(axis=0), outline.max(axis=0)
-        if (high - low < 1e-12).any():
-            return np.zeros(0, np.intp)
-        places = positions @ projection[:, :3].T + projection[:, 3]
-        near = _in_box(places, low, high)
-        zoom = (_RASTER - 1) / (high - low)
-        mask = Image.new("1", (_RASTER, _RASTER))
-        ImageDraw.Draw(mask).polygon(((outline - low) * zoom).ravel().tolist(), fill=1)
-        column, row = ((places[near] - low) * zoom).astype(np.intp).T
-        return np.asarray(near[np.asarray(mask)[row, column]])
+        outline, projection = np.array(self.outline, np.float32), np.array(self.projection, np.float32)
+        x, y = places = projection[:, :3] @ positions.T + projection[:, 3:]
+        near = _in_box(places.T, outline.min(axis=0), outline.max(axis=0))
+        near = near[np.argsort(y[near])]
+        x, y, windings = x[near], y[near], np.zeros(len(near), np.int16)
+        for (x0, y0), (x1, y1) in zip(outline, np.roll(outline, -1, axis=0), strict=True):
+            level = slice(*np.searchsorted(y, sorted([y0, y1])))  # The points beside this edge.
+            left = x[level] < x0 + (y[level] - y0) / (y1 - y0) * (x1 - x0)
+            windings[level] += left * np.int16(np.sign(y1 - y0))
+        return np.sort(near[windings != 0])
 
 
 Region = Annotated[Brush | Lasso, Field(discriminator="kind")]

@@ -3,7 +3,7 @@
 import { get, getBytes } from "./api.js";
 import { followLeaves } from "./colours.js";
 import { state, update } from "./state.js";
-import { sentence } from "./tray.js";
+import { notify, sentence } from "./tray.js";
 
 const MEASURE_AFTER = 700; // Milliseconds without a correction.
 
@@ -71,6 +71,7 @@ export function showLabels(id, answer, delay = MEASURE_AFTER) {
   const labels = decoded(answer);
   const sameModel = state.labels?.revision.split("-")[0] === labels.revision.split("-")[0];
   const successors = sameModel ? followLeaves(state.labels, labels) : new Map();
+  if (!sameModel && labels.corrections) notify("Your corrections were laid over the new labels.");
   update({ labels, leaf: successors.get(state.leaf) ?? 0 });
   measureSoon(delay);
 }

@@ -55,7 +55,7 @@ class ScanState(BaseModel):
     up: str | None
     in_folder: bool = Field(description="Whether it is a file in PATH.")
     labelling: str | None = Field(None, description="Null until it is segmented, and new each time.")
-    model: str | None = None
+    model: str | None = Field(None, description="Null if the labels are from photos or from its file.")
     field: str | None = None
     corrections: int = 0
     blades: int | None = Field(None, description="Known if it was measured as it stands.")
@@ -68,11 +68,10 @@ def scan_state(scan: Scan, server: Served) -> ScanState:
     try:
         if has_labelling(scan):
             labelling, traits = load_labelling(scan)[0], load_measured(scan, "traits")
-            state.labelling, state.model, state.field = labelling.id, labelling.model, labelling.field
-            state.corrections, state.blades = (
-                len(History(scan).done),
-                (traits and len(traits["leaves"])) or None,
-            )
+            state.labelling, state.field = labelling.id, labelling.field
+            state.model = labelling.model if labelling.repeatable else None
+            state.corrections = len(History(scan).done)
+            state.blades = len(traits["leaves"]) if traits else None
     except FileError as error:
         state.error = str(error)
     return state

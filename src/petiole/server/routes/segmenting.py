@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, File, Form, UploadFile
 from pydantic import Field
@@ -11,6 +11,8 @@ from pydantic import Field
 from petiole.cloud import Unit
 from petiole.errors import UsageError
 from petiole.models.spec import NAME_PATTERN, Settings
+from petiole.photos.settings import Method, RoundThing
+from petiole.photos.settings import Settings as PhotoSettings
 from petiole.server.history import History
 from petiole.server.jobs import Job
 from petiole.server.labelling import has_labelling, load_labelling
@@ -67,8 +69,10 @@ def teach(lesson: Lesson, server: Served) -> JobState:
         raise UsageError("teach on trees or on other plants, not both" if scans else "correct a scan first")
 
     def is_rest(scan: Scan) -> bool:
-        alike = not has_labelling(scan) or load_labelling(scan)[0].field in fields
-        return alike and not History(scan).done and all(scan.id != example.id for example in scans)
+        if not has_labelling(scan):
+            return True
+        labelling, is_example = load_labelling(scan)[0], any(scan.id == example.id for example in scans)
+        return labelling.repeatable and labelling.field in fields and not (is_example or History(scan).done)
 
     def apply(model: str) -> dict[str, object]:
         rest = filter(is_rest, workspace.scans() if lesson.apply else ())
@@ -84,13 +88,14 @@ async def from_photos(
     files: Annotated[list[UploadFile] | None, File(description="Photos of one plant from all sides.")] = None,
     folder: Annotated[str | None, Form(description="Instead, their folder below PATH.")] = None,
     name: Annotated[str | None, Form(max_length=1000, description="The plant's.")] = None,
-    method: Annotated[Literal["default", "paper"], Form()] = "default",
+    method: Annotated[Method, Form()] = "default",
     circle_diameter: Size = None,
+    circle: Annotated[RoundThing | None, Form(description="What has that diameter.")] = None,
     marker_size: Size = None,
     units: Annotated[Unit | None, Form()] = None,
 ) -> JobState:
     """Make a labelled scan from photos, as `petiole photos` does. The job's result names the `scan`."""
-    workspace = server.workspace
+    workspace, chosen = server.workspace, PhotoSettings(method, circle_diameter, circle, marker_size, units)
     if bool(files) == bool(folder):
         raise UsageError("give either photos or a folder of them")
     photos = server.folder.find_tree(folder) if folder else workspace.new_temporary()
@@ -107,14 +112,8 @@ async def from_photos(
             shutil.rmtree(spent, ignore_errors=True)
         return {"scan": scan.id, "warnings": warnings}
 
-    settings = {
-        "method": method,
-        "circle_diameter": circle_diameter,
-        "marker_size": marker_size,
-        "units": units,
-    }
     job = Job("photos", f"Reconstructing {draft.name.removesuffix('.ply')}")
-    task = partial(segmenting.reconstruct, draft, photos, cache, settings)
+    task = partial(segmenting.reconstruct, draft, photos, cache, chosen)
     return JobState.of(server.jobs.submit(job, task, keep))
 
 

@@ -14,6 +14,7 @@ from petiole.models.package import load_package
 from petiole.models.registry import import_model
 from petiole.result import Segmentation
 from petiole.server.corrected import value_of, with_class
+from petiole.server.errors import without_folder
 from petiole.server.models import check_free
 from petiole.server.scan import Scan
 from petiole.server.tasks.results import current_result, open_scan
@@ -33,17 +34,13 @@ def probe_device(report: Report) -> dict[str, str]:
 
 def import_package(folder: Path, name: str | None, report: Report) -> str:
     """Check a package in full, and copy it to the registry. Returns its name there."""
-    try:
+    with without_folder(folder):
         package = load_package(folder)
         few_shot = package.spec.few_shot
         if few_shot and few_shot.utonia and few_shot.utonia.path:
-            raise ModelError(
-                "this model reads a checkpoint elsewhere; import it with `petiole models import`"
-            )
+            raise ModelError("this model reads a checkpoint elsewhere; use `petiole models import` for it")
         check_free(name or package.spec.name)
         return import_model(package, name).name
-    except ModelError as error:
-        raise ModelError(str(error).replace(str(folder / "_")[:-1], "")) from error
 
 
 def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
@@ -70,13 +67,18 @@ def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
     names = {label.value: label.name for label in classes}
     examples = [_example(result, classes) for result in results]
     package = petiole.fit(examples, names, label_field="class", encoder=encoder, advance=advance)
-    changes = {"classes": classes, "description": f"Taught on {', '.join(scan.name for scan in scans)}."}
+    colours = {label.name: label.colour for label in classes}
+    learnt = tuple(
+        replace(label, colour=colours.get(label.name, label.colour)) for label in package.spec.classes
+    )
+    changes = {"classes": learnt, "description": f"Taught on {', '.join(scan.name for scan in scans)}."}
     return import_model(replace(package, spec=package.spec.model_copy(update=changes)), name).name
 
 
 def _example(result: Segmentation, classes: tuple[LabelClass, ...]) -> Cloud:
-    """The cloud with the values that its classes have in `classes`."""
+    """The cloud with the values that its classes have in `classes`, and upright if it is of trees."""
     values, names = np.zeros(256, np.uint8), {label.name for label in classes}
     for label in result.classes:
         values[label.value] = value_of(classes, label) if label.name in names else 0
-    return replace(result.cloud, fields={"class": values[result.labels]})
+    xyz = result.cloud.xyz @ result.up.frame.T if result.field == "wood_class" else result.cloud.xyz
+    return Cloud(xyz, {"class": values[result.labels]}, missed=result.cloud.missed)

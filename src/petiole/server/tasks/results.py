@@ -68,15 +68,14 @@ def _with_owners(result: Segmentation, original: Segmentation, pinned: np.ndarra
     """A corrected result, with plants and fruits that suit its labels."""
     from petiole.traits import from_labels
 
-    if result.field == "wood_class" or not result.labels.any():
-        standing = (result.labels > 0) & ~result.mask("ground")
-        return replace(result, plant_ids=standing.astype(np.int32), fruit_ids=np.zeros_like(result.fruit_ids))
-    fields = {"plant_organ": result.labels, "leaflet_id": result.instances, "plant_id": result.plant_ids}
+    if not result.labels.any():
+        return replace(result, plant_ids=result.instances, fruit_ids=result.instances)
+    fields = {result.field: result.labels, "leaflet_id": result.instances, "plant_id": result.plant_ids}
     if np.array_equal(result.mask("fruit"), original.mask("fruit")):
         fields["fruit_id"] = result.fruit_ids
     names = {label.value: label.name for label in result.classes}
     up = "z" if result.up.source == "free" else result.up.name
-    found = from_labels(replace(result.cloud, fields=fields), classes=names, up=up)
+    found = from_labels(replace(result.cloud, fields=fields), label_field=result.field, classes=names, up=up)
     blades = pinned & (result.instances > 0)  # A merged leaf cannot belong to two plants.
     leaves = result.instances[blades]
     found.plant_ids[blades] = commonest(leaves, found.plant_ids[blades])[leaves]

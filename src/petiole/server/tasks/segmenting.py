@@ -1,16 +1,16 @@
 """Giving labels to a scan: from a model, from its own file, or from photos."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-import petiole
 from petiole.models.package import load_package
+from petiole.photos.settings import Settings
+from petiole.server.errors import without_folder
 from petiole.server.labelling import save_labelling
 from petiole.server.scan import Scan
 from petiole.server.tasks.results import measure_scan, open_scan
-from petiole.server.view import load_view, save_view
+from petiole.server.view import load_view
 from petiole.server.worker import Report
 
 
@@ -40,18 +40,18 @@ def adopt_labels(scan: Scan, report: Report) -> None:
     measure_scan(scan, report, cloud)
 
 
-def reconstruct(
-    draft: Scan, photos: Path, cache: Path, settings: dict[str, Any], report: Report
-) -> list[str]:
-    """Make a labelled scan from a folder of photos. Returns any warnings."""
-    warnings: list[str] = []
+def reconstruct(draft: Scan, photos: Path, cache: Path, settings: Settings, report: Report) -> list[str]:
+    """What ``petiole photos`` does with one folder. Returns any warnings."""
+    from petiole.photos.workflow import Photos
 
     def progress(stage: str, done: int, total: int) -> None:
         report(stage[:1].upper() + stage[1:], done / total if total else None)
 
-    result = petiole.from_photos(photos, **settings, cache=cache, progress=progress, warn=warnings.append)
-    petiole.write(result.to_cloud(), draft.copy)
-    save_view(draft, result.cloud)
-    save_labelling(draft, result, {"command": "photos", "model": None, "settings": settings})
-    measure_scan(draft, report, result.cloud)
+    warnings: list[str] = []
+    task = Photos(settings, progress)
+    with without_folder(photos):
+        result = task.segment(photos, cache, warnings.append)
+    task.save(result, draft.copy)
+    save_labelling(draft, result, task.describe())
+    measure_scan(draft, report)
     return warnings

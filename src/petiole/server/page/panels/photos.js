@@ -52,7 +52,11 @@ onChoice($("#photo-folder"), (files) =>
 onSubmit(dialog, (fields) => {
   const [, origin, name] = source.value.match(/^(\w+):(.*)$/s);
   const photos = origin === "chosen" ? { name, files: chosen.get(name) } : { folder: name };
-  const scale = known.value ? { [known.value]: size.value, units: units.value } : {};
+  const measure =
+    known.value === "marker"
+      ? { marker_size: size.value }
+      : { circle: known.value, circle_diameter: size.value };
+  const scale = known.value ? { ...measure, units: units.value } : {};
   const transfer = new Transfer();
   transfer
     .send("photos", name, form({ ...photos, ...scale, method: fields.get("way") }))

@@ -25,12 +25,12 @@ async function segment(scans) {
   await refreshScans();
 }
 
-/** The scans for "all": those without labels or, if there are none, every one. None that is under way. */
+/** The scans for "all": those without labels or, if there are none, all that a model labelled. */
 function remaining({ scans, jobs }) {
   const busy = new Set(jobs.filter(isActive).map((job) => job.scan));
   const idle = scans.filter(({ id }) => !busy.has(id)),
     fresh = idle.filter(({ labelling }) => !labelling);
-  return fresh.length || busy.size ? fresh : idle;
+  return fresh.length || busy.size ? fresh : idle.filter(({ model }) => model);
 }
 
 function describeModel() {
@@ -76,16 +76,16 @@ watch(["scans", "scan", "cloud", "jobs"], ({ scans, scan, cloud, jobs }) => {
     textContent: scan?.labelling ? "Segment this scan again" : "Segment this scan",
     title: scan?.corrections ? "Your corrections are kept" : "",
   });
-  const all = rest.length === scans.length;
+  const which = rest.length === scans.length ? `all ${rest.length}` : counted(rest.length, "scan");
   Object.assign($("#segment-all"), {
     hidden: rest.every(({ id }) => id === scan?.id),
-    textContent: all
-      ? `Segment all ${rest.length}${rest[0]?.labelling ? " again" : ""}`
-      : `Segment ${counted(rest.length, "remaining scan")}`,
+    textContent: rest[0]?.labelling
+      ? `Segment ${which} again`
+      : `Segment ${which.replace(" scan", " remaining scan")}`,
   });
   Object.assign($("#share-units"), {
     hidden: !scan?.units || !scans.some((other) => other.labelling && other.units !== scan.units),
     textContent: `Use ${scan?.units} for all ${scans.length} scans`,
   });
-  $("#adopt").hidden = !cloud?.label_field || scan.labelling || busy;
+  $("#adopt").hidden = !cloud?.label_field || (scan.labelling && !scan.model) || busy;
 });

@@ -35,7 +35,9 @@ $("#open-teach").onclick = () => {
     );
     return make("li", {}, label);
   });
-  const rest = state.scans.filter((scan) => !scan.corrections && (scan.field ?? field) === field).length;
+  const rest = state.scans.filter(
+    (scan) => !scan.labelling || (scan.model && !scan.corrections && scan.field === field),
+  ).length;
   $("#examples").replaceChildren(...choices);
   $("#rest").textContent = `Then segment the ${counted(rest, "uncorrected scan")} with it`;
   $("#rest").parentElement.hidden = !rest;
@@ -63,6 +65,6 @@ watch(["scans", "jobs"], ({ jobs }) => {
   const { length } = corrected();
   $("#open-teach").disabled = !length || jobs.some((job) => job.kind === "teach" && isActive(job));
   $("#teach-note").textContent = length
-    ? `Learn from ${counted(length, "corrected scan")}, and apply it to the rest.`
+    ? `Learn from ${counted(length, "corrected scan")}; label the rest.`
     : "Correct a scan, and a model can learn from it.";
 });

@@ -14,8 +14,10 @@ const PLANT = [
   ["leaf_area", "Leaf area", 2],
   ["height", "Height", 1],
   ["width", "Width", 1],
+  ["wood_share", "Wood", "%"],
+  ["leaf_share", "Leaf", "%"],
+  ["projected_area", "From above", 2],
   ["stem_length", "Stem length", 1],
-  ["stem_diameter", "Stem width", 1],
 ];
 const LEAF = [
   ["area", "Area", 2],
@@ -30,10 +32,9 @@ const inCentimetres = (row) => row.unit === "m" && state.scan.field !== "wood_cl
 
 function figure(row, [name, , power]) {
   if (row[name] == null) return "–";
-  const value = row[name] * (inCentimetres(row) && power > 0 ? 100 ** power : 1);
-  return power === "°" || Number.isInteger(value) || value >= 100
-    ? Math.round(value).toLocaleString("en")
-    : value.toPrecision(3);
+  const value = row[name] * (power === "%" ? 100 : power > 0 && inCentimetres(row) ? 100 ** power : 1);
+  const whole = typeof power === "string" || Number.isInteger(value) || Math.abs(value) >= 99.95;
+  return whole ? Math.round(value).toLocaleString("en") : value.toPrecision(3);
 }
 
 function unit(row, [, , power]) {
@@ -56,7 +57,7 @@ function facts(row, traits) {
   ];
 }
 
-const section = (title, ...content) => make("section", {}, make("h3", {}, ...title), ...content);
+const heading = (...content) => make("h3", {}, ...content);
 const leafName = (leaf, prefix = "") => [swatch(leafColour(state.labels, leaf)), `${prefix}${leaf}`];
 
 function table(leaves) {
@@ -91,29 +92,57 @@ function table(leaves) {
   );
 }
 
-function sections() {
-  const { traits, leaf } = state,
-    fresh = isMeasured(state);
-  const status = make("small", {}, fresh ? "" : "Measuring…");
-  if (!traits?.plants)
-    return [section(["Plant", status], fresh && make("p", { className: "problem" }, sentence(traits.error)))];
-  const chosen = fresh && traits.leaves.find((row) => row.leaflet_id === leaf);
-  const plant = traits.plants.find((row) => row.plant_id === chosen?.plant_id) ?? traits.plants[0];
-  const title = traits.plants.length > 1 ? `Plant ${plant.plant_id} of ${traits.plants.length}` : "Plant";
-  const unitless =
-    plant.unit !== "m" && "Sizes are in the file's own units. Choose the units to get real ones.";
+const rowOfLeaf = () =>
+  isMeasured(state) && state.traits.leaves?.find((row) => row.leaflet_id === state.leaf);
+
+function leafCard() {
   const close = iconButton("close", "Choose no leaf", () => update({ leaf: 0 }));
-  return [
-    chosen && section([leafName(leaf, "Leaf "), close], ...facts(chosen, LEAF)),
-    section([title, status], ...facts(plant, PLANT), make("p", { className: "note" }, unitless)),
-    traits.leaves.length && table(traits.leaves),
-  ].filter(Boolean);
+  const content = rowOfLeaf()
+    ? facts(rowOfLeaf(), LEAF)
+    : [make("p", { className: "note" }, isMeasured(state) ? "Not measured." : "Measuring…")];
+  return [heading(leafName(state.leaf, "Leaf "), close), ...content];
 }
 
-watch(["scan", "labels", "traits", "leaf"], ({ labels, traits, leaf }) => {
-  const fresh = isMeasured(state);
-  $("#traits").ariaBusy = !fresh;
-  if (labels) refill($("#traits"), [labels.revision, traits?.revision, traits?.units, fresh, leaf], sections);
-});
+function sections() {
+  const { traits, scan } = state,
+    fresh = isMeasured(state);
+  const [kind, status] = [
+    scan.field === "wood_class" ? "Tree or plot" : "Plant",
+    make("small", {}, fresh ? "" : "Measuring…"),
+  ];
+  if (!traits?.plants) {
+    return [
+      make(
+        "section",
+        {},
+        heading(kind, status),
+        fresh && make("p", { className: "problem" }, sentence(traits.error)),
+      ),
+    ];
+  }
+  const { plants, leaves } = traits;
+  const plant = plants.find((row) => row.plant_id === rowOfLeaf()?.plant_id) ?? plants[0];
+  const title = plants.length > 1 ? `${kind} ${plant.plant_id} of ${plants.length}` : kind;
+  const notes = [
+    plants.length > 1 && leaves.length && "Click a leaf of another plant to see that one.",
+    plant.unit !== "m" && "Sizes are in the file's own units. For real ones, choose the units under Segment.",
+  ];
+  const summary = make(
+    "section",
+    {},
+    heading(title, status),
+    facts(plant, PLANT),
+    notes.map((note) => make("p", { className: "note" }, note)),
+  );
+  const own = leaves.filter((row) => row.plant_id === plant.plant_id);
+  return own.length ? [summary, table(own)] : [summary];
+}
 
-watch(["leaf"], ({ leaf }) => leaf && $("#traits section")?.scrollIntoView({ block: "nearest" }));
+watch(["scan", "labels", "traits", "leaf", "tool"], ({ labels, traits, leaf, tool }) => {
+  const fresh = isMeasured(state),
+    shown = [labels?.revision, traits?.revision, traits?.units, fresh, leaf];
+  $("#traits").ariaBusy = !fresh;
+  $("#leaf").hidden = !leaf || tool !== "look";
+  if (labels) refill($("#traits"), shown, sections);
+  if (leaf) refill($("#leaf"), shown, leafCard);
+});

@@ -1,0 +1,66 @@
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from serving import App
+
+import petiole
+from petiole.batch import Traits
+from petiole.server.app import create_app
+from petiole.server.folder import Folder
+from petiole.server.labelling import save_labelling
+from petiole.server.routes.context import Server
+from petiole.server.tasks.results import current_result, open_scan
+from petiole.server.workspace import Workspace
+
+
+class Desk(TestClient):
+    """The real routes and workspace in this process, with true labels in place of a model's."""
+
+    ok, scans, drawn = App.ok, App.scans, App.drawn
+
+    def __init__(self, server):
+        super().__init__(create_app(server), base_url="http://127.0.0.1")
+        self.workspace = server.workspace
+
+    def label(self, name, **fields):
+        """Label a scan from its truth, or from other values of `true_class` and `true_instance`."""
+        scan = self.workspace.scan(self.scans()[name]["id"])
+        task = Traits("true_class", "true_instance", up="z")
+        cloud = open_scan(scan, lambda stage, share: None)
+        save_labelling(scan, task.label(cloud.with_fields(fields)), task.describe())
+        return scan.id
+
+    def result(self, key) -> petiole.Segmentation:
+        scan = self.workspace.scan(key)
+        return current_result(scan, scan.read())[0]
+
+    def correct(self, key, tool, **edit):
+        return self.ok("POST", f"scans/{key}/corrections", {"tool": tool, **edit})
+
+    def box(self, key, x=(-9, 9), z=(-9, 9)):
+        """A lasso, seen along y, around a range of the file's x and z."""
+        view = self.ok("GET", f"scans/{key}/view")
+        projection = np.column_stack([view["scale"] * np.eye(3), view["origin"]])[[0, 2]].tolist()
+        outline = [(x[0], z[0]), (x[1], z[0]), (x[1], z[1]), (x[0], z[1])]
+        return {"kind": "lasso", "projection": projection, "outline": np.array(outline, float).tolist()}
+
+
+@contextmanager
+def _desk(home):
+    for folder in ("workspace", "scans"):
+        (home / folder).mkdir(exist_ok=True)
+    server = Server(Workspace(home / "workspace", Folder(home / "scans")), 10**8)
+    try:
+        with Desk(server) as desk:
+            yield desk
+    finally:
+        server.jobs.close()
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a server on the folder ``scans``, with the same workspace each time."""
+    return partial(_desk, tmp_path)

@@ -1,0 +1,133 @@
+"""A running server, with the real models in real workers."""
+
+import shutil
+import sys
+
+import numpy as np
+import psutil
+import pytest
+import safetensors.numpy
+from commands import plant, run
+from serving import serving
+from woods import wood
+
+import petiole
+from petiole.models.registry import BUNDLED_ROOT
+
+CLOUDS = {"organs": lambda: plant(0, 3000), "wood": lambda: wood(trees=1, points=2000)}
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    home = tmp_path_factory.mktemp("api")
+    for model, cloud in CLOUDS.items():
+        petiole.write(cloud(), home / "scans" / f"{model}.ply")
+    with serving(home, home / "scans") as app:
+        yield app
+
+
+def is_working(job):
+    return job["stage"] == "Starting the model"
+
+
+def test_inline_points_and_jobs_give_what_the_command_line_writes(app, tmp_path):
+    for model in CLOUDS:
+        assert (
+            run(
+                "segment",
+                app.home / "scans" / f"{model}.ply",
+                "--model",
+                model,
+                "--units",
+                "m",
+                "-o",
+                tmp_path / model,
+            )
+            == 0
+        )
+    scans = {model: app.scans()[f"{model}.ply"]["id"] for model in CLOUDS}
+    for model, cloud in CLOUDS.items():
+        written = petiole.read(tmp_path / model / f"{model}.ply").fields
+        answer = app.ok("POST", f"segment/{model}", {"points": cloud().xyz.tolist()})
+        outputs = written.keys() - cloud().fields.keys()
+        assert len(outputs) >= 2 and all(np.array_equal(answer[name], written[name]) for name in outputs)
+        app.run(f"scans/{scans[model]}/segment", {"model": model, "units": "m"})
+    for model, scan in scans.items():
+        for what, name in (("cloud", f"{model}.ply"), ("leaves.csv", "leaves.csv")):
+            assert app.download(what, scans=[scan]).read_bytes() == (tmp_path / model / name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "reason"),
+    [
+        (b'{"points": [[1, 2]]}', 422, "points.0.2"),
+        (b'{"points": []}', 422, "at least 1 item"),
+        (b"[1,", 422, "Invalid JSON"),
+        (b'{"points": [[1, 2, 3]], "model": "wood"}', 422, "use the other route"),
+        (b'{"points": [[1, 2, 3]], "model": "/"}', 404, "no model named"),
+        (b'{"points": [[1, 2, null]]}', 422, "too few points"),
+    ],
+)
+def test_bad_points_get_their_reason(app, body, status, reason):
+    response = app.post("/api/segment/organs", content=body)
+    assert response.status_code == status and reason in response.json()["detail"]
+
+
+def test_a_model_is_checked_before_it_is_imported(app):
+    folder = shutil.copytree(BUNDLED_ROOT / "organs", app.home / "scans" / "mine")
+    spec, weights = (
+        (folder / "model.json").read_bytes(),
+        safetensors.numpy.load_file(folder / "weights.safetensors"),
+    )
+
+    def attempt(name, tensors):
+        files = [("files", ("model.json", spec)), ("files", ("weights.safetensors", tensors))]
+        return app.post("/api/ml/models/import", files=files, data={"name": name})
+
+    assert app.ok("GET", "ml/device")["device"] in ("cpu", "cuda", "mps")
+    assert attempt("a", b"not weights").json()["detail"].startswith("weights.safetensors cannot be read")
+    assert "is missing" in attempt("a", safetensors.numpy.save(dict(list(weights.items())[1:]))).text
+    assert "cannot name a model" in attempt("../a", safetensors.numpy.save(weights)).text
+    assert attempt("organs", safetensors.numpy.save(weights)).status_code == 409
+    assert attempt("a", safetensors.numpy.save(weights)).status_code == 201
+    app.ok("POST", "ml/models/import", data={"folder": "mine", "name": "b"})
+    app.ok("DELETE", "ml/models/a")
+    models = {model["name"]: model for model in app.ok("GET", "ml/models")}
+    assert list(models) == ["organs", "wood", "b"] and models["b"]["classes"] == models["organs"]["classes"]
+
+
+def test_cancel_kills_the_worker_a_crash_fails_its_job_and_the_server_goes_on(app):
+    psutil.wait_procs(app.workers())
+    scan = app.scans()["organs.ply"]
+    first, second = (app.ok("POST", f"scans/{scan['id']}/segment") for _ in range(2))
+    app.wait(first, is_working)
+    (worker,) = app.workers()
+    worker.suspend()
+    assert app.ok("GET", "ml/models") and app.ok("GET", f"jobs/{second['id']}")["state"] == "queued"
+    assert app.ok("POST", f"jobs/{first['id']}/cancel")["state"] == "cancelled"
+    assert not worker.is_running()
+
+    app.wait(second, is_working)
+    app.workers()[0].kill()
+    crashed = app.wait(second)
+    assert crashed["state"] == "failed" and crashed["error"].startswith("the worker")
+    assert app.scans()["organs.ply"] == scan
+
+
+def test_a_photo_job_says_why_it_failed(app):
+    files = [("files", (f"../{number}.jpg", b"not a photo")) for number in range(5)]
+    job = app.wait(app.ok("POST", "photos", files=files))
+    assert job["state"] == "failed" and "0.jpg" in job["error"] and str(app.home) not in job["error"]
+    assert app.post("/api/photos", files=files, data={"circle": "rim"}).status_code == 422
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the list of a process's libraries")
+def test_torch_never_came_into_the_server_and_its_workers_end_with_it(app):
+    libraries = " ".join(part.path for part in app.process.memory_maps())
+    assert "numpy" in libraries and "torch" not in libraries
+    app.wait(app.ok("POST", f"scans/{app.scans()['organs.ply']['id']}/segment"), is_working)
+    workers = app.workers()
+    app.process.kill()
+    app.process.wait()
+    _, alive = psutil.wait_procs(workers, timeout=20)
+    assert workers and all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)

@@ -1,0 +1,181 @@
+"""The app in a real browser. `PETIOLE_SCREENSHOTS=FOLDER` keeps a picture of each step."""
+
+import os
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+from browser import CHROMIUM, chromium
+from commands import plant, rows
+from PIL import Image
+from playwright.sync_api import expect
+from serving import PATIENCE, serving
+
+import petiole
+from petiole.cloud import Cloud
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
+expect.set_options(timeout=1000 * PATIENCE)
+
+SECOND = "<img src=x onerror=alert(1)>.ply"
+DROP = """async ([name, bytes]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+GREEN, ORANGE, BROWN, PINK = (46, 158, 91), (230, 159, 0), (140, 109, 79), (204, 121, 167)
+
+
+@pytest.fixture
+def page():
+    """Fails the test on any error in a script, and on any request that is not for this computer."""
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
+        page.set_default_timeout(1000 * PATIENCE)
+        problems = []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: problems.append(dialog.message))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        local = ("http://127.0.0.1:", "data:")
+        page.on("request", lambda request: request.url.startswith(local) or problems.append(request.url))
+        yield page
+        assert problems == []
+
+
+def look(page, step):
+    """The (H, W, 3) screen once it is drawn."""
+    expect(page.locator("#saved")).not_to_have_text("Saving…")
+    expect(page.locator("#points")).to_have_attribute("aria-busy", "false")
+    folder = os.environ.get("PETIOLE_SCREENSHOTS")
+    picture = page.screenshot(path=folder and Path(folder, f"{step}.png"))
+    return np.asarray(Image.open(BytesIO(picture)).convert("RGB"), float)
+
+
+def stage(page):
+    box = page.locator("#stage").bounding_box()
+    return [int(box[key]) for key in ("x", "y", "width", "height")]
+
+
+def showing(page, screen, colour):
+    """The (P, 2) pixels of the 3D view that have a colour, however it is shaded, from the top down."""
+    left, top, width, height = stage(page)
+    view = screen[top : top + height, left : left + width]
+    hue = view / np.maximum(view.sum(axis=2, keepdims=True), 1) - np.array(colour) / sum(colour)
+    return np.argwhere(np.abs(hue).max(axis=2) < 0.01)[:, ::-1] + [left, top]
+
+
+def drag(page, path):
+    page.mouse.move(*map(float, path[0]))
+    page.mouse.down()
+    for place in path[1:]:
+        page.mouse.move(*map(float, place))
+    page.mouse.up()
+
+
+def around(low, high):
+    return [low, (high[0], low[1]), high, (low[0], high[1])]
+
+
+def middle(pixels):
+    return pixels[np.linalg.norm(pixels - pixels.mean(axis=0), axis=1).argmin()].tolist()
+
+
+def count(page, name):
+    return page.locator(f"#classes li:has(span:text-is('{name}')) small")
+
+
+def test_upload_segment_correct_reload_teach_apply_and_download(page, tmp_path):
+    first, second = (Cloud(plant(seed, 9000).xyz) for seed in (1, 2))
+    petiole.write(first, tmp_path / "first.ply")
+    petiole.write(second, tmp_path / "second.ply")
+    with serving(tmp_path) as app:
+        page.goto(app.address)
+        expect(page.get_by_text("Drop 3D scans of plants here")).to_be_visible()
+        look(page, "1-welcome")
+        page.set_input_files("#files", tmp_path / "first.ply")
+        expect(page.locator("#drawn")).to_have_text("9,000 points")
+        look(page, "2-uploaded")
+
+        page.select_option("#units", "m")
+        page.click("#segment")
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_role("progressbar")).to_have_count(0)
+        assert [job["state"] for job in app.ok("GET", "jobs")] == ["cancelled"]
+        page.click("#segment")
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        look(page, "3-segmenting")
+        leaves = page.locator("#traits tbody tr")
+        expect(leaves).not_to_have_count(0)
+        blades, screen = leaves.count(), look(page, "4-segmented")
+
+        third, fourth = (showing(page, screen, colour) for colour in ((242, 177, 52), (226, 102, 92)))
+        page.mouse.click(*middle(fourth))
+        expect(page.locator("#leaf h3")).to_have_text("Leaf 4")
+        traits = app.ok("GET", f"scans/{app.scans()['first.ply']['id']}/traits")
+        expect(page.locator("#leaf dd").first).to_have_text(f"{1e4 * traits['leaves'][3]['area']:#.3g} cm²")
+        look(page, "5-leaf")
+
+        page.get_by_role("button", name="Split").click()
+        drag(page, around(fourth.min(axis=0) - 9, (middle(fourth)[0], fourth[:, 1].max() + 9)))
+        expect(leaves).to_have_count(blades + 1)
+        look(page, "6-split")
+        page.get_by_role("button", name="Merge").click()
+        page.mouse.click(*middle(third))
+        page.mouse.click(*middle(fourth[fourth[:, 0] > middle(fourth)[0]]))
+        expect(leaves).to_have_count(blades)
+        for _ in range(2):
+            page.keyboard.press("Control+z")
+        expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+
+        page.fill("#new-class input", "pot")
+        page.keyboard.press("Enter")
+        expect(count(page, "pot")).to_have_text("0")
+        soil = showing(page, look(page, "7-class"), BROWN)
+        drag(page, [middle(soil), np.add(middle(soil), (20, 10))])
+        expect(count(page, "pot")).not_to_have_text("0")
+        brushed = showing(page, look(page, "8-brushed"), PINK)
+        assert len(brushed) > 300 and np.linalg.norm(brushed - middle(soil), axis=1).max() < 60
+        for name in ("stem", "leaf"):
+            page.get_by_role("button", name=f"Hide and protect {name}").click()
+        page.get_by_role("button", name="Lasso").click()
+        left, top, width, height = stage(page)
+        drag(page, around((left + 5, top + height - 5), (left + width - 5, top + 5)))
+        expect(count(page, "soil")).to_have_text("0")
+        painted = count(page, "pot").inner_text()
+
+        page.reload()
+        page.click("#colouring [value=class]")
+        expect(count(page, "pot")).to_have_text(painted)
+        screen = look(page, "9-reloaded")
+        assert all(len(showing(page, screen, colour)) > 1000 for colour in (GREEN, ORANGE, PINK))
+
+        page.evaluate(DROP, [SECOND, list((tmp_path / "second.ply").read_bytes())])
+        expect(page.locator("#scan-name")).to_have_text(SECOND)
+        page.click("#open-teach")
+        page.fill("#teach [name=title]", "potted")
+        look(page, "10-teach")
+        page.click("#teach .primary")
+        expect(page.locator("#scans li").first).to_contain_text("potted")
+        expect(leaves).not_to_have_count(0)
+        assert len(showing(page, look(page, "11-applied"), PINK)) > 1000
+
+        page.click("#open-downloads")
+        look(page, "12-download")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Everything").click()
+        ZipFile(download.value.path()).extractall(tmp_path / "out")
+
+        page.goto(f"{app.address}docs")
+        expect(page.get_by_text("/api/segment/wood").first).to_be_visible()
+        routes = app.get("/openapi.json").json()["paths"]
+        assert {"/api/ml/models", "/api/ml/device", "/api/segment/organs"} <= routes.keys()
+
+    taught, corrected = rows(tmp_path / "out" / "plants.csv")
+    assert (corrected["file"], corrected["unit"]) == ("first.ply", "m")
+    assert f"{int(corrected['points_pot']):,}" == painted and taught["file"] == SECOND
+    labels = petiole.read(tmp_path / "out" / taught["output"]).fields["plant_organ"]
+    assert np.mean(labels == np.array([0, 5, 2, 3])[plant(2, 9000).fields["true_class"]]) > 0.9
+    assert np.array_equal(labels, petiole.segment(second, tmp_path / "models" / "potted").labels)
+    assert (tmp_path / "out" / "report.html").is_file()

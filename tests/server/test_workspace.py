@@ -1,0 +1,92 @@
+"""The workspace as the user's folder changes, and as a stored format."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import plant, scan
+
+from petiole.errors import FileError
+
+
+def contents(folder):
+    return {
+        path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def test_the_users_folder_is_listed_in_order_and_never_changed(start, tmp_path):
+    for name in ("p10.ply", "p2.xyz", "day 2/p1.ply", ".hidden/x.ply"):
+        scan(tmp_path / "scans" / name)
+    before = contents(tmp_path / "scans")
+    with start() as desk:
+        assert list(desk.scans()) == ["day 2/p1.ply", "p2.xyz", "p10.ply"]
+        key = desk.label("p10.ply")
+        desk.correct(key, "merge", leaves=[1, 2])
+        desk.ok("DELETE", f"scans/{key}")
+        assert desk.scans()["p10.ply"]["labelling"] is None
+    assert contents(tmp_path / "scans") == before
+
+
+def test_corrections_follow_a_renamed_file_and_outlast_one_that_is_replaced_or_deleted(start, tmp_path):
+    path = scan(tmp_path / "scans" / "a.ply")
+    with start() as desk:
+        key = desk.label("a.ply")
+        desk.correct(key, "merge", leaves=[1, 2])
+        corrected = desk.result(key).instances
+        path = path.rename(path.with_name("b.ply"))
+        os.utime(path, (1, 1))
+        assert {name: one["id"] for name, one in desk.scans().items()} == {"b.ply": key}
+
+        scan(path, seed=1)
+        listed = {name: one["corrections"] for name, one in desk.scans().items()}
+        assert listed == {"b (as corrected).ply": 1, "b.ply": 0}
+    path.unlink()
+    with start() as desk:
+        assert list(desk.scans()) == ["b (as corrected).ply"]
+        assert np.array_equal(desk.result(key).instances, corrected)
+        assert np.array_equal(desk.result(key).cloud.xyz, plant(0).xyz)
+
+
+def test_labels_are_never_shown_on_other_points_and_wait_for_a_file_that_is_away(start, tmp_path):
+    path = scan(tmp_path / "scans" / "a.ply")
+    with start() as desk:
+        key = desk.label("a.ply")
+        path.rename(tmp_path / "away.ply")
+        scan(path, seed=1)
+        refused = desk.post(f"/api/scans/{key}/corrections", json={"tool": "merge", "leaves": [1, 2]})
+        assert refused.status_code == 409 and "has changed on disk" in refused.text
+        assert desk.scans()["a.ply"]["labelling"] is None
+        (tmp_path / "away.ply").replace(path)
+        assert {name: one["id"] for name, one in desk.scans().items()} == {"a.ply": key}
+
+
+def test_a_workspace_of_format_1_opens_with_its_corrections(start, tmp_path):
+    """It holds a simulated plant with a merge, a painted class of the user's, and an undone split."""
+    shutil.copytree(Path(__file__).parent / "workspace-1", tmp_path / "workspace")
+    with start() as desk:
+        ((name, stored),) = desk.scans().items()
+        assert (name, stored["units"], stored["corrections"]) == ("plant.ply", "m", 2)
+        labels, result = desk.ok("GET", f"scans/{stored['id']}/labels"), desk.result(stored["id"])
+        truth = result.cloud.fields
+        assert np.array_equal(result.mask("pot"), truth["true_class"] == 1)
+        assert labels["leaf_count"] == len(np.unique(truth["true_instance"][truth["true_class"] == 3])) - 1
+        assert desk.ok("POST", f"scans/{stored['id']}/redo")["leaf_count"] == labels["leaf_count"] + 1
+
+
+def test_a_newer_or_damaged_workspace_is_left_as_it_is(start, tmp_path):
+    for name in ("a.ply", "b.ply"):
+        scan(tmp_path / "scans" / name)
+    with start() as desk:
+        key = desk.label("a.ply")
+        (tmp_path / "workspace" / "scans" / key / "corrections.json").write_text("{")
+        assert "corrections.json is missing or damaged" in desk.scans()["a.ply"]["error"]
+        assert desk.scans()["b.ply"]["error"] is None
+    index = tmp_path / "workspace" / "workspace.json"
+    index.write_text(newer := json.dumps(json.loads(index.read_text()) | {"format_version": 2}))
+    with pytest.raises(FileError, match="newer Petiole"), start():
+        pass
+    assert index.read_text() == newer
