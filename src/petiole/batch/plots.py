@@ -1,5 +1,6 @@
 """The work on a plot of trees that is too large to hold. It runs here, and its tiles go to the workers."""
 
+import shutil
 from contextlib import suppress
 from dataclasses import asdict, replace
 
@@ -10,11 +11,9 @@ from petiole.batch.tasks import Segment, Task, Traits
 from petiole.cloud import Cloud
 from petiole.errors import PetioleError
 from petiole.io.fields import field_name
-from petiole.io.las_stream import SUFFIXES, LasStream
 from petiole.report.samples import sample_plants
 from petiole.result import Segmentation
-from petiole.tiling import arrays
-from petiole.tiling.plots import Progress, label_plot
+from petiole.tiling import Progress, arrays
 from petiole.traits.labelled import tree_labels
 from petiole.traits.trees import Parts, measure_plot
 from petiole.workers import Workers
@@ -26,20 +25,29 @@ MOST_IN_MEMORY = 8_000_000
 def is_plot(job: Job, task: Task) -> bool:
     """Whether the task streams this input: a large LAS or LAZ of trees that are not measured one by one."""
     for_trees = isinstance(task, Traits) or (isinstance(task, Segment) and task.model.spec.trees)
+    if not (for_trees and job.path.suffix.lower() in (".las", ".laz") and job.path.is_file()):
+        return False
+    from petiole.io.las_stream import LasStream  # Only a LAS file is worth loading laspy for.
+
     with suppress(PetioleError, OSError):  # The usual way of reading says what is wrong.
-        if for_trees and job.path.suffix.lower() in SUFFIXES and job.path.is_file():
-            source = LasStream(job.path, arrays.PART)
-            if source.count > MOST_IN_MEMORY and isinstance(task, Traits):
-                return not field_name(source.empty, "plant_id") and bool(_read(source.empty, task, job))
-            return source.count > MOST_IN_MEMORY
+        source = LasStream(job.path, arrays.PART)
+        if source.count > MOST_IN_MEMORY and isinstance(task, Traits):
+            return not field_name(source.empty, "plant_id") and bool(_read(source.empty, task, job))
+        return source.count > MOST_IN_MEMORY
     return False
 
 
 def process_plot(
-    assignment: Assignment, task: Task, sample_points: int, workers: Workers, progress: Progress
+    assignment: Assignment, task: Task, sample_points: int, workers: Workers, on_progress: Progress
 ) -> Record:
     """As `process`, for an input that `is_plot`."""
+    from petiole.io.las_stream import LasStream
+    from petiole.tiling.plots import label_plot
+
     job = assignment.job
+
+    def progress(stage: str, done: int, total: int) -> None:
+        on_progress(f"{job.file}: {stage}", done, total)
 
     def measured(source: LasStream, parts: Parts) -> Record:
         progress("Measuring", 0, 1)
@@ -73,7 +81,7 @@ def process_plot(
         )
         plot.write(assignment.staged, progress)
         record = measured(plot.source, plot.parts)
-        plot.discard()
+        shutil.rmtree(assignment.cache, ignore_errors=True)
         return record
 
     return with_digests(work, assignment, task)

@@ -82,7 +82,12 @@ def plant_table(records: Sequence[Record]) -> pl.DataFrame:
     for record in records:
         shared = {**record.metadata, "file": record.file, "status": record.status, "error": record.error}
         rows += [shared | plant | {"output": record.output} for plant in record.plants] or [shared]
-    counts = {name: TREE_COLUMNS.get(name, pl.Int64) for record in records for plant in record.plants for name in plant}
+    counts = {
+        name: TREE_COLUMNS.get(name, pl.Int64)
+        for record in records
+        for plant in record.plants
+        for name in plant
+    }
     added = {name: kind for name, kind in counts.items() if name not in PLANT_COLUMNS}
     return _table(rows, {**PLANT_COLUMNS, **added, "output": pl.String, "error": pl.String}, records)
 

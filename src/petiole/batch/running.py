@@ -8,14 +8,15 @@ from operator import methodcaller
 
 from petiole.batch.jobs import Job
 from petiole.batch.planning import Plan
+from petiole.batch.plots import is_plot, process_plot
 from petiole.batch.processing import Assignment, explain, process
 from petiole.batch.records import Record
 from petiole.batch.summary import write_summary
-from petiole.errors import FileError
+from petiole.errors import FileError, UsageError
 from petiole.report.samples import points_each
+from petiole.tiling import Progress
 from petiole.workers import Workers
-
-Progress = Callable[[str, int, int], None]
+from petiole.workers.base import attempt
 
 
 def run_batch(
@@ -79,9 +80,19 @@ def _assign(plan: Plan, job: Job) -> Assignment:
 def _outcomes(
     plan: Plan, assignments: Sequence[Assignment], workers: Workers, on_progress: Progress
 ) -> Iterator[tuple[Assignment, Record | Exception]]:
-    work = partial(process, task=plan.task, sample_points=points_each(len(plan.jobs)))
-    memory = max((plan.task.memory(one.job.path) for one in assignments), default=0)
-    yield from workers.attempts(work, assignments, memory=memory)
+    """Inputs go to the workers whole. Plots come last, one by one, and their tiles go to the workers."""
+    task, sample_points = plan.task, points_each(len(plan.jobs))
+    plots = [one for one in assignments if is_plot(one.job, task)]
+    whole = [one for one in assignments if one not in plots]
+    memory = max((task.memory(one.job.path) for one in whole), default=0)
+    yield from workers.attempts(
+        partial(process, task=task, sample_points=sample_points), whole, memory=memory
+    )
+    for one in plots:
+        outcome = attempt(partial(process_plot, one, task, sample_points, workers, on_progress))
+        if isinstance(outcome, UsageError):  # The workers are unfit, which is no fault of this input.
+            raise outcome
+        yield one, outcome
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What commands print. Users' text is shown as it is: never as markup, never as terminal codes."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -24,6 +25,19 @@ def warn(message: str) -> None:
 def complain(message: str) -> None:
     """Print one line about something that failed."""
     print(f"Error: {printable(message)}", file=sys.stderr)
+
+
+def stage_lines(seconds: float = 10) -> Callable[[str, int, int], None]:
+    """A function that prints how far long work is, for logs too: at each new stage, and every so often."""
+    last_stage, last_time = "", 0.0
+
+    def tell(stage: str, done: int, total: int) -> None:
+        nonlocal last_stage, last_time
+        if stage != last_stage or time.monotonic() - last_time > seconds:
+            last_stage, last_time = stage, time.monotonic()
+            print(printable(stage) + (f": {done} of {total}" if total > 1 else ""), file=sys.stderr)
+
+    return tell
 
 
 @contextmanager

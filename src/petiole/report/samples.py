@@ -51,7 +51,9 @@ def points_each(plants: int) -> int:
 def sample_plants(segmentation: Segmentation, most: int = MOST_POINTS) -> list[Sample]:
     """A sample of each plant with the soil below it; of all classified points if there is no plant."""
     rng = np.random.default_rng(0)
-    soil = _some(np.flatnonzero(segmentation.mask("soil")), 10 * MOST_POINTS, rng)
+    soil = _some(
+        np.flatnonzero(segmentation.mask("soil") | segmentation.mask("ground")), 10 * MOST_POINTS, rng
+    )
     members = np.flatnonzero(segmentation.plant_ids)
     members = members[np.argsort(segmentation.plant_ids[members], kind="stable")]
     ids, starts = np.unique(segmentation.plant_ids[members], return_index=True)

@@ -42,6 +42,16 @@ PLANT_COLUMNS = pl.Schema(
     }
 )
 
+TREE_COLUMNS = pl.Schema(
+    {
+        "points_wood": pl.Int64,
+        "points_ground": pl.Int64,
+        "wood_share": pl.Float64,
+        "leaf_share": pl.Float64,
+        "ground_share": pl.Float64,
+    }
+)
+
 LEAF_COLUMNS = pl.Schema(
     {
         "plant_id": pl.Int32,
@@ -78,7 +88,8 @@ class Measurements:
     """Traits of one cloud. A trait that cannot be measured is null, and ``flags`` says why.
 
     Attributes:
-        plants: A row per plant: ``PLANT_COLUMNS``, then ``points_<name>`` for each class of the user's own.
+        plants: A row per plant: ``PLANT_COLUMNS``, for trees ``TREE_COLUMNS``, then ``points_<name>`` for
+            each class of the user's own.
         leaves: A row per blade: ``LEAF_COLUMNS``.
     """
 

@@ -1,5 +1,7 @@
 """What each flag in the tables means."""
 
+UNSURE = 0.7
+
 FLAGS = {
     "too_sparse": "Too few points to measure; the sizes are empty.",
     "sparse": "The blade has under 50 points, or under three across: its sizes are rough.",
@@ -7,8 +9,9 @@ FLAGS = {
     "not_a_sheet": "The blade's points lie far from any one surface: rolled, thick, or several leaves.",
     "no_joint": "Where or at what angle the leaf joins the stem cannot be seen.",
     "low_confidence": "The mean confidence of the labels is under 0.7.",
-    "no_plant": "The file holds nothing but soil.",
+    "no_plant": "The file holds nothing but soil or ground.",
     "no_soil": "No soil was found under the plant: heights are from the foot of its stem.",
+    "no_ground": "There is no ground under the trees: the height is from their lowest point.",
     "no_stem": "No main stem can be traced: its traits and the leaves' ranks are empty.",
     "no_diameter": "The foot of the stem is too sparse or noisy to fit a cylinder to.",
     "no_internodes": "The main stem has fewer than two nodes.",
@@ -17,6 +20,8 @@ FLAGS = {
     "unnumbered_leaves": "Over 5% of the leaf points belong to no blade, and add nothing to the leaf area.",
     "unmeasured_leaves": "Some blades are too sparse to measure, and add nothing to the leaf area.",
     "incomplete_leaves": "Over a quarter of the leaf area is in incomplete blades: the total may be too low.",
-    "implausible_size": "In the stated units the plant is under 4 mm or over 10 m: check them.",
+    "implausible_size": (
+        "In the stated units the plant is under 4 mm or over 10 m (a tree, 20 cm or 150 m): check them."
+    ),
     "free_up": "No axis of the file points up, so the direction is an estimate.",
 }

@@ -14,13 +14,14 @@ from petiole.io import read
 from petiole.result import Segmentation
 from petiole.traits.columns import LEAF_COLUMNS, PLANT_COLUMNS, Measurements, Row, tabulate
 from petiole.traits.doubt import doubt
+from petiole.traits.flags import UNSURE
 from petiole.traits.labelled import from_labels
 from petiole.traits.plant import Plant, measure_plant
+from petiole.traits.trees import measure_trees
 from petiole.up import Up
 
 MOST_POINTS = 300_000
 PLAUSIBLE_METRES = (0.004, 10.0)
-UNSURE = 0.7
 UNNUMBERED = 0.05
 
 
@@ -42,7 +43,10 @@ def measure(
         source = from_labels(source if isinstance(source, Cloud) else read(source), up=up)
     elif up:
         source = replace(source, up=Up.given(up))
-    scene = _Scene(source, units or source.cloud.unit)
+    stated = units or source.cloud.unit
+    if source.field == "wood_class":
+        return measure_trees(source, stated)
+    scene = _Scene(source, stated)
     measured = [scene.rows(plant_id) for plant_id in scene.members]
     plants = [plant for plant, _ in measured] or [scene.no_plant()]
     leaves = [leaf for _, rows in measured for leaf in rows]

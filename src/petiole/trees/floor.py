@@ -38,11 +38,16 @@ def column_keys(xy: np.ndarray) -> np.ndarray:
     return _index(xy[:, 0]) << _BITS | _index(xy[:, 1])
 
 
+def cube_keys(xyz: np.ndarray) -> np.ndarray:
+    """(N,) integers that name the unit cube of each of the (N, 3) points, by column and then upwards."""
+    return column_keys(xyz) << _BITS | _index(xyz[:, 2])
+
+
 def find_floor(chunks: Iterable[np.ndarray]) -> np.ndarray:
     """(C, 3) a point for each occupied unit column, in the order of their keys. Chunks are (N, 3)."""
     parts: list[_Layers] = []
     for xyz in filter(len, chunks):
-        keys = column_keys(xyz) << _BITS | _index(xyz[:, 2] * LAYERS_PER_CELL)
+        keys = cube_keys(xyz * [1, 1, LAYERS_PER_CELL])
         parts.append(_Layers.lowest(keys, np.column_stack([xyz, np.ones(len(xyz))])))
         if sum(len(part.keys) for part in parts[1:]) > len(parts[0].keys) / 2:
             parts = [_Layers.merged(parts)]

@@ -5,20 +5,20 @@ by progressive densification, with local planes for a surface. All lengths here 
 a hundredth of the stand's height.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import components, nearest_other, subsample
+from petiole.geometry.picker import SAMPLE_POINTS
 from petiole.trees.floor import column_keys, find_floor
 
-SAMPLE_POINTS = 300_000
 CELLS_PER_HEIGHT = 100
 MOST_CELLS = 500_000
 NEIGHBOURS = 10
-SMOOTH = 0.1  # A smooth neighbourhood's thickness, over its radius.
+SMOOTH = 0.14  # A smooth neighbourhood's thickness, over its radius.
 STEEPEST = np.radians(55)
 SMALLEST_PATCH = 25
 TERRACE = 1000  # A patch of this many cells is ground even if it lies on top of a cliff.
@@ -26,6 +26,7 @@ STEP, RISE = 0.3, 0.15  # How far from the surface new ground may lie: this, and
 LONGEST_STEP = 16
 GROWTH_ROUNDS = 8
 REACH = 4
+CONTRAST, SURE_CONTRAST = 3, 10  # Points on the surface, over those in an equal layer above it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,29 +68,36 @@ class Terrain:
 
 def find_ground(xyz: np.ndarray) -> np.ndarray:
     """(N,) bool: the ground among (N, 3) finite points with z up. All false if they have none."""
-    terrain = find_terrain(xyz[subsample(len(xyz), SAMPLE_POINTS)], [xyz])
+    terrain = find_terrain(xyz[subsample(len(xyz), SAMPLE_POINTS)], lambda: [xyz])
     return terrain.is_ground(xyz) if terrain else np.zeros(len(xyz), bool)
 
 
-def find_terrain(sample: np.ndarray, chunks: Iterable[np.ndarray]) -> Terrain | None:
-    """The terrain of a cloud, from a random (S, 3) sample and one pass over all its (N, 3) chunks."""
-    if len(sample) < SMALLEST_PATCH or not (cell := _choose_cell(sample)):
+def find_terrain(sample: np.ndarray, chunks: Callable[[], Iterable[np.ndarray]]) -> Terrain | None:
+    """The terrain of a cloud, from a random (S, 3) sample and a pass or two over all its (N, 3) chunks."""
+    if len(sample) < SMALLEST_PATCH or not (cell := choose_cell(sample)):
         return None
+    # Under low trees, clods and noise may be as large as a cell. But in wider cells a crown too looks smooth.
+    return _terrain(sample, chunks(), cell, CONTRAST) or _terrain(sample, chunks(), 3 * cell, SURE_CONTRAST)
+
+
+def _terrain(
+    sample: np.ndarray, chunks: Iterable[np.ndarray], cell: float, contrast: float
+) -> Terrain | None:
     origin = np.median(sample, axis=0) + cell / np.pi  # Off the lattice on which LAS stores points.
     floor = find_floor((xyz - origin) / cell for xyz in chunks)
-    ground = _seeds(floor, (sample - origin) / cell)
+    ground = _seeds(floor)
     if not ground.any():
         return None
     ground = _densify(floor, ground)
     planes, distances = _planes(floor[ground], np.floor(floor[:, :2]))
     terrain = Terrain(origin, cell, column_keys(floor), planes, distances < REACH)
     heights, seen = terrain._locate(sample)
-    if not _is_bottom(heights, seen):
+    if not _is_sheet(heights[seen], contrast):
         return None
     return replace(terrain, thickness=_thickness(heights[seen]))
 
 
-def _choose_cell(sample: np.ndarray) -> float:
+def choose_cell(sample: np.ndarray) -> float:
     """A share of the stand's height, unless the points are too sparse for that or the land too wide."""
     low, high = np.quantile(sample, [0.001, 0.999], axis=0)
     height = float((high - low).max())
@@ -111,15 +119,12 @@ def _choose_cell(sample: np.ndarray) -> float:
     return max(height / CELLS_PER_HEIGHT, float(finest))
 
 
-def _seeds(floor: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """(C,) bool: the wide, smooth patches of the floor that are bare and hang above no other."""
+def _seeds(floor: np.ndarray) -> np.ndarray:
+    """(C,) bool: the wide, smooth patches of the floor that hang above no other."""
     if len(floor) < SMALLEST_PATCH:
         return np.zeros(len(floor), bool)
     patch = _smooth_patches(floor)
-    column = np.searchsorted(column_keys(floor), column_keys(sample))
-    above = sample[:, 2] - floor[column, 2]
-    bare = np.bincount(column[(above > 2) & (above < 5)], minlength=len(floor)) == 0
-    seeds = (np.bincount(patch, bare) >= SMALLEST_PATCH)[patch]
+    seeds = (np.bincount(patch) >= SMALLEST_PATCH)[patch]
     while seeds.any():
         points, piece = floor[seeds], np.unique(patch[seeds], return_inverse=True)[1]
         sizes = np.bincount(piece)
@@ -171,9 +176,17 @@ def _planes(ground: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.column_stack([levels, slopes]), distances[:, 0]
 
 
-def _is_bottom(heights: np.ndarray, seen: np.ndarray) -> bool:
-    """Whether little lies under the surface. A flat spray of a crown has the trunk under it."""
-    return bool((heights < -3)[seen].sum() < 0.2 * (np.abs(heights) < 1)[seen].sum())
+def _is_sheet(heights: np.ndarray, least_contrast: float) -> bool:
+    """Whether points at these heights crowd on the surface, with next to nothing under it.
+
+    A crown that was cut flat is no denser at the cut than above it, and a flat spray has a trunk below.
+    """
+    below = (heights < -3).sum() / max((np.abs(heights) < 1).sum(), 1)
+    contrast = max(
+        (np.abs(heights) < depth).sum() / (1 + ((heights > depth) & (heights < 3 * depth)).sum())
+        for depth in (0.05, 0.15, 0.5, 1.5, 3)
+    )
+    return bool(below < 0.2 and contrast > min(least_contrast + 100 * below, SURE_CONTRAST))
 
 
 def _thickness(heights: np.ndarray) -> float:

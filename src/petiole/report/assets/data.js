@@ -28,14 +28,19 @@ function figures(value) {
   return value.toPrecision(3);
 }
 
-/** A column of numbers. Sizes have the `power` of a length, and are shown in centimetres if metric. */
+const isTree = (plant) => plant.ground_share != null;
+const ONLY_TREES = PLANTS.some(isTree) && PLANTS.every((plant) => plant.error || isTree(plant));
+const METRIC = ONLY_TREES ? { symbol: "m", inMetre: 1 } : { symbol: "cm", inMetre: 100 };
+
+/** A column of numbers. Sizes have the `power` of a length; other numbers are shown times their `factor`. */
 class Trait {
-  constructor(name, title, { power = 0, symbol = "", decimals } = {}) {
-    Object.assign(this, { name, title, power, symbol, decimals });
+  constructor(name, title, { power = 0, symbol = "", factor = 1, decimals } = {}) {
+    Object.assign(this, { name, title, power, symbol, factor, decimals });
   }
 
   value(row) {
-    return row[this.name] == null ? null : row[this.name] * (row.unit === "m" ? 100 ** this.power : 1);
+    if (row[this.name] == null) return null;
+    return row[this.name] * this.factor * (row.unit === "m" ? METRIC.inMetre ** this.power : 1);
   }
 
   text(row) {
@@ -46,18 +51,22 @@ class Trait {
 
   unit(stated) {
     if (!this.power) return this.symbol;
-    return (stated === "m" ? "cm" : "file units") + ["", "²", "³"][this.power - 1];
+    return (stated === "m" ? METRIC.symbol : "file units") + ["", "²", "³"][this.power - 1];
   }
 }
 
 const measuredIn = (rows) => (trait) => rows.some((row) => row[trait.name] != null);
 const ANGLE = { symbol: "°", decimals: 0 };
+const SHARE = { symbol: "%", factor: 100, decimals: 1 };
 
 const PLANT_TRAITS = [
   new Trait("blade_count", "Blades"),
   new Trait("leaf_area", "Leaf area", { power: 2 }),
   new Trait("height", "Height", { power: 1 }),
   new Trait("width", "Width", { power: 1 }),
+  new Trait("wood_share", "Wood", SHARE),
+  new Trait("leaf_share", "Leaf", SHARE),
+  new Trait("ground_share", "Ground", SHARE),
   new Trait("whole_leaf_count", "Whole leaves"),
   new Trait("fruit_count", "Fruits"),
   new Trait("projected_area", "Projected area", { power: 2 }),

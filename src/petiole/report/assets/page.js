@@ -20,8 +20,9 @@ const GROUPINGS = [
 
 const byGroup = (rows, marked, trait) =>
   boxes(rows, marked, trait, GROUPINGS[state.group]?.groupOf ?? (() => ""), choosePlant);
+const PLOTTED = ONLY_TREES ? ["height", "wood_share", "width"] : ["leaf_area", "height", "blade_count"];
 const plantFigures = PLANT_TRAITS.length
-  ? ["leaf_area", "height", "blade_count"].map((name) => new Figure(PLANT_TRAITS, [name], byGroup))
+  ? PLOTTED.map((name) => new Figure(PLANT_TRAITS, [name], byGroup))
   : [];
 const leafFigures = LEAF_TRAITS.length
   ? [
@@ -79,7 +80,7 @@ function showPlant() {
   viewer.canvas.hidden = byId("views").hidden = !picture;
   viewer.load(picture ? new Points(picture) : null);
   showColours();
-  const traits = PLANT_TRAITS.slice(0, 4).filter((trait) => trait.value(plant) != null);
+  const traits = PLANT_TRAITS.filter((trait) => trait.value(plant) != null).slice(0, 4);
   byId("facts").replaceChildren(
     ...traits.map((trait) =>
       fact(trait.title, [trait.text(plant), html("small", {}, ` ${trait.unit(plant.unit)}`)]),
@@ -147,8 +148,8 @@ function showTotals() {
   byId("makers").textContent = DATA.makers.join("; ");
   byId("totals").append(
     total("Files", new Set(PLANTS.map((plant) => plant.file)).size),
-    total("Plants", PLANTS.filter((plant) => plant.plant_id).length),
-    total("Leaf blades", LEAVES.length),
+    total(ONLY_TREES ? "Trees or plots" : "Plants", PLANTS.filter((plant) => plant.plant_id).length),
+    ...(ONLY_TREES ? [] : [total("Leaf blades", LEAVES.length)]),
     ...(failed ? [total("Failed", failed, "failed")] : []),
   );
 }
@@ -178,7 +179,16 @@ function addGroupMenu() {
   );
 }
 
+/** Trees have no numbered leaves, so whatever shows or picks one goes. */
+function hideLeaves() {
+  byId("leaves").hidden = byId("leaf-hint").hidden = true;
+  byId("colouring").querySelector("[value=leaf]").hidden = true;
+  byId("colouring").querySelector("[value=organ]").textContent = "Class";
+  byId("plants").querySelector("h2").textContent = "Trees and plots";
+}
+
 showTotals();
+if (ONLY_TREES) hideLeaves();
 addFigures(byId("plant-plots"), plantFigures, PLANTS.filter((plant) => plant.plant_id).length > 1);
 addFigures(byId("leaf-plots"), leafFigures, true);
 if (GROUPINGS.length) addGroupMenu();

@@ -1,0 +1,220 @@
+"""Plots that are streamed in tiles, with the real model. Only the size at which that starts is lowered."""
+
+import struct
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import laspy
+import numpy as np
+import pyproj
+import pytest
+from commands import rows, run
+from laspy.vlrs.vlrlist import VLRList
+from woods import GROUND, wood
+
+import petiole
+from petiole.cloud import Cloud
+from petiole.errors import FileError
+from petiole.io.las_stream import LasStream
+from petiole.models.registry import find_model
+from petiole.tiling.plots import label_plot
+
+UTM = np.array([476_000, 5_429_000, 300])
+STREAMING = """
+import sys, petiole.batch.plots, petiole.cli, petiole.tiling.arrays
+petiole.batch.plots.MOST_IN_MEMORY, petiole.tiling.arrays.PART = 1000, 50_000
+sys.exit(petiole.cli.main(sys.argv[1:]))
+"""
+
+
+@pytest.fixture
+def stream(monkeypatch):
+    """Call it to have every LAS file streamed, in parts of so many points."""
+
+    def stream(part=2500):
+        monkeypatch.setattr("petiole.batch.plots.MOST_IN_MEMORY", 1000)
+        monkeypatch.setattr("petiole.tiling.arrays.PART", part)
+
+    return stream
+
+
+@pytest.fixture(scope="module")
+def forest(tmp_path_factory):
+    """A plot of several tiles with a stray far above it and one far away, and its labels made in memory."""
+    cloud = wood(trees=8, points=22_000, ground=40_000)
+    xyz = np.vstack([cloud.xyz, [[3, 3, 900], [5000, 0, 0]]]) + UTM
+    path = tmp_path_factory.mktemp("forest") / "plot.laz"
+    petiole.write(Cloud(xyz, {"true_class": np.append(cloud.fields["true_class"], [0, 0])}), path)
+    return path, petiole.segment(path, "wood", voxel=0.02)
+
+
+def surveyed(path, version="1.4", point_format=7):
+    """A small plot as a survey program saves it, with a coordinate system, records and stale labels."""
+    xyz, rng = wood(trees=1, points=1500).xyz + UTM, np.random.default_rng(0)
+    header = laspy.LasHeader(version=version, point_format=point_format)
+    header.scales, header.offsets, header.system_identifier = [0.001] * 3, UTM, "a scanner"
+    header.add_crs(pyproj.CRS(25832))
+    header.vlrs.append(laspy.VLR("maker", 7, "settings", b"kept"))
+    scaled = laspy.ExtraBytesParams("reflectance", "int16", scales=[0.01], offsets=[0])
+    header.add_extra_dims([laspy.ExtraBytesParams("wood_class", "float64"), scaled])
+    las = laspy.LasData(header)
+    las.xyz = xyz
+    for name, most in {"intensity": 60_000, "red": 60_000, "classification": 9, "wood_class": 9}.items():
+        las[name] = rng.integers(0, most, len(xyz))
+    las.gps_time, las.reflectance = rng.random(len(xyz)), rng.integers(-900, 0, len(xyz)) / 100
+    if version == "1.4":
+        las.evlrs = VLRList([laspy.VLR("maker", 8, "trajectory", b"also kept")])
+    las.write(path)
+    return path
+
+
+def segment(path, out, *options):
+    return run("segment", path, "--model", "wood", "-o", out, "--jobs", 1, *options)
+
+
+def assert_same_but_for_labels(first, second):
+    np.testing.assert_array_equal(first.xyz, second.xyz)
+    assert (first.unit, first.classes, set(first.fields)) == (second.unit, second.classes, set(second.fields))
+    for name, values in first.fields.items():
+        assert values.dtype == second.fields[name].dtype
+        if name not in ("wood_class", "label_confidence"):
+            np.testing.assert_array_equal(values, second.fields[name])
+
+
+def test_a_killed_run_resumes_in_other_processes_and_gives_the_untiled_result(forest, tmp_path):
+    path, untiled = forest
+    out = tmp_path / "out"
+    command = [sys.executable, "-c", STREAMING, "segment", path, "--model", "wood", "-o", out, "--units", "m"]
+    command += ["--voxel", "0.02"]
+    with subprocess.Popen([*command, "--jobs", "1"]) as first:
+        while not list(out.rglob("tile_*.answers")):
+            assert first.poll() is None
+            time.sleep(0.01)
+        first.kill()
+    assert not (out / "plot.laz").exists()
+    done = len(list(out.rglob("tile_*.answers")))
+
+    second = subprocess.run([*command, "--jobs", "2"], capture_output=True, text=True, check=True)
+    assert "Reading" not in second.stderr
+    assert f"Labelling tiles: {done} of " in second.stderr and "Labelling tiles: 0 of" not in second.stderr
+    assert not [
+        file for file in (out / ".petiole").rglob("*") if file.suffix in (".points", ".answers", ".laz")
+    ]
+
+    tiled = petiole.read(out / "plot.laz")
+    assert_same_but_for_labels(tiled, untiled.to_cloud())
+    labels, true = tiled.fields["wood_class"], tiled.fields["true_class"]
+    assert (labels == untiled.labels).mean() > 0.999
+    assert (np.abs(tiled.fields["label_confidence"] - untiled.confidence) < 0.01).mean() > 0.99
+    assert np.array_equal(labels == 0, true == 0) and ((labels == GROUND) == (true == GROUND)).mean() > 0.99
+    (row,), (whole,) = rows(out / "plants.csv"), petiole.measure(untiled, "m").plants.to_dicts()
+    assert float(row["height"]) == pytest.approx(10, abs=0.2)
+    for name in ("height", "width", "wood_share", "ground_share", "points", "confidence", "voxel"):
+        assert float(row[name]) == pytest.approx(whole[name], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "point_format", "format"),
+    [
+        ("a.laz", "1.4", 7, "laz"),
+        ("a.las", "1.2", 3, "las"),
+        ("a.las", "1.4", 7, "ply"),
+        ("a.laz", "1.2", 3, "txt"),
+    ],
+)
+def test_the_output_is_that_of_the_in_memory_writer(tmp_path, stream, name, version, point_format, format):
+    path = surveyed(tmp_path / name, version, point_format)
+    assert segment(path, tmp_path / "whole", "--format", format) == 0
+    stream(part=700)
+    assert segment(path, tmp_path / "tiled", "--format", format) == 0
+    whole, tiled = (petiole.read(tmp_path / folder / f"a.{format}") for folder in ("whole", "tiled"))
+    assert_same_but_for_labels(whole, tiled)
+    assert (whole.fields["wood_class"] == tiled.fields["wood_class"]).mean() > 0.98
+    assert rows(tmp_path / "tiled/plants.csv")[0]["unit"] == "m"
+    if "las" in whole.header:
+        original, header = laspy.read(path).header, tiled.header["las"]
+        assert (header.parse_crs().to_epsg(), header.are_points_compressed) == (25832, format == "laz")
+        for key in ("version", "system_identifier", "scales", "offsets", "mins", "maxs", "point_count"):
+            np.testing.assert_array_equal(getattr(header, key), getattr(original, key))
+        records = [vlr.record_data for vlr in [*header.vlrs, *(header.evlrs or [])] if vlr.user_id == "maker"]
+        assert records == [b"kept", b"also kept"][: 1 + (version == "1.4")]
+
+
+def test_text_fields_exact_coordinates_and_names_of_classes_survive(tmp_path):
+    rng = np.random.default_rng(0)
+    xyz = np.vstack([rng.normal(size=(99, 3)), [[np.nan] * 3]])
+    cloud = Cloud(xyz, {"species": rng.choice(["oak", "ash"], 100).astype(object)}, unit="ft")
+    petiole.write(cloud, tmp_path / "in.laz")
+    labels, names = rng.integers(1, 3, 100, np.uint8), {"wood_class": {1: "bark", 2: "needle"}}
+    parts = (Cloud(xyz[:50], {"wood_class": half}, classes=names) for half in np.split(labels, 2))
+    LasStream(tmp_path / "in.laz", 50).copy(tmp_path / "out.laz", parts)
+    copy = petiole.read(tmp_path / "out.laz")
+    assert_same_but_for_labels(copy, replace(cloud.with_fields({"wood_class": labels}), classes=names))
+    np.testing.assert_array_equal(copy.fields["wood_class"], labels)
+
+
+def test_up_voxel_and_units_reach_the_tiles_and_traits_streams_too(tmp_path, stream):
+    cloud = wood(trees=2, points=1500)
+    petiole.write(Cloud(cloud.xyz[:, [0, 2, 1]] * [100, -100, 100]), tmp_path / "a.las")
+    stream()
+    assert segment(tmp_path / "a.las", tmp_path / "out", "--up=-y", "--voxel", 8, "--units", "cm") == 0
+    labels = petiole.read(tmp_path / "out/a.las").fields["wood_class"]
+    assert ((labels == GROUND) == (cloud.fields["true_class"] == GROUND)).mean() > 0.98
+    assert run("traits", tmp_path / "out/a.las", "-o", tmp_path / "again", "--up=-y", "--units", "cm") == 0
+    (row,), (again,) = rows(tmp_path / "out/plants.csv"), rows(tmp_path / "again/plants.csv")
+    assert (float(row["voxel"]), row["up"], float(row["height"])) == (8, "-y", pytest.approx(10, abs=0.3))
+    assert all(row[name] == again[name] for name in ("height", "points_wood", "ground_share", "confidence"))
+
+
+def test_earlier_work_is_used_only_for_the_same_content_model_and_settings(tmp_path):
+    path, model = tmp_path / "a.las", find_model("wood")
+    petiole.write(wood(trees=1, points=300), path)
+
+    def starts_afresh(package=model, **settings):
+        stages = set()
+        label_plot(path, package, tmp_path / "work", progress=lambda stage, *_: stages.add(stage), **settings)
+        return "Reading" in stages
+
+    assert starts_afresh() and not starts_afresh()
+    next((tmp_path / "work").rglob("tile_*.points")).write_bytes(b"cut short")
+    assert starts_afresh()
+    petiole.write(wood(trees=1, points=300, seed=1), path)
+    assert starts_afresh() and starts_afresh(voxel=0.2) and not starts_afresh(voxel=0.2)
+    other = replace(
+        model, tensors={name: values * values.dtype.type(2) for name, values in model.tensors.items()}
+    )
+    assert starts_afresh(other, voxel=0.2)
+
+
+def test_bare_ground_is_streamed_without_a_tile(tmp_path, stream):
+    x, y = np.mgrid[:60, :60].reshape(2, -1) / 10
+    petiole.write(Cloud(np.column_stack([x, y, 0.2 * x + 1])), tmp_path / "a.las")
+    stream()
+    assert segment(tmp_path / "a.las", tmp_path / "out") == 0
+    assert (petiole.read(tmp_path / "out/a.las").fields["wood_class"] == GROUND).all()
+    assert rows(tmp_path / "out/plants.csv")[0]["flags"] == "no_plant"
+
+
+@pytest.mark.parametrize("name", ["a.las", "a.laz"])
+def test_a_header_that_claims_too_many_points_is_refused_before_any_is_read(tmp_path, name):
+    path = surveyed(tmp_path / name)
+    with path.open("rb+") as file:
+        file.seek(247)
+        file.write(struct.pack("<Q", 10**12))
+    with pytest.raises(FileError, match="promises 1,000,000,000,000 points"):
+        LasStream(path, 1000)
+    assert segment(path, tmp_path / "out") == 1
+    assert "promises" in rows(tmp_path / "out/plants.csv")[0]["error"]
+
+
+def test_damage_that_shows_only_on_reading_fails_the_file_and_leaves_nothing(tmp_path, stream):
+    path = surveyed(tmp_path / "a.laz")
+    with path.open("rb+") as file:
+        file.seek(247)
+        file.write(struct.pack("<Q", 40_000))
+    stream()
+    assert segment(path, tmp_path / "out") == 1
+    assert "truncated or damaged" in rows(tmp_path / "out/plants.csv")[0]["error"]
+    assert not [*(tmp_path / "out").rglob("*.laz"), *(tmp_path / "out").rglob("*.points")]
