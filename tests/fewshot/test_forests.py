@@ -82,3 +82,14 @@ def test_evaluate_reads_the_classes_of_trees_and_leaves_out_wood_or_leaf(tmp_pat
     assert list(results[0]["classes"]["iou"]) == ["wood", "leaf", "ground"]
     assert (results[0]["points"], results[0]["unlabelled_share"]) == (len(cloud) - 1000, 0)
     assert results[0]["classes"]["iou"]["ground"] > 0.9
+
+
+def test_a_fitted_model_gives_the_same_labels_in_tiles(tmp_path, monkeypatch):
+    petiole.fit(tree(ground=False), "1=leaf,2=wood", tmp_path / "swapped", encoder="wood")
+    trees = [tree(seed).xyz + np.array([8, 0, 1.2]) * seed for seed in range(3)]
+    petiole.write(Cloud(np.vstack(trees)), tmp_path / "plot.laz")
+    whole = petiole.segment(tmp_path / "plot.laz", tmp_path / "swapped").labels
+    monkeypatch.setattr("petiole.batch.plots.MOST_IN_MEMORY", 1000)
+    assert run("segment", tmp_path / "plot.laz", "-o", tmp_path / "out", "--model", tmp_path / "swapped") == 0
+    tiled = petiole.read(tmp_path / "out/plot.laz").fields["wood_class"]
+    assert np.mean(tiled == whole) > 0.99 and set(tiled) == {WOOD, LEAF, GROUND}

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
 from petiole.io import read
+from petiole.io.inputs import find_inputs
 from petiole.simulation.parts import Organ, area_vectors
 from petiole.simulation.trees.bodies import build
 from petiole.simulation.trees.forms import FORMS, Grown
@@ -38,7 +39,7 @@ def test_sums_along_a_skeleton_are_those_of_walking_it(seed, count):
     assert np.allclose(tree.xyz, xyz) and np.allclose(tree.carried, carried)
 
 
-@pytest.mark.parametrize("name", [n for n, f in FORMS.items() if n != "wyevine"])
+@pytest.mark.parametrize("name", FORMS)
 def test_a_tree_has_the_sizes_that_its_record_states(name):
     form = FORMS[name]
     if isinstance(form.scaffold, Grown):
@@ -99,12 +100,13 @@ def test_a_plot_s_trees_stand_on_its_ground_where_the_table_says(tmp_path, capfd
     assert run("simulate", "-o", tmp_path, "-n", 1, *options) == 0
     assert "Weber" not in capfd.readouterr().out
     cloud, trees = read(tmp_path / "sapling_00000.laz"), pl.read_csv(tmp_path / "truth/trees.csv")
+    assert [item.path.name for item in find_inputs([tmp_path])] == ["sapling_00000.laz"]
     classes, plants = cloud.fields["true_class"], cloud.fields["true_plant"]
     assert trees["plant_id"].to_list() == [1, 2, 3] and set(plants[classes == TreeClass.GROUND]) == {0}
-    feet = trees.select("x", "y", "z").to_numpy()
+    feet = trees.select("foot_x", "foot_y", "foot_z").to_numpy()
     assert KDTree(cloud.xyz[classes == TreeClass.GROUND]).query(feet)[0].max() < 0.3
     for tree in trees.iter_rows(named=True):
-        assert 0.6 < (cloud.xyz[plants == tree["plant_id"], 2].max() - tree["z"]) / tree["height"] < 1.05
+        assert 0.6 < (cloud.xyz[plants == tree["plant_id"], 2].max() - tree["foot_z"]) / tree["height"] < 1.05
 
     assert run("simulate", "-o", tmp_path, "-n", 1, *options) == 0
     assert "0 new, 1 already there" in capfd.readouterr().out
@@ -121,6 +123,7 @@ def test_a_plot_s_trees_stand_on_its_ground_where_the_table_says(tmp_path, capfd
         ("--trees --surroundings pot", "choose from none, terrain"),
         ("--trees --spacing 5", "from 0.005 to 0.1"),
         ("--trees --spacing 0.02 --points 5000", "not both"),
+        ("--species oak --plants 9 --spacing 0.005 --foliage on --positions 2", "raise it"),
         ("--foliage off", "add --trees"),
         ("--trees --photos", "--photos"),
     ],

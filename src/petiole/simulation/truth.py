@@ -38,9 +38,9 @@ class TreeTruth(BaseModel):
 
     plant_id: int
     species: str
-    x: float
-    y: float
-    z: float
+    foot_x: float
+    foot_y: float
+    foot_z: float
     height: float
     diameter: float
     leaf_area: float

@@ -26,6 +26,7 @@ _FOLIAGE = ("on", "off")
 _PLOT_CHANCE = 0.14
 _EVEN_CHANCE = 0.3
 _OVERSAMPLING = 2.5
+_MOST_EVENED = int(POINT_LIMITS[1] / _OVERSAMPLING)
 
 
 class TreeClass(IntEnum):
@@ -101,7 +102,7 @@ def simulate_trees(seed: int, index: int = 0, choices: TreeChoices | None = None
     scene = stand(rng, species, leaf_off, setting == "terrain")
 
     positions = choices.positions or int(rng.choice(6, p=[0.06, 0.08, 0.14, 0.22, 0.25, 0.25])) + 1
-    even = bool(choices.spacing) or rng.random() < _EVEN_CHANCE
+    even = bool(choices.spacing) or (rng.random() < _EVEN_CHANCE and (choices.points or 0) <= _MOST_EVENED)
     falloff = rng.uniform(0, 1) if even or len(species) > 1 else min(2, rng.uniform(0.3, 2.6))
     survey = Survey(rng, scene, positions, falloff)
     count = choices.points or _usual_points(rng, len(species))
@@ -149,8 +150,8 @@ def _evened(survey: Survey, count: int, spacing: float | None) -> tuple[np.ndarr
     """A scan thinned to a point in each voxel: of this size, or else of the size that leaves ``count``."""
     if spacing:
         count = max(POINT_LIMITS[0], int(survey.seen_area / spacing**2))
-        if count > POINT_LIMITS[1]:
-            raise UsageError(f"--spacing {spacing} would give over {POINT_LIMITS[1]:,} points: raise it")
+        if count > _MOST_EVENED:
+            raise UsageError(f"--spacing {spacing} would give a scan over {_MOST_EVENED:,} points: raise it")
     xyz, returns, _ = _thinned(survey, int(_OVERSAMPLING * count))
     size = spacing or size_for_count(xyz, count, 1e-4)
     repeated = np.ones(len(xyz), bool)

@@ -56,13 +56,17 @@ def stand(rng: np.random.Generator, species: Sequence[str], leaf_off: float, gro
             tree, scale = build(rng, form, tall, form.bare <= leaf_off, detail), 1.0
             built.append((name, tree))
         parts += _planted(rng, tree, foot, scale, plant)
-        sizes = {"height": tree.height * scale, "diameter": tree.diameter * scale}
-        x, y, z = foot
-        truths.append(
-            TreeTruth(
-                plant_id=plant, species=name, x=x, y=y, z=z, leaf_area=tree.leaf_area * scale**2, **sizes
-            )
+        truth = TreeTruth(
+            plant_id=plant,
+            species=name,
+            foot_x=foot[0],
+            foot_y=foot[1],
+            foot_z=foot[2],
+            height=tree.height * scale,
+            diameter=tree.diameter * scale,
+            leaf_area=tree.leaf_area * scale**2,
         )
+        truths.append(truth)
     if ground:
         x, y = np.meshgrid(*terrain.grid, indexing="ij")
         parts.append(Part(triangulate(np.dstack([x, y, terrain.values])).astype(np.float32), Organ.SOIL))
@@ -119,7 +123,8 @@ def _undergrowth(
     for start in scattered(0.012 * rng.random()):
         line = start + np.linspace(0, rng.uniform(1, 6), 6)[:, None] * heading(rng.uniform(0, 2 * np.pi), 0.0)
         line, radius = line.clip(-half_width, half_width), between(rng, (0.03, 0.2))
-        line[:, 2] = np.linspace(*terrain(line[[0, -1], :2]), len(line)) + radius
+        first, last = terrain(line[[0, -1], :2])
+        line[:, 2] = np.linspace(first, last, len(line)) + radius
         parts.append(Part(pipe(line, radius).astype(np.float32), Organ.STEM))
     if leafy:
         herbs = scattered(40 * rng.random() ** 2)
