@@ -8,7 +8,7 @@ from pathlib import Path
 
 from petiole.io import READABLE
 
-OWN_TABLES = frozenset({"plants.csv", "leaves.csv", "growth.csv", "tracks.csv"})
+OWN_TABLES = frozenset({"plants.csv", "leaves.csv", "growth.csv", "tracks.csv", "trees.csv"})
 _OWN_FIRST_TITLE = re.compile(rb"\W*(file|scan|track_id)\b")
 
 
