@@ -23,7 +23,7 @@ _SAMPLE = 100_000
 _SETTLING = 0.6
 _ENOUGH = 0.01
 _SUREST = 0.98
-_SAME, _APART = 0.7, 0.7
+_SAME, _APART = 1.5, 0.75
 _REACH = 4.0
 
 
@@ -43,6 +43,7 @@ def gather(
     leafy = sketch.per_node(sketch.probabilities[:, LEAF]) > 0.5
     leaves = sketch.organs(leafy, sketch.links)
     doubt = _doubt(sketch, leafy, leaves)
+    leaves[leafy & (leaves == 0)] = leaves.max() + 1
     heard: list[Testimony] = []
     while waiting and len(heard) < MOST_VIEWS:
         progress("Masks", len(heard), MOST_VIEWS)
