@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import socket
 import sys
 import threading
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from commands import measure, results, rows, run, scan
+from commands import TRUE_LABELS, measure, results, rows, run, scan
 
 from petiole.batch import Segment, plan_batch, run_batch
 from petiole.errors import PetioleError, UsageError
@@ -110,6 +111,25 @@ def test_a_run_waits_for_workers_and_says_so_but_not_for_a_scheduler_that_is_gon
         ):
             list(workers.map(abs, [1]))
     assert len(said) == 1 and "no workers" in said[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
+def test_the_slurm_recipe_gets_its_workers_and_gives_them_back(monkeypatch):
+    """Stand-ins for two of Slurm's commands run each job's script here."""
+    commands = {
+        "sbatch": 'setsid bash -c "$(cat "$1")" >job.log 2>&1 & echo $!',
+        "scancel": "kill -- -$1; touch ended",
+    }
+    for name, line in commands.items():
+        Path(name).write_text(f"#!/bin/bash\n{line}\n")
+        Path(name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
+    recipe = runpy.run_path(str(Path(__file__).parents[2] / "recipes/slurm/segment.py"))["run"]
+    recipe.__globals__.update(CORES=1, MOST_JOBS=1)
+    recipe.__globals__["SETTINGS"]["interface"] = "lo"
+    assert recipe(["traits", str(scan("a.ply")), "-o", "out", *TRUE_LABELS]) == 0
+    assert rows("out/leaves.csv") and Path("ended").exists()
+    assert "tls://127.0.0.1" in Path("job.log").read_text()
 
 
 def test_an_address_without_a_scheduler_is_wrong_usage(monkeypatch):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from commands import column, plant, rows, run, scan
+from commands import column, plant, results, rows, run, scan
 
 import petiole
 
@@ -73,7 +73,11 @@ def test_a_correction_is_measured_in_place_and_survives_another_run(capsys):
     assert column("out/plants.csv", "file") == ["a.ply"]
     assert {int(cell) for cell in column("out/leaves.csv", "leaflet_id")} == set(fields["leaflet_id"]) - {0}
 
+    measured = results("out")
     assert run("segment", "a.ply", "-o", "out") == 0
+    assert results("out") == measured
+
+    assert run("segment", "a.ply", "-o", "out", "--up", "z") == 0
     assert Path("out/a.ply.bak").read_bytes() == corrected
     assert "kept as a.ply.bak" in capsys.readouterr().err
 

@@ -50,3 +50,11 @@ def test_notes_nested_without_end_are_refused(tmp_path):
     notes = b"comment petiole_fields " + b"[" * 50_000 + b"\n"
     path.write_bytes(path.read_bytes().replace(b"element vertex", notes + b"element vertex"))
     assert "notes on its fields are damaged" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.ply", "ply\rformat ascii 1.0\r"), ("a.pcd", "FIELDS x y z\rDATA ascii\r1 2 3\r")]
+)
+def test_line_ends_of_an_old_mac_are_named(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    assert "carriage return" in refusal(tmp_path / name)

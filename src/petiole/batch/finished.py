@@ -18,23 +18,26 @@ def find_finished(
     jobs: Sequence[Job], earlier: Sequence[Record], folder: ResultsFolder, task: Task, run: dict[str, Any]
 ) -> dict[str, Record]:
     """The records that these jobs would only make again, by name. Files are compared by content."""
-    recipe = _recipe(run)
-    alike = {record.file: record for record in earlier if not record.error and _recipe(record.run) == recipe}
+    recipe, done = _recipe(run), {record.file: record for record in earlier if not record.error}
 
     def is_finished(job: Job) -> bool:
-        record = alike.get(job.file)
+        record = done.get(job.file)
         if not record or (job.replaces, job.output) != (record.file, record.output):
             return False
+        maker, source, output = record.run, record.sha256, record.output_sha256
+        if task.writes and record.origin:  # The output was measured again, perhaps with corrections.
+            maker, source, output = record.origin["run"], record.origin["sha256"], record.sha256
+        if _recipe(maker) != recipe:
+            return False
         if task.writes:
-            output = digest_if_readable(digest, folder.path / str(job.output))
-            as_left = output is not None and output == record.output_sha256
+            as_left = bool(output) and output == digest_if_readable(digest, folder.path / str(job.output))
         else:
             as_left = all(record.names.get(field) == names for field, names in job.names.items())
-        return as_left and digest_if_readable(task.digest, job.path) == record.sha256
+        return as_left and digest_if_readable(task.digest, job.path) == source
 
     with ThreadPoolExecutor(threads()) as pool:
         verdicts = list(pool.map(is_finished, jobs))
-    return {job.file: alike[job.file] for job, verdict in zip(jobs, verdicts, strict=True) if verdict}
+    return {job.file: done[job.file] for job, verdict in zip(jobs, verdicts, strict=True) if verdict}
 
 
 def _recipe(run: dict[str, Any]) -> object:

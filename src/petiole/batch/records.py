@@ -31,6 +31,7 @@ class Record:
         classes: The value, name and colour of each class.
         metadata: The user's own values, by title.
         names: The labelled cloud's `Cloud.classes`, which text cannot hold and an editor may drop.
+        origin: The ``run`` that wrote the output and the ``sha256`` of its scan, if a later run made this.
     """
 
     file: str
@@ -47,6 +48,7 @@ class Record:
     metadata: dict[str, str] = field(default_factory=dict)
     output_sha256: str | None = None
     names: ClassNames = field(default_factory=dict)
+    origin: Row | None = None
 
     @property
     def status(self) -> str:

@@ -119,12 +119,20 @@ class _Keeper:
         elif job.supersedes:
             self._warn(self.plan.folder.remove(job.supersedes))
         if not outcome.output_sha256 and job.replaces and (old := self.plan.folder.record(job.replaces)):
-            outcome = replace(outcome, names={**old.names, **outcome.names})  # Its earlier output stands.
+            # Its earlier output stands, and so does what is known of that.
+            origin = {"run": old.run, "sha256": old.sha256} if old.output_sha256 else old.origin
+            outcome = replace(outcome, names={**old.names, **outcome.names}, origin=origin)
         self.keep(job, outcome)
 
     def keep(self, job: Job, record: Record) -> None:
         plan = self.plan
-        record = replace(record, source=job.source, run=plan.run, metadata=plan.metadata.get(job.file, {}))
+        corrected = plan.task.writes and record.origin and not record.error  # Its rows are not this model's.
+        record = replace(
+            record,
+            source=job.source,
+            run=record.run if corrected else plan.run,
+            metadata=plan.metadata.get(job.file, {}),
+        )
         plan.folder.keep(record)
         if job.replaces and job.replaces != job.file and all(job.replaces != j.file for j in plan.jobs):
             plan.folder.forget(job.replaces)

@@ -14,7 +14,7 @@ from petiole.io import ply_body
 from petiole.io.fields import pop_coordinates, unused_name, with_usual_names
 from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly
-from petiole.io.ply_header import Element, Property
+from petiole.io.ply_header import CR_ALONE, Element, Property
 
 _PADDING = "#$%&~~"  # How pypcd4's name for the filler field "_" starts.
 _BEST_LZF_RATIO = 90
@@ -40,6 +40,8 @@ def _read_header(file: BinaryIO) -> MetaData:
         if lines[-1].startswith("DATA"):
             break
     else:
+        if lines and "\rDATA" in lines[0]:
+            raise FileError(CR_ALONE)
         raise FileError("not a PCD file, or truncated: no DATA line ends its header")
     # Older files may lack COUNT, and differ in nothing else that matters here.
     names = next((line.split()[1:] for line in lines if line.startswith("FIELDS")), [])

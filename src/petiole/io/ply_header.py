@@ -17,6 +17,7 @@ TYPE_NAMES = {
 _TYPES = {name: name for name in (*TYPE_NAMES, "int64", "uint64")} | {v: k for k, v in TYPE_NAMES.items()}
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _LONGEST_LINE = 1 << 16
+CR_ALONE = "its lines end in a carriage return alone; save it with Unix or Windows line ends"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class Header:
 
 def read_header(file: BinaryIO) -> Header:
     """Parse the header, leaving the file at the first byte after it."""
-    if file.readline(_LONGEST_LINE).removeprefix(BOM_UTF8).strip().lower() != b"ply":
+    first = file.readline(_LONGEST_LINE).removeprefix(BOM_UTF8).strip().lower()
+    if first.startswith(b"ply\r"):
+        raise FileError(CR_ALONE)
+    if first != b"ply":
         raise FileError("not a PLY file: its first line is not 'ply'")
     header = Header()
     while raw := file.readline(_LONGEST_LINE):
