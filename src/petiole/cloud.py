@@ -51,7 +51,8 @@ class Cloud:
     @property
     def measured(self) -> np.ndarray:
         """(N,) bool: the points that have a real position."""
-        finite = np.asarray(np.isfinite(self.xyz).all(axis=1))
+        x, y, z = np.isfinite(self.xyz).T
+        finite = np.asarray(x & y & z)
         return finite if self.missed is None else finite & ~self.missed
 
     def with_fields(self, fields: Mapping[str, np.ndarray]) -> "Cloud":

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import components
-from petiole.geometry.voxels import group_sums, voxelise
+from petiole.geometry.voxels import group_sums, transformed, voxelise
+from petiole.threads import in_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,43 +20,72 @@ class Frame:
 
     @classmethod
     def of(cls, xyz: np.ndarray) -> "Frame":
-        origin = xyz.mean(axis=0)
-        centred = xyz - origin
-        variances, axes = np.linalg.eigh(centred.T @ centred / len(xyz))
-        along = centred @ axes
-        skew = np.einsum("ni,ni,ni->i", along, along, along)
+        origin = np.array([column.mean() for column in xyz.T])
+
+        def centred(block: slice) -> np.ndarray:
+            return np.subtract(xyz[block].T, origin[:, None], order="C")
+
+        scatter = in_blocks(lambda block: np.einsum("in,jn->ij", *2 * [centred(block)]), len(xyz))
+        variances, axes = np.linalg.eigh(np.sum(scatter, axis=0) / len(xyz))
+        cubes = in_blocks(
+            lambda block: np.einsum("in,in,in->i", *3 * [np.einsum("ij,in->jn", axes, centred(block))]),
+            len(xyz),
+        )
+        skew = np.sum(cubes, axis=0)
         return cls(origin, axes * np.where(skew < 0, -1, 1), float(np.sqrt(variances.sum())))
 
     def apply(self, xyz: np.ndarray) -> np.ndarray:
         """(N, 3) coordinates that are the same for any units, position and orientation of the cloud."""
-        return np.asarray((xyz - self.origin) @ (self.axes / self.scale))
+        return transformed(xyz, self.origin, self.axes / self.scale)
+
+
+def selected(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The values in these rising rows. If that is all of them, they are not copied."""
+    return values if len(rows) == len(values) else values.take(rows, axis=0)
 
 
 def distinct_points(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (D,) rows where a position first occurs, and the (N,) index into them of every row."""
+    hashes = np.concatenate(in_blocks(lambda block: _hashes(xyz[block]), len(xyz)))
+    # Sorting hashes that end in their rows is many times quicker than sorting points, and finds the suspects.
+    row_bits, rows = len(xyz).bit_length(), np.arange(len(xyz))
+    packed = hashes >> row_bits << row_bits | rows
+    packed.sort()
+    alike = np.flatnonzero((packed[1:] ^ packed[:-1]) >> row_bits == 0)
+    suspects = np.zeros(len(xyz), bool)
+    suspects[packed[np.append(alike, alike + 1)] & ((1 << row_bits) - 1)] = True
+    _, first, inverse = np.unique(hashes[suspects], return_index=True, return_inverse=True)
+    if len(first) == len(inverse):
+        return rows, rows
+    originals, kept = rows[suspects][first], ~suspects
+    kept[originals] = True
+    places = np.cumsum(kept) - 1
+    places[suspects] = places[originals[inverse]]
+    return np.flatnonzero(kept), places
+
+
+def _hashes(xyz: np.ndarray) -> np.ndarray:
     keys = np.zeros(len(xyz), np.uint64)
-    for column in xyz.T:  # Sorting one 64-bit hash is many times quicker than sorting rows.
-        keys = (keys ^ (column + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    for column in xyz.T:
+        keys ^= (column + 0.0).view(np.uint64)
+        keys ^= keys >> np.uint64(32)  # Coordinates from float32 have nothing in their low bits.
+        keys *= np.uint64(0x9E3779B97F4A7C15)
         keys ^= keys >> np.uint64(29)
-    ordered = np.sort(keys)
-    if (ordered[1:] != ordered[:-1]).all():
-        return np.arange(len(xyz)), np.arange(len(xyz))
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    rows = np.sort(first)
-    return rows, np.searchsorted(rows, first)[inverse]
+    return keys.view(np.int64)
 
 
 def far_strays(xyz: np.ndarray) -> np.ndarray:
     """(N,) bool: specks and thin haze well apart from the subject, and small clumps very far from it."""
-    sample = xyz[:: max(1, len(xyz) // 100_000)]
+    sample = slice(None, None, max(1, len(xyz) // 100_000))
     with np.errstate(over="ignore"):  # Scanners mark misses with huge numbers.
-        centred = xyz - np.median(sample, axis=0)
-        distance = np.sqrt(np.einsum("ni,ni->n", centred, centred))
-    reach = np.quantile(distance, 0.75, method="lower")
+        centred = np.subtract(xyz.T, np.median(xyz[sample], axis=0)[:, None], order="C")
+        distance = np.sqrt(np.einsum("in,in->n", centred, centred))
+    reach = np.quantile(distance[sample], 0.75, method="lower")
     strays = np.asarray(distance > 1e4 * reach)
     if not 0 < reach < np.inf:
         return strays
-    cells = voxelise(centred[~strays] / reach, 0.25)
+    centred = centred.compress(~strays, axis=1) if strays.any() else centred
+    cells = voxelise(np.divide(centred, reach, out=centred).T, 0.25)
     groups = components(len(cells), KDTree(cells.centres).query_pairs(0.75, output_type="ndarray").T)
     points = np.bincount(groups, cells.counts)
     away = np.linalg.norm(group_sums(groups, cells.centres, cells.counts), axis=1) / points

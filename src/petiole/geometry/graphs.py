@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from petiole.geometry.voxels import group_sums, voxelise
+from petiole.geometry.voxels import bounds, group_sums, voxelise
 
 
 def subsample(count: int, limit: int) -> np.ndarray:
@@ -34,7 +34,7 @@ def group_means(values: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 def thin(xyz: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, float]:
     """The centroids of up to about ``count`` cells, each point's cell, and the cells' size."""
-    corner = xyz.min(axis=0)
+    corner = bounds(xyz)[0]
     xyz = xyz - corner
     size = float(xyz.max() / np.sqrt(count)) or 1.0
     sample = xyz[subsample(len(xyz), 8 * count)]

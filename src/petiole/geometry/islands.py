@@ -4,10 +4,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import components, group_means
+from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import near_pairs
-from petiole.geometry.voxels import rms_radius
+from petiole.geometry.voxels import rms_radius, voxelise
 
-_SAMPLE = 100_000
+_SAMPLE = 40_000
 _PROBES = 500
 _GAP = 0.5
 
@@ -20,14 +21,19 @@ def find_islands(xyz: np.ndarray, fewest: int) -> np.ndarray:
     """
     share = min(1, _SAMPLE / len(xyz))
     sample = xyz if share == 1 else xyz[np.random.default_rng(0).random(len(xyz)) < share]
-    groups = components(len(sample), near_pairs(KDTree(sample)).T)
+    groups = components(len(sample), near_pairs(quick_tree(sample)).T)
     large = np.flatnonzero(np.bincount(groups) >= max(fewest * share, 30))
     if len(large) < 2:
         return np.zeros(len(xyz), int)
     members = np.isin(groups, large)
     sample, groups = sample[members], np.searchsorted(large, groups[members])
     islands = components(len(large), _close_groups(sample, groups).T)[groups]
-    return islands[KDTree(sample).query(xyz, eps=0.5)[1]] if islands.any() else np.zeros(len(xyz), int)
+    if not islands.any():
+        return np.zeros(len(xyz), int)
+    # Any gap is wider than these cells, so each goes whole to its nearest island.
+    radii = sorted(rms_radius(sample[islands == island]) for island in range(islands.max() + 1))
+    cells = voxelise(xyz, _GAP * radii[1] / 4)
+    return islands[quick_tree(sample).query(cells.centres)[1]][cells.inverse]
 
 
 def _close_groups(xyz: np.ndarray, groups: np.ndarray) -> np.ndarray:

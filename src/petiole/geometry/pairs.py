@@ -3,13 +3,15 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.threads import thread_count
+
 _NEAR = 10
 _JUMPS = (2.0, 24.0)
 
 
 def near_pairs(tree: KDTree) -> np.ndarray:
     """(P, 2) pairs of points of which one is among the other's nearest, each pair once."""
-    others = tree.query(tree.data, np.arange(2, _NEAR + 2))[1]
+    others = tree.query(tree.data, np.arange(2, _NEAR + 2), workers=thread_count())[1]
     first, second = np.repeat(np.arange(tree.n), _NEAR), others.ravel()
     keys = np.minimum(first, second) * tree.n + np.maximum(first, second)
     keys = np.sort(keys[second < tree.n])  # Several times quicker than np.unique, which hashes.
@@ -24,5 +26,5 @@ def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator) -> n
     direction = rng.normal(size=(len(anchors), 3))
     low, high = np.log(_JUMPS)
     length = np.exp(rng.uniform(low, high, len(anchors))) / np.linalg.norm(direction, axis=1)
-    others = tree.query(tree.data[anchors] + direction * length[:, None], eps=0.5)[1]
+    others = tree.query(tree.data[anchors] + direction * length[:, None], eps=0.5, workers=thread_count())[1]
     return np.stack([anchors, others], axis=1)[anchors != others]

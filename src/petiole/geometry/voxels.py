@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.threads import in_blocks
+from petiole.threads import BLOCK, in_blocks, in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +32,11 @@ def voxelise(xyz: np.ndarray, size: float, weights: np.ndarray | None = None) ->
 
 def group_sums(groups: np.ndarray, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """(G, C) sums of the rows of (N, C) `values` within each of the (N,) `groups`."""
-    columns = values.T if weights is None else values.T * weights
-    return np.stack([np.bincount(groups, column) for column in columns], axis=1)
+
+    def total(column: np.ndarray) -> np.ndarray:
+        return np.bincount(groups, column if weights is None else column * weights)
+
+    return np.stack(list((in_threads if len(groups) > BLOCK else map)(total, values.T)), axis=1)
 
 
 def ranks(keys: np.ndarray) -> np.ndarray:
@@ -91,8 +94,9 @@ def size_for_count(xyz: np.ndarray, count: int, smallest: float) -> float:
 def point_spacing(xyz: np.ndarray) -> float:
     """The side of the square of surface that a typical point has to itself."""
     kept = xyz if len(xyz) <= 200_000 else xyz[np.random.default_rng(0).choice(len(xyz), 200_000, False)]
+    tree = KDTree(kept, leafsize=64, balanced_tree=False, compact_nodes=False)
     probes = kept[:: max(1, len(kept) // 4000)]
-    return float(np.median(local_spacing(KDTree(kept), probes)) * np.sqrt(len(kept) / len(xyz)))
+    return float(np.median(local_spacing(tree, probes)) * np.sqrt(len(kept) / len(xyz)))
 
 
 def local_spacing(tree: KDTree, probes: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from petiole.geometry.crops import nearest_crop
+from petiole.geometry.graphs import subsample
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
 from petiole.segmentation.predictor import Prediction, Predictor
 
@@ -21,6 +22,8 @@ _SAMPLES = 4
 _ROUNDS = 5
 _ENOUGH = 20
 _SETTLED = 1.5
+_FEWEST_POINTS = 200_000
+_POINTS_PER_VOXEL = 16  # More would hardly move a voxel's centre.
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,16 @@ def choose_voxel(predictor: Predictor, xyz: np.ndarray) -> float:
 
 def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
     """Look at (N, 3) distinct points, first as a whole and then ever closer."""
-    finest = FINEST * point_spacing(xyz)
+    spacing = point_spacing(xyz)
+    finest = FINEST * spacing
     if "instances" not in predictor.spec.taught:
         return Survey(size_for_count(xyz, predictor.spec.geometry.leafless_voxels, finest))
     overview = size_for_count(xyz[:: max(1, len(xyz) // 200_000)], _OVERVIEW, finest)
     voxel, foliage, found = overview, xyz[:0], Survey(overview)
     for _ in range(_ROUNDS):
-        sample, prediction = _sample(predictor, voxelise(xyz, voxel).centres / voxel, foliage / voxel)
+        enough = max(_FEWEST_POINTS, int(_POINTS_PER_VOXEL * len(xyz) * (spacing / voxel) ** 2))
+        centres = voxelise(xyz[subsample(len(xyz), enough)] if 2 * enough < len(xyz) else xyz, voxel).centres
+        sample, prediction = _sample(predictor, centres / voxel, foliage / voxel)
         leaf, stem = (predictor.class_mask(prediction.probabilities, name) for name in ("leaf", "stem"))
         if leaf.sum() < _ENOUGH:  # The plants may be too small to show among all the soil.
             if len(foliage) or voxel <= finest:

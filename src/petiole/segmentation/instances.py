@@ -8,9 +8,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import components, group_means
+from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.voxels import voxelise
 from petiole.segmentation.views import Views
+from petiole.threads import thread_count
 
 _BANDWIDTH = 0.25
 _SURE_LINK = 0.95
@@ -23,23 +25,22 @@ _JUMPS_PER_NODE = 3
 _REACH = 3.0
 
 
-def find_organs(views: Views, members: np.ndarray) -> np.ndarray:
-    """(N,) organ of each of the views' points that are `members` of a class; 0 for others and lone specks."""
-    sites = views.sites
-    counts = np.bincount(sites.inverse[members], minlength=len(sites))
-    used = np.flatnonzero(counts)
-    organs = np.zeros(len(sites), np.int32)
+def find_organs(views: Views, counts: np.ndarray) -> np.ndarray:
+    """(S,) organ of each site, given its (S,) `counts` of points of a class; 0 for none and lone specks."""
+    used, organs = np.flatnonzero(counts), np.zeros(len(counts), np.int32)
     if len(used):
-        nodes = voxelise(sites.centres[used], 1.0, counts[used]).centres
-        found = find_instances(views, nodes)
-        index = KDTree(nodes[found >= 0]).query(sites.centres[used], distance_upper_bound=_REACH)[1]
-        organs[used] = np.append(found[found >= 0] + 1, 0)[index]
-    return np.where(members, organs[sites.inverse], 0)
+        sites = views.sites.centres.take(used, axis=0)
+        nodes = voxelise(sites, 1.0, counts[used])
+        found = find_instances(views, nodes.centres) + 1
+        tree = quick_tree(nodes.centres[found > 0])
+        index = tree.query(sites, distance_upper_bound=_REACH, workers=thread_count())[1]
+        organs[used] = np.append(found[found > 0], 0)[index]
+    return organs
 
 
 def find_instances(views: Views, xyz: np.ndarray) -> np.ndarray:
     """(N,) organ of each of the (N, 3) voxel centres of one class, from 0; -1 for specks and scraps."""
-    tree = KDTree(xyz)
+    tree = quick_tree(xyz)
     near = near_pairs(tree)
     anchors = np.repeat(np.arange(len(xyz)), _JUMPS_PER_NODE)
     pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0))])
@@ -73,7 +74,7 @@ def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
     tree, ranks = KDTree(centres), np.arange(1, min(16, len(centres)) + 1)
     modes = centres
     for _ in range(6):
-        distance, index = tree.query(modes, ranks)
+        distance, index = tree.query(modes, ranks, workers=thread_count())
         weights = mass[index] * np.exp(-0.5 * (distance / widths[:, None]) ** 2)
         modes = np.einsum("nk,nkc->nc", weights, centres[index]) / weights.sum(axis=1, keepdims=True)
     distance, index = KDTree(modes).query(modes, ranks)
@@ -86,8 +87,9 @@ def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.
     ends, sums, counts = pieces[pairs], links, np.ones_like(links)
     while True:
         total = int(pieces.max()) + 1
-        apart = ends[:, 0] != ends[:, 1]
-        keys = ends[apart].min(axis=1).astype(np.int64) * total + ends[apart].max(axis=1)
+        first, second = ends.T
+        apart = first != second
+        keys = np.minimum(first, second)[apart].astype(np.int64) * total + np.maximum(first, second)[apart]
         keys, edge = np.unique(keys, return_inverse=True)
         ends = np.stack(np.divmod(keys, total), axis=1)
         sums, counts = np.bincount(edge, sums[apart]), np.bincount(edge, counts[apart])

@@ -1,16 +1,18 @@
 """Dividing a cloud into the parts that are labelled separately, each at its own granularity."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from petiole.errors import CloudError
-from petiole.geometry.cleaning import Frame
+from petiole.geometry.cleaning import Frame, selected
+from petiole.geometry.graphs import groups
 from petiole.geometry.islands import find_islands
 from petiole.geometry.voxels import point_spacing
 from petiole.segmentation.granularity import FINEST, Survey, survey
-from petiole.segmentation.predictor import Predictor
+from petiole.segmentation.predictor import Predictor, side_by_side
 
 _FEWEST_POINTS = 300
 _UNLIKE = 1.3
@@ -31,19 +33,25 @@ def divide(predictor: Predictor, xyz: np.ndarray, voxel: float | None) -> list[P
     everything = np.arange(len(xyz))
     if voxel is not None:
         return [_at_voxel(xyz, voxel)]
-    islands = find_islands(xyz - xyz.mean(axis=0), _FEWEST_POINTS)
-    if islands.any():
-        surveyed = [_surveyed(predictor, xyz, np.flatnonzero(islands == i)) for i in range(islands.max() + 1)]
-        plants = [part for part, seen in surveyed if seen.whole_plant]
-        voxels = [part.voxel * part.frame.scale for part in plants]
-        if plants and max(voxels) > _UNLIKE * min(voxels):
-            return _with_fragments(plants, xyz)
-    return [_surveyed(predictor, xyz, everything)[0]]
+
+    def surveyed(members: list[np.ndarray]) -> list[tuple[Part, Survey]]:
+        return list(side_by_side(partial(_surveyed, predictor, xyz), members))
+
+    islands = find_islands(xyz, _FEWEST_POINTS)
+    *lesser, largest = sorted(groups(islands + 1).values(), key=len) if islands.any() else [everything]
+    plants = [part for part, seen in surveyed(lesser) if seen.whole_plant]
+    if not plants:  # One plant beside mere fragments is not told apart from them.
+        return [_surveyed(predictor, xyz, everything)[0]]
+    (part, seen), (whole, _) = surveyed([largest, everything])
+    plants += [part] if seen.whole_plant else []
+    voxels = [part.voxel * part.frame.scale for part in plants]
+    return _with_fragments(plants, xyz) if max(voxels) > _UNLIKE * min(voxels) else [whole]
 
 
 def _surveyed(predictor: Predictor, xyz: np.ndarray, rows: np.ndarray) -> tuple[Part, Survey]:
-    frame = Frame.of(xyz[rows])
-    local = frame.apply(xyz[rows])
+    xyz = selected(xyz, rows)
+    frame = Frame.of(xyz)
+    local = frame.apply(xyz)
     seen = survey(predictor, local)
     return Part(rows, local, frame, seen.voxel), seen
 

@@ -127,9 +127,7 @@ def _label(
 
         fields = {name: values[rows] for name, values in cloud.fields.items()}
         xyz, up = cloud.xyz[rows] - part.frame.origin, up or choose_up(evidence)
-        probabilities, voxel = classify(
-            package, predictor, xyz, voxel, up=up, fields=fields, start=chosen
-        )
+        probabilities, voxel = classify(package, predictor, xyz, voxel, up=up, fields=fields, start=chosen)
         classes, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         # A head tells the points of one of the views' sites apart, so each is a site of its own.
         sites, seen_at = (

@@ -20,8 +20,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PAIRS_AT_ONCE = 16_384
-_CROP = 2  # The voxels that a crop answers for, in crops of the size that the network was trained on.
-_MARGIN = 12.0
+_CROP = 4  # The voxels that a crop answers for, in crops of the size that the network was trained on.
+_MARGIN = 8.0  # The context around them, in voxels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +66,9 @@ class Predictor:
         """Run the network on (M, 3) voxel centres, given in voxels."""
         return self.predict_each([xyz])[0]
 
-    def predict_each(
-        self, grids: Sequence[np.ndarray], crops: Sequence[Sequence[Crop]] | None = None
-    ) -> list[Prediction]:
-        """`predict` for several grids at once, each in its given `crops` if there are any."""
-        crops = crops or [list(cover(xyz, int(_CROP * self.spec.geometry.crop), _MARGIN)) for xyz in grids]
+    def predict_each(self, grids: Sequence[np.ndarray]) -> list[Prediction]:
+        """`predict` for several grids at once."""
+        crops = [list(cover(xyz, _CROP * self.spec.geometry.crop, _MARGIN)) for xyz in grids]
         inputs = (xyz[crop.index] for xyz, own in zip(grids, crops, strict=True) for crop in own)
         with closing(side_by_side(self._answer, inputs)) as answers:
             return [self._averaged(len(xyz), own, answers) for xyz, own in zip(grids, crops, strict=True)]

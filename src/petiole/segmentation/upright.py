@@ -65,7 +65,7 @@ def describe(xyz: np.ndarray, soil: np.ndarray, stem: np.ndarray, directions: np
     heights = points @ directions.T
     asides = np.sqrt(((points**2).sum(axis=1)[:, None] - heights**2).clip(0))
     low, high = np.quantile(heights, [0.003, 0.997], axis=0)
-    features = [heights.std(axis=0), (heights**3).mean(axis=0), low, high]
+    features = [heights.std(axis=0), (heights**2 * heights).mean(axis=0), low, high]
     for depth in (0.04, 0.2):
         for distance in (heights - low, high - heights):
             features += _layer(np.exp(-distance.clip(0) / depth), points, stem, directions)
@@ -102,7 +102,7 @@ def _organ(
     along = local @ directions.T
     outward = (local * points).sum(axis=1)[:, None] - along * heights
     flare = ((heights - heights.mean(axis=0)) * asides).mean(axis=0)
-    means = (heights, asides, along**2, along**4, 3 * along * outward)
+    means = (heights, asides, along**2, (along**2) ** 2, 3 * along * outward)
     return [np.ones(1), 3 * flare, *(values.mean(axis=0) for values in means)]
 
 
@@ -121,7 +121,7 @@ def _ground(ground: np.ndarray, heights: np.ndarray, directions: np.ndarray) -> 
     centre, along = ground.mean(axis=0), _local_axes(ground)[:, :, 0] @ directions.T
     above = (heights > np.quantile(ground @ directions.T, 0.9, axis=0)).mean(axis=0)
     bearing = directions @ centre / (np.linalg.norm(centre) + 0.1)
-    return [np.ones(1), bearing, above, (along**2).mean(axis=0), (along**8).mean(axis=0)]
+    return [np.ones(1), bearing, above, (along**2).mean(axis=0), (((along**2) ** 2) ** 2).mean(axis=0)]
 
 
 def _local_axes(points: np.ndarray) -> np.ndarray:

@@ -6,68 +6,114 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.hierarchy import blend
+from petiole.geometry.cleaning import selected
+from petiole.geometry.hierarchy import blend, quick_tree
 from petiole.geometry.rotations import random_rotation
-from petiole.geometry.voxels import point_spacing, voxelise
+from petiole.geometry.voxels import point_spacing, transformed, voxelise
+from petiole.segmentation.glance import glance_at_soil
 from petiole.segmentation.granularity import FINEST
 from petiole.segmentation.predictor import Prediction, Predictor
+from petiole.threads import in_threads, thread_count
 
 _SCALES = (1.0, 1.3, 0.8, 1.15, 0.9, 1.5)
 _VOXEL_BUDGET = 30_000
 _SITE = 0.5
+_SURE = 0.99
+_LARGE = 60_000  # Sites.
+_DENSE = 3  # Points to a site, at which even the finest view has enough of them.
+_ORIGIN = np.zeros(3)
 
 
 @dataclass(frozen=True, eq=False)
-class _View:
-    """A prediction on a grid turned by `rotation` and `scale` times as coarse; `tree` holds its centres."""
+class _Grid:
+    """A grid turned by `rotation` and `scale` times as coarse.
 
-    tree: KDTree
+    Attributes:
+        centres: (M, 3) of its voxels, along its own axes and in its own voxels.
+        tree: The same places in the frame of the sites.
+        inverse: (S,) the voxel of each site.
+    """
+
     scale: float
     rotation: np.ndarray
-    prediction: Prediction
+    centres: np.ndarray
+    tree: KDTree
+    inverse: np.ndarray
+
+    @classmethod
+    def of(cls, sites: np.ndarray, counts: np.ndarray, scale: float, seed: int) -> "_Grid":
+        rotation = random_rotation(np.random.default_rng(seed))
+        voxels = voxelise(transformed(sites, _ORIGIN, rotation), scale, counts)
+        tree = quick_tree(transformed(voxels.centres, _ORIGIN, rotation.T))
+        return cls(scale, rotation, voxels.centres / scale, tree, voxels.inverse)
+
+    def nearest(self, xyz: np.ndarray) -> np.ndarray:
+        """(N,) the voxel that is nearest to each of (N, 3) places."""
+        return np.asarray(self.tree.query(xyz, workers=thread_count())[1])
 
 
 class Views:
     """The network's averaged answers about (N, 3) points, given in units of the chosen voxel.
 
     A small cloud gets up to six views and a large one two. The points of each of the `sites`, which are
-    half a voxel wide, share their answers.
+    half a voxel wide, share their answers. In a large cloud, soil that is plain at a glance gets no view.
     """
 
     def __init__(self, predictor: Predictor, xyz: np.ndarray, count: int | None = None) -> None:
         self._predictor = predictor
-        self.sites, finest = voxelise(xyz, _SITE), FINEST * point_spacing(xyz)
-        self._views = [self._look(1.0, 0)]
+        self.sites = sites = voxelise(xyz, _SITE)
+        finest = FINEST * point_spacing(xyz) if len(xyz) < _DENSE * len(sites) else 0
+        self._glance = glance_at_soil(predictor, sites) if len(sites) > _LARGE else None
+        self._seen = np.arange(len(sites)) if self._glance is None else np.flatnonzero(self._glance.seen)
+        centres, counts = selected(sites.centres, self._seen), sites.counts[self._seen]
+        grids = [_Grid.of(centres, counts, 1.0, 0)]
         # Beside a few-shot head, the views only number the leaves.
         budget, fewest = (_VOXEL_BUDGET // 3, 1) if predictor.spec.few_shot else (_VOXEL_BUDGET, 2)
-        count = count or int(np.clip(budget // self._views[0].tree.n, fewest, len(_SCALES)))
-        self._views += [self._look(max(_SCALES[i], finest), i) for i in range(1, count)]
+        count = count or int(np.clip(budget // grids[0].tree.n, fewest, len(_SCALES)))
+        grids += in_threads(lambda i: _Grid.of(centres, counts, max(_SCALES[i], finest), i), range(1, count))
+        self._views = list(zip(grids, predictor.predict_each([grid.centres for grid in grids]), strict=True))
 
     @cached_property
     def probabilities(self) -> np.ndarray:
         """(S, K) class probabilities of the sites."""
-        xyz = self.sites.centres
-        total = np.zeros((len(xyz), len(self._predictor.spec.network_classes)), np.float32)
-        for view in self._views:
-            total += blend(view.tree, view.prediction.probabilities, xyz)
-        return total / len(self._views)
+
+        def of_view(view: tuple[_Grid, Prediction]) -> np.ndarray:
+            """A sure voxel answers for its sites. The others are blended from the voxels around them."""
+            grid, known = view[0], view[1].probabilities
+            found, unsure = known.take(grid.inverse, axis=0), (known.max(axis=1) < _SURE)[grid.inverse]
+            found[unsure] = blend(grid.tree, known, self.sites.centres[self._seen[unsure]])
+            return found
+
+        mean = np.asarray(sum(in_threads(of_view, self._views))) / len(self._views)
+        if self._glance is None:
+            return mean
+        probabilities, doubted = self._glance.probabilities.copy(), self._glance.doubted
+        probabilities[doubted] = mean[doubted[self._seen]]
+        return probabilities
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """(S,) the sites' likeliest classes, as indices."""
+        return np.asarray(self.probabilities.argmax(axis=1))
 
     def mask(self, name: str) -> np.ndarray:
         """(S,) bool: the sites of the class with this name."""
-        return self._predictor.class_mask(self.probabilities, name)
+        return (np.array(self._predictor.spec.network_classes) == name)[self.classes]
 
     def votes(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (N, 3) centroid and (N,) radius of the organ at each of (N, 3) places."""
         centroids, log_radius = np.zeros_like(xyz), np.zeros(len(xyz))
-        for view in self._views:
-            index = view.tree.query(xyz)[1]
-            centroids += view.tree.data[index] + view.scale * view.prediction.offset[index] @ view.rotation.T
-            log_radius += view.prediction.log_radius[index] + np.log(view.scale)
+        for grid, prediction in self._views:
+            index = grid.nearest(xyz)
+            centroids += grid.tree.data[index] + grid.scale * prediction.offset[index] @ grid.rotation.T
+            log_radius += prediction.log_radius[index] + np.log(grid.scale)
         return centroids / len(self._views), np.exp(log_radius / len(self._views))
 
     def links(self, xyz: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """(P,) probabilities that (P, 2) pairs of the (N, 3) places lie on the same organ."""
-        links = [self._predictor.links(v.prediction, v.tree.query(xyz)[1][pairs]) for v in self._views]
+        links = [
+            self._predictor.links(prediction, grid.nearest(xyz)[pairs]) for grid, prediction in self._views
+        ]
         return np.asarray(np.mean(links, axis=0))
 
     def up(self) -> np.ndarray:
@@ -75,13 +121,8 @@ class Views:
         total = np.zeros(3)
         if "up" not in self._predictor.spec.taught:
             return total
-        for view in self._views:
-            soil = self._predictor.class_mask(view.prediction.probabilities, "soil")
+        for grid, prediction in self._views:
+            soil = self._predictor.class_mask(prediction.probabilities, "soil")
             for part in (soil, ~soil):
-                total += view.prediction.up[part].sum(axis=0) @ view.rotation.T / (part.sum() + 300)
+                total += prediction.up[part].sum(axis=0) @ grid.rotation.T / (part.sum() + 300)
         return total / len(self._views)
-
-    def _look(self, scale: float, seed: int) -> _View:
-        rotation = random_rotation(np.random.default_rng(seed))
-        centres = voxelise(self.sites.centres @ rotation, scale, self.sites.counts).centres
-        return _View(KDTree(centres @ rotation.T), scale, rotation, self._predictor.predict(centres / scale))
