@@ -7,6 +7,7 @@ import numpy as np
 
 from petiole.geometry.graphs import subsample
 from petiole.geometry.voxels import rms_radius
+from petiole.photos.colours import is_green
 from petiole.photos.framing import Ball, share_in_frame
 from petiole.photos.fusion import surface_normals
 from petiole.photos.scene import Camera
@@ -36,16 +37,16 @@ class Plane:
     def is_level(self, up: np.ndarray) -> bool:
         return bool(self.normal @ up > _LEVEL)
 
-    def claims(self, xyz: np.ndarray, green: np.ndarray, cell: float) -> np.ndarray:
+    def claims(self, xyz: np.ndarray, colours: np.ndarray, cell: float) -> np.ndarray:
         """(N,) bool: the points on or behind it, but for leaves that touch it or hang past it."""
-        return np.asarray((self.heights(xyz) < 1.5 * cell) & (self.green | ~green))
+        return np.asarray((self.heights(xyz) < 1.5 * cell) & (self.green | ~is_green(colours, vivid=True)))
 
 
 def find_planes(
-    xyz: np.ndarray, green: np.ndarray, cell: float, cameras: Sequence[Camera], ball: Ball, up: np.ndarray
+    xyz: np.ndarray, colours: np.ndarray, cell: float, cameras: Sequence[Camera], ball: Ball, up: np.ndarray
 ) -> list[Plane]:
     """The backdrop among (N, 3) points that lie `cell` apart, from the outside in."""
-    normals, framed = surface_normals(xyz), share_in_frame(cameras, xyz)
+    green, normals, framed = is_green(colours, vivid=True), surface_normals(xyz), share_in_frame(cameras, xyz)
     centres = np.array([camera.centre for camera in cameras])
     fewest, planes = 0.01 * len(xyz), list[Plane]()
 
@@ -75,6 +76,6 @@ def find_planes(
         if not found:
             break
         planes.append(max(found, key=lambda one: one[0])[1])
-        rest = ~planes[-1].claims(xyz, green, cell)
-        xyz, green, normals, framed = xyz[rest], green[rest], normals[rest], framed[rest]
+        rest = ~planes[-1].claims(xyz, colours, cell)
+        xyz, colours, green, normals, framed = (of[rest] for of in (xyz, colours, green, normals, framed))
     return planes

@@ -58,14 +58,14 @@ def clean(
     cells = voxelise(xyz, cell)
     shades = group_means(colours, cells.inverse).astype(np.uint8)
     up = rough_up(cameras)
-    planes = find_planes(cells.centres, is_green(shades), cell, cameras, ball, up)
+    planes = find_planes(cells.centres, shades, cell, cameras, ball, up)
     floors = [plane for plane in planes if plane.is_level(up)]
     rotation = Rotation.align_vectors(_Z, floors[0].normal if floors else up)[0].as_matrix()
     turntable = _turntable(xyz, floors, cell, cameras, ball, rotation)
 
     free = np.ones(len(cells), bool)
     for plane in planes:
-        free &= ~plane.claims(cells.centres, is_green(shades), cell)
+        free &= ~plane.claims(cells.centres, shades, cell)
     at = _enough(np.flatnonzero(free))
     centres, framed = cells.centres[at] @ rotation.T, share_in_frame(cameras, cells.centres[at])
     leafy = find_foliage(centres, shades[at], framed)
@@ -76,18 +76,22 @@ def clean(
     rows, xyz, colours = rows[inside], xyz[inside] @ rotation.T, colours[inside]
     foliage = np.isin(cells.inverse[inside], at[leafy])
     potted = pot.holds(xyz, foliage, cell) if pot else np.zeros(len(xyz), bool)
-    gaps, around = KDTree(xyz).query(xyz, range(2, 14))
+    gaps = KDTree(xyz).query(xyz, range(2, 14))[0]
     sparseness = gaps.mean(axis=1)
     dense = sparseness < sparseness.mean() + 2 * sparseness.std()
     rim = outline_circle(xyz[potted & dense & (xyz[:, 2] > pot.top - 0.2 * pot.radius)]) if pot else None
 
-    backdrop = _backdrop_colours(views, points.xyz[rows])
-    pale = (commonness(colours, backdrop) > commonness(colours, colours[~potted]) + 1e-3) & ~is_green(colours)
+    pale = _pale(colours, _backdrop_colours(views, points.xyz[rows]), colours[~potted])
     if paper:
         kept = dense & ~pale & (xyz[:, 2] > (pot.top + cell if pot else -np.inf))
-    else:  # A pale patch is a flower or a variegation, and a sparse run of points is a stalk.
-        fringe = pale & ~potted & (pale[around].mean(axis=1) < 0.7)
-        kept = ~fringe & (gaps[:, 2] < 4 * np.median(gaps[:, 2]))
+    else:  # Pale points far from any leaf are a flower, and a sparse run of points is a stalk.
+        kept = gaps[:, 2] < 4 * np.median(gaps[:, 2])
+        if pot:  # What is left of the floor.
+            kept &= foliage | potted | (xyz[:, 2] > pot.top - 0.5 * pot.radius)
+        doubted = np.flatnonzero(pale & ~potted)
+        kept[doubted] &= np.isinf(
+            KDTree(xyz[foliage & ~pale]).query(xyz[doubted], distance_upper_bound=2.5 * cell)[0]
+        )
     _enough(np.flatnonzero(kept & ~potted))
     return Cleaned(
         rows[kept], potted[kept], rotation, np.array(turntable), np.array(2 * rim.radius if rim else np.nan)
@@ -114,6 +118,15 @@ def _turntable(
             if np.mean(share_in_frame(cameras, beyond) * searched) > 0.4:
                 return 2 * circle.radius
     return np.nan
+
+
+def _pale(colours: np.ndarray, backdrop: np.ndarray, plant: np.ndarray) -> np.ndarray:
+    """(N,) bool: the colours that are the backdrop's rather than the plant's, or mixed mostly from it."""
+    if not len(backdrop) or not len(plant):
+        return np.zeros(len(colours), bool)
+    behind, own = (np.linalg.norm(colours - np.median(of, axis=0), axis=1) for of in (backdrop, plant))
+    foreign = commonness(colours, backdrop) > commonness(colours, plant) + 1e-3
+    return np.asarray((foreign | (behind < own)) & ~is_green(colours, vivid=True))
 
 
 def _backdrop_colours(views: Sequence[View], xyz: np.ndarray) -> np.ndarray:

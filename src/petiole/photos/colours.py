@@ -6,10 +6,14 @@ import numpy as np
 _LEVELS = 12  # Of each channel, in a palette.
 
 
-def is_green(colours: np.ndarray) -> np.ndarray:
-    """(...) bool for (..., 3) uint8 RGB: yellow to blue-green. Terracotta and soil are redder than that."""
+def is_green(colours: np.ndarray, vivid: bool = False) -> np.ndarray:
+    """(...) bool for (..., 3) uint8 RGB: yellow to blue-green. Terracotta and soil are redder than that.
+
+    A white wall in the shade of leaves is green too, but not `vivid`.
+    """
     hue, saturation, value = cv2.cvtColor(colours.reshape(1, -1, 3), cv2.COLOR_RGB2HSV)[0].T
-    green = (hue >= 23) & (hue <= 88) & (saturation >= 50) & (saturation * value.astype(int) >= 8 * 255)
+    least = 100 if vivid else 50
+    green = (hue >= 23) & (hue <= 88) & (saturation >= least) & (saturation * value.astype(int) >= 40 * least)
     return np.asarray(green.reshape(colours.shape[:-1]))
 
 

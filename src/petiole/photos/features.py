@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
 SIZE = 1200  # The longest side at which features are found.
-_FOUND, KEPT, _SKIMMED = 8000, 3000, 600
-_PARTNERS = 7
+_FOUND, KEPT, _SKIMMED = 6000, 2000, 500
+_PARTNERS = 6
 _WITNESSES = 12
 _STILL_PIXELS = 1.5
 

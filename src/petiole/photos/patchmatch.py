@@ -160,6 +160,7 @@ def sweep(
     weights, centred = np.empty(_SAMPLES, np.float32), np.empty(_SAMPLES, np.float32)
     right, down = np.empty(_SAMPLES, np.float32), np.empty(_SAMPLES, np.float32)
     places, loaded = np.empty(_SAMPLES, np.uint32), np.empty(_SAMPLES, np.uint32)
+    matches = np.empty(len(sources), np.float32)
     samples = len(places) + min(turn, 0)  # Not a constant, or the loops are unrolled instead of vectorised.
     ahead_x, ahead_y = 1 - 2 * (turn % 2), 1 - 2 * ((turn + turn // 2) % 2)
     for visit in range(height * width):
@@ -173,6 +174,7 @@ def sweep(
             if variance > _FAINT:
                 break
         best, best_score, best_cost = (planes[y, x, 0], planes[y, x, 1], planes[y, x, 2]), np.inf, WORST
+        matches[:], worth_asking = WORST, f32(WORST * 3)
         for trial in range(_TRIALS):
             if trial > 4 and best_cost < search:
                 break
@@ -183,6 +185,8 @@ def sweep(
                 continue
             first = second = f32(WORST)
             for source in range(len(sources)):
+                if trial and matches[source] > worth_asking:
+                    continue
                 u, v, ux, uy, vx, vy = _warp(warps, source, x, y, plane, step)
                 reach_u, reach_v = _REACH * (abs(ux) + abs(uy)), _REACH * (abs(vx) + abs(vy))
                 inside = reach_u < u < sizes[source, 0] - 1 - reach_u
@@ -205,7 +209,13 @@ def sweep(
                 spread = (variance + f32(_NOISE)) * (max(squares - total * total, f32(0)) + f32(_NOISE))
                 cost = f32(1) - product / np.sqrt(spread) + f32(0.2) * abs(total) / (mean + f32(20))
                 first, second = min(first, cost), min(second, max(first, cost))
+                if not trial:
+                    matches[source] = cost
             cost = (first + second) / f32(2)
+            if (
+                not trial and cost < search
+            ):  # The plane is nearly right, so the sources that see it are known.
+                worth_asking = second
             if cost < best_score:
                 score = cost + _SMOOTHNESS * _roughness(planes, colour, x, y, plane, focal)
                 if score < best_score:

@@ -115,7 +115,7 @@ def _write_matches(
     options = pycolmap.TwoViewGeometryOptions(
         filter_stationary_matches=True, stationary_matches_max_error=1.5, detect_watermark=False
     )
-    options.ransac.mergedict({"random_seed": 0, "max_error": 2.5, "max_num_trials": 2000})
+    options.ransac.mergedict({"random_seed": 0, "max_error": 2.5, "max_num_trials": 700})
     vectors = [photo.vectors() for photo in photos]
 
     def verify(pair: tuple[int, int]) -> pycolmap.TwoViewGeometry:

@@ -12,7 +12,7 @@ from petiole.photos.framing import Ball
 from petiole.photos.patchmatch import WORST, pack, sweep
 from petiole.photos.scene import Camera, View
 
-_BUSY_PIXELS = 350_000  # Of a depth map, not counting blank ones.
+_BUSY_PIXELS = 280_000  # Of a depth map, not counting blank ones.
 # Each level: its coarseness, sources and sweeps, and the cost above which a pixel searches widely.
 _LEVELS = ((4, 6, 4, 0.0), (2, 4, 2, 0.15), (1, 4, 1, 0.3))
 _BEST_ANGLE = 14.0  # Degrees between two views.

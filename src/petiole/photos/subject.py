@@ -50,9 +50,10 @@ def find_subject(
     axis = np.median(own[:, :2], axis=0)
     reach = np.quantile(np.linalg.norm(own[:, :2] - axis, axis=1), 0.95)
     span = max(2 * reach, np.ptp(own[:, 2]))
-    means = group_means(np.column_stack([xyz, foliage, framed]), piece)
-    aside, leafy, in_frame = np.linalg.norm(means[:, :2] - axis, axis=1), means[:, 3] > 0.5, means[:, 4]
-    beneath = ~leafy & (aside < max(0.7 * reach, 0.15 * span)) & (means[:, 2] < means[main, 2]) & (sizes > 20)
+    columns = np.linalg.norm(xyz[:, :2] - axis, axis=1), xyz[:, 2], foliage, framed
+    aside, height, leafiness, in_frame = group_means(np.column_stack(columns), piece).T
+    leafy = leafiness > 0.5
+    beneath = ~leafy & (aside < max(reach, 0.25 * span)) & (height < height[main]) & (sizes > 20)
 
     lowest = np.full(len(sizes), np.inf)
     np.minimum.at(lowest, piece[~foliage], xyz[~foliage, 2])
@@ -61,11 +62,12 @@ def find_subject(
     neglected = (sizes > 0.1 * sizes[main]) & ((in_frame < 0.7 * in_frame[main]) | (aside > reach + span))
     rivals = np.flatnonzero((stands | neglected) & ~beneath & (np.arange(len(sizes)) != main))
 
+    loose = leafy & (sizes >= 8)  # Smaller ones are specks, unless they lie close.
     links, gaps = bridges(xyz, piece)
     ends = piece[links]
-    short = gaps < np.where(leafy[ends].any(axis=0), max(0.3 * span, 0.15 * ball.radius), 5 * cell)
+    short = gaps < np.where(loose[ends].any(axis=0), max(0.3 * span, 0.15 * ball.radius), 5 * cell)
     seeds = [main, *np.flatnonzero(beneath)]
     graph = as_graph(len(sizes), ends[:, short], gaps[short])
     away, _, owner = dijkstra(graph, False, [*seeds, *rivals], True, min_only=True)
-    kept = np.isin(owner, seeds) & (away < np.where(leafy, 0.6 * span, 6 * cell))
+    kept = np.isin(owner, seeds) & (away < np.where(loose, 0.6 * span, 6 * cell))
     return np.asarray(kept[piece])
