@@ -1,14 +1,16 @@
 """The report, in a real browser."""
 
+import re
 from dataclasses import asdict, replace
 from io import BytesIO
 
 import numpy as np
 import pytest
 from browser import CHROMIUM, chromium
-from commands import measure, plant, rows, scan
+from commands import measure, plant, rows, run, scan
 from PIL import Image
 from playwright.sync_api import expect
+from woods import wood
 
 import petiole
 from petiole.batch import Record
@@ -191,3 +193,19 @@ def test_bare_soil_is_shown_without_plots(visit, tmp_path):
 def test_a_run_in_which_everything_failed_still_has_a_report(visit, tmp_path):
     assert measure(tmp_path / "absent.ply", "-o", tmp_path) == 1
     expect(visit(tmp_path).locator("#no-picture")).to_contain_text("no such file")
+
+
+def test_a_report_of_trees_shows_metres_and_shares_and_nothing_of_leaves(visit, tmp_path):
+    for trees in (1, 2):
+        cloud = wood(trees)
+        petiole.write(
+            cloud.with_fields({"wood_class": cloud.fields["true_class"]}), tmp_path / f"{trees}.ply"
+        )
+    assert run("traits", tmp_path, "-o", tmp_path / "out", "--units", "m") == 0
+    page = visit(tmp_path / "out")
+    expect(page.locator("#facts")).to_contain_text(
+        re.compile(r"Height(9\.9|10\.)\d* m.*Wood33\.3 %Leaf66\.7 %")
+    )
+    expect(page.locator("#legend")).to_have_text("woodleafground")
+    expect(page.locator("#leaves")).to_be_hidden()
+    expect(page.locator("#totals")).to_have_text("Files2Trees or plots2")

@@ -4,7 +4,9 @@ import struct
 import subprocess
 import sys
 import time
+import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import laspy
 import numpy as np
@@ -20,6 +22,8 @@ from petiole.errors import FileError
 from petiole.io.las_stream import LasStream
 from petiole.models.registry import find_model
 from petiole.tiling.plots import label_plot
+from petiole.tiling.tiles import Tile, label_tile
+from petiole.trees.stand import Stand
 
 UTM = np.array([476_000, 5_429_000, 300])
 STREAMING = """
@@ -67,6 +71,7 @@ def surveyed(path, version="1.4", point_format=7):
     if version == "1.4":
         las.evlrs = VLRList([laspy.VLR("maker", 8, "trajectory", b"also kept")])
     las.write(path)
+    path.write_bytes(path.read_bytes().replace(b"reflectance", b"riegl:range"))  # laspy cannot write this.
     return path
 
 
@@ -153,6 +158,26 @@ def test_text_fields_exact_coordinates_and_names_of_classes_survive(tmp_path):
     copy = petiole.read(tmp_path / "out.laz")
     assert_same_but_for_labels(copy, replace(cloud.with_fields({"wood_class": labels}), classes=names))
     np.testing.assert_array_equal(copy.fields["wood_class"], labels)
+
+
+def test_a_tile_needs_memory_for_its_voxels_and_not_for_its_points(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    angle, z = rng.uniform(0, 2 * np.pi, 1_000_000), rng.uniform(0, 2, 1_000_000)
+    tile = Tile(tmp_path, (0, 0))
+    np.column_stack([5 + 0.2 * np.cos(angle), 5 + 0.2 * np.sin(angle), z]).tofile(tile.points)
+    monkeypatch.setattr("petiole.tiling.arrays.PART", 20_000)
+    label = partial(label_tile, tile, find_model("wood"), Stand((0, 0, 0), 0.1, 1), "cpu")
+    label()  # Whatever is loaded on first use is not the tile's.
+    tracemalloc.start()
+    label()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert tile.answers.stat().st_size == 5_000_000
+    assert peak < tile.points.stat().st_size / 2
+
+
+def test_plantcloudfit_is_refused_for_trees(tmp_path):
+    assert segment(surveyed(tmp_path / "a.las"), tmp_path / "out", "--format", "plantcloudfit") == 2
 
 
 def test_up_voxel_and_units_reach_the_tiles_and_traits_streams_too(tmp_path, stream):

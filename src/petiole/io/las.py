@@ -159,11 +159,14 @@ def extended_header(original: laspy.LasHeader, added: Cloud) -> laspy.LasHeader:
         *(column for note in notes if note.name in added.fields for column in note.columns),
     }
     header.remove_extra_dims([name for name in header.point_format.extra_dimension_names if name in stale])
+    dimensions = header.point_format.dimensions
+    respelt = [packing.Note(d.name, [storable(d.name)]) for d in dimensions if storable(d.name) != d.name]
+    dimensions[:] = [dimension._replace(name=storable(dimension.name)) for dimension in dimensions]
     header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype.name) for name, v in added.fields.items()])
     if not text:  # Beside notes, a standard dimension without one may be taken for filler.
         notes = [packing.Note(name, [name]) for name in header.point_format.standard_dimension_names][3:]
-    if text or added.classes:
-        notes = [note for note in notes if stale.isdisjoint(note.columns)]
+    if text or respelt or added.classes:
+        notes = [note for note in notes if stale.isdisjoint(note.columns)] + respelt
         _add_notes(header, packing.dump_notes(notes, unit, added.classes))
     return header
 
@@ -243,7 +246,12 @@ def _as_stored(values: np.ndarray, dimension: DimensionInfo) -> np.ndarray | Non
     return None if too_wide else stored
 
 
+def storable(name: str) -> str:
+    """NumPy hands over no table with a colon in a name."""
+    return name.replace(":", "_")
+
+
 def _spell(name: str) -> str:
     """At most 32 ASCII characters. A longer name leaves room for a number that tells it from its like."""
-    plain = re.sub(r"[^ -~]|:", "_", name).strip() or "field"  # NumPy shares no table with a colon in a name.
+    plain = re.sub(r"[^ -~]", "_", storable(name)).strip() or "field"
     return plain if plain == name and len(plain) <= 32 else plain[:28]

@@ -50,11 +50,12 @@ class LasStream:
         """The stored bytes of every other dimension are copied as they are."""
         first = next(additions)
         header = las.extended_header(self.header, first)
-        kept = [name for name in header.point_format.dtype().names if name not in first.fields]
+        copied = set(header.point_format.dtype().names) - set(first.fields)
+        kept = [name for name in self.header.point_format.dtype().names if las.storable(name) in copied]
         with las.writer_of(file, header, compress) as writer:
             for old, added in zip(read_blocks(self.path, self.part), chain([first], additions), strict=True):
                 points = laspy.ScaleAwarePointRecord.zeros(len(old), header=header)
-                points.array[kept] = old.array[kept]
+                points.array[list(map(las.storable, kept))] = old.array[kept]
                 for name, values in added.fields.items():
                     points.array[name] = values
                 writer.write_points(points)

@@ -99,6 +99,8 @@ def _terrain(
 
 def choose_cell(sample: np.ndarray) -> float:
     """A share of the stand's height, unless the points are too sparse for that or the land too wide."""
+    cells = min(MOST_CELLS, 2 * len(sample))
+    sample = sample[subsample(len(sample), 60_000)]
     low, high = np.quantile(sample, [0.001, 0.999], axis=0)
     height = float((high - low).max())
     if not height:
@@ -110,7 +112,7 @@ def choose_cell(sample: np.ndarray) -> float:
         counts = np.bincount(column)
         levels, starts = xyz[np.lexsort([xyz[:, 2], column]), 2], counts.cumsum() - counts
         spans = levels[starts + counts - 1 - counts // 100] - levels[starts + counts // 100]
-        finest = width * np.sqrt(len(counts) / min(MOST_CELLS, 2 * len(sample)))
+        finest = width * np.sqrt(len(counts) / cells)
         if not spans.any():
             break
         height = float(np.quantile(spans, 0.75, weights=counts * spans, method="inverted_cdf"))
