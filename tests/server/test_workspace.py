@@ -9,7 +9,11 @@ import numpy as np
 import pytest
 from commands import plant, scan
 
+import petiole
 from petiole.errors import FileError
+from petiole.server.glimpse import glimpse_of, save_glimpse
+from petiole.server.scan import Scan
+from petiole.server.view import load_view
 
 
 def contents(folder):
@@ -90,3 +94,19 @@ def test_a_newer_or_damaged_workspace_is_left_as_it_is(start, tmp_path):
     with pytest.raises(FileError, match="newer Petiole"), start():
         pass
     assert index.read_text() == newer
+
+
+@pytest.mark.parametrize("name", ["a.laz", "a.csv", "text.ply"])
+def test_a_glimpse_of_a_slow_file_has_its_own_points_from_all_through_it(tmp_path, name):
+    xyz = np.column_stack([np.arange(160_000), np.random.default_rng(0).integers(0, 999, (160_000, 2))])
+    one = Scan(tmp_path, None, name)
+    if name == "text.ply":
+        axes = "".join(f"property float {axis}\n" for axis in "xyz")
+        header = f"ply\nformat ascii 1.0\nelement vertex {len(xyz)}\n{axes}end_header"
+        np.savetxt(one.copy, xyz, "%d", header=header, comments="")
+    else:
+        petiole.write(petiole.Cloud(xyz), one.copy)
+    save_glimpse(one, print)
+    view, (drawn,) = load_view(glimpse_of(one), "xyz")
+    seen = np.rint(drawn * view.scale + view.origin).astype(int)
+    assert len(seen) < len(xyz) and np.ptp(seen[:, 0]) > 150_000 and np.array_equal(seen, xyz[seen[:, 0]])

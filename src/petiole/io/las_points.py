@@ -28,18 +28,19 @@ def read_points(path: Path) -> tuple[laspy.LasHeader, laspy.ScaleAwarePointRecor
 
 def read_header(path: Path) -> laspy.LasHeader:
     """The header, if the file has room for the points that it promises."""
-    with _opened(path) as reader:
+    with opened(path) as reader:
         return reader.header
 
 
 def read_blocks(path: Path, points: int = POINTS_PER_BLOCK) -> Iterator[laspy.ScaleAwarePointRecord]:
     """All points, so many at a time."""
-    with _opened(path) as reader:
+    with opened(path) as reader:
         yield from reader.chunk_iterator(points)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[laspy.LasReader]:
+def opened(path: Path) -> Iterator[laspy.LasReader]:
+    """A reader of a file whose sizes are sound. Whatever goes wrong in the block is a `FileError`."""
     _check_records(path)
     try:
         with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:

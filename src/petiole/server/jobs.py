@@ -13,13 +13,14 @@ from petiole.errors import PetioleError
 from petiole.server.errors import NotFoundError, WorkerError
 from petiole.server.worker import CancelledError, Task, Worker
 
-Kind = Literal["segment", "teach", "photos", "open", "check", "measure", "download"]
+Kind = Literal["segment", "teach", "photos", "open", "glimpse", "check", "measure", "download"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 
 # So that a scan can be opened, corrected and measured while a long job runs.
 _LANES: tuple[tuple[Kind, ...], ...] = (
     ("segment", "teach", "photos"),
-    ("open", "check"),
+    ("open",),
+    ("glimpse", "check"),
     ("measure",),
     ("download",),
 )

@@ -1,6 +1,8 @@
 """Running the server: its workspace, which no other server may use meanwhile, and its port on loopback."""
 
+import ctypes
 import os
+import platform
 import signal
 import socket
 import tempfile
@@ -20,6 +22,7 @@ from petiole.server.workspace import INDEX, Workspace, default_workspace
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8642
+_M_MMAP_THRESHOLD = -3
 
 
 def serve(
@@ -47,6 +50,7 @@ def serve(
             proxy_headers=False,
             timeout_graceful_shutdown=1,
         )
+        _give_back_memory()
         signal.signal(signal.SIGTERM, _interrupt)
         try:
             with suppress(KeyboardInterrupt):
@@ -86,6 +90,12 @@ def _listen(port: int | None) -> socket.socket:
         raise UsageError(
             f"port {port} cannot be used ({os.strerror(error.errno or 0)}); try another"
         ) from error
+
+
+def _give_back_memory() -> None:
+    """Unless it is given a threshold, glibc keeps the memory of large arrays after they are freed."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

@@ -58,14 +58,16 @@ def save_view(scan: Scan, cloud: Cloud) -> None:
     sample = cloud.xyz[rows[:20_000]] if len(rows) else np.zeros((1, 3))
     origin = np.median(sample, axis=0)
     scale = float(np.median(np.abs(sample - origin).max(axis=1))) or 1.0
+    positions = np.empty(cloud.xyz.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):  # Scanners mark misses with huge numbers.
-        positions = ((cloud.xyz - origin) / scale).astype(np.float32)
+        np.subtract(cloud.xyz, origin, out=positions)
+        positions /= scale
     for axis in positions.T:
-        measured &= np.abs(axis) < _FARTHEST
-    positions[~measured] = np.nan
+        measured = measured & (np.abs(axis) < _FARTHEST)
+    positions[np.flatnonzero(~measured)] = np.nan
     rows = rows[measured[rows]]
 
-    xyz = positions[rows]
+    xyz = positions.take(rows, axis=0)
     rgb = unit_colours(Cloud(xyz, {name: cloud.fields[name][rows] for name in cloud.fields.keys() & COLOURS}))
     coloured = rgb is not None and bool(rgb.any())
     spacing = point_spacing(xyz) if len(xyz) > 1 else 0.0

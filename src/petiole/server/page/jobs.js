@@ -47,7 +47,8 @@ async function poll() {
       jobs.filter((job) => job.kind === kind),
     );
   for (const job of ended) {
-    if (job.state === "failed") notify(`${job.title} failed: ${job.error}`, { failed: true });
+    const seconds = job.scan && 6; // The list of scans keeps the reason.
+    if (job.state === "failed") notify(`${job.title} failed: ${job.error}`, { failed: true, seconds });
     if (job.state === "done") onDone.get(job.kind)?.(job.result);
   }
 }

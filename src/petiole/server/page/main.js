@@ -17,8 +17,8 @@ import { complain } from "./tray.js";
 
 addEventListener("unhandledrejection", ({ reason }) => complain(reason));
 
-// Files may have been added to the folder while the user was in another window.
-addEventListener("focus", () => state.workspace?.path && refreshWorkspace());
+// The folder or the labels may have changed while the user was in another window.
+addEventListener("focus", () => state.workspace && refreshWorkspace());
 
 await Promise.all([refreshModels(), refreshWorkspace()]).catch(complain);
 if (state.models.some(({ name }) => name === state.scan?.model)) chooseModel(state.scan.model);

@@ -17,7 +17,7 @@ const DISCS = [
   `flat in vec3 tint;
    out vec4 pixel;
    void main() {
-     if (length(gl_PointCoord - .5) > .55) discard;
+     if (length(gl_PointCoord - .5) > .51) discard;
      pixel = vec4(tint, 1);
    }`,
 ];

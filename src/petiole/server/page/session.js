@@ -32,7 +32,8 @@ export async function openScan(id) {
   history.replaceState(null, "", scan ? `#${scan.id}` : "/");
   if (scan && scan.id === before?.id) {
     update({ scan });
-    if (state.cloud && scan.labelling !== before.labelling) await refreshLabels();
+    const correctedElsewhere = state.labels && !state.saving && scan.corrections !== state.labels.corrections;
+    if (state.cloud && (scan.labelling !== before.labelling || correctedElsewhere)) await refreshLabels();
     else if (scan.units !== before.units) measureSoon(0);
     return;
   }
@@ -42,21 +43,34 @@ export async function openScan(id) {
 
 const isOpen = (id) => state.scan?.id === id;
 
+/** A scan's view with its drawn points; null if there is none. */
+async function fetchCloud(id, query = "") {
+  const view = await get(`scans/${id}/view${query}`);
+  if (!view) return null;
+  const bytes = await getBytes(`scans/${id}/points${query}`);
+  return {
+    ...view,
+    xyz: new Float32Array(bytes, 0, 3 * view.drawn),
+    rgb: new Uint8Array(bytes, 12 * view.drawn),
+  };
+}
+
 async function load(id) {
+  let waiting = true;
+  const showGlimpse = (cloud) =>
+    cloud &&
+    waiting &&
+    isOpen(id) &&
+    update({ cloud: { ...cloud, glimpse: true }, message: "A first glimpse, while the rest is read…" });
+  if (!state.scan.labelling) fetchCloud(id, "?glimpse=true").then(showGlimpse, () => null);
   try {
-    const view = await get(`scans/${id}/view`);
-    const bytes = await getBytes(`scans/${id}/points`);
-    const cloud = {
-      ...view,
-      xyz: new Float32Array(bytes, 0, 3 * view.drawn),
-      rgb: new Uint8Array(bytes, 12 * view.drawn),
-    };
+    const cloud = await fetchCloud(id).finally(() => (waiting = false));
     const labels = isOpen(id) && state.scan.labelling ? decoded(await get(`scans/${id}/labels`)) : null;
     if (!isOpen(id)) return;
-    update({ cloud, labels, message: view.drawn ? "" : "No point of this scan has a position." });
+    update({ cloud, labels, message: cloud.drawn ? "" : "No point of this scan has a position." });
     measureSoon(0);
   } catch (error) {
-    if (isOpen(id)) update({ message: sentence(error.message) });
+    if (isOpen(id)) update({ cloud: null, message: sentence(error.message) });
   }
 }
 
@@ -67,7 +81,7 @@ export async function refreshLabels() {
 
 /** Show a scan's labels as the server sent them. */
 export function showLabels(id, answer, delay = MEASURE_AFTER) {
-  if (!isOpen(id) || !state.cloud) return;
+  if (!isOpen(id) || !state.cloud || state.cloud.glimpse) return;
   const labels = decoded(answer);
   const sameModel = state.labels?.revision.split("-")[0] === labels.revision.split("-")[0];
   const successors = sameModel ? followLeaves(state.labels, labels) : new Map();
@@ -107,7 +121,6 @@ async function measure() {
   if (!isOpen(id)) return;
   update({ traits });
   await refreshScans();
-  const correctedElsewhere = state.labels?.revision === revision && traits.revision !== revision;
-  if (correctedElsewhere) await refreshLabels();
+  if (state.labels?.revision === revision && traits.revision !== revision) await refreshLabels();
   else measureSoon(MEASURE_AFTER);
 }

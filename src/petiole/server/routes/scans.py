@@ -4,8 +4,10 @@ import shutil
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response, UploadFile
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
+from starlette.types import Receive, Scope, Send
 
 from petiole import __version__
 from petiole.cloud import Unit
@@ -13,16 +15,17 @@ from petiole.errors import FileError
 from petiole.io import READABLE
 from petiole.models.spec import Settings
 from petiole.server.folder import PHOTO_SUFFIXES
+from petiole.server.glimpse import glimpse_of, is_slow, save_glimpse
 from petiole.server.history import History
 from petiole.server.jobs import Job
 from petiole.server.labelling import has_labelling, load_labelling
 from petiole.server.names import tidy_name
-from petiole.server.routes.context import Named, Opened, Served, save_upload
+from petiole.server.routes.context import Named, Served, save_upload
 from petiole.server.scan import Scan
 from petiole.server.tasks.inline import Axis
-from petiole.server.tasks.results import write_example
+from petiole.server.tasks.results import get_ready, write_example
 from petiole.server.traits import load_measured
-from petiole.server.view import View, load_view
+from petiole.server.view import View, has_view, load_view
 
 router = APIRouter(prefix="/api", tags=["Scans"])
 
@@ -60,6 +63,15 @@ class ScanState(BaseModel):
     corrections: int = 0
     blades: int | None = Field(None, description="Known if it was measured as it stands.")
     error: str | None = Field(None, description="Why its stored results cannot be read.")
+
+
+class _Warming(APIRoute):
+    """Starts the worker that reads scans while the request's body is still on its way."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        jobs = scope["app"].state.server.jobs
+        jobs.forget(jobs.submit(Job("open", "Getting ready"), get_ready))
+        await super().handle(scope, receive, send)
 
 
 def scan_state(scan: Scan, server: Served) -> ScanState:
@@ -100,14 +112,14 @@ def list_scans(server: Served) -> list[ScanState]:
     return [scan_state(scan, server) for scan in server.workspace.scans()]
 
 
-@router.post("/scans", status_code=201)
 async def upload_scan(
     request: Request,
     server: Served,
     file: UploadFile,
     name: Annotated[str | None, Form(max_length=1000, description="By default, the file's.")] = None,
+    check: Annotated[bool, Form(description="Read it first, and refuse it if that fails.")] = True,
 ) -> ScanState:
-    """Add a point cloud. One that cannot be read is refused with the reason."""
+    """Add a point cloud."""
     draft = server.workspace.draft(name or file.filename or "")
     try:
         if draft.copy.suffix not in READABLE:
@@ -115,9 +127,12 @@ async def upload_scan(
                 f"{draft.name}: not a point cloud; the name must end in {', '.join(sorted(READABLE))}"
             )
         await save_upload(file, draft.copy)
-        return scan_state(server.workspace.add(await server.open(request, draft)), server)
+        return scan_state(server.workspace.add(await server.open(request, draft) if check else draft), server)
     finally:
         shutil.rmtree(draft.home, ignore_errors=True)
+
+
+router.add_api_route("/scans", upload_scan, methods=["POST"], status_code=201, route_class_override=_Warming)
 
 
 @router.post("/scans/example", status_code=201)
@@ -147,14 +162,36 @@ def remove_scan(scan: Named, server: Served) -> None:
     server.workspace.remove(scan.id)
 
 
+async def _viewed(
+    request: Request,
+    scan: Named,
+    server: Served,
+    glimpse: Annotated[
+        bool, Query(description="Of a part that is quick to read; 204 if none helps.")
+    ] = False,
+) -> Scan:
+    if not glimpse:
+        return await server.open(request, scan)
+    if not (has_view(scan) or has_view(glimpse_of(scan))) and is_slow(scan.source()):
+        await server.outcome(
+            request, Job("glimpse", f"Opening {scan.name}", scan.id), partial(save_glimpse, scan)
+        )
+    if not has_view(glimpse_of(scan)):
+        raise HTTPException(204)
+    return glimpse_of(scan)
+
+
+Viewed = Annotated[Scan, Depends(_viewed)]
+
+
 @router.get("/scans/{scan_id}/view")
-def show_view(scan: Opened) -> View:
+def show_view(scan: Viewed) -> View:
     """How the scan is drawn."""
     return load_view(scan)[0]
 
 
 @router.get("/scans/{scan_id}/points", response_class=Response)
-def drawn_points(scan: Opened) -> Response:
+def drawn_points(scan: Viewed) -> Response:
     """The drawn points' x, y and z as float32 view coordinates; then their red, green and blue bytes."""
     _, (xyz, rgb) = load_view(scan, "xyz", "rgb")
     return Response(xyz.astype("<f4").tobytes() + rgb.tobytes(), media_type="application/octet-stream")

@@ -26,6 +26,10 @@ def open_scan(scan: Scan, report: Report) -> Cloud:
     return cloud
 
 
+def get_ready(report: Report) -> None:
+    """Nothing; but a worker imports this module to do it."""
+
+
 def prepare_view(scan: Scan, report: Report) -> None:
     if not has_view(scan):
         open_scan(scan, report)

@@ -8,6 +8,8 @@ import { complain, notify } from "../tray.js";
 import { hasSuffix, onChoice, onDrop, Transfer } from "../uploads.js";
 import { offerPhotos } from "./photos.js";
 
+const CHECKED = 8e6; // Bytes. A larger file is shown while it is being read, and not refused before.
+
 const formats = () => state.workspace.scan_suffixes.map((suffix) => suffix.slice(1).toUpperCase()).join(", ");
 
 async function add(files) {
@@ -26,7 +28,7 @@ async function add(files) {
   for (const [done, { file, path }] of scans.entries()) {
     if (transfer.cancelled) break;
     const scan = await transfer
-      .send("scans", path, form({ file, name: path }), done, scans.length)
+      .send("scans", path, form({ file, name: path, check: file.size < CHECKED }), done, scans.length)
       .catch(complain);
     if (scan) refreshScans(!first && (first = scan.id));
   }

@@ -5,6 +5,7 @@ import { $, counted, fillMenu } from "../dom.js";
 import { isActive, start } from "../jobs.js";
 import { refreshScans } from "../session.js";
 import { state, watch } from "../state.js";
+import { notify } from "../tray.js";
 
 const [model, units, up] = [$("#model"), $("#units"), $("#up")];
 const TITLES = { organs: "organs: crops and herbs", wood: "wood: trees" };
@@ -27,10 +28,12 @@ async function segment(scans) {
 
 /** The scans for "all": those without labels or, if there are none, all that a model labelled. */
 function remaining({ scans, jobs }) {
-  const busy = new Set(jobs.filter(isActive).map((job) => job.scan));
-  const idle = scans.filter(({ id }) => !busy.has(id)),
-    fresh = idle.filter(({ labelling }) => !labelling);
-  return fresh.length || busy.size ? fresh : idle.filter(({ model }) => model);
+  const latest = new Map(jobs.map((job) => [job.scan, job]));
+  const busy = ({ id }) => latest.has(id) && isActive(latest.get(id));
+  const fresh = scans.filter(
+    (scan) => !scan.labelling && !busy(scan) && latest.get(scan.id)?.state !== "failed",
+  );
+  return fresh.length || scans.some(busy) ? fresh : scans.filter(({ model }) => model);
 }
 
 function describeModel() {
@@ -45,7 +48,10 @@ export function chooseModel(name) {
 
 model.onchange = describeModel;
 units.onchange = () => settle([state.scan], { units: units.value || null });
-up.onchange = () => settle([state.scan], { up: up.value || null });
+up.onchange = () => {
+  if (state.scan.labelling) notify("Segment this scan again to use that direction.");
+  return settle([state.scan], { up: up.value || null });
+};
 $("#share-units").onclick = () => settle(state.scans, { units: state.scan.units });
 $("#segment").onclick = () => segment([state.scan]);
 $("#segment-all").onclick = () => segment(remaining(state));

@@ -18,7 +18,7 @@ watch(["workspace", "scan", "cloud", "message"], ({ workspace, scan, cloud, mess
   $("#message").textContent = message;
   const part =
     cloud?.drawn < 0.99 * cloud?.points ? `, of which ${cloud.drawn.toLocaleString("en")} are drawn` : "";
-  $("#drawn").textContent = cloud ? counted(cloud.points, "point") + part : "";
+  $("#drawn").textContent = cloud && !cloud.glimpse ? counted(cloud.points, "point") + part : "";
 });
 
 watch(["cloud", "labels", "colouring"], (state) => {

@@ -7,6 +7,7 @@ import { state, update, watch } from "../state.js";
 import { sentence } from "../tray.js";
 
 const MOST_ROWS = 300;
+const UNSHOWN_FLAGS = ["no_diameter", "no_internodes", "no_fruit_class", "no_joint"]; // Their traits are in the tables.
 
 // A column, its title, and either the power of the length that it is or its symbol.
 const PLANT = [
@@ -50,7 +51,7 @@ function facts(row, traits) {
       make("dt", {}, trait[1]),
       make("dd", {}, figure(row, trait), " ", make("small", {}, unit(row, trait))),
     );
-  const flags = row.flags ? row.flags.split(";") : [];
+  const flags = row.flags ? row.flags.split(";").filter((flag) => !UNSHOWN_FLAGS.includes(flag)) : [];
   return [
     make("dl", {}, traits.filter(([name]) => row[name] != null).map(fact)),
     ...flags.map((flag) => make("p", { className: "flag" }, state.traits.flags[flag])),
