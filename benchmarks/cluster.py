@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import psutil
-from distributed import LocalCluster
+from distributed import LocalCluster, Nanny
 
 from petiole.batch.folder import digest
 from petiole.io.inputs import find_inputs
@@ -23,7 +23,12 @@ from petiole.io.inputs import find_inputs
 RUNS = {"One worker": (1, False), "Two workers": (2, False), "Two, one killed midway": (2, True)}
 
 
-def timed_run(scans: list[Path], output: Path, workers: int, kill: bool) -> float:
+def cpu_seconds(worker: Nanny) -> float:
+    return sum(psutil.Process(worker.pid).cpu_times()[:2])
+
+
+def timed_run(scans: list[Path], output: Path, workers: int, kill: bool) -> tuple[float, float]:
+    """The seconds on the clock, and the CPU seconds of the workers."""
     with LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
@@ -33,16 +38,17 @@ def timed_run(scans: list[Path], output: Path, workers: int, kill: bool) -> floa
         silence_logs=logging.CRITICAL,
     ) as cluster:
         command = [sys.executable, "-u", "-m", "petiole", "segment", *scans, "-o", output]
-        start = time.perf_counter()
+        start, spent = time.perf_counter(), -sum(map(cpu_seconds, cluster.workers.values()))
         with subprocess.Popen(
             [*command, "--scheduler", cluster.scheduler_address], stdout=subprocess.PIPE
         ) as run:
             for done, _ in enumerate(run.stdout, 1):
                 if kill and done == len(scans) // 2:
+                    spent += cpu_seconds(cluster.workers[0])
                     psutil.Process(cluster.workers[0].pid).kill()
         if run.returncode:
             sys.exit("the run failed")
-        return time.perf_counter() - start
+        return time.perf_counter() - start, spent + sum(map(cpu_seconds, cluster.workers.values()))
 
 
 def digests(folder: Path) -> dict[Path, str]:
@@ -64,14 +70,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         first = None
         for name, (workers, kill) in RUNS.items():
-            seconds, outputs = (
-                timed_run(scans, Path(scratch, name), workers, kill),
-                digests(Path(scratch, name)),
-            )
+            seconds, spent = timed_run(scans, Path(scratch, name), workers, kill)
+            outputs = digests(Path(scratch, name))
             first = first or (seconds, outputs)
             different = {file for file, _ in outputs.items() ^ first[1].items()}
             print(
-                f"{name:24}{seconds:6.1f} s  {first[0] / seconds:.2f} times as fast  "
+                f"{name:24}{seconds:6.1f} s  {spent:6.1f} CPU s  {first[0] / seconds:.2f} times as fast  "
                 f"{len(different)} of {len(outputs)} files differ",
                 flush=True,
             )

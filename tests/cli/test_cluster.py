@@ -16,6 +16,7 @@ from petiole.batch import Segment, plan_batch, run_batch
 from petiole.errors import PetioleError, UsageError
 from petiole.models.registry import find_model, import_model
 from petiole.workers import open_workers
+from petiole.workers.base import WorkerDied
 
 distributed = pytest.importorskip("distributed")
 
@@ -95,6 +96,14 @@ def test_results_come_back_in_order_from_other_processes(cluster):
     with open_workers(scheduler=cluster.scheduler_address) as workers:
         assert list(workers.map(abs, (-n for n in range(30)))) == list(range(30))
         assert os.getpid() not in workers.map(eval, ["__import__('os').getpid()"] * 4)
+
+
+def test_an_item_that_kills_every_worker_fails_alone(cluster, monkeypatch):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
+    items = ["1", "__import__('os')._exit(9)", "2", "3"]
+    with open_workers(scheduler=cluster.scheduler_address) as workers:
+        outcomes = dict(workers.attempts(eval, items))
+    assert isinstance(outcomes.pop(items[1]), WorkerDied) and outcomes == {"1": 1, "2": 2, "3": 3}
 
 
 def test_a_run_waits_for_workers_and_says_so_but_not_for_a_scheduler_that_is_gone():

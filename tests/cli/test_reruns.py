@@ -12,7 +12,7 @@ import pytest
 from commands import TRUE_LABELS, column, measure, plant, results, rows, run, scan
 
 import petiole
-from petiole.batch import Segment, Traits, plan_batch, run_batch
+from petiole.batch import Segment, Task, Traits, plan_batch, plan_folders, run_batch
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.processing import explain
 from petiole.batch.summary import write_summary
@@ -264,6 +264,29 @@ def test_tracking_again_segments_only_the_new_scan(labelled):
     assert run("track", "scans", "-o", "out") == 0 and len(labelled) == 3
     assert run("track", "scans", "-o", "whole") == 0
     assert results("out") == results("whole")
+
+
+class OneCloudOfAFolder(Task):
+    units = None
+
+    def describe(self):
+        return {"command": "photos", "model": None, "settings": {}}
+
+    def digest(self, path):
+        return super().digest(path / "cloud.ply")
+
+    def load(self, job, cache, warn):
+        return Traits("true_class", "true_instance", up="z").label(petiole.read(job.path / "cloud.ply"))
+
+
+def test_folders_get_a_cloud_each_and_joint_tables():
+    scan("one/cloud.ply"), scan("two/cloud.ply"), Path("empty").mkdir()
+    for names, finished in ((["one"], []), (["empty", "one"], ["one"]), (["two"], [])):
+        plan = plan_folders(list(map(Path, names)), Path("out"), OneCloudOfAFolder())
+        assert list(plan.finished) == finished
+        run_batch(plan)
+    outputs = {row["file"]: row["output"] for row in rows("out/plants.csv")}
+    assert outputs == {"empty": "", "one": "plant.ply", "two": "two/plant.ply"}
 
 
 def test_planning_walks_each_folder_once(monkeypatch):

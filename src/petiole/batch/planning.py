@@ -156,7 +156,7 @@ def _scans_among(
 def _earlier_outputs(inputs: Sequence[Input]) -> dict[str, Record]:
     """The records of all results folders that hold some of these inputs, by the real path of their output."""
     places = {Path(os.path.realpath(item.path.parent)) for item in inputs}
-    made = {}
+    made: dict[str, Record] = {}
     for folder in map(ResultsFolder, sorted({up for place in places for up in (place, *place.parents)})):
         with suppress(UsageError, OSError):  # Records that cannot be read must not stop a run elsewhere.
             made |= {os.path.realpath(folder.path / r.output): r for r in folder.records() if r.output}

@@ -83,4 +83,4 @@ def explain(error: Exception, path: os.PathLike[str]) -> str:
 
 
 def _version(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_size, path.stat().st_mtime_ns) if os.path.isfile(path) else None  # noqa: PTH113
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None

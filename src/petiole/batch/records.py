@@ -63,10 +63,9 @@ def restore_record(stored: Row) -> Record | None:
         stored["names"] = _names_in_version_1(stored)
     elif version != FORMAT_VERSION:
         return None
-    names = {
-        field: {int(value): name for value, name in own.items()} for field, own in stored["names"].items()
-    }
-    return Record(**stored | {"samples": [Sample(**sample) for sample in stored["samples"]], "names": names})
+    stored["samples"] = [Sample(**sample) for sample in stored["samples"]]
+    stored["names"] = {name: {int(k): v for k, v in own.items()} for name, own in stored["names"].items()}
+    return Record(**stored)
 
 
 def _names_in_version_1(stored: Row) -> Row:

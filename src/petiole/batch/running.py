@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import methodcaller
 
 from petiole.batch.jobs import Job
 from petiole.batch.planning import Plan
@@ -12,11 +11,14 @@ from petiole.batch.plots import is_plot, process_plot
 from petiole.batch.processing import Assignment, explain, process
 from petiole.batch.records import Record
 from petiole.batch.summary import write_summary
+from petiole.batch.tasks import Task
 from petiole.errors import FileError, UsageError
 from petiole.report.samples import points_each
 from petiole.tiling import Progress
 from petiole.workers import Workers
 from petiole.workers.base import attempt
+
+_MOST_CHECKS = 8
 
 
 def run_batch(
@@ -64,11 +66,15 @@ def run_batch(
 
 
 def _check_remotely(plan: Plan, workers: Workers) -> None:
-    """A login node may lack the GPU that its workers have, so they check the task."""
+    """A login node may lack the GPU that its workers have, so they check the task, several at once."""
     token = plan.folder.stage("")
     token.mkdir(parents=True)
     workers.shared = [token]
-    list(workers.map(methodcaller("check"), [plan.task]))
+    list(workers.map(partial(_check, plan.task), range(min(len(plan.jobs), _MOST_CHECKS))))
+
+
+def _check(task: Task, _: int) -> None:
+    task.check()
 
 
 def _assign(plan: Plan, job: Job) -> Assignment:

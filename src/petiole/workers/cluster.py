@@ -1,12 +1,14 @@
 """The workers of a dask scheduler. They may come and go, and each of their threads stands for one core."""
 
+import ctypes
 import os
 import pickle
+import platform
 import socket
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -27,6 +29,7 @@ except ImportError as error:
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 2
 _BACKLOG = 1000  # An adaptive cluster grows only if it sees work waiting.
+_MALLOC_MEGABYTES = {-1: 256, -2: 64, -3: 32}  # glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
 
 
 class Cluster(Pool):
@@ -38,7 +41,8 @@ class Cluster(Pool):
         super().__init__()
         self.address, self.jobs, self.warn = address, jobs, warn
         self._client: Any = None
-        self._work: Future | None = None
+        self._work = b""
+        self._sent: Future | None = None
         self._futures: dict[int, Future] = {}
         self._finished: SimpleQueue[int] = SimpleQueue()
         self._slots, self._backlog, self._counted, self._told = 0, 0, 0.0, False
@@ -47,13 +51,12 @@ class Cluster(Pool):
         """Withdraw the work that has not started. The cluster stays up."""
         if self._client:
             self._client.close()
-        self._client, self._work, self._futures, self._finished = None, None, {}, SimpleQueue()
+        self._client, self._sent, self._futures, self._finished = None, None, {}, SimpleQueue()
 
     def _begin(self, work: Callable[[Any], Any], count: int | None, memory: int) -> bool:
         self._client = self._client or self._connect()
         self._backlog = _BACKLOG if count else 2
-        # A task, since scattered data would be lost with the worker that holds it.
-        self._work = self._client.submit(bytes, pickle.dumps(work), key=f"petiole-work-{uuid4().hex}")
+        self._work, self._sent = pickle.dumps(work), None
         return True
 
     def _connect(self) -> Client:
@@ -85,7 +88,9 @@ class Cluster(Pool):
     def _submit(self, number: int, item: bytes) -> None:
         if self._client.status != "running":
             raise self._lost()
-        arguments = (__version__, list(map(str, self.shared)), self._work, item)
+        if self._sent is None:  # A task, since scattered data would be lost with the worker that holds it.
+            self._sent = self._client.submit(bytes, self._work, key=f"petiole-work-{uuid4().hex}")
+        arguments = (__version__, list(map(str, self.shared)), self._sent, item)
         future = self._client.submit(_entrance(), *arguments, key=f"petiole-{uuid4().hex}", priority=-number)
         self._futures[number], finished = future, self._finished
         future.add_done_callback(lambda _: finished.put(number))
@@ -99,6 +104,7 @@ class Cluster(Pool):
                 raise self._lost() from None
             return None
         except KilledWorker:
+            self._sent = None  # Dask may have blamed that task too, and given it up.
             return number, WorkerDied()
         except (CancelledError, OSError) as error:
             raise self._lost() from error
@@ -140,10 +146,23 @@ def perform(shared: Sequence[str], work: bytes, item: bytes) -> bytes | str:
                 f"the worker on {socket.gethostname()} cannot see {folder}; "
                 "scans and results must be on a disk that all workers have, under the same path"
             )
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    for name, limit in thread_limits(threads()).items():
-        os.environ.setdefault(name, limit)
+    _settle_in()
     return answer(lambda: _load(work)(pickle.loads(item)))
 
 
 _load = lru_cache(1)(pickle.loads)
+
+
+@cache
+def _settle_in() -> None:
+    """Hold libraries to one core, unless the worker was given more; and reuse memory.
+
+    Dask has glibc return freed memory to the system at once. Fetching it again for every layer of the
+    network nearly doubles the time that a small cloud takes.
+    """
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    for name, limit in thread_limits(threads()).items():
+        os.environ.setdefault(name, limit)
+    if platform.libc_ver()[0] == "glibc":
+        for option, megabytes in _MALLOC_MEGABYTES.items():
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)
