@@ -160,6 +160,22 @@ def test_text_fields_exact_coordinates_and_names_of_classes_survive(tmp_path):
     np.testing.assert_array_equal(copy.fields["wood_class"], labels)
 
 
+def test_tiles_go_to_a_cluster(tmp_path, stream):
+    distributed = pytest.importorskip("distributed")
+    cloud = wood(trees=8, points=400)
+    petiole.write(cloud, tmp_path / "a.laz")
+    stream()
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=quiet, dashboard_address=None
+    ) as cluster:
+        options = ["--model", "wood", "--voxel", 0.04, "--scheduler", cluster.scheduler_address]
+        assert run("segment", tmp_path / "a.laz", "-o", tmp_path / "out", *options) == 0
+        assert cluster.scheduler.n_tasks > 2
+    here = petiole.segment(tmp_path / "a.laz", "wood", voxel=0.04)
+    assert (petiole.read(tmp_path / "out/a.laz").fields["wood_class"] == here.labels).mean() > 0.98
+
+
 def test_a_tile_needs_memory_for_its_voxels_and_not_for_its_points(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     angle, z = rng.uniform(0, 2 * np.pi, 1_000_000), rng.uniform(0, 2, 1_000_000)
@@ -174,6 +190,13 @@ def test_a_tile_needs_memory_for_its_voxels_and_not_for_its_points(tmp_path, mon
     tracemalloc.stop()
     assert tile.answers.stat().st_size == 5_000_000
     assert peak < tile.points.stat().st_size / 2
+
+
+def test_a_voxel_far_too_fine_is_refused_before_any_tile_is_cut(tmp_path, stream):
+    stream()
+    assert segment(surveyed(tmp_path / "a.las"), tmp_path / "out", "--voxel", 1e-5) == 1
+    assert "give a size from" in rows(tmp_path / "out/plants.csv")[0]["error"]
+    assert not list((tmp_path / "out").rglob("*.points"))
 
 
 def test_plantcloudfit_is_refused_for_trees(tmp_path):

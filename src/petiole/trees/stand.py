@@ -34,9 +34,10 @@ class Stand:
         origin = sample.min(axis=0)
         sample = sample - origin
         height, finest = stand_height(sample), FINEST * point_spacing(sample) * np.sqrt(len(sample) / count)
+        largest = max(height / 10, 2 * finest)
         if voxel is None:
             voxel = max(height / spec.trees.height_voxels, finest)
-        elif not finest / 8 <= voxel <= (largest := max(height / 10, 2 * finest)):
+        elif not finest / 8 <= voxel <= largest:
             raise CloudError(
                 f"--voxel {voxel:g} does not suit this cloud: in its own units, "
                 f"give a size from {finest / 8:.3g} to {largest:.3g}"
