@@ -30,12 +30,14 @@ STOPWATCH = """() => {
     send.call(this, data);
   };
 }"""
-# The seconds from then until a frame is presented with a glimpse of the cloud, or with the whole.
+# The seconds from then until a frame is presented with part of the cloud, or with all that is drawn.
 SHOWN = """async ([name, whole]) => {
   const $ = (id) => document.getElementById(id);
-  const loaded = () => $("drawn").textContent || (!whole && $("message").textContent.includes("glimpse"));
-  const open = () => $("scan-name").textContent === name && loaded();
-  while (!open() || $("points").ariaBusy !== "false") await new Promise((done) => setTimeout(done, 30));
+  const glimpse = () => $("message").textContent.includes("glimpse");
+  const loaded = () => ($("drawn").textContent || (!whole && glimpse())) && !$("points").hidden;
+  const rests = () => !whole || $("points").ariaBusy === "false";
+  const drawn = () => $("scan-name").textContent === name && loaded() && rests();
+  while (!drawn()) await new Promise((done) => setTimeout(done, 30));
   $("points").getContext("webgl2").readPixels(0, 0, 1, 1, 0x1908, 0x1401, new Uint8Array(4));
   await new Promise(requestAnimationFrame);
   return (performance.now() - window.uploaded) / 1000;

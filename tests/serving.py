@@ -6,7 +6,6 @@ import sys
 import time
 from base64 import b64decode
 from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 import numpy as np
@@ -34,8 +33,7 @@ class App(httpx.Client):
         return {scan["name"]: scan for scan in self.ok("GET", "scans")}
 
     def upload(self, path, name=None):
-        with Path(path).open("rb") as file:
-            return self.ok("POST", "scans", files={"file": file}, data={"name": name} if name else {})["id"]
+        return self.ok("POST", "scans", content=path.read_bytes(), params={"name": name or path.name})["id"]
 
     def wait(self, job, until=lambda job: job["state"] not in ("queued", "running")):
         deadline = time.monotonic() + PATIENCE

@@ -57,6 +57,21 @@ def test_inline_points_and_jobs_give_what_the_command_line_writes(app, tmp_path)
             assert app.download(what, scans=[scan]).read_bytes() == (tmp_path / model / name).read_bytes()
 
 
+def test_a_corrected_tree_teaches_a_model_for_trees_only(app):
+    scan = app.scans()["wood.ply"]["id"]
+    app.run(f"scans/{scan}/segment", {"model": "wood"})
+    app.ok("POST", "classes", {"name": "nest"})
+    xyz = app.drawn(scan)[0]
+    top = {"kind": "brush", "centres": [xyz[xyz[:, 2].argmax()].tolist()], "radius": 0.5}
+    app.ok("POST", f"scans/{scan}/corrections", {"tool": "paint", "region": top, "label": "nest"})
+    app.run(f"scans/{app.scans()['organs.ply']['id']}/segment")
+    assert app.run("teach", {"name": "nests"}) == {"model": "nests", "jobs": []}
+    model = app.ok("GET", "ml/models")[-1]
+    assert model["output_field"] == "wood_class"
+    assert {label["name"] for label in model["classes"]} == {"wood", "leaf", "nest", "ground"}
+    app.ok("DELETE", "ml/models/nests")
+
+
 @pytest.mark.parametrize(
     ("body", "status", "reason"),
     [

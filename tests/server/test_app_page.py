@@ -15,6 +15,7 @@ from serving import PATIENCE, serving
 
 import petiole
 from petiole.cloud import Cloud
+from petiole.simulation.photo_sets import Recipe, photograph
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
 expect.set_options(timeout=1000 * PATIENCE)
@@ -179,3 +180,21 @@ def test_upload_segment_correct_reload_teach_apply_and_download(page, tmp_path):
     assert np.mean(labels == np.array([0, 5, 2, 3])[plant(2, 9000).fields["true_class"]]) > 0.9
     assert np.array_equal(labels, petiole.segment(second, tmp_path / "models" / "potted").labels)
     assert (tmp_path / "out" / "report.html").is_file()
+
+
+def test_a_folder_of_photos_becomes_a_scan_with_leaves(page, tmp_path):
+    folder = tmp_path / "trial" / "seedling"
+    photograph(folder, Recipe(seed=5, index=0, species="maizeseedling", views=6, size=320))
+    before = sorted(folder.rglob("*"))
+    with serving(tmp_path, folder.parent) as app:
+        page.goto(app.address)
+        expect(page.locator("#source")).to_contain_text("trial")
+        page.get_by_role("button", name="Photos…").click()
+        page.select_option("#photos [name=source]", label="seedling (6 photos)")
+        page.get_by_role("button", name="Start").click()
+        assert "is ready" in page.locator(".notice").inner_text()
+        expect(page.locator("#scan-name")).to_have_text("seedling.ply")
+        expect(page.locator("#traits tbody tr")).not_to_have_count(0)
+        look(page, "photos")
+        assert app.cloud(app.scans()["seedling.ply"]["id"]).fields["leaflet_id"].max() >= 2
+    assert sorted(folder.rglob("*")) == before

@@ -80,10 +80,9 @@ def test_too_large_an_upload_is_refused_before_it_is_sent_or_as_soon_as_it_is_to
             b"POST /api/scans HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000000\r\n\r\n"
         )
         assert b" 413 " in connection.recv(1000)
-    head = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.ply"\r\n\r\n'
-    headers = {"Content-Type": "multipart/form-data; boundary=b"}
-    unstated = app.post("/api/scans", content=iter([head, bytes(1_100_000)]), headers=headers)
+    unstated = app.post("/api/scans?name=a.ply", content=iter([bytes(600_000)] * 2))
     assert unstated.status_code == 413 and "limit of 1 MB" in unstated.text
+    assert app.post("/api/photos", files=[("files", ("a.jpg", bytes(1_100_000)))]).status_code == 413
 
 
 def test_a_bad_upload_gets_its_reason_and_leaves_nothing(app):
@@ -92,7 +91,7 @@ def test_a_bad_upload_gets_its_reason_and_leaves_nothing(app):
         ("a.ply", b"", "a.ply: the file is empty"),
         ("a.exe", b"1 2 3", "must end in"),
     ):
-        response = app.post("/api/scans", files={"file": (name, content)})
+        response = app.post("/api/scans", content=content, params={"name": name})
         assert response.status_code == 422 and reason in response.json()["detail"]
     assert app.scans() == before and not list((app.home / "workspace" / "tmp").iterdir())
 

@@ -7,6 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 
 from petiole import __version__
 from petiole.errors import PetioleError
@@ -30,7 +31,7 @@ def create_app(server: Server) -> FastAPI:
     app.add_middleware(Guard, upload_limit=server.upload_limit)
     for module in (models, inline, scans, segmenting, labels, downloads, jobs):
         app.include_router(module.router)
-    for kind in (PetioleError, OSError, RequestValidationError):
+    for kind in (PetioleError, OSError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
 
     @app.get("/docs", include_in_schema=False)

@@ -36,7 +36,7 @@ def serve(
     if path is not None and not path.exists():
         raise UsageError(f"{path}: no such file or folder")
     root = (workspace or default_workspace(path)).resolve()
-    folder = path and Folder(path.resolve() if path.is_dir() else path.absolute())
+    folder = Folder(path.resolve() if path.is_dir() else path.absolute()) if path else None
     with _claimed(root) as note, _listen(port) as listener:
         server = Server(Workspace(root, folder), upload_limit)
         # Large uploads are spooled, and libraries in the workers make temporary files too.

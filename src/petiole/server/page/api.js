@@ -36,7 +36,7 @@ export function form(fields) {
   return data;
 }
 
-/** Post a form, reporting the share that is sent. Gives null if the `signal` stops it. */
+/** Post a file or a form, reporting the share that is sent. Gives null if the `signal` stops it. */
 export function upload(path, data, onProgress, signal) {
   return new Promise((resolve, reject) => {
     const request = Object.assign(new XMLHttpRequest(), {

@@ -55,9 +55,9 @@ export class Transfer {
     return this.#control.signal.aborted;
   }
 
-  /** The server's answer to a form, or null if cancelled. `done` of `total` were sent before it. */
+  /** The server's answer to a file or a form, or null if cancelled. `done` of `total` were sent before it. */
   async send(route, title, data, done = 0, total = 1) {
-    const size = [...data.values()].reduce((sum, value) => sum + (value.size ?? 0), 0);
+    const size = data.size ?? [...data.values()].reduce((sum, value) => sum + (value.size ?? 0), 0);
     const [megabytes, limit] = [size, state.workspace.upload_limit].map((bytes) => Math.ceil(bytes / 1e6));
     if (size >= state.workspace.upload_limit) {
       throw new Error(

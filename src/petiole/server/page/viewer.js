@@ -14,7 +14,7 @@ const REST = 150;
 
 export const camera = new Camera();
 const canvas = $("#points");
-let renderer, colours, picker, nextFrame, resting;
+let renderer, colours, picker, drawnCloud, nextFrame, resting;
 
 function startRenderer() {
   const gl = canvas.getContext("webgl2", { antialias: false, depth: false });
@@ -37,7 +37,7 @@ export const pointAt = (x, y, radius) => (state.cloud?.drawn ? currentPicker().a
 
 export const placeOf = (point) => [...state.cloud.xyz.subarray(3 * point, 3 * point + 3)];
 
-/** Draw at the next frame: in part while the camera moves, then whole once it rests. */
+/** Draw at the next frame: in part while the camera moves or the scan is new, and then whole. */
 export function redraw({ moving = false } = {}) {
   picker = null;
   cancelAnimationFrame(nextFrame);
@@ -45,6 +45,8 @@ export function redraw({ moving = false } = {}) {
   canvas.ariaBusy = true;
   nextFrame = requestAnimationFrame(() => {
     const { cloud, labels, leaf } = state;
+    moving ||= cloud !== drawnCloud && cloud?.drawn > WHILE_MOVING;
+    drawnCloud = cloud;
     const count = Math.min(cloud?.drawn ?? 0, moving ? WHILE_MOVING : Infinity);
     canvas.hidden = !count;
     if (count) renderer?.draw(camera, count, pointSize(count));

@@ -1,26 +1,26 @@
 """The workspace and its scans: adding, listing, viewing and removing them."""
 
 import shutil
+import time
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response, UploadFile
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
-from starlette.types import Receive, Scope, Send
 
 from petiole import __version__
 from petiole.cloud import Unit
-from petiole.errors import FileError
+from petiole.errors import FileError, UsageError
 from petiole.io import READABLE
 from petiole.models.spec import Settings
 from petiole.server.folder import PHOTO_SUFFIXES
 from petiole.server.glimpse import glimpse_of, is_slow, save_glimpse
 from petiole.server.history import History
-from petiole.server.jobs import Job
+from petiole.server.jobs import Job, Jobs
 from petiole.server.labelling import has_labelling, load_labelling
 from petiole.server.names import tidy_name
-from petiole.server.routes.context import Named, Served, save_upload
+from petiole.server.routes.context import Named, Served
 from petiole.server.scan import Scan
 from petiole.server.tasks.inline import Axis
 from petiole.server.tasks.results import get_ready, write_example
@@ -28,6 +28,10 @@ from petiole.server.traits import load_measured
 from petiole.server.view import View, has_view, load_view
 
 router = APIRouter(prefix="/api", tags=["Scans"])
+
+
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}}
 
 
 class WorkspaceState(BaseModel):
@@ -57,21 +61,14 @@ class ScanState(BaseModel):
     units: Unit | None
     up: str | None
     in_folder: bool = Field(description="Whether it is a file in PATH.")
-    labelling: str | None = Field(None, description="Null until it is segmented, and new each time.")
-    model: str | None = Field(None, description="Null if the labels are from photos or from its file.")
+    labelling: str | None = Field(default=None, description="Null until it is segmented, and new each time.")
+    model: str | None = Field(
+        default=None, description="Null if the labels are from photos or from its file."
+    )
     field: str | None = None
     corrections: int = 0
-    blades: int | None = Field(None, description="Known if it was measured as it stands.")
-    error: str | None = Field(None, description="Why its stored results cannot be read.")
-
-
-class _Warming(APIRoute):
-    """Starts the worker that reads scans while the request's body is still on its way."""
-
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        jobs = scope["app"].state.server.jobs
-        jobs.forget(jobs.submit(Job("open", "Getting ready"), get_ready))
-        await super().handle(scope, receive, send)
+    blades: int | None = Field(default=None, description="Known if it was measured as it stands.")
+    error: str | None = Field(default=None, description="Why its stored results cannot be read.")
 
 
 def scan_state(scan: Scan, server: Served) -> ScanState:
@@ -97,7 +94,7 @@ def show_workspace(server: Served) -> WorkspaceState:
     return WorkspaceState(
         version=__version__,
         workspace=_as_text(workspace.root),
-        path=workspace.folder and _as_text(workspace.folder.path),
+        path=_as_text(workspace.folder.path) if workspace.folder else None,
         upload_limit=server.upload_limit,
         scan_suffixes=sorted(READABLE),
         photo_suffixes=list(PHOTO_SUFFIXES),
@@ -112,27 +109,36 @@ def list_scans(server: Served) -> list[ScanState]:
     return [scan_state(scan, server) for scan in server.workspace.scans()]
 
 
+@router.post("/scans", status_code=201, openapi_extra=_FILE_BODY)
 async def upload_scan(
     request: Request,
     server: Served,
-    file: UploadFile,
-    name: Annotated[str | None, Form(max_length=1000, description="By default, the file's.")] = None,
-    check: Annotated[bool, Form(description="Read it first, and refuse it if that fails.")] = True,
+    name: Annotated[str, Query(max_length=1000, description="With its suffix, as in `plant.ply`.")],
+    check: Annotated[bool, Query(description="Read it first, and refuse it if that fails.")] = True,
 ) -> ScanState:
-    """Add a point cloud."""
-    draft = server.workspace.draft(name or file.filename or "")
+    """Add a point cloud. The body is the file itself, as from `curl --data-binary @plant.ply`."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise UsageError("send the file itself as the body, and not in a form")
+    draft = server.workspace.draft(name)
     try:
         if draft.copy.suffix not in READABLE:
-            raise FileError(
-                f"{draft.name}: not a point cloud; the name must end in {', '.join(sorted(READABLE))}"
-            )
-        await save_upload(file, draft.copy)
+            endings = ", ".join(sorted(READABLE))
+            raise FileError(f"{draft.name}: not a point cloud; the name must end in {endings}")
+        await _receive(request, draft.copy, server.jobs)
         return scan_state(server.workspace.add(await server.open(request, draft) if check else draft), server)
     finally:
         shutil.rmtree(draft.home, ignore_errors=True)
 
 
-router.add_api_route("/scans", upload_scan, methods=["POST"], status_code=201, route_class_override=_Warming)
+async def _receive(request: Request, path: Path, jobs: Jobs) -> None:
+    """Save a request's body. Meanwhile, the worker that will read it is started and kept waiting."""
+    woken = 0.0
+    with path.open("wb") as file:
+        async for chunk in request.stream():
+            file.write(chunk)
+            if time.monotonic() > woken + 1:
+                jobs.forget(jobs.submit(Job("open", "Getting ready"), get_ready))
+                woken = time.monotonic()
 
 
 @router.post("/scans/example", status_code=201)

@@ -1,6 +1,6 @@
 // Adding scans: files, folders, or simulated plants to try things on.
 
-import { form, post } from "../api.js";
+import { post } from "../api.js";
 import { $, $$ } from "../dom.js";
 import { refreshScans } from "../session.js";
 import { state, watch } from "../state.js";
@@ -27,9 +27,8 @@ async function add(files) {
   scans.sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true }));
   for (const [done, { file, path }] of scans.entries()) {
     if (transfer.cancelled) break;
-    const scan = await transfer
-      .send("scans", path, form({ file, name: path, check: file.size < CHECKED }), done, scans.length)
-      .catch(complain);
+    const route = `scans?${new URLSearchParams({ name: path, check: file.size < CHECKED })}`;
+    const scan = await transfer.send(route, path, file, done, scans.length).catch(complain);
     if (scan) refreshScans(!first && (first = scan.id));
   }
   transfer.end();
