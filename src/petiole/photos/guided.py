@@ -5,48 +5,48 @@ Both speak about the same thing, whether two places lie on one leaf, so their ev
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit, logit
 
-from petiole.geometry.graphs import group_means, subsample
+from petiole.geometry.graphs import components, group_means, groups, subsample
 from petiole.photos.lifting import Sighting, sight
-from petiole.photos.prompting import Testimony, question
+from petiole.photos.masks import SATURATION
+from petiole.photos.prompting import FEWEST_NODES, Testimony, question
 from petiole.photos.sam import Sam
-from petiole.photos.scene import View
+from petiole.photos.scene import Scene, View
 from petiole.photos.sketch import FRUIT, LEAF, Sketch
 from petiole.photos.work import Progress
 
-MOST_VIEWS = 12
+MOST_VIEWS = 10
 DOUBTFUL = 0.02
 _SAMPLE = 100_000
-_SETTLING = 0.6
-_ENOUGH = 0.01
-_SUREST = 0.98
-_SAME, _APART = 1.5, 0.75
+_SETTLING = 0.6  # The share of a node's doubt that one look, straight on, removes.
+_ENOUGH = 0.01  # A view must show this share of the foliage in doubt.
+_SUREST = 0.98  # No link of the model is so sure that masks cannot overrule it.
+_SAME, _APART = 1.5, 0.75  # Log odds of a mask. It more often stops short of a leaf's edge than crosses it.
 _REACH = 4.0
 
 
-def guided_leaves(
-    sam: Sam, views: Sequence[View], xyz: np.ndarray, device: str, progress: Progress
-) -> dict[str, np.ndarray]:
-    """The (N,) ``classes``, ``leaves`` and ``confidence`` of a plant's (N, 3) points."""
-    sketch = Sketch.of(xyz, device)
-    return decide(sketch, gather(sam, views, xyz, sketch, progress))
+def guided_leaves(sam: Sam, scene: Scene, device: str, progress: Progress) -> dict[str, np.ndarray]:
+    """The (N,) ``classes``, ``leaves``, ``fruits`` and ``confidence`` of the points that are not the pot."""
+    sketch = Sketch.of(scene, device)
+    return decide(sketch, gather(sam, scene, sketch, progress))
 
 
-def gather(
-    sam: Sam, views: Sequence[View], xyz: np.ndarray, sketch: Sketch, progress: Progress
-) -> list[Testimony]:
+def gather(sam: Sam, scene: Scene, sketch: Sketch, progress: Progress) -> list[Testimony]:
     """Question the view that best shows what is still in doubt, until no view would add much."""
-    waiting = {view: _sight_nodes(view, xyz, sketch) for view in views}
+    xyz = scene.cloud.xyz[~scene.pot]
+    sample = subsample(len(xyz), _SAMPLE)
+    waiting = {view: _sight_nodes(view, xyz[sample], sketch.node[sample]) for view in scene.views}
     leafy = sketch.per_node(sketch.probabilities[:, LEAF]) > 0.5
     leaves = sketch.organs(leafy, sketch.links)
     doubt = _doubt(sketch, leafy, leaves)
     leaves[leafy & (leaves == 0)] = leaves.max() + 1
     heard: list[Testimony] = []
     while waiting and len(heard) < MOST_VIEWS:
-        progress("Masks", len(heard), MOST_VIEWS)
+        progress("masks", len(heard), MOST_VIEWS)
         gains = {view: (doubt[s.rows] > DOUBTFUL) @ s.confidence for view, s in waiting.items()}
         view = max(gains, key=gains.__getitem__)
         if gains[view] <= _ENOUGH * leafy.sum():
@@ -54,41 +54,32 @@ def gather(
         seen = waiting.pop(view)
         heard.append(question(sam, view, seen, leaves[seen.rows], doubt[seen.rows] > DOUBTFUL))
         doubt[seen.rows] *= 1 - _SETTLING * seen.confidence
-    progress("Masks", MOST_VIEWS, MOST_VIEWS)
+    progress("masks", MOST_VIEWS, MOST_VIEWS)
     return heard
 
 
 def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
-    """The answer for each of the (N, 3) points, from the model's sketch and what SAM has said."""
+    """The answer for each point, from the model's sketch and what SAM has said. A class of -1 is none."""
     classes = sketch.probabilities.argmax(axis=1)
+    leaf, fruit = classes == LEAF, classes == FRUIT
+    leaves = sketch.organs(sketch.per_node(leaf) > 0, _informed_links(sketch, heard))
+    fruits = sketch.organs(sketch.per_node(fruit) > 0, sketch.links)
+    leaves = leaf * _spread(sketch, _mended(leaves, heard))
+    litter = _is_litter(leaves, sketch.colours)
     return {
-        "classes": classes,
-        "leaves": _numbers(sketch, classes == LEAF, _informed_links(sketch, heard)),
-        "fruits": _numbers(sketch, classes == FRUIT, sketch.links),
-        "confidence": sketch.probabilities.max(axis=1),
+        "classes": np.where(litter, -1, classes),
+        "leaves": leaves * ~litter,
+        "fruits": fruit * _spread(sketch, fruits),
+        "confidence": sketch.probabilities.max(axis=1) * ~litter,
     }
 
 
-def _numbers(sketch: Sketch, members: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """(N,) organs of the (N,) members of a class. The points of a scrap go to the nearest organ within reach."""
-    organs = sketch.organs(sketch.per_node(members) > 0, links)
-    if organs.any():
-        gaps, nearest = KDTree(sketch.nodes[organs > 0]).query(sketch.nodes)
-        organs = np.where(gaps < _REACH, organs[organs > 0][nearest], 0)
-    return np.where(members, organs[sketch.node], 0)
-
-
-def _informed_links(sketch: Sketch, heard: Sequence[Testimony]) -> np.ndarray:
-    """(P,) the model's links, raised by each view that has a pair in one mask and lowered by each that parts it."""
-    odds = logit(sketch.links.clip(1 - _SUREST, _SUREST))
-    for testimony in heard:
-        column = np.full(len(sketch.nodes), -1)
-        column[testimony.nodes] = np.arange(len(testimony.nodes))
-        shown = np.flatnonzero((column[sketch.pairs] >= 0).all(axis=1))
-        first, second = (testimony.inside[:, ends] for ends in column[sketch.pairs[shown]].T)
-        votes = testimony.trust @ (_SAME * (first & second) - _APART * (first ^ second))
-        odds[shown] += votes / np.maximum((first | second).sum(axis=0), 1)
-    return np.asarray(expit(odds))
+def _sight_nodes(view: View, xyz: np.ndarray, node: np.ndarray) -> Sighting:
+    """The nodes that a view shows, each at the mean place of those of its points that it shows."""
+    seen = sight(view, xyz)
+    nodes, node = np.unique(node[seen.rows], return_inverse=True)
+    means = group_means(np.column_stack([seen.places, seen.confidence]), node)
+    return Sighting(nodes, means[:, :2], means[:, 2])
 
 
 def _doubt(sketch: Sketch, leafy: np.ndarray, leaves: np.ndarray) -> np.ndarray:
@@ -100,10 +91,49 @@ def _doubt(sketch: Sketch, leafy: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     return np.where(leaves > 0, (sums / np.maximum(counts, 1))[leaves], leafy)
 
 
-def _sight_nodes(view: View, xyz: np.ndarray, sketch: Sketch) -> Sighting:
-    """The nodes that a view shows, each at the mean place of those of its points that it shows."""
-    sample = subsample(len(xyz), _SAMPLE)
-    seen = sight(view, xyz[sample])
-    nodes, node = np.unique(sketch.node[sample[seen.rows]], return_inverse=True)
-    means = group_means(np.column_stack([seen.places, seen.confidence]), node)
-    return Sighting(nodes, means[:, :2], means[:, 2])
+def _informed_links(sketch: Sketch, heard: Sequence[Testimony]) -> np.ndarray:
+    """(P,) links, raised by each view that has a pair in one mask and lowered by each that parts it."""
+    odds = logit(sketch.links.clip(1 - _SUREST, _SUREST))
+    for testimony in heard:
+        column = np.full(len(sketch.nodes), -1)
+        column[testimony.nodes] = np.arange(len(testimony.nodes))
+        shown = np.flatnonzero((column[sketch.pairs] >= 0).all(axis=1))
+        first, second = (testimony.inside[:, ends] for ends in column[sketch.pairs[shown]].T)
+        votes = testimony.trust @ (_SAME * (first & second) - _APART * (first ^ second))
+        odds[shown] += votes / np.maximum((first | second).sum(axis=0), 1)
+    return np.asarray(expit(odds))
+
+
+def _mended(leaves: np.ndarray, heard: Sequence[Testimony]) -> np.ndarray:
+    """(M,) leaves, joined where the masks of several views hold both. Links seldom cross a wide hole."""
+    balance = np.zeros((leaves.max() + 1,) * 2)
+    for testimony in heard:
+        members = leaves[testimony.nodes]
+        sizes = np.bincount(members, minlength=len(balance))
+        shown = (sizes >= FEWEST_NODES) & (np.arange(len(sizes)) > 0)
+        together, apart = np.zeros((2, *balance.shape))
+        for inside, trust in zip(testimony.inside, testimony.trust, strict=True):
+            counts = np.bincount(members[inside], minlength=len(sizes))
+            held, left = shown & (counts > 0.5 * sizes), shown & (counts < 0.2 * sizes)
+            for table, others in ((together, held), (apart, left)):
+                table[np.ix_(held, others)] = table[np.ix_(held, others)].clip(min=trust)
+        balance += together - 2 * np.maximum(apart, apart.T)
+    return np.where(leaves > 0, components(len(balance), np.argwhere(balance > 1).T)[leaves], 0)
+
+
+def _spread(sketch: Sketch, organs: np.ndarray) -> np.ndarray:
+    """(N,) organs of the points, from those of the (M,) nodes. A scrap goes to the nearest within reach."""
+    if organs.any():
+        gaps, nearest = KDTree(sketch.nodes[organs > 0]).query(sketch.nodes)
+        organs = np.where(gaps < _REACH, organs[organs > 0][nearest], 0)
+    return np.asarray(organs[sketch.node])
+
+
+def _is_litter(leaves: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """(N,) bool: the points of grey "leaves" on a plant of vivid ones, which are scraps of wall or table."""
+    saturation = cv2.cvtColor(colours[None], cv2.COLOR_RGB2HSV)[0, :, 1]
+    litter = np.zeros(len(leaves), bool)
+    if leaves.any() and np.median(saturation[leaves > 0]) > 2 * SATURATION:
+        for rows in groups(leaves).values():
+            litter[rows] = np.quantile(saturation[rows], 0.75) < SATURATION
+    return litter

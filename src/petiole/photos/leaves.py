@@ -46,9 +46,9 @@ def find_leaves(
         )
         labels = np.where(leaves > 0, _VALUES["leaf"], _VALUES["stem"])
     else:
-        found = cache.keep("leaves", partial(guided_leaves, sam, scene.views, xyz, device, progress))
+        found = cache.keep("leaves", partial(guided_leaves, sam, scene, device, progress))
         leaves, fruits, confidence = found["leaves"], found["fruits"], found["confidence"]
-        labels = np.array(list(_VALUES.values()))[found["classes"]]
+        labels = np.array([*_VALUES.values(), 0])[found["classes"]]
 
     def with_pot(values: np.ndarray, pot: float, dtype: type) -> np.ndarray:
         every: np.ndarray = np.full(len(scene.pot), pot, dtype)
@@ -60,7 +60,7 @@ def find_leaves(
         labels=with_pot(labels, _VALUES["soil"], np.uint8),
         instances=with_pot(_from_below(leaves, xyz[:, 2]), 0, np.int32),
         confidence=with_pot(confidence, 1, np.float32),
-        plant_ids=with_pot(labels != _VALUES["soil"], 0, np.int32),
+        plant_ids=with_pot(labels > _VALUES["soil"], 0, np.int32),
         fruit_ids=with_pot(_from_below(fruits, xyz[:, 2]), 0, np.int32),
         up=Up.given("z"),
         model=f"photos ({method})",

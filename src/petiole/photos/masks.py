@@ -10,7 +10,7 @@ SCORE, STABILITY = 0.8, 0.85
 DUPLICATE = 0.7
 SATURATION = 40
 OVERLAP = 0.1
-FULLNESS = 0.1
+FULLNESS = 0.06
 _LONGEST_SIDE = 1024  # SAM's masks are far coarser than this.
 
 

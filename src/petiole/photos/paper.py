@@ -1,4 +1,4 @@
-"""Segment Any Leaf 3D as its paper gives it: masks in every view, lifted to the cloud and merged one by one."""
+"""Segment Any Leaf 3D as its paper gives it: masks in every view, lifted and merged one by one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
@@ -40,7 +40,7 @@ def _lifted(
     sam: Sam, views: Sequence[View], xyz: np.ndarray, cache: Cache, progress: Progress
 ) -> Iterator[Grouping]:
     for done, view in enumerate(views):
-        progress("Masks", done, len(views))
+        progress("masks", done, len(views))
         seen, lifted = sight(view, xyz), Grouping.empty(len(xyz))
         if len(seen.rows):
             window = Window.around(view, seen.places)
@@ -50,7 +50,7 @@ def _lifted(
             lifted.groups[seen.rows] = look_up(kept["leaves"], window.within(view, seen.places))
             lifted.confidence[seen.rows] = seen.confidence * (lifted.groups[seen.rows] > 0)
             yield lifted
-    progress("Masks", len(views), len(views))
+    progress("masks", len(views), len(views))
 
 
 def _masks(sam: Sam, image: np.ndarray) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ from petiole.photos.sam import Proposals, Sam
 from petiole.photos.scene import View
 
 _ROUNDS = 2
-_FEWEST_NODES = 5
+FEWEST_NODES = 5
 _TRUSTED = 0.4
 _SOLID = 0.75
 _LEAFY = 0.7
@@ -61,7 +61,7 @@ def _middles(places: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """For each of the (S,) leaves that shows enough of itself, the index of the place deepest inside it."""
     middles = []
     for rows in groups(leaves).values():
-        if len(rows) >= _FEWEST_NODES:
+        if len(rows) >= FEWEST_NODES:
             low, span = places[rows].min(axis=0), np.ptp(places[rows], axis=0).max() or 1
             own, around = (places[rows] - low) / span, (places[leaves != leaves[rows[0]]] - low) / span
             cover = [np.histogram2d(*p.T[::-1], 24, [[0, 1], [0, 1]])[0] for p in (own, around)]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
 SAM2_SIZE = 512
-"""The side of SAM 2's input. Its own is 1,024, which costs five times as much; we crop to the plant instead."""
+"""The side of SAM 2's input. Its own, 1,024, costs five times as much; we crop to the plant instead."""
 
 _CLASSES = {"sam2": "Sam2Model", "sam2_video": "Sam2Model", "sam": "SamModel", "sam_hq": "SamHQModel"}
 _MEAN, _DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
@@ -43,7 +43,7 @@ def check_model(name: str | Path | None = None) -> Path:
 
 @dataclass(frozen=True, eq=False)
 class Proposals:
-    """SAM's masks: (..., h, w) logits that cover the picture coarsely, and its (...) forecasts of their IoU."""
+    """SAM's masks: (..., h, w) logits that cover the picture coarsely, and (...) forecasts of their IoU."""
 
     logits: np.ndarray
     scores: np.ndarray
@@ -97,7 +97,7 @@ class Sam:
         return Encoded({name: _as_float(part) for name, part in zip(names, parts, strict=False)}, extent)
 
     def propose(self, picture: Encoded, points: np.ndarray) -> Proposals:
-        """(P, 3) masks for (P, K, 2) prompts, each of K places on one object, as shares of width and height."""
+        """(P, 3) masks for (P, K, 2) prompts, each of K places on one thing, as shares of the picture."""
         import torch
 
         prompts = torch.from_numpy(points * picture.extent - 0.5).float().to(self._model.device)

@@ -109,3 +109,8 @@ class Scene:
     normals: np.ndarray
     pot: np.ndarray
     unregistered: tuple[str, ...] = ()
+
+    @property
+    def colours(self) -> np.ndarray:
+        """(N, 3) uint8 RGB."""
+        return np.column_stack([self.cloud.fields[name] for name in ("red", "green", "blue")])
