@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,17 +34,15 @@ def cost(*arguments: str | Path) -> tuple[float, float, float]:
 def stage_costs(scan: Path, folder: Path) -> tuple[float, float]:
     """The CPU seconds of the labels alone and with traits and report, as for each further scan of a batch."""
     import petiole
-    from petiole.batch import Segment, plan_batch, process
-    from petiole.batch.summary import write_summary
+    from petiole.batch import Segment, plan_batch, run_batch
     from petiole.models.registry import find_model
 
     model = find_model("organs")
-    plan = plan_batch([scan], folder, Segment(model, format="ply"))
+    plan = plan_batch([scan], Path(tempfile.mkdtemp(dir=folder)), Segment(model, format="ply"))
     start = time.process_time()
     petiole.write(petiole.segment(scan, model).to_cloud(), folder / "labels.ply")
     middle = time.process_time()
-    record = replace(process(plan.jobs[0], plan.task, plan.folder), run=plan.run)
-    write_summary(plan.folder, [record], plan.run)
+    run_batch(plan)
     return middle - start, time.process_time() - middle
 
 
@@ -58,11 +55,10 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        commands = (
-            ("-c", LABELS_ONLY, scan, folder / "labels.ply"),
-            ("-m", "petiole", "segment", scan, "-o", folder, "--format", "ply"),
-        )
-        labels, whole = np.median([[cost(*command) for command in commands] for _ in repeats], axis=0)
+        alone = ("-c", LABELS_ONLY, scan, folder / "labels.ply")
+        command = ("-m", "petiole", "segment", scan, "--format", "ply", "-o")  # A used folder would skip it.
+        costs = [[cost(*alone), cost(*command, folder / str(number))] for number in repeats]
+        labels, whole = np.median(costs, axis=0)
         stage_costs(scan, folder)  # Loads the libraries.
         warm_labels, warm_whole = np.median([stage_costs(scan, folder) for _ in repeats], axis=0)
 
