@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -118,6 +118,6 @@ class Workspace:
             yield part, np.flatnonzero(owners == _GROUND), trees, answers[trees]
 
     def _as_cut(self, index: dict[str, Any]) -> Cut:
-        stand = index["stand"] and Stand(**index["stand"])
+        stand = index["stand"] and Stand(**index["stand"] | {"origin": tuple(index["stand"]["origin"])})
         tiles = {Tile(self.folder, (x, y)): count for (x, y), count in index["tiles"]}
-        return Cut(stand and replace(stand, origin=tuple(stand.origin)), tiles)
+        return Cut(stand, tiles)

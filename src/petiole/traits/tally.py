@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -41,5 +42,7 @@ def take(result: Segmentation, rows: np.ndarray) -> Segmentation:
 
 
 def _joined(parts: list[Segmentation]) -> Segmentation:
-    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_POINT}
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_POINT
+    }
     return replace(parts[0], cloud=Cloud(np.concatenate([part.cloud.xyz for part in parts])), **arrays)

@@ -25,7 +25,8 @@ class Strays:
     @classmethod
     def among(cls, chunks: Iterable[np.ndarray], origin: np.ndarray, size: float) -> "Strays":
         """The strays among (N, 3) chunks. An island is a group of occupied cubes that touch."""
-        keys, places, counts = np.zeros(0, np.int64), np.zeros((0, 3)), np.zeros(0)
+        keys, places = np.zeros(0, np.int64), np.zeros((0, 3))
+        counts: np.ndarray = np.zeros(0)
         for xyz in chunks:
             cubes = _cubes(xyz, origin, size)
             keys, cube = np.unique(np.append(keys, cube_keys(cubes)), return_inverse=True)
