@@ -86,8 +86,8 @@ def clean(
         kept = dense & ~pale & (xyz[:, 2] > (pot.top + cell if pot else -np.inf))
     else:  # Pale points far from any leaf are a flower, and a sparse run of points is a stalk.
         kept = gaps[:, 2] < 4 * np.median(gaps[:, 2])
-        if pot:  # What is left of the floor.
-            kept &= foliage | potted | (xyz[:, 2] > pot.top - 0.5 * pot.radius)
+        for floor in floors:  # A turntable's raised edge.
+            kept &= foliage | potted | (floor.heights(xyz @ rotation) > 6 * cell)
         doubted = np.flatnonzero(pale & ~potted)
         kept[doubted] &= np.isinf(
             KDTree(xyz[foliage & ~pale]).query(xyz[doubted], distance_upper_bound=2.5 * cell)[0]

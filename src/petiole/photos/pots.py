@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from petiole.geometry.voxels import group_sums
 from petiole.photos.subject import pieces
 
 _SECTORS = 36
@@ -23,23 +25,28 @@ class Pot:
         offset, z = xyz[:, :2] - self.axis, xyz[:, 2]
         out = np.linalg.norm(offset, axis=1) / self.radius
         foot = (out < 0.5) & (z > self.soil + cell)
-        bare = ~foliage & (z < self.top + cell) & (out < 1.8) & ~foot
+        bare = ~foliage & (z < self.top + cell) & (out < 1.5) & ~foot
         buried = (out < 0.95) & (z < self.soil - 0.3 * self.radius)
-        # A green pot is told from leaves by running all the way round.
-        wall = np.flatnonzero(foliage & (out > 0.6) & (out < 1.5) & (z < self.top + 0.4 * self.radius))
-        rings = np.unique(np.column_stack([out * self.radius, z])[wall] // cell, axis=0, return_inverse=True)[
-            1
-        ]
-        sectors = (np.arctan2(*offset[wall].T) % (2 * np.pi) * _SECTORS / (2 * np.pi)).astype(int) % _SECTORS
-        filled = np.zeros((len(wall), _SECTORS), bool)
-        filled[rings, sectors] = True
-        bare[wall] = filled.mean(axis=1)[rings] > 0.6
+        # A green pot is told from leaves by running all the way round, from well below its soil up.
+        wall = (
+            foliage
+            & (out < 1.5)
+            & (z < self.top + 0.4 * self.radius)
+            & ((out > 0.85) | (z < self.soil - cell))
+        )
+        sectors = (np.arctan2(*offset.T) % (2 * np.pi) * _SECTORS / (2 * np.pi)).astype(int) % _SECTORS
+        if len(np.unique(sectors[wall & (z < self.soil - 0.5 * self.radius)])) > 0.5 * _SECTORS:
+            rings = ((z - z.min()) / cell).astype(int)
+            filled = np.zeros((rings.max() + 1, _SECTORS), bool)
+            filled[rings[wall], sectors[wall]] = True
+            bare |= wall & (filled.mean(axis=1)[rings] > 0.5)
         return np.asarray(bare | buried)
 
 
 def find_pot(xyz: np.ndarray, foliage: np.ndarray, cell: float) -> Pot | None:
     """The pot among the upright (N, 3) points of a potted plant, which lie `cell` apart."""
-    bare = xyz[~foliage]
+    # Leaves and stalks have a fringe in the background's colour, so only what is clear of them counts.
+    bare = xyz[np.isinf(KDTree(xyz[foliage]).query(xyz, distance_upper_bound=3 * cell)[0])]
     if len(bare) < 100 or not foliage.any():
         return None
     piece = pieces(bare, cell)
@@ -49,10 +56,12 @@ def find_pot(xyz: np.ndarray, foliage: np.ndarray, cell: float) -> Pot | None:
     if not len(bare):
         return None
 
-    # Going up, the pot ends where a slice holds no more than a stem's worth of cells.
+    # Going up, the pot ends where a slice holds no more than a stem.
     slices = ((bare[:, 2] - bare[:, 2].min()) / (2 * cell)).astype(int)
     counts = np.bincount(slices)
-    wide = counts > max(30, 0.8 * np.sqrt(len(bare)))
+    middles = group_sums(slices, bare[:, :2]) / counts.clip(1)[:, None]
+    spreads = np.bincount(slices, np.linalg.norm(bare[:, :2] - middles[slices], axis=1)) / counts.clip(1)
+    wide = (counts > max(30, 0.6 * np.sqrt(len(bare)))) & (spreads > 0.4 * np.median(spreads[slices]))
     runs = np.cumsum(~wide)
     held = np.bincount(runs, counts * wide)
     if not held.any():
