@@ -24,6 +24,7 @@ DOUBTFUL = 0.02
 _SAMPLE = 100_000
 _SETTLING = 0.6  # The share of a node's doubt that one look, straight on, removes.
 _ENOUGH = 0.01  # A view must show this share of the foliage in doubt.
+_ONE_LEAF = 0.75
 _SUREST = 0.98  # No link of the model is so sure that masks cannot overrule it.
 _SAME, _APART = 1.5, 0.75  # Log odds of a mask. It more often stops short of a leaf's edge than crosses it.
 _REACH = 4.0
@@ -54,6 +55,10 @@ def gather(sam: Sam, scene: Scene, sketch: Sketch, progress: Progress) -> list[T
         seen = waiting.pop(view)
         heard.append(question(sam, view, seen, leaves[seen.rows], doubt[seen.rows] > DOUBTFUL))
         doubt[seen.rows] *= 1 - _SETTLING * seen.confidence
+        for inside in heard[-1].inside:  # A mask that spans two leaves needs a second opinion.
+            held = heard[-1].nodes[inside]
+            if np.bincount(leaves[held]).max() < _ONE_LEAF * len(held):
+                doubt[held] = doubt[held].clip(min=2 * DOUBTFUL)
     progress("masks", MOST_VIEWS, MOST_VIEWS)
     return heard
 

@@ -1,0 +1,102 @@
+"""Both methods with real weights, on a flat picture whose leaves are known."""
+
+from dataclasses import replace
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+from photo_support import ring
+from scipy.spatial import KDTree
+
+from petiole.cloud import Cloud
+from petiole.errors import CloudError
+from petiole.evaluation.metrics import leaf_scores
+from petiole.geometry.graphs import group_means
+from petiole.geometry.pairs import near_pairs
+from petiole.photos import guided, masks, paper
+from petiole.photos.cache import Cache
+from petiole.photos.guided import decide, gather
+from petiole.photos.leaves import find_leaves
+from petiole.photos.sam import Sam
+from petiole.photos.scene import Scene, View
+from petiole.photos.sketch import LEAF, Sketch
+from petiole.photos.work import silent
+
+COLOURS = np.array([(225, 225, 225), (40, 120, 35), (120, 185, 50), (60, 150, 70), (120, 120, 125)], np.uint8)
+
+
+@pytest.fixture(scope="module")
+def picture():
+    """Two leaves that overlap, a long one and a grey scrap: the scene, each point's pixel, and its thing."""
+    things = np.zeros((320, 320), np.uint8)
+    ellipses = [((90, 90), (70, 45)), ((200, 110), (70, 45)), ((160, 220), (130, 22)), ((60, 285), (30, 20))]
+    for number, (centre, axes) in enumerate(ellipses, 1):
+        cv2.ellipse(things, centre, axes, 0, 0, 360, number, -1)
+    camera, pixels = ring(size=(320, 320))[0], 4 * np.argwhere(things[::4, ::4])
+    truth = things[tuple(pixels.T)].astype(int)
+    normals = np.tile(np.float32([0, 0, -1]), (320, 320, 1))
+    views = tuple(View(name, camera, COLOURS[things], np.float32(things > 0), normals) for name in "abc")
+    xyz = camera.unproject(pixels[:, ::-1] + 0.5, np.ones(len(pixels)))
+    cloud = Cloud(xyz, dict(zip(("red", "green", "blue"), COLOURS[truth].T, strict=True)))
+    return Scene(views, cloud, 0 * xyz, np.zeros(len(xyz), bool)), pixels, truth
+
+
+def sketch_of(picture, draft, links):
+    """The sketch of a model that sees the leaves as `draft`, with these links within and between them."""
+    scene, pixels, _ = picture
+    nodes = np.column_stack([pixels / 4, np.zeros(len(pixels))])
+    pairs, group = near_pairs(KDTree(nodes)), np.unique(draft, return_inverse=True)[1]
+    links = np.where(draft[pairs[:, 0]] == draft[pairs[:, 1]], *links)
+    leafy, count = np.eye(4)[np.full(len(nodes), LEAF)], len(nodes)
+    votes, radii = group_means(nodes, group)[group], np.full(count, 4.0)
+    return Sketch(scene.colours, leafy, np.arange(count), nodes, votes, radii, pairs, len(pairs), links)
+
+
+def test_sam_parts_leaves_that_shape_joins_and_joins_what_shape_cuts(picture, sam):
+    scene, pixels, truth = picture
+    sketch = sketch_of(picture, truth, (0.96, 0.7))
+    halves = (truth == 3) & (pixels[:, 1] < 160)
+    cut = halves[sketch.pairs[:, 0]] != halves[sketch.pairs[:, 1]]
+    sketch = replace(sketch, links=np.where(cut, 0.02, sketch.links))
+    leaves = truth * (truth < 4)
+    assert leaf_scores(leaves, decide(sketch, [])["leaves"]).coverage < 0.6
+
+    answer = decide(sketch, gather(sam, scene, sketch, silent))
+    scores = leaf_scores(leaves, answer["leaves"])
+    assert scores.predicted_count == 3 and scores.coverage > 0.95
+    assert (answer["classes"] == np.where(truth < 4, LEAF, -1)).all()
+
+
+def test_sam_is_not_asked_about_leaves_that_are_sure(picture):
+    assert gather(None, picture[0], sketch_of(picture, picture[2], (0.999, 0.001)), silent) == []
+
+
+def test_the_papers_method_numbers_leaves_from_below_and_keeps_each_views_masks(
+    picture, sam, tmp_path, monkeypatch
+):
+    scene, _, truth = picture
+    scene = replace(scene, views=scene.views[:1], pot=truth == 4)
+    monkeypatch.setattr(paper, "leaf_masks", partial(masks.leaf_masks, grid=6))
+    result = find_leaves(scene, "paper", sam, cache=Cache(tmp_path))
+    assert [np.median(result.instances[truth == thing]) for thing in (3, 2, 1, 4)] == [1, 2, 3, 0]
+    assert (result.mask("soil") == scene.pot).all() and (result.mask("leaf") == (result.instances > 0)).all()
+
+    monkeypatch.delattr(Sam, "encode")
+    assert (find_leaves(scene, "paper", cache=Cache(tmp_path)).instances == result.instances).all()
+
+
+def test_a_broad_green_leaf_is_not_soil_once_the_pot_is_known():
+    flat = np.random.default_rng(0).uniform(-1, 1, (3000, 3)) * (1, 1, 0.002)
+    green = {
+        name: np.full(3000, value, np.uint8) for name, value in (("red", 50), ("green", 140), ("blue", 40))
+    }
+    scene = Scene((), Cloud(flat, green), 0 * flat, np.zeros(3000, bool))
+    assert np.mean(Sketch.of(scene).probabilities.argmax(axis=1) == 0) > 0.5
+    found = guided.guided_leaves(None, replace(scene, pot=np.arange(3000) < 10), "cpu", silent)
+    assert np.mean(found["classes"] == LEAF) > 0.95
+
+
+def test_a_cloud_that_is_all_pot_is_refused(picture):
+    with pytest.raises(CloudError, match="take more photos"):
+        find_leaves(replace(picture[0], pot=picture[2] > 0))
