@@ -7,7 +7,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from petiole.workers import threads
 
@@ -41,6 +45,18 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
             yield started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def without_blas_threads() -> Iterator[None]:
+    """Keep NumPy's matrix products to one thread. Ours are small, and its idle threads spin on the cores."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def in_blocks(work: Callable[[slice], Result], rows: int, size: int = BLOCK) -> list[Result]:

@@ -116,3 +116,12 @@ def test_islands_of_unlike_size_and_density_are_told_apart(seed):
 def test_a_narrow_gap_makes_no_island():
     xyz = sheet(0, 5000)
     assert not find_islands(xyz[np.abs(xyz[:, 0] - 0.5) > 0.05], 300).any()
+
+
+def test_copies_and_strays_are_found_across_blocks():
+    xyz = sheet(0, 150_000).astype(np.float32).astype(float)
+    rows, inverse = distinct_points(np.concatenate([xyz, xyz[::7]]))
+    assert np.array_equal(rows, np.arange(len(xyz)))
+    assert np.array_equal(inverse[len(xyz) :], rows[::7])
+    xyz[[5, 70_000, 149_999]] += [[1e30], [50], [-50]]
+    assert np.flatnonzero(far_strays(xyz)).tolist() == [5, 70_000, 149_999]

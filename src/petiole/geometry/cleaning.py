@@ -49,9 +49,10 @@ def distinct_points(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     hashes = np.concatenate(in_blocks(lambda block: _hashes(xyz[block]), len(xyz)))
     # Sorting hashes that end in their rows is many times quicker than sorting points, and finds the suspects.
     row_bits, rows = len(xyz).bit_length(), np.arange(len(xyz))
-    packed = hashes >> row_bits << row_bits | rows
+    packed = hashes & -(1 << row_bits)
+    packed |= rows
     packed.sort()
-    alike = np.flatnonzero((packed[1:] ^ packed[:-1]) >> row_bits == 0)
+    alike = np.flatnonzero((packed[1:] ^ packed[:-1]).view(np.uint64) < 1 << row_bits)
     suspects = np.zeros(len(xyz), bool)
     suspects[packed[np.append(alike, alike + 1)] & ((1 << row_bits) - 1)] = True
     _, first, inverse = np.unique(hashes[suspects], return_index=True, return_inverse=True)
@@ -76,20 +77,33 @@ def _hashes(xyz: np.ndarray) -> np.ndarray:
 
 def far_strays(xyz: np.ndarray) -> np.ndarray:
     """(N,) bool: specks and thin haze well apart from the subject, and small clumps very far from it."""
-    sample = slice(None, None, max(1, len(xyz) // 100_000))
-    with np.errstate(over="ignore"):  # Scanners mark misses with huge numbers.
-        centred = np.subtract(xyz.T, np.median(xyz[sample], axis=0)[:, None], order="C")
-        distance = np.sqrt(np.einsum("in,in->n", centred, centred))
-    reach = np.quantile(distance[sample], 0.75, method="lower")
-    strays = np.asarray(distance > 1e4 * reach)
+    sample = xyz[:: max(1, len(xyz) // 100_000)]
+    middle = np.median(sample, axis=0)
+
+    def around(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with np.errstate(over="ignore"):  # Scanners mark misses with huge numbers.
+            centred = np.subtract(points.T, middle[:, None], order="C")
+            return centred, np.sqrt(np.einsum("in,in->n", centred, centred))
+
+    reach = np.quantile(around(sample)[1], 0.75, method="lower")
+    strays = np.concatenate(in_blocks(lambda block: around(xyz[block])[1] > 1e4 * reach, len(xyz)))
     if not 0 < reach < np.inf:
         return strays
-    centred = centred.compress(~strays, axis=1) if strays.any() else centred
-    cells = voxelise(np.divide(centred, reach, out=centred).T, 0.25)
+    near = xyz[~strays] if strays.any() else xyz
+    blocks = in_blocks(
+        lambda block: voxelise(transformed(near[block], middle, np.eye(3) / reach), 0.25), len(near)
+    )
+    cells = voxelise(
+        np.concatenate([b.centres for b in blocks]), 0.25, np.concatenate([b.counts for b in blocks])
+    )
     groups = components(len(cells), KDTree(cells.centres).query_pairs(0.75, output_type="ndarray").T)
     points = np.bincount(groups, cells.counts)
     away = np.linalg.norm(group_sums(groups, cells.centres, cells.counts), axis=1) / points
     share = points / points.sum()
     speck = (share < 0.05) & ((points < 30) | (points < 3 * np.bincount(groups)))
-    strays[~strays] = (speck | ((share < 0.02) & (away > 6)))[groups][cells.inverse]
+    lost = (speck | ((share < 0.02) & (away > 6)))[groups][cells.inverse]
+    by_block = np.split(lost, np.cumsum([len(block) for block in blocks[:-1]], dtype=int))
+    strays[~strays] = np.concatenate(
+        [own[block.inverse] for own, block in zip(by_block, blocks, strict=True)]
+    )
     return strays

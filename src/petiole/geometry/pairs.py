@@ -18,13 +18,16 @@ def near_pairs(tree: KDTree) -> np.ndarray:
     return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], tree.n), axis=1)
 
 
-def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator, slack: float = 0.5) -> np.ndarray:
     """(P, 2) pairs of an anchor and the point nearest to a random spot 2 to 24 voxels away.
 
-    They cross the gaps of a scan, and compare leaves away from where they touch.
+    They cross the gaps of a scan, and compare leaves away from where they touch. The point may be further
+    than the nearest by the share `slack`, which saves searching.
     """
     direction = rng.normal(size=(len(anchors), 3))
     low, high = np.log(_JUMPS)
     length = np.exp(rng.uniform(low, high, len(anchors))) / np.linalg.norm(direction, axis=1)
-    others = tree.query(tree.data[anchors] + direction * length[:, None], eps=0.5, workers=thread_count())[1]
+    others = tree.query(tree.data[anchors] + direction * length[:, None], eps=slack, workers=thread_count())[
+        1
+    ]
     return np.stack([anchors, others], axis=1)[anchors != others]

@@ -19,6 +19,11 @@ class Voxels:
     def __len__(self) -> int:
         return len(self.centres)
 
+    @property
+    def solid(self) -> np.ndarray:
+        """(M,) bool: all but haze: cells of one or two points, where a usual point's cell has 50 times more."""
+        return np.asarray(self.counts > min(2, 0.02 * np.average(self.counts, weights=self.counts)))
+
 
 def voxelise(xyz: np.ndarray, size: float, weights: np.ndarray | None = None) -> Voxels:
     """Group (N, 3) points by the cubic cell that holds them; a point may stand for `weights` others.

@@ -33,7 +33,8 @@ def record_misses(cloud: Cloud) -> Cloud:
 
 def _placeholder_zeros(xyz: np.ndarray) -> np.ndarray:
     """(N,) bool: the rows of 0 0 0, if that position occurs over twice as often as any other."""
-    zeros = np.asarray(~xyz.any(axis=1))
+    x, y, z = (xyz == 0).T
+    zeros = np.asarray(x & y & z)
     if zeros.sum() > 2:
         fingerprints = xyz[~zeros] @ np.array([1, np.e, np.pi])
         repeats = np.unique(fingerprints[np.isfinite(fingerprints)], return_counts=True)[1]

@@ -19,6 +19,7 @@ from petiole.io.fields import unused_name
 _VERSION = 1
 _STAND_INS = ("int32", "uint32", "float64")
 _TO_16_BIT = 257
+_ROWS_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,11 @@ def cast_exactly(values: np.ndarray, dtype: np.dtype | str) -> np.ndarray | None
 
 def shortest_floats(values: np.ndarray) -> np.ndarray:
     """The values as float32 if that holds every one exactly, and else as they are."""
-    single = cast_exactly(values, "float32")
-    return values if single is None else single
+    blocks = (values[start : start + _ROWS_AT_ONCE] for start in range(0, len(values), _ROWS_AT_ONCE))
+    exact = values.dtype.kind in "biuf" and all(
+        cast_exactly(block, "float32") is not None for block in blocks
+    )
+    return values.astype(np.float32, copy=False) if exact else values
 
 
 def is_list(values: np.ndarray) -> bool:

@@ -87,9 +87,12 @@ class PointNeXt(nn.Module):
     def link(self, table: Tensor, pairs: Tensor) -> Tensor:
         """(P,) logits that the two voxels of each of (P, 2) pairs lie on the same organ."""
         first, second = table.index_select(0, pairs[:, 0]), table.index_select(0, pairs[:, 1])
-        embedding, apart, votes_apart, radii_apart = (first - second).split([_EMBEDDING, 3, 3, 1], dim=1)
-        scale = torch.minimum(first[:, -1:], second[:, -1:])
-        log_apart, log_votes_apart = ((d.norm(dim=1, keepdim=True) + 0.3).log() for d in (apart, votes_apart))
+        differences = (first - second).T.contiguous()  # Short rows are slow to compute with.
+        embedding, apart, votes_apart, radii_apart = differences.split([_EMBEDDING, 3, 3, 1])
+        scale = torch.minimum(first[:, -1], second[:, -1])[None]
+        log_apart, log_votes_apart = (
+            (((d * d).sum(dim=0, keepdim=True) + 1e-12).sqrt() + 0.3).log() for d in (apart, votes_apart)
+        )
         cues = [
             embedding.abs(),
             log_apart,
@@ -98,7 +101,7 @@ class PointNeXt(nn.Module):
             radii_apart.abs(),
             scale,
         ]
-        return self.linker(torch.cat(cues, dim=1))[:, 0].float()
+        return self.linker(torch.cat(cues).T)[:, 0].float()
 
 
 class Grouping(nn.Module):

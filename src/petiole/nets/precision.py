@@ -2,10 +2,12 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from petiole.nets.pointnext import PointNeXt
 
 _FEWEST_ROWS = 64
+_MOST_ROWS = 2048
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -19,6 +21,8 @@ def use_bfloat16(network: PointNeXt) -> None:
 
     def convert(parent: nn.Module) -> None:
         for name, child in parent.named_children():
+            if child is network.linker:  # Too narrow to gain.
+                continue
             if isinstance(child, nn.Linear | nn.Sequential):
                 setattr(parent, name, _InBfloat16(child))
             else:
@@ -30,8 +34,8 @@ def use_bfloat16(network: PointNeXt) -> None:
 class _InBfloat16(nn.Module):
     """Layers that take and give (N, C) float32.
 
-    A kernel is compiled for each new N, which takes longer than running it. So N is padded to one of two
-    sizes an octave.
+    Rows go through in blocks that stay in the processor's cache. A kernel is compiled for each new number
+    of rows, which takes longer than running it, so the last block is padded to one of a few sizes.
     """
 
     def __init__(self, layers: nn.Module) -> None:
@@ -39,7 +43,9 @@ class _InBfloat16(nn.Module):
         self.layers = layers.to(torch.bfloat16)
 
     def forward(self, x: Tensor) -> Tensor:
+        return torch.cat([self._padded(block) for block in x.split(_MOST_ROWS)]).float()
+
+    def _padded(self, x: Tensor) -> Tensor:
         rows, step = len(x), max(_FEWEST_ROWS, (1 << len(x).bit_length()) // 4)
-        padded = x.new_empty((rows + -rows % step, x.shape[1]), dtype=torch.bfloat16)
-        padded[:rows], padded[rows:] = x, 0
-        return self.layers(padded)[:rows].float()
+        x = x.to(torch.bfloat16, memory_format=torch.contiguous_format)
+        return self.layers(functional.pad(x, (0, 0, 0, -rows % step)) if rows % step else x)[:rows]

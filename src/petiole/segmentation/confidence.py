@@ -1,7 +1,6 @@
 """Confidence that means what it says: of the points labelled with 0.9, nine in ten are right."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit, logit
 
 _SUREST = 1 - 1e-6
@@ -17,6 +16,8 @@ def fit_temperature(confidence: np.ndarray, right: np.ndarray, weights: np.ndarr
 
     It never raises confidence: a stranger's scans are harder than clouds held out from the training sources.
     """
+    from scipy.optimize import minimize_scalar  # Slow to import, and only training needs it.
+
     signed = np.where(right, 1, -1) * _log_odds(confidence)
     best = minimize_scalar(lambda temperature: -weights @ log_expit(signed / temperature), bounds=(1, 4))
     return float(best.x)

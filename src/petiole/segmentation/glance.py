@@ -8,9 +8,10 @@ from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.voxels import Voxels, voxelise
 from petiole.segmentation.predictor import Predictor
 
-_SCALE = 5.0
+_SCALE = 5.0  # A whole number of sites.
+_FEWEST_POINTS = 60_000
+_FEWEST = 1500  # Voxels of the glance. A smaller cloud is quick to see whole.
 _PLAIN = 0.8
-_HAZE = 0.02  # Of the points in a usual voxel.
 _DOUBTED = 1.8  # How far doubt reaches, and context beyond it, in the glance's voxels.
 _SEEN = 4.0
 _EDGE = 1.2  # A thin voxel this near to a solid one is a part of it; any other is doubted.
@@ -18,26 +19,44 @@ _EDGE = 1.2  # A thin voxel this near to a solid one is a part of it; any other 
 
 @dataclass(frozen=True, eq=False)
 class Glance:
-    """What S sites look like on a coarse grid.
+    """What points look like on a coarse grid of M voxels.
 
     Attributes:
-        probabilities: (S, K) of the classes.
-        doubted: (S,) bool: not plain soil, or next to something that is not.
-        seen: (S,) bool: those, and enough of the soil around them to judge them by.
+        probabilities: (M, K) of the classes.
+        doubted: (M,) bool: not plain soil, or next to something that is not.
+        seen: (M,) bool: those, and enough of the soil around them to judge them by.
     """
 
+    voxels: Voxels
     probabilities: np.ndarray
     doubted: np.ndarray
     seen: np.ndarray
 
+    def sites(self, xyz: np.ndarray, size: float) -> tuple[Voxels, np.ndarray]:
+        """S sites of the points: cells of this size where they are seen, then the other voxels whole.
 
-def glance_at_soil(predictor: Predictor, sites: Voxels) -> Glance | None:
-    """A glance at sites that are given in voxels; None unless it tells plain soil from something else."""
-    if "soil" not in (classes := predictor.spec.network_classes):
+        Also the (S,) voxel of each site.
+        """
+        voxels, unseen = self.voxels, np.flatnonzero(~self.seen)
+        rows = np.flatnonzero(self.seen[voxels.inverse])
+        fine = voxelise(xyz.T.take(rows, axis=1).T, size)
+        inverse = (len(fine) - 1 + np.cumsum(~self.seen))[voxels.inverse]
+        inverse[rows] = fine.inverse
+        within = np.append(np.zeros(len(fine), int), unseen)
+        within[fine.inverse] = voxels.inverse[rows]
+        centres = np.concatenate([fine.centres, voxels.centres[unseen]])
+        return Voxels(centres, inverse, np.append(fine.counts, voxels.counts[unseen])), within
+
+
+def glance_at_soil(predictor: Predictor, xyz: np.ndarray) -> Glance | None:
+    """A glance at (N, 3) points in voxels; None unless it tells plain soil from something else."""
+    if "soil" not in (classes := predictor.spec.network_classes) or len(xyz) < _FEWEST_POINTS:
         return None
-    voxels = voxelise(sites.centres, _SCALE, sites.counts)
+    voxels = voxelise(xyz, _SCALE)
+    if len(voxels) < _FEWEST:
+        return None
     # On so coarse a grid, haze would fill more voxels than the surfaces do.
-    solid = voxels.counts > _HAZE * np.average(voxels.counts, weights=voxels.counts)
+    solid = voxels.solid
     centres = voxels.centres / _SCALE
     probabilities = predictor.predict(centres[solid]).probabilities
     plain = probabilities[:, classes.index("soil")] > _PLAIN
@@ -46,7 +65,4 @@ def glance_at_soil(predictor: Predictor, sites: Voxels) -> Glance | None:
     gap, nearest = quick_tree(centres[solid]).query(centres)
     away = quick_tree(centres[solid][~plain]).query(centres, distance_upper_bound=_SEEN)[0]
     away[gap > _EDGE] = 0
-    inverse = voxels.inverse
-    return Glance(
-        probabilities[nearest].take(inverse, axis=0), (away < _DOUBTED)[inverse], (away < _SEEN)[inverse]
-    )
+    return Glance(voxels, probabilities[nearest], away < _DOUBTED, away < _SEEN)

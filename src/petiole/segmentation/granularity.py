@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from petiole.geometry.crops import nearest_crop
-from petiole.geometry.graphs import subsample
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
-from petiole.segmentation.predictor import Prediction, Predictor
+from petiole.segmentation.predictor import Predictor
+from petiole.threads import in_blocks
 
 FINEST = 0.7
 """The finest useful voxel, in point spacings. At this size nearly every point has a voxel of its own."""
@@ -22,8 +22,8 @@ _SAMPLES = 4
 _ROUNDS = 5
 _ENOUGH = 20
 _SETTLED = 1.5
-_FEWEST_POINTS = 200_000
-_POINTS_PER_VOXEL = 16  # More would hardly move a voxel's centre.
+_LARGE = 300_000
+_REACH = 80  # Of a sample crop from its seed, in voxels.
 
 
 @dataclass(frozen=True)
@@ -41,23 +41,23 @@ def choose_voxel(predictor: Predictor, xyz: np.ndarray) -> float:
 
 def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
     """Look at (N, 3) distinct points, first as a whole and then ever closer."""
-    spacing = point_spacing(xyz)
-    finest = FINEST * spacing
+    finest = FINEST * point_spacing(xyz)
     if "instances" not in predictor.spec.taught:
         return Survey(size_for_count(xyz, predictor.spec.geometry.leafless_voxels, finest))
     overview = size_for_count(xyz[:: max(1, len(xyz) // 200_000)], _OVERVIEW, finest)
     voxel, foliage, found = overview, xyz[:0], Survey(overview)
     for _ in range(_ROUNDS):
-        enough = max(_FEWEST_POINTS, int(_POINTS_PER_VOXEL * len(xyz) * (spacing / voxel) ** 2))
-        centres = voxelise(xyz[subsample(len(xyz), enough)] if 2 * enough < len(xyz) else xyz, voxel).centres
-        sample, prediction = _sample(predictor, centres / voxel, foliage / voxel)
+        voxels = voxelise(_around(xyz, _seeds(foliage), _REACH * voxel), voxel)
+        centres = voxels.centres[voxels.solid]  # In haze, the network takes everything for large leaves.
+        sample = centres[_sample(centres, foliage)]
+        prediction = predictor.predict(sample / voxel)
         leaf, stem = (predictor.class_mask(prediction.probabilities, name) for name in ("leaf", "stem"))
         if leaf.sum() < _ENOUGH:  # The plants may be too small to show among all the soil.
             if len(foliage) or voxel <= finest:
                 break
             voxel = max(voxel / 2, finest)
             continue
-        foliage = sample[leaf] * voxel
+        foliage = sample[leaf]
         change = np.exp(prediction.log_size[leaf].mean()) / predictor.spec.geometry.leaf_size
         voxel = float(np.clip(voxel * change, finest, max(finest, 1.3 * overview)))
         found = Survey(voxel, whole_plant=bool(stem.sum() >= _ENOUGH))
@@ -66,10 +66,24 @@ def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
     return found
 
 
-def _sample(predictor: Predictor, xyz: np.ndarray, foliage: np.ndarray) -> tuple[np.ndarray, Prediction]:
-    """The (S, 3) voxels of sample crops, taken in the `foliage` if any is known, and their prediction."""
-    if len(xyz) > _SAMPLE * _SAMPLES:
-        places = foliage if len(foliage) else xyz
-        seeds = places[np.linspace(0, len(places), 2 * _SAMPLES + 1, dtype=int)[1::2]]
-        xyz = xyz[np.unique([nearest_crop(xyz, seed, _SAMPLE) for seed in seeds])]
-    return xyz, predictor.predict(xyz)
+def _around(xyz: np.ndarray, seeds: np.ndarray, reach: float) -> np.ndarray:
+    """Of a large cloud, the points within reach of the (S, 3) seeds, if there are any seeds."""
+    if len(xyz) <= _LARGE or not len(seeds):
+        return xyz
+
+    def near_a_seed(block: slice) -> np.ndarray:
+        columns = xyz[block].T
+        return np.any([(np.abs(columns - seed[:, None]) < reach).all(axis=0) for seed in seeds], axis=0)
+
+    return xyz[np.flatnonzero(np.concatenate(in_blocks(near_a_seed, len(xyz))))]
+
+
+def _seeds(places: np.ndarray) -> np.ndarray:
+    return places[np.linspace(0, len(places), 2 * _SAMPLES + 1, dtype=int)[1::2]] if len(places) else places
+
+
+def _sample(xyz: np.ndarray, foliage: np.ndarray) -> np.ndarray:
+    """The (S,) rows of sample crops of (M, 3) voxels, taken in the `foliage` if any is known."""
+    if len(xyz) <= _SAMPLE * _SAMPLES:
+        return np.arange(len(xyz))
+    return np.unique([nearest_crop(xyz, seed, _SAMPLE) for seed in _seeds(foliage if len(foliage) else xyz)])

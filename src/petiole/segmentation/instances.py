@@ -22,6 +22,7 @@ _WHOLE = 0.6
 _LENIENCE = 0.26
 _SCRAP = 100
 _JUMPS_PER_NODE = 3
+_SLACK = 2.0
 _REACH = 3.0
 
 
@@ -43,7 +44,7 @@ def find_instances(views: Views, xyz: np.ndarray) -> np.ndarray:
     tree = quick_tree(xyz)
     near = near_pairs(tree)
     anchors = np.repeat(np.arange(len(xyz)), _JUMPS_PER_NODE)
-    pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0))])
+    pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0), _SLACK)])
     links = views.links(xyz, pairs)
     votes, radii = views.votes(xyz)
     modes = vote_modes(votes, radii)

@@ -1,6 +1,6 @@
 """Dividing a cloud into the parts that are labelled separately, each at its own granularity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -16,11 +16,12 @@ from petiole.segmentation.predictor import Predictor, side_by_side
 
 _FEWEST_POINTS = 300
 _UNLIKE = 1.3
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """M points: their (M,) rows, their (M, 3) coordinates in their own `frame`, and the voxel in it."""
+    """M points: their (M,) rows, their (M, 3) places in their own `frame` in voxels, and the voxel in it."""
 
     rows: np.ndarray
     xyz: np.ndarray
@@ -42,7 +43,11 @@ def divide(predictor: Predictor, xyz: np.ndarray, voxel: float | None) -> list[P
     plants = [part for part, seen in surveyed(lesser) if seen.whole_plant]
     if not plants:  # One plant beside mere fragments is not told apart from them.
         return [_surveyed(predictor, xyz, everything)[0]]
-    (part, seen), (whole, _) = surveyed([largest, everything])
+    if len(largest) > _NEARLY_ALL * len(xyz):
+        whole, seen = _surveyed(predictor, xyz, everything)
+        part = replace(whole, rows=largest)
+    else:
+        (part, seen), (whole, _) = surveyed([largest, everything])
     plants += [part] if seen.whole_plant else []
     voxels = [part.voxel * part.frame.scale for part in plants]
     return _with_fragments(plants, xyz) if max(voxels) > _UNLIKE * min(voxels) else [whole]
@@ -53,6 +58,7 @@ def _surveyed(predictor: Predictor, xyz: np.ndarray, rows: np.ndarray) -> tuple[
     frame = Frame.of(xyz)
     local = frame.apply(xyz)
     seen = survey(predictor, local)
+    local /= seen.voxel
     return Part(rows, local, frame, seen.voxel), seen
 
 
@@ -65,7 +71,7 @@ def _with_fragments(plants: list[Part], xyz: np.ndarray) -> list[Part]:
         owners[loose] = owners[~loose][KDTree(xyz[~loose]).query(xyz[loose], eps=0.5)[1]]
     members = [np.flatnonzero(owners == number) for number in range(len(plants))]
     return [
-        Part(rows, p.frame.apply(xyz[rows]), p.frame, p.voxel)
+        Part(rows, p.frame.apply(xyz[rows]) / p.voxel, p.frame, p.voxel)
         for rows, p in zip(members, plants, strict=True)
     ]
 
@@ -80,4 +86,4 @@ def _at_voxel(xyz: np.ndarray, voxel: float) -> Part:
             f"--voxel {voxel:g} does not suit this cloud: in its own units, "
             f"give a size from {smallest:.3g} to {largest:.3g}"
         )
-    return Part(np.arange(len(xyz)), local, frame, voxel / frame.scale)
+    return Part(np.arange(len(xyz)), local / (voxel / frame.scale), frame, voxel / frame.scale)

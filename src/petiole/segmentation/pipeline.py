@@ -21,6 +21,7 @@ from petiole.segmentation.predictor import Predictor
 from petiole.segmentation.subject import Subject
 from petiole.segmentation.upright import choose_up, up_evidence
 from petiole.segmentation.views import Views
+from petiole.threads import without_blas_threads
 from petiole.trees.labelling import segment_trees
 from petiole.up import Up
 
@@ -44,6 +45,7 @@ class _Labelled:
     up_evidence: np.ndarray
 
 
+@without_blas_threads()
 def segment(
     cloud: CloudLike,
     model: ModelLike = "organs",
@@ -107,7 +109,7 @@ def find_up(cloud: Cloud, device: str = "auto") -> Up:
     """The up direction of a cloud, as the bundled organ model sees it."""
     predictor = Predictor(find_model("organs"), device)
     parts = divide(predictor, Subject.of(cloud).xyz, None)
-    return choose_up(np.mean([_up_evidence(Views(predictor, p.xyz / p.voxel), p) for p in parts], axis=0))
+    return choose_up(np.mean([_up_evidence(Views(predictor, p.xyz), p) for p in parts], axis=0))
 
 
 def _label(
@@ -120,7 +122,7 @@ def _label(
     voxel: float | None,
 ) -> _Labelled:
     """Label a part, which is these `rows` of the cloud. `up` and `voxel` are None unless they were given."""
-    spec, views = package.spec, Views(predictor, part.xyz / part.voxel)
+    spec, views = package.spec, Views(predictor, part.xyz)
     chosen, evidence = part.voxel * part.frame.scale, np.zeros(1) if up else _up_evidence(views, part)
     if spec.few_shot:
         from petiole.fewshot.inference import classify

@@ -19,7 +19,7 @@ from petiole.threads import in_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_PAIRS_AT_ONCE = 16_384
+_PAIRS_AT_ONCE = 4096
 _CROP = 4  # The voxels that a crop answers for, in crops of the size that the network was trained on.
 _MARGIN = 8.0  # The context around them, in voxels.
 

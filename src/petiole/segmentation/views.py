@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.cleaning import selected
 from petiole.geometry.hierarchy import blend, quick_tree
 from petiole.geometry.rotations import random_rotation
 from petiole.geometry.voxels import point_spacing, transformed, voxelise
@@ -19,8 +18,7 @@ _SCALES = (1.0, 1.3, 0.8, 1.15, 0.9, 1.5)
 _VOXEL_BUDGET = 30_000
 _SITE = 0.5
 _SURE = 0.99
-_LARGE = 60_000  # Sites.
-_DENSE = 3  # Points to a site, at which even the finest view has enough of them.
+_DENSE = 1.5  # Points to a site, at which even the finest view has enough of them.
 _ORIGIN = np.zeros(3)
 
 
@@ -61,11 +59,15 @@ class Views:
 
     def __init__(self, predictor: Predictor, xyz: np.ndarray, count: int | None = None) -> None:
         self._predictor = predictor
-        self.sites = sites = voxelise(xyz, _SITE)
-        finest = FINEST * point_spacing(xyz) if len(xyz) < _DENSE * len(sites) else 0
-        self._glance = glance_at_soil(predictor, sites) if len(sites) > _LARGE else None
-        self._seen = np.arange(len(sites)) if self._glance is None else np.flatnonzero(self._glance.seen)
-        centres, counts = selected(sites.centres, self._seen), sites.counts[self._seen]
+        self._glance = glance_at_soil(predictor, xyz)
+        if self._glance:
+            self.sites, self._within = self._glance.sites(xyz, _SITE)
+            seen = int(self._glance.seen[self._within].sum())
+        else:
+            self.sites = voxelise(xyz, _SITE)
+            seen = len(self.sites)
+        centres, counts = self.sites.centres[:seen], self.sites.counts[:seen]
+        finest = FINEST * point_spacing(xyz) if counts.mean() < _DENSE else 0
         grids = [_Grid.of(centres, counts, 1.0, 0)]
         # Beside a few-shot head, the views only number the leaves.
         budget, fewest = (_VOXEL_BUDGET // 3, 1) if predictor.spec.few_shot else (_VOXEL_BUDGET, 2)
@@ -81,14 +83,16 @@ class Views:
             """A sure voxel answers for its sites. The others are blended from the voxels around them."""
             grid, known = view[0], view[1].probabilities
             found, unsure = known.take(grid.inverse, axis=0), (known.max(axis=1) < _SURE)[grid.inverse]
-            found[unsure] = blend(grid.tree, known, self.sites.centres[self._seen[unsure]])
+            found[unsure] = blend(grid.tree, known, self.sites.centres[np.flatnonzero(unsure)])
             return found
 
         mean = np.asarray(sum(in_threads(of_view, self._views))) / len(self._views)
         if self._glance is None:
             return mean
-        probabilities, doubted = self._glance.probabilities.copy(), self._glance.doubted
-        probabilities[doubted] = mean[doubted[self._seen]]
+        probabilities = self._glance.probabilities.take(self._within, axis=0)
+        np.copyto(
+            probabilities[: len(mean)], mean, where=self._glance.doubted[self._within[: len(mean)], None]
+        )
         return probabilities
 
     @cached_property

@@ -12,6 +12,7 @@ from petiole.errors import UsageError
 from petiole.geometry.graphs import groups, subsample
 from petiole.io import read
 from petiole.result import Segmentation
+from petiole.threads import without_blas_threads
 from petiole.traits.columns import LEAF_COLUMNS, PLANT_COLUMNS, Measurements, Row, tabulate
 from petiole.traits.doubt import doubt
 from petiole.traits.flags import UNSURE
@@ -25,6 +26,7 @@ PLAUSIBLE_METRES = (0.004, 10.0)
 UNNUMBERED = 0.05
 
 
+@without_blas_threads()
 def measure(
     source: Segmentation | Cloud | str | os.PathLike[str], units: Unit | None = None, *, up: str | None = None
 ) -> Measurements:
@@ -106,7 +108,7 @@ class _Scene:
         )
 
     def _upright(self, rows: np.ndarray) -> np.ndarray:
-        xyz = self.result.cloud.xyz[rows[subsample(len(rows), MOST_POINTS)]]
+        xyz = self.result.cloud.xyz.take(rows[subsample(len(rows), MOST_POINTS)], axis=0)
         return (xyz - self.origin) @ self.result.up.frame.T * self.scale
 
     def _of_class(self, rows: np.ndarray, name: str) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from petiole.geometry.graphs import subsample
+from petiole.threads import in_threads
 from petiole.traits import canopy
 from petiole.traits.blade import Blade, measure_blade
 from petiole.traits.columns import Row
@@ -51,7 +52,7 @@ def measure_plant(plant: Plant) -> tuple[Row, list[Row]]:
     else:
         foot = np.append(np.median(shoot[:, :2], axis=0), shoot[:, 2].min())
         places, wholes = np.tile(foot, (len(clouds), 1)), np.arange(len(clouds))
-    blades = [measure_blade(xyz, place) for xyz, place in zip(clouds, places, strict=True)]
+    blades = list(in_threads(lambda blade: measure_blade(*blade), zip(clouds, places, strict=True)))
 
     stem, joints = None, []
     if skeleton:

@@ -1,0 +1,79 @@
+"""The short cuts that large clouds take change no answer."""
+
+import numpy as np
+import pytest
+import torch
+
+import petiole
+from petiole import threads
+from petiole.evaluation.metrics import class_scores, leaf_scores
+from petiole.geometry.voxels import voxelise
+from petiole.models.registry import find_model
+from petiole.segmentation.glance import glance_at_soil
+from petiole.segmentation.predictor import Predictor
+from petiole.simulation import simple_plant
+
+SOIL, LEAF = 1, 3
+
+
+@pytest.fixture(scope="module")
+def plant():
+    return simple_plant(7, 12_000)
+
+
+@pytest.fixture(scope="module")
+def bed(plant):
+    """The plant's shoot and a seedling a quarter of its size, on wide soil."""
+    classes, leaves = plant.fields["true_class"], plant.fields["true_instance"].astype(int)
+    shoot = plant.xyz[classes != SOIL]
+    classes, leaves = classes[classes != SOIL], leaves[classes != SOIL]
+    shoot -= shoot[shoot[:, 2].argmin()]
+    size, rng = np.ptp(shoot, axis=0).max(), np.random.default_rng(0)
+    soil = np.column_stack([rng.uniform(-2, 2, (320_000, 2)), rng.normal(0, 0.001, 320_000)]) * size
+    xyz = np.concatenate([shoot, shoot[::4] / 4 + [1.3 * size, 0, 0], soil])
+    fields = {
+        "true_class": np.concatenate([classes, classes[::4], np.full(len(soil), SOIL)]),
+        "true_instance": np.concatenate(
+            [leaves, ((leaves + 100) * (leaves > 0))[::4], np.zeros(len(soil), int)]
+        ),
+    }
+    return petiole.Cloud(xyz, fields)
+
+
+@pytest.fixture(scope="module")
+def result(bed):
+    return petiole.segment(bed)
+
+
+def test_a_plant_and_a_seedling_are_found_on_wide_soil(bed, result):
+    classes, leaves = bed.fields["true_class"], bed.fields["true_instance"]
+    assert class_scores(classes, result.labels).miou > 0.9
+    assert np.mean(result.labels[leaves > 100] == LEAF) > 0.9
+    assert leaf_scores(leaves, result.instances).f1 > 0.8
+    assert (result.up.name, result.plant_ids.max()) == ("z", 2)
+
+
+def test_a_glance_spares_the_soil_a_closer_look_but_no_plant(bed, result):
+    glance = glance_at_soil(Predictor(find_model("organs")), bed.xyz / result.voxel)
+    soil = bed.fields["true_class"] == SOIL
+    assert glance.doubted[glance.voxels.inverse[~soil]].all()
+    assert glance.seen[glance.voxels.inverse[soil]].mean() < 0.2
+
+
+def test_the_number_of_threads_changes_nothing(bed, result, monkeypatch):
+    other, before = threads.thread_count() % 3 + 1, torch.get_num_threads()
+    monkeypatch.setattr(threads, "threads", lambda: other)
+    again = petiole.segment(bed)
+    for name in ("labels", "instances", "confidence", "plant_ids"):
+        assert np.array_equal(getattr(again, name), getattr(result, name))
+    assert torch.get_num_threads() == before
+
+
+def test_bfloat16_and_crops_agree_with_one_pass_in_float32(plant, result):
+    xyz, package = voxelise(plant.xyz / result.voxel, 1.0).centres, find_model("organs")
+    whole = Predictor(package, float32=True).run(xyz)[1].logits.argmax(dim=1).numpy()
+    crops = list(Predictor(package).crops(xyz, len(xyz) // 2 + 1))
+    assert len(crops) == 2
+    for crop, _, outputs in crops:
+        agree = outputs.logits.argmax(dim=1).numpy() == whole[crop.index]
+        assert np.average(agree, weights=crop.weights) > 0.98
