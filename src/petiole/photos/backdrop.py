@@ -62,11 +62,13 @@ def find_planes(
         plane = Plane(plane.origin, plane.normal, bool(green[on].mean() > 0.5))
         endless = framed[on].mean() < 0.7
         carries = (~green & (heights > 3 * cell)).sum() > 0.1 * on.sum()  # Otherwise it is the plant's soil.
+        extent = rms_radius(xyz[on])
+        behind = heights < -max(3 * cell, 0.5 * extent if level else 0)  # A turntable has some thickness.
         fits = (
-            (~green & (heights < -3 * cell)).sum() < 0.25 * on.sum()
-            and (not level or (heights < -3 * cell).sum() < on.sum())
+            (behind & ~green).sum() < 0.25 * on.sum()
+            and (not level or behind.sum() < on.sum())
             and (level or (plane.heights(centres) > 0).mean() > 0.9)
-            and rms_radius(xyz[on]) > (0.1 if level else 0.2) * ball.radius
+            and extent > (0.07 if level else 0.2) * ball.radius
             and (endless or (carries and not plane.green))
         )
         return (int(on.sum()), plane) if fits else None

@@ -6,7 +6,7 @@ import numpy as np
 
 _SECTORS = 180
 _TRIALS = 500
-_TOLERANCE = 0.015  # Of the radius.
+_TOLERANCE = 0.025  # Of the radius.
 _LEAST_ARC = 0.5
 
 

@@ -1,7 +1,7 @@
 """Stage 3: from everything that was reconstructed to one upright plant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -52,7 +52,8 @@ def clean(
         cameras: Those of the whole photos, upright, whereas `views` may be cropped.
         paper: Cut off all below the pot's rim, and filter by colour and density at any cost to the plant.
     """
-    rows = _enough(np.flatnonzero(np.linalg.norm(points.xyz - ball.centre, axis=1) < 1.5 * ball.radius))
+    near = np.linalg.norm(points.xyz - ball.centre, axis=1) < 1.5 * ball.radius
+    rows = _enough(np.flatnonzero(near & ~_phantoms(points, views)))
     xyz, colours = points.xyz[rows], points.colours[rows]
     cell = size_for_count(xyz, _CELLS, 1.5 * point_spacing(xyz))
     cells = voxelise(xyz, cell)
@@ -118,6 +119,25 @@ def _turntable(
             if np.mean(share_in_frame(cameras, beyond) * searched) > 0.4:
                 return 2 * circle.radius
     return np.nan
+
+
+def _phantoms(points: Points, views: Sequence[View]) -> np.ndarray:
+    """(N,) bool: a still background, which stereo takes for a thing on the turntable's axis.
+
+    Such a point has a colour of the pictures' margins, which its pixel has in most other photos too.
+    """
+    views = views[:: len(views) // 10 + 1]
+    margins = [edge for view in views for edge in (view.image[[0, -1], ::4], view.image[::4, [0, -1]])]
+    usual = commonness(points.colours, np.vstack([edge.reshape(-1, 3) for edge in margins])) > 0.002
+    doubted = np.flatnonzero(usual & ~is_green(points.colours, vivid=True))
+    xyz, colours = points.xyz[doubted], points.colours[doubted].astype(np.int16)
+    alike, pose = np.zeros(len(xyz)), views[0].camera
+    for view in views:
+        at, rows, columns, _ = replace(
+            view.camera, rotation=pose.rotation, translation=pose.translation
+        ).pixels(xyz)
+        alike[at] += np.abs(view.image[rows, columns] - colours[at]).max(axis=1) < 20
+    return np.isin(np.arange(len(points)), doubted[alike > 0.6 * len(views)])
 
 
 def _pale(colours: np.ndarray, backdrop: np.ndarray, plant: np.ndarray) -> np.ndarray:

@@ -127,7 +127,9 @@ def with_maps(view: View, depth_path: Path, normal_path: Path) -> View:
         for size, most in zip(depth.shape, view.image.shape, strict=False)
     )
     depth, normals = depth[rows[:, None], columns], normals[rows[:, None], columns]
-    known = np.isfinite(depth) & (depth > 0) & np.isfinite(normals).all(axis=-1)
+    with np.errstate(all="ignore"):  # A GPU that failed leaves any bits at all.
+        lengths = np.linalg.norm(normals, axis=-1)
+    known = np.isfinite(depth) & (depth > 0) & (np.abs(lengths - 1) < 0.05)
     return replace(view, depth=np.where(known, depth, 0), normals=np.where(known[..., None], normals, 0))
 
 
