@@ -46,7 +46,8 @@ def current_result(scan: Scan, cloud: Cloud) -> tuple[Segmentation, str]:
     """A scan's corrected labels, and their revision."""
     history, (labelling, arrays) = History(scan), load_labelling(scan, *ARRAYS)
     stated: Facts = {name: getattr(labelling, name) for name in ("up", "classes", "field", "voxel", "model")}
-    result = Segmentation(cloud, **stated | dict(zip(ARRAYS, arrays, strict=True)))
+    stated.update(zip(ARRAYS, arrays, strict=True))
+    result = Segmentation(cloud, **stated)
     if history.done:
         _, state = load_corrected(scan, history, load_view(scan, "positions")[1][0])
         changed = {name: getattr(state, name) for name in ("labels", "instances", "confidence", "classes")}
