@@ -45,3 +45,18 @@ def results(folder):
     return {
         path.relative_to(folder).as_posix(): path.read_bytes() for path in files if path.name != "run.json"
     }
+
+
+def local_cluster(workers):
+    """A real scheduler and worker processes, on loopback."""
+    import distributed
+
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        scheduler_kwargs=quiet,
+        dashboard_address=None,
+    )

@@ -10,27 +10,13 @@ from pathlib import Path
 
 import psutil
 import pytest
-from commands import TRUE_LABELS, measure, results, rows, run, scan
+from commands import TRUE_LABELS, local_cluster, measure, results, rows, run, scan
 
 from petiole.batch import Segment, plan_batch, run_batch
 from petiole.errors import PetioleError, UsageError
 from petiole.models.registry import find_model, import_model
 from petiole.workers import open_workers
 from petiole.workers.base import WorkerDied
-
-distributed = pytest.importorskip("distributed")
-
-
-def local_cluster(workers):
-    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        scheduler_kwargs=quiet,
-        dashboard_address=None,
-    )
 
 
 @pytest.fixture(scope="module")

@@ -97,23 +97,40 @@ def test_moved_scans_and_new_metadata_need_no_work(labelled):
     assert len(labelled) == 1 and column("out/plants.csv", "genotype") == ["wild"]
 
 
-def test_another_format_replaces_the_old_output_unless_that_is_edited_or_in_use(labelled, capsys):
-    scan("scans/a.ply"), scan("scans/b.ply"), scan("scans/c.ply")
-    run("segment", "scans", "-o", "out")
-    scan("out/b.ply", 1)
-    assert run("segment", "scans", "out/c.ply", "-o", "out", "--format", "laz") == 0
-    clouds = {name for name in results("out") if name.endswith((".ply", ".laz"))}
-    assert clouds == {"b.ply", "c.ply", *column("out/plants.csv", "output")}
-    assert "a.laz" in clouds and "b.ply is no longer among the results" in capsys.readouterr().err
-
-
-def test_a_failure_keeps_the_old_output_until_a_new_one_replaces_it(labelled):
+@pytest.mark.parametrize("format", ["laz", "plantcloudfit"])
+def test_another_format_deletes_no_output(labelled, capsys, format):
     run("segment", scan("a.ply"), "-o", "out")
+    first = Path("out/a.ply").read_bytes()
+    assert run("segment", "a.ply", "-o", "out", "--format", format) == 0
+    assert Path("out/a.ply").read_bytes() == first and "a.ply is kept" in capsys.readouterr().err
+    assert column("out/plants.csv", "output") == ["a.laz" if format == "laz" else "a.txt"]
+
+
+def test_an_output_in_an_earlier_format_is_measured_only_if_it_is_edited_or_named(labelled):
+    scan("scans/a.ply"), scan("scans/b.ply")
+    run("segment", "scans", "-o", "out")
+    run("segment", "scans", "-o", "out", "--format", "laz")
+    scan("out/b.ply", 1)
+    assert measure("out", "-o", "found") == measure("out/a.ply", "out/a.laz", "-o", "named") == 0
+    assert column("found/plants.csv", "file") == ["a.laz", "b.laz", "b.ply"]
+    assert column("named/plants.csv", "file") == ["a.laz", "a.ply"]
+
+
+def test_a_failure_keeps_the_old_output(labelled):
+    run("segment", scan("a.ply"), "-o", "out")
+    first = Path("out/a.ply").read_bytes()
     Path("a.ply").write_text("damaged")
-    assert run("segment", "a.ply", "-o", "out", "--format", "laz") == 1
-    assert Path("out/a.ply").exists()
-    assert run("segment", scan("a.ply"), "-o", "out", "--format", "laz") == 0
-    assert Path("out/a.laz").exists() and not Path("out/a.ply").exists()
+    assert run("segment", "a.ply", "-o", "out") == 1
+    assert Path("out/a.ply").read_bytes() == first
+
+
+def test_rows_measured_with_other_settings_are_not_taken_for_a_correction(labelled):
+    assert run("segment", scan("a.ply"), "-o", "out", "--units", "m") == 0
+    first = results("out")
+    assert run("traits", "out/a.ply", "-o", "out", "--up", "y") == 0
+    assert results("out") != first
+    assert run("segment", "a.ply", "-o", "out", "--units", "m") == 0
+    assert results("out") == first
 
 
 def test_labels_are_kept_when_measuring_fails(labelled, monkeypatch):
@@ -144,7 +161,8 @@ def test_a_run_that_dies_at_any_step_is_completed_by_the_next(labelled, monkeypa
 
     for allowed in range(7):
         out = f"out{allowed}"
-        run("segment", "a.ply", "-o", out)
+        run("segment", scan("a.ply", 1), "-o", out, "--format", "las")
+        scan("a.ply")
         with monkeypatch.context() as patch:
             patch.setattr(os, "replace", dying)
             steps = allowed
@@ -251,8 +269,8 @@ def test_a_folder_of_the_first_release_opens_whole(released):
 
 
 def test_a_rerun_takes_over_a_folder_of_the_first_release(released, labelled):
-    assert run("segment", "scans", "-o", "out", "--format", "laz") == 1
-    assert results("out").keys() == {"a.laz", "day2/b.laz", "plants.csv", "leaves.csv", "report.html"}
+    assert run("segment", "scans", "-o", "out") == 1
+    assert results("out").keys() == {"a.ply", "day2/b.ply", "plants.csv", "leaves.csv", "report.html"}
     ok = [(row["file"], row["genotype"]) for row in rows("out/plants.csv") if row["status"] == "ok"]
     assert ok == [("a.ply", "007"), ("day2/b.ply", "wild")]
 

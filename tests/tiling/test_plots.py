@@ -7,23 +7,25 @@ import time
 import tracemalloc
 from dataclasses import replace
 from functools import partial
+from multiprocessing import active_children
 
 import laspy
 import numpy as np
 import pyproj
 import pytest
-from commands import rows, run
+from commands import local_cluster, rows, run
 from laspy.vlrs.vlrlist import VLRList
 from woods import GROUND, wood
 
 import petiole
 from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.errors import FileError, UsageError
 from petiole.io.las_stream import LasStream
 from petiole.models.registry import find_model
 from petiole.tiling.plots import label_plot
 from petiole.tiling.tiles import Tile, label_tile
 from petiole.trees.stand import Stand
+from petiole.workers import open_workers
 
 UTM = np.array([476_000, 5_429_000, 300])
 STREAMING = """
@@ -160,19 +162,66 @@ def test_text_fields_exact_coordinates_and_names_of_classes_survive(tmp_path):
     np.testing.assert_array_equal(copy.fields["wood_class"], labels)
 
 
-def test_tiles_go_to_a_cluster(tmp_path, stream):
-    distributed = pytest.importorskip("distributed")
-    cloud = wood(trees=8, points=400)
-    petiole.write(cloud, tmp_path / "a.laz")
+@pytest.mark.parametrize("suffix", [".ply", ".txt"])
+def test_fields_whose_form_depends_on_late_values_are_converted_as_in_memory(tmp_path, suffix):
+    row = np.arange(100)
+    fields = {
+        "species": np.where(row < 70, "oak", "ash tree").astype(object),
+        "pulse": np.where(row < 90, row, 2**60 + row),
+        "signed": np.where(row < 30, -row, row * 40_000_000),
+        **dict.fromkeys(["red", "green", "blue"], row.astype(np.uint8)),
+    }
+    path = tmp_path / "in.las"
+    petiole.write(Cloud(np.column_stack([row, row, np.where(row == 50, 50.001, row)]), fields), path)
+    edited = laspy.read(path)  # Another program finds ground, and paints a point.
+    edited.classification[60:65], edited.red[45] = 2, 1000
+    edited.write(path)
+    labels = (row % 3).astype(np.uint8)
+    parts = (Cloud(np.zeros((20, 3)), {"wood_class": part}) for part in np.split(labels, 5))
+    LasStream(path, 20).copy(tmp_path / f"streamed{suffix}", parts)
+    petiole.write(petiole.read(path).with_fields({"wood_class": labels}), tmp_path / f"whole{suffix}")
+    assert (tmp_path / f"streamed{suffix}").read_bytes() == (tmp_path / f"whole{suffix}").read_bytes()
+
+
+def test_a_name_with_a_colon_takes_no_other_fields_place(tmp_path):
+    path, row = tmp_path / "in.las", np.arange(100, dtype=np.int32)
+    header = laspy.LasHeader(version="1.4", point_format=6)
+    header.add_extra_dims([laspy.ExtraBytesParams(name, "int32") for name in ("echo-width", "echo_width")])
+    las = laspy.LasData(header)
+    las.xyz = np.column_stack([row] * 3)
+    las["echo-width"], las["echo_width"] = row, -row
+    las.write(path)
+    path.write_bytes(path.read_bytes().replace(b"echo-width", b"echo:width"))
+    added = {"wood_class": np.ones(100, np.uint8)}
+    LasStream(path, 100).copy(tmp_path / "out.laz", [Cloud(las.xyz, added)])
+    assert_same_but_for_labels(petiole.read(tmp_path / "out.laz"), petiole.read(path).with_fields(added))
+
+
+def test_a_failed_tile_leaves_no_work_running_for_the_next_plot_to_collect(tmp_path):
+    petiole.write(wood(trees=8, points=400), tmp_path / "a.laz")
+    before, plot = set(active_children()), partial(label_plot, tmp_path / "a.laz", find_model("wood"))
+    with open_workers(2) as workers:
+        with pytest.raises(UsageError, match="abacus") as failure:  # A batch too holds on to the error.
+            plot(tmp_path / "work", voxel=0.04, device="abacus", workers=workers)
+        assert set(active_children()) <= before, failure
+
+
+def test_a_streamed_plot_whose_values_are_no_class_is_refused(tmp_path, stream):
+    cloud = wood(trees=1, points=600)
+    petiole.write(cloud.with_fields({"wood_class": np.full(len(cloud), 9, np.uint8)}), tmp_path / "a.las")
     stream()
-    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=quiet, dashboard_address=None
-    ) as cluster:
+    assert run("traits", tmp_path / "a.las", "-o", tmp_path / "out") == 1
+    assert "--classes" in rows(tmp_path / "out/plants.csv")[0]["error"]
+
+
+def test_tiles_go_to_a_cluster(tmp_path, stream, monkeypatch):
+    petiole.write(wood(trees=8, points=400), tmp_path / "a.laz")
+    here = petiole.segment(tmp_path / "a.laz", "wood", voxel=0.04)
+    monkeypatch.delattr("petiole.trees.labelling.classify")  # Now only another process can label a tile.
+    stream()
+    with local_cluster(2) as cluster:
         options = ["--model", "wood", "--voxel", 0.04, "--scheduler", cluster.scheduler_address]
         assert run("segment", tmp_path / "a.laz", "-o", tmp_path / "out", *options) == 0
-        assert cluster.scheduler.n_tasks > 2
-    here = petiole.segment(tmp_path / "a.laz", "wood", voxel=0.04)
     assert (petiole.read(tmp_path / "out/a.laz").fields["wood_class"] == here.labels).mean() > 0.98
 
 

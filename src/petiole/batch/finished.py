@@ -25,7 +25,9 @@ def find_finished(
         if not record or (job.replaces, job.output) != (record.file, record.output):
             return False
         maker, source, output = record.run, record.sha256, record.output_sha256
-        if task.writes and record.origin:  # The output was measured again, perhaps with corrections.
+        if task.writes and record.origin:  # The output was measured again. Only a correction's rows stay.
+            if record.sha256 == record.origin.get("output_sha256"):
+                return False
             maker, source, output = record.origin["run"], record.origin["sha256"], record.sha256
         if _recipe(maker) != recipe:
             return False

@@ -85,10 +85,11 @@ class ResultsFolder:
 
     def has_written(self, path: Path) -> bool:
         """Whether a run into this folder wrote the file at this path, even if it was edited since."""
-        file, root = Path(os.path.realpath(path)), Path(os.path.realpath(self.path))
-        return (
-            file.is_relative_to(root) and self._entry(file.relative_to(root).as_posix(), ".sha256").exists()
-        )
+        return bool(self._digests_at(path))
+
+    def is_as_written(self, path: Path) -> bool:
+        """Whether the file at this path is just as a run into this folder left it."""
+        return bool(digests := self._digests_at(path)) and digest(path) in digests
 
     def stage(self, name: str) -> Path:
         """A new path at which to write a file that is to get this name."""
@@ -116,16 +117,9 @@ class ResultsFolder:
             _move(staged, path)
         return warning
 
-    def remove(self, name: str) -> str | None:
-        """Delete an output that another has replaced. If it is not as a run left it, keep it and say so."""
-        path = self.path / name
-        if path.is_file() and digest(path) not in self._digests(name):
-            return f"{path} is no longer among the results, but is kept because it was edited"
-        with writing(path):
-            if path.is_file():
-                path.unlink()
-            self._entry(name, ".sha256").unlink(missing_ok=True)
-        return None
+    def _digests_at(self, path: Path) -> list[str]:
+        file, root = Path(os.path.realpath(path)), Path(os.path.realpath(self.path))
+        return self._digests(file.relative_to(root).as_posix()) if file.is_relative_to(root) else []
 
     def _digests(self, name: str) -> list[str]:
         stamp = self._entry(name, ".sha256")

@@ -136,9 +136,17 @@ def _scans_among(
     task: Task,
     table: Path | None,
 ) -> list[Input]:
-    """The inputs. From folders, neither the user's table nor an earlier output is a scan to segment."""
+    """The inputs. From folders, neither the user's table nor an earlier output is a scan to segment.
+
+    Nor is an output measured that one in another format has succeeded.
+    """
     named = {os.path.realpath(path) for path in paths}
     sources = {os.path.realpath(item.path) for item in found}
+    stems = {Path(output).with_suffix("") for output in sources & made.keys()}
+
+    def is_succeeded(real: Path) -> bool:
+        has_twin = str(real) not in made and real.parent / real.stem in stems and real.is_file()
+        return has_twin and any(ResultsFolder(above).is_as_written(real) for above in real.parents)
 
     def is_scan(path: Path) -> bool:
         real = os.path.realpath(path)
@@ -146,7 +154,7 @@ def _scans_among(
             real in made and os.path.realpath(made[real].source) in sources
         )
         is_table = table is not None and identity(path) == identity(table)
-        return not is_table and not (task.writes and is_copy and real not in named)
+        return not is_table and (real in named or not ((task.writes and is_copy) or is_succeeded(Path(real))))
 
     if inputs := [item for item in found if is_scan(item.path)]:
         return inputs

@@ -80,11 +80,11 @@ def process_plot(
             progress=progress,
         )
         plot.write(assignment.staged, progress)
-        record = measured(plot.source, plot.parts)
-        shutil.rmtree(assignment.cache, ignore_errors=True)
-        return record
+        return measured(plot.source, plot.parts)
 
-    return with_digests(work, assignment, task)
+    record = with_digests(work, assignment, task)
+    shutil.rmtree(assignment.cache, ignore_errors=True)  # Last, since the digests of a plot take a while.
+    return record
 
 
 def _read(cloud: Cloud, task: Traits, job: Job) -> Segmentation | None:

@@ -31,7 +31,7 @@ class Record:
         classes: The value, name and colour of each class.
         metadata: The user's own values, by title.
         names: The labelled cloud's `Cloud.classes`, which text cannot hold and an editor may drop.
-        origin: The ``run`` that wrote the output and the ``sha256`` of its scan, if a later run made this.
+        origin: The ``run``, ``sha256`` and ``output_sha256`` of the output, if a later run made this.
     """
 
     file: str

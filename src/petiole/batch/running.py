@@ -122,11 +122,12 @@ class _Keeper:
                 staged.unlink(missing_ok=True)
                 reason = reason.replace(str(staged), str(self.plan.folder.path / job.output))
             outcome = Record(job.file, job.source, job.supersedes or job.output, error=reason)
-        elif job.supersedes:
-            self._warn(self.plan.folder.remove(job.supersedes))
+        elif job.supersedes and (left := self.plan.folder.path / job.supersedes).is_file():
+            self._warn(f"{left} is kept, but the tables and the report now describe {job.output}")
         if not outcome.output_sha256 and job.replaces and (old := self.plan.folder.record(job.replaces)):
             # Its earlier output stands, and so does what is known of that.
-            origin = {"run": old.run, "sha256": old.sha256} if old.output_sha256 else old.origin
+            made = {"run": old.run, "sha256": old.sha256, "output_sha256": old.output_sha256}
+            origin = made if old.output_sha256 else old.origin
             outcome = replace(outcome, names={**old.names, **outcome.names}, origin=origin)
         self.keep(job, outcome)
 

@@ -42,9 +42,8 @@ def _history(records: Sequence[Record], run: dict[str, Any]) -> dict[str, Any]:
     """This run, then the earlier ones that still have results here, each with its inputs."""
     runs: dict[str, dict[str, Any]] = {run["started"]: run | {"inputs": []}}
     for record in records:
-        entry = {
-            name: getattr(record, name) for name in ("file", "source", "sha256", "output", "status", "error")
-        }
+        names = ("file", "source", "sha256", "output", "status", "error", "warnings")
+        entry = {name: getattr(record, name) for name in names}
         runs.setdefault(record.run["started"], record.run | {"inputs": []})["inputs"].append(entry)
     latest = runs.pop(run["started"])
     return {"format_version": RUN_FORMAT_VERSION, **latest, "earlier_runs": [runs[at] for at in sorted(runs)]}

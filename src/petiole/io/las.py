@@ -16,7 +16,7 @@ from petiole.cloud import Cloud
 from petiole.errors import FileError
 from petiole.io import packing
 from petiole.io.colours import unit_colours
-from petiole.io.fields import AXES, COLOURS
+from petiole.io.fields import AXES, COLOURS, unused_name
 from petiole.io.las_crs import stated_unit
 from petiole.io.las_grid import Grid, choose_grid
 from petiole.io.las_points import read_points
@@ -159,9 +159,9 @@ def extended_header(original: laspy.LasHeader, added: Cloud) -> laspy.LasHeader:
         *(column for note in notes if note.name in added.fields for column in note.columns),
     }
     header.remove_extra_dims([name for name in header.point_format.extra_dimension_names if name in stale])
-    dimensions = header.point_format.dimensions
-    respelt = [packing.Note(d.name, [storable(d.name)]) for d in dimensions if storable(d.name) != d.name]
-    dimensions[:] = [dimension._replace(name=storable(dimension.name)) for dimension in dimensions]
+    dimensions, names = header.point_format.dimensions, storable_names(original)
+    respelt = [packing.Note(old, [new]) for old, new in names.items() if old != new]
+    dimensions[:] = [d._replace(name=names.get(d.name, d.name)) for d in dimensions]
     header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype.name) for name, v in added.fields.items()])
     if not text:  # Beside notes, a standard dimension without one may be taken for filler.
         notes = [packing.Note(name, [name]) for name in header.point_format.standard_dimension_names][3:]
@@ -246,12 +246,16 @@ def _as_stored(values: np.ndarray, dimension: DimensionInfo) -> np.ndarray | Non
     return None if too_wide else stored
 
 
-def storable(name: str) -> str:
-    """NumPy hands over no table with a colon in a name."""
-    return name.replace(":", "_")
+def storable_names(header: laspy.LasHeader) -> dict[str, str]:
+    """The name in a copy of each column of the records. NumPy hands over no table with a colon in a name."""
+    names = {name: name for name in header.point_format.dtype().names}
+    for name in names:
+        if ":" in name:
+            names[name] = unused_name(_spell(name), names.values())
+    return names
 
 
 def _spell(name: str) -> str:
     """At most 32 ASCII characters. A longer name leaves room for a number that tells it from its like."""
-    plain = re.sub(r"[^ -~]", "_", storable(name)).strip() or "field"
+    plain = re.sub(r"[^ -~]|:", "_", name).strip() or "field"
     return plain if plain == name and len(plain) <= 32 else plain[:28]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import laspy
+import numpy as np
 
 from petiole.cloud import Cloud
 from petiole.errors import FileError
@@ -16,6 +17,7 @@ from petiole.io import las, ply, text
 from petiole.io.atomic import atomic_path
 from petiole.io.las_points import read_blocks, read_header
 from petiole.io.misses import mark_misses
+from petiole.io.packing import spread_lists
 
 
 class LasStream:
@@ -28,11 +30,11 @@ class LasStream:
     @cached_property
     def empty(self) -> Cloud:
         """A cloud without points that has the file's fields, unit and names of classes."""
-        return las.decode(self.header, laspy.ScaleAwarePointRecord.zeros(0, header=self.header))
+        return self._decode(np.zeros(0, self.header.point_format.dtype()))
 
     def clouds(self) -> Iterator[Cloud]:
         """The parts, as `petiole.read` would give them."""
-        return map(mark_misses, self._decoded())
+        return (mark_misses(self._decode(points.array)) for points in read_blocks(self.path, self.part))
 
     def copy(self, path: Path, additions: Iterable[Cloud]) -> None:
         """Save the file, whole or not at all, with the fields and classes of a cloud for each part."""
@@ -43,36 +45,68 @@ class LasStream:
             else:
                 self._convert(file, additions, path)
 
-    def _decoded(self) -> Iterator[Cloud]:
-        return (las.decode(self.header, points) for points in read_blocks(self.path, self.part))
+    def _decode(self, records: np.ndarray) -> Cloud:
+        header = self.header
+        points = laspy.ScaleAwarePointRecord(records, header.point_format, header.scales, header.offsets)
+        return las.decode(header, points)
 
     def _copy_records(self, file: BinaryIO, additions: Iterator[Cloud], compress: bool) -> None:
         """The stored bytes of every other dimension are copied as they are."""
         first = next(additions)
         header = las.extended_header(self.header, first)
         copied = set(header.point_format.dtype().names) - set(first.fields)
-        kept = [name for name in self.header.point_format.dtype().names if las.storable(name) in copied]
+        kept = {old: new for old, new in las.storable_names(self.header).items() if new in copied}
         with las.writer_of(file, header, compress) as writer:
             for old, added in zip(read_blocks(self.path, self.part), chain([first], additions), strict=True):
                 points = laspy.ScaleAwarePointRecord.zeros(len(old), header=header)
-                points.array[list(map(las.storable, kept))] = old.array[kept]
+                points.array[list(kept.values())] = old.array[list(kept)]
                 for name, values in added.fields.items():
                     points.array[name] = values
                 writer.write_points(points)
 
     def _convert(self, file: BinaryIO, additions: Iterable[Cloud], path: Path) -> None:
-        """Write each part as a file of its own would be written, and join their bodies under one header."""
+        """Write each part as a file of its own would be written, and join their bodies under one header.
+
+        Values decide which fields a file has, and their types. So each part is written behind the same few
+        records that stand for the whole file, and these are cut off again.
+        """
         writer, header_end = (ply, b"\nend_header\n") if path.suffix.lower() == ".ply" else (text, b"\n")
-        scratch, shared = Path(file.name).with_stem(f"{Path(file.name).stem}-part"), None
+        scratch, lead = Path(file.name).with_stem(f"{Path(file.name).stem}-part"), self._telling_records()
+
+        def written(records: np.ndarray, added: Cloud) -> tuple[bytes, bytes]:
+            own = len(records) - len(lead)
+            fields = {name: np.pad(values[:own], (len(lead), 0)) for name, values in added.fields.items()}
+            writer.write(replace(self._decode(records).with_fields(fields), classes=added.classes), scratch)
+            head, _, body = scratch.read_bytes().partition(header_end)
+            return re.sub(rb"(?m)^element vertex \d+$", b"element vertex %d" % self.count, head), body
+
         try:
-            for cloud, added in zip(self._decoded(), additions, strict=True):
-                writer.write(replace(cloud.with_fields(added.fields), classes=added.classes), scratch)
-                head, _, body = scratch.read_bytes().partition(header_end)
-                head = re.sub(rb"(?m)^element vertex \d+$", b"element vertex %d" % self.count, head)
-                if shared is None:
-                    file.write((shared := head) + header_end)
-                if head != shared:
+            for points, added in zip(read_blocks(self.path, self.part), additions, strict=True):
+                shared, before = written(lead, added)
+                head, body = written(np.concatenate([lead, points.array]), added)
+                if head != shared or not body.startswith(before):
                     raise FileError("its fields change their types along the file; write LAS or LAZ instead")
-                file.write(body)
+                file.writelines([b"" if file.tell() else head + header_end, body[len(before) :]])
         finally:
             scratch.unlink(missing_ok=True)
+
+    def _telling_records(self) -> np.ndarray:
+        found = np.zeros(0, self.header.point_format.dtype())
+        for points in read_blocks(self.path, self.part):
+            records = np.concatenate([found, points.array])
+            cloud = self._decode(records)
+            columns = [*cloud.xyz.T, *spread_lists(cloud.fields).values()]
+            found = records[np.unique(np.concatenate(list(map(_telling_rows, columns))))]
+        return found
+
+
+def _telling_rows(values: np.ndarray) -> np.ndarray:
+    """The rows of (N,) values that decide how all are stored: each word, or extreme and inexact numbers."""
+    if values.dtype.kind not in "biuf":
+        return np.unique(values.astype(np.dtypes.StringDType()), return_index=True)[1]
+    with np.errstate(invalid="ignore", over="ignore"):
+        casts = [values.astype(dtype).astype(values.dtype) for dtype in ("int64", "float32", "float64")]
+    misfits = [(cast != values) & ~np.isnan(values) for cast in casts]
+    if values.dtype == np.uint16:
+        misfits.append(values % 257 > 0)  # No 8-bit colour that was stretched.
+    return np.array([values.argmin(), values.argmax(), *map(np.argmax, misfits)])

@@ -68,10 +68,8 @@ def label_plot(
         left, total = cut.unfinished(), sum(map(bool, cut.tiles.values()))
         label = partial(label_tile, package=package, stand=cut.stand, device=device)
         progress("Labelling tiles", total - len(left), total)
-        outcomes = (workers or Workers()).attempts(label, left, memory=TILE_MEMORY)
-        for done, (_, outcome) in enumerate(outcomes, total - len(left) + 1):
-            if isinstance(outcome, Exception):
-                raise outcome
+        labelled = (workers or Workers()).map(label, left, memory=TILE_MEMORY)
+        for done, _ in enumerate(labelled, total - len(left) + 1):
             progress("Labelling tiles", done, total)
     return LabelledPlot(source, package, upward, workspace, cut)
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from petiole.cloud import METRES_PER_UNIT, Unit
+from petiole.errors import CloudError
 from petiole.geometry.graphs import groups
 from petiole.result import Segmentation
 from petiole.traits import canopy
@@ -30,6 +31,8 @@ def measure_trees(result: Segmentation, stated: Unit | None) -> Measurements:
 def measure_plot(parts: Parts, count: int, stated: Unit | None) -> tuple[Measurements, Segmentation]:
     """The one row of `count` points that come in parts, and a random sample of them."""
     tally = Tally.of(parts(), count)
+    if not tally.counts[1:].any():
+        raise CloudError("no point has a value with a known class; say what the values mean with --classes")
     return _tables([_row(tally, parts(), stated)]), tally.sample
 
 
