@@ -23,8 +23,9 @@ def contents(folder):
 
 
 def test_the_users_folder_is_listed_in_order_and_never_changed(start, tmp_path):
-    for name in ("p10.ply", "p2.xyz", "day 2/p1.ply", ".hidden/x.ply"):
+    for name in ("p10.ply", "p2.xyz", "day 2/p1.ply", ".hidden/x.ply", "colmap/sparse/points3D.txt"):
         scan(tmp_path / "scans" / name)
+    (tmp_path / "scans" / "colmap" / "images").mkdir()
     before = contents(tmp_path / "scans")
     with start() as desk:
         assert list(desk.scans()) == ["day 2/p1.ply", "p2.xyz", "p10.ply"]

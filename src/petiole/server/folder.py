@@ -56,6 +56,8 @@ class Folder:
             found.clouds[self.path.name] = stamp(self.path)
         for parent, children, files in os.walk(self.path):
             children[:] = [name for name in children if name[0] != "." and Path(parent, name) != exclude]
+            if "sparse" in children and "images" in children:
+                children.remove("sparse")  # COLMAP's text files are no scans.
             photos = 0
             for path in (Path(parent, name) for name in [*children, *files] if name[0] != "."):
                 if path.is_symlink() and not self._holds(path):

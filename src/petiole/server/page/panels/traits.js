@@ -126,7 +126,7 @@ function sections() {
   const title = plants.length > 1 ? `${kind} ${plant.plant_id} of ${plants.length}` : kind;
   const notes = [
     plants.length > 1 && leaves.length && "Click a leaf of another plant to see that one.",
-    plant.unit !== "m" && "Sizes are in the file's own units. For real ones, choose the units under Segment.",
+    plant.unit !== "m" && "Sizes are in the scan's own units. If you know those, choose them under Segment.",
   ];
   const summary = make(
     "section",
