@@ -1,5 +1,6 @@
 """Cameras and pictures for the tests of photos."""
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
@@ -31,3 +32,16 @@ def save_turned(image, path, orientation):
     exif[ExifTags.Base.Orientation] = orientation
     stored = np.rot90(image, {1: 0, 3: 2, 6: 1, 8: 3}[orientation])
     Image.fromarray(stored).save(path, exif=exif.tobytes(), quality=95)
+
+
+def photo_of_marker(camera, dictionary, side):
+    """The view of a marker that lies on the floor beside the axis."""
+    marker = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(dictionary), 7, 168)
+    corners = np.array([[0, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 0]]) * side
+    edges = np.float32([[0, 0], [168, 0], [168, 168], [0, 168]]) - 0.5
+    warp = cv2.getPerspectiveTransform(edges, np.float32(camera.project(corners)[0] - 0.5))
+    view = plain_view(camera)
+    view.image[:] = cv2.warpPerspective(marker, warp, (camera.width, camera.height), borderValue=255)[
+        ..., None
+    ]
+    return view

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from photo_support import plain_view, ring
+from photo_support import photo_of_marker, plain_view, ring
 from scipy.spatial.transform import Rotation
 
 from petiole.errors import CloudError
@@ -119,19 +119,6 @@ def test_a_square_is_no_circle():
 def test_up_is_found_from_photos_that_lie_on_their_side(turns, arc):
     cameras = [turned_camera(camera, turns).moved(TILT, np.zeros(3), 1) for camera in ring(arc=arc)]
     assert rough_up(cameras) @ TILT[:, 2] > 0.995
-
-
-def photo_of_marker(camera, dictionary, side):
-    """The view of a marker that lies on the floor beside the axis."""
-    marker = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(dictionary), 7, 168)
-    corners = np.array([[0, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 0]]) * side
-    edges = np.float32([[0, 0], [168, 0], [168, 168], [0, 168]]) - 0.5
-    warp = cv2.getPerspectiveTransform(edges, np.float32(camera.project(corners)[0] - 0.5))
-    view = plain_view(camera)
-    view.image[:] = cv2.warpPerspective(marker, warp, (camera.width, camera.height), borderValue=255)[
-        ..., None
-    ]
-    return view
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
     assert run(*command) == 0
     assert sorted(matched) == [f"view_{index:03d}.jpg" for index in range(20)]
     assert "1 of 21 photos were not registered: label.heic" in capsys.readouterr().err
+    assert "not registered: label.heic" in (out / "run.json").read_text()
 
     cloud, real = petiole.read(out / "plant.ply"), petiole.read(turntable / "fused.ply")
     leaf = cloud.fields["plant_organ"] == 3
@@ -78,7 +79,7 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
     assert (plant["file"], plant["status"], plant["unit"]) == ("plant ü", "ok", "m")
     lengths = sorted(float(row["length"]) for row in rows(out / "leaves.csv"))
     assert abs(len(lengths) - len(truth.leaves)) <= 1
-    assert lengths[-1] == pytest.approx(max(leaf.length for leaf in truth.leaves), rel=0.2)
+    assert lengths[0] == pytest.approx(min(leaf.length for leaf in truth.leaves), rel=0.2)
     assert (out / "report.html").is_file()
 
     # The poses and depths are kept, so they can be held against the truth at no cost.

@@ -5,7 +5,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from photo_support import ring, save_turned
+from photo_support import photo_of_marker, ring, save_turned
 from PIL import Image
 from scipy.spatial import KDTree
 
@@ -21,6 +21,7 @@ from petiole.photos.settings import Settings
 from petiole.photos.stereo import rank_neighbours
 from petiole.photos.views import load_view
 from petiole.photos.workspace import Workspace, read_map
+from petiole.simulation.photo_sets import read_truth
 
 
 def scene_of(folder, warn=print):
@@ -94,6 +95,29 @@ def test_depth_maps_are_fused_where_there_is_no_cloud(turntable, copy):
     assert_views_show_the_cloud(scene)
 
 
+def test_a_marker_or_a_circle_scales_the_cloud_and_the_views(turntable, copy, tmp_path):
+    diameter, poses = read_truth(turntable).turntable_diameter, Poses.of(Workspace.at(copy).read_model())
+    for name, camera in list(zip(poses.names, poses.cameras(), strict=True))[1::4]:
+        marker = photo_of_marker(camera, cv2.aruco.DICT_4X4_50, diameter / 2)
+        Image.fromarray(marker.image).save(copy / "images" / name)
+
+    def scaled(warn=print, **size):
+        return reconstruct(Workspace.at(copy), Settings(**size), Cache(tmp_path / "cache"), warn=warn)[0]
+
+    warnings = []
+    metres, marked = scaled(), scaled(marker_size=500 * diameter, units="mm")
+    turned, rimmed = (
+        scaled(warnings.append, circle_diameter=diameter),
+        scaled(circle_diameter=1, circle="rim"),
+    )
+    assert (metres.cloud.unit, marked.cloud.unit, turned.cloud.unit) == (None, "mm", None)
+    assert np.allclose(marked.cloud.xyz, 1000 * metres.cloud.xyz, rtol=0.02)
+    assert np.allclose(marked.views[0].depth, 1000 * metres.views[0].depth, rtol=0.02)
+    assert np.allclose(turned.cloud.xyz, metres.cloud.xyz, rtol=0.03)
+    assert "if you measured the rim, add --circle rim" in warnings[0]
+    assert np.ptp(rimmed.cloud.xyz[rimmed.pot, 0]) == pytest.approx(1, rel=0.06)
+
+
 def test_colmaps_stereo_gets_a_workspace_that_colmap_reads(turntable, monkeypatch):
     """The GPU's part is played by the true depth."""
     workspace = Workspace.at(turntable)
@@ -147,12 +171,22 @@ def test_a_damaged_workspace_says_what_to_do(copy):
         scene_of(copy)
 
 
-def test_real_maps_are_read_as_colmap_reads_them(shared):
+def test_normals_are_read_as_colmap_shows_them(tmp_path):
+    """Not as ``to_array`` does, which takes the channels for neighbours."""
+    normals = np.eye(3)[np.random.default_rng(0).integers(3, size=(6, 9))]
+    write_map(normals, tmp_path / "normals.bin")
+    theirs = pycolmap.NormalMap()
+    theirs.read(tmp_path / "normals.bin")
+    shown = theirs.to_bitmap().to_array()
+    assert (read_map(tmp_path / "normals.bin", 3).argmax(axis=-1)[shown[..., 0] < 50] == 0).all()
+    assert (shown[..., 0] < 50).sum() == normals[..., 0].sum()
+
+
+def test_a_real_dense_workspace_is_read_but_needs_its_photos(shared):
     root = shared / "data/photos/colmap-dense-layout"
-    for of, theirs, channels in (("depth", pycolmap.DepthMap(), 1), ("normal", pycolmap.NormalMap(), 3)):
-        path = root / f"stereo/{of}_maps/frame30.jpg.photometric.bin"
-        theirs.read(path)
-        assert np.array_equal(read_map(path, channels).squeeze(), theirs.to_array(), equal_nan=True)
+    path, theirs = root / "stereo/depth_maps/frame30.jpg.geometric.bin", pycolmap.DepthMap()
+    theirs.read(path)
+    assert np.array_equal(read_map(path, 1)[..., 0], theirs.to_array(), equal_nan=True)
     with pytest.raises(FileError, match="workspace has no photos"):
         Workspace.at(root)
 

@@ -63,7 +63,8 @@ def find_planes(
         endless = framed[on].mean() < 0.7
         carries = (~green & (heights > 3 * cell)).sum() > 0.1 * on.sum()  # Otherwise it is the plant's soil.
         extent = rms_radius(xyz[on])
-        behind = heights < -max(3 * cell, 0.5 * extent if level else 0)  # A turntable has some thickness.
+        thickness = min(0.5 * extent, 0.06 * ball.radius) if level else 0  # As of a turntable.
+        behind = heights < -max(3 * cell, thickness)
         fits = (
             (behind & ~green).sum() < 0.25 * on.sum()
             and (not level or behind.sum() < on.sum())

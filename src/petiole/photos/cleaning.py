@@ -85,14 +85,11 @@ def clean(
     pale = _pale(colours, _backdrop_colours(views, points.xyz[rows]), colours[~potted])
     if paper:
         kept = dense & ~pale & (xyz[:, 2] > (pot.top + cell if pot else -np.inf))
-    else:  # Pale points far from any leaf are a flower, and a sparse run of points is a stalk.
+    else:  # A sparse run of points is a stalk, so only those that stand alone go.
         kept = gaps[:, 2] < 4 * np.median(gaps[:, 2])
         for floor in floors:  # A turntable's raised edge.
             kept &= foliage | potted | (floor.heights(xyz @ rotation) > 6 * cell)
-        doubted = np.flatnonzero(pale & ~potted)
-        kept[doubted] &= np.isinf(
-            KDTree(xyz[foliage & ~pale]).query(xyz[doubted], distance_upper_bound=2.5 * cell)[0]
-        )
+        kept &= ~pale | potted | _flowers(xyz, pale & ~potted & kept, foliage & ~pale, cell)
     _enough(np.flatnonzero(kept & ~potted))
     return Cleaned(
         rows[kept], potted[kept], rotation, np.array(turntable), np.array(2 * rim.radius if rim else np.nan)
@@ -147,6 +144,15 @@ def _pale(colours: np.ndarray, backdrop: np.ndarray, plant: np.ndarray) -> np.nd
     behind, own = (np.linalg.norm(colours - np.median(of, axis=0), axis=1) for of in (backdrop, plant))
     foreign = commonness(colours, backdrop) > commonness(colours, plant) + 1e-3
     return np.asarray((foreign | (behind < own)) & ~is_green(colours, vivid=True))
+
+
+def _flowers(xyz: np.ndarray, pale: np.ndarray, leaves: np.ndarray, cell: float) -> np.ndarray:
+    """(N,) bool: the pale points that are the plant's, being a sizeable patch and no fringe of a leaf."""
+    patch = pale.copy()
+    patch[pale] = np.isinf(KDTree(xyz[leaves]).query(xyz[pale], distance_upper_bound=2.5 * cell)[0])
+    piece = pieces(xyz[patch], 0.5 * cell)
+    patch[patch] = np.bincount(piece)[piece] > 0.01 * leaves.sum()
+    return patch
 
 
 def _backdrop_colours(views: Sequence[View], xyz: np.ndarray) -> np.ndarray:

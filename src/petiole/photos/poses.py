@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,7 +36,7 @@ def find_poses(folder: Path, names: Sequence[str], progress: Progress) -> Poses:
     with TemporaryDirectory(prefix="petiole-") as scratch:
         path = Path(scratch, "features.db")
         with pycolmap.Database.open(path) as database:
-            lenses = _write_photos(database, names, headers, photos)
+            lenses = _write_photos(database, headers, photos)
             flat = _write_matches(database, lenses, photos, progress)
         progress("poses", 0, 1)
         models = pycolmap.incremental_mapping(path, scratch, scratch, _mapping_options()).values()
@@ -43,7 +44,8 @@ def find_poses(folder: Path, names: Sequence[str], progress: Progress) -> Poses:
     best = max(models, key=lambda model: model.num_reg_images(), default=None)
     placed = best.num_reg_images() if best else 0
     if best and placed >= max(FEWEST, len(names) / 4):
-        return Poses.of(recentred(best))
+        poses = Poses.of(recentred(best))
+        return replace(poses, names=np.array(names)[poses.names.astype(int) - 1])
     if flat or sum(map(len, photos)) < 0.1 * sum(min(len(photo), features.KEPT) for photo in found):
         raise CloudError(_BUNCHED)
     raise CloudError(
@@ -83,13 +85,13 @@ def check_spread(cameras: Sequence[Camera], subject: np.ndarray) -> None:
 
 
 def _write_photos(
-    database: pycolmap.Database, names: Sequence[str], headers: Sequence[Header], photos: Sequence[Features]
+    database: pycolmap.Database, headers: Sequence[Header], photos: Sequence[Features]
 ) -> list[pycolmap.Camera]:
-    """Enter the photos, numbered from 1, and return their lenses. Those of one size and zoom share one."""
+    """Enter the photos, named 1, 2, ..., and return their lenses. Those of one size and zoom share one."""
     cropped = len({header.size for header in headers}) > max(4, len(headers) / 4)  # Then none is shared.
-    kinds = [name if cropped else (h.size, h.turns, h.lens) for name, h in zip(names, headers, strict=True)]
+    kinds = [row if cropped else (h.size, h.turns, h.lens) for row, h in enumerate(headers)]
     lenses: dict[object, pycolmap.Camera] = {}
-    for number, (name, header, photo, kind) in enumerate(zip(names, headers, photos, kinds, strict=True), 1):
+    for number, (header, photo, kind) in enumerate(zip(headers, photos, kinds, strict=True), 1):
         if kind not in lenses:
             width, height = shrunk(header.size, features.SIZE)
             focal = (header.focal or _USUAL_FOCAL) * math.hypot(width, height)
@@ -100,7 +102,7 @@ def _write_photos(
             lens.camera_id = database.write_camera(lens)
             lenses[kind] = lens
         camera_id = lenses[kind].camera_id
-        database.write_image(pycolmap.Image(name=name, camera_id=camera_id, image_id=number), True)
+        database.write_image(pycolmap.Image(name=str(number), camera_id=camera_id, image_id=number), True)
         database.write_keypoints(number, photo.uv.astype(np.float32))
     return [lenses[kind] for kind in kinds]
 
