@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 import petiole
 from petiole.errors import CloudError
+from petiole.evaluation.metrics import leaf_scores
 from petiole.photos import dense, reconstruction, stereo, workflow
 from petiole.photos.cache import Cache
 from petiole.photos.colmap import Poses
@@ -79,7 +80,7 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
     assert (plant["file"], plant["status"], plant["unit"]) == ("plant ü", "ok", "m")
     lengths = sorted(float(row["length"]) for row in rows(out / "leaves.csv"))
     assert abs(len(lengths) - len(truth.leaves)) <= 1
-    assert lengths[0] == pytest.approx(min(leaf.length for leaf in truth.leaves), rel=0.2)
+    assert np.median(lengths) == pytest.approx(np.median([leaf.length for leaf in truth.leaves]), rel=0.2)
     assert (out / "report.html").is_file()
 
     # The poses and depths are kept, so they can be held against the truth at no cost.
@@ -88,8 +89,9 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
     centres = np.array([camera.centre for camera in Poses.of(Workspace.at(turntable).read_model()).cameras()])
     move, scale = cv2.estimateAffine3D(found, centres, force_rotation=True)
     assert move[2, 2] > 0.999
-    gaps = KDTree(real.xyz).query(scale * scene.cloud.xyz @ move[:, :3].T + move[:, 3])[0]
+    gaps, nearest = KDTree(real.xyz).query(scale * scene.cloud.xyz @ move[:, :3].T + move[:, 3])
     assert np.quantile(gaps, 0.9) < 0.015 * np.ptp(real.xyz, axis=0).max()
+    assert leaf_scores(real.fields["true_instance"][nearest], cloud.fields["leaflet_id"]).f1 > 0.7
 
 
 def test_each_folder_gets_a_sub_folder_and_a_failed_one_a_row(turntable, tmp_path, capsys):

@@ -13,7 +13,7 @@ from petiole.photos.scene import Camera
 
 __all__ = ["Poses", "pycolmap"]
 
-pycolmap.logging.minloglevel = pycolmap.logging.FATAL
+pycolmap.logging.minloglevel = int(pycolmap.logging.FATAL)
 _MOST_PARAMETERS = 16
 
 
@@ -42,14 +42,15 @@ class Poses:
         ids = np.array(sorted(model.point3D_ids()), np.int64)
         parameters = np.full((len(images), _MOST_PARAMETERS), np.nan)
         seen = np.zeros((len(images), len(ids)), bool)
-        for row, image in enumerate(images):
-            parameters[row, : len(image.camera.params)] = image.camera.params
+        lenses = [model.camera(image.camera_id) for image in images]
+        for row, (image, lens) in enumerate(zip(images, lenses, strict=True)):
+            parameters[row, : len(lens.params)] = lens.params
             seen[row] = np.isin(ids, [point.point3D_id for point in image.get_observation_points2D()])
         return cls(
             np.array([image.name for image in images]),
-            np.array([image.camera.model.name for image in images]),
+            np.array([lens.model.name for lens in lenses]),
             parameters,
-            np.array([(image.camera.width, image.camera.height) for image in images]),
+            np.array([(lens.width, lens.height) for lens in lenses]),
             np.array([image.cam_from_world().matrix() for image in images]),
             np.array([model.point3D(number).xyz for number in ids]).reshape(-1, 3),
             seen,

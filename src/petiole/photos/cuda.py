@@ -18,8 +18,12 @@ _SIZE = 1200  # The longest side of a depth map.
 
 
 def has_cuda_stereo(device: str) -> bool:
-    """Whether pycolmap has CUDA and a GPU to run it on, and the user's device allows it."""
-    return device in ("auto", "cuda") and pycolmap.has_cuda and pycolmap.get_num_cuda_devices() > 0
+    """Whether pycolmap was built with CUDA, and the user's device is such a GPU."""
+    if not pycolmap.has_cuda:
+        return False
+    from petiole.nets.device import choose_device
+
+    return choose_device(device).type == "cuda"
 
 
 def colmap_stereo(views: Sequence[View], neighbours: Sequence[Sequence[int]], ball: Ball) -> list[View]:

@@ -32,14 +32,14 @@ def pack(grey: np.ndarray) -> np.ndarray:
 @njit(inline="always")
 def _window(
     colour: np.ndarray, grey: np.ndarray, x: int, y: int, step: int, weights: np.ndarray, centred: np.ndarray
-) -> tuple[float, float]:
+) -> tuple[np.float32, np.float32]:
     """Fill in a window's weights and its weighted differences from its mean. Returns mean and variance."""
     height, width = grey.shape
     total = mean = variance = f32(0)
     for k in range(_SAMPLES):
         u = min(max(x + step * int(_DX[k]), 0), width - 1)
         v = min(max(y + step * int(_DY[k]), 0), height - 1)
-        unlike = 0
+        unlike = np.int32(0)
         for channel in range(3):
             unlike += abs(np.int32(colour[v, u, channel]) - np.int32(colour[y, x, channel]))
         weights[k], centred[k] = _WEIGHTS[unlike], grey[v, u]
@@ -54,7 +54,9 @@ def _window(
 
 
 @njit(inline="always")
-def _roughness(planes: np.ndarray, colour: np.ndarray, x: int, y: int, plane: tuple, focal: float) -> float:
+def _roughness(
+    planes: np.ndarray, colour: np.ndarray, x: int, y: int, plane: tuple, focal: float
+) -> np.float32:
     """From 0 to 1: how far the planes of the like-coloured pixels around lie from this one."""
     q, a, b = plane
     total = f32(0)
@@ -121,7 +123,7 @@ def _warp(warps: np.ndarray, s: int, x: int, y: int, plane: tuple, step: int) ->
 
 
 @njit(inline="always")
-def _interpolate(texel: int, right: float, down: float) -> float:
+def _interpolate(texel: int, right: float, down: float) -> np.float32:
     upper_left, upper_right = f32(np.uint8(texel)), f32(np.uint8(texel >> 8))
     lower_left, lower_right = f32(np.uint8(texel >> 16)), f32(np.uint8(texel >> 24))
     upper = upper_left + right * (upper_right - upper_left)
@@ -219,6 +221,6 @@ def sweep(
             if cost < best_score:
                 score = cost + _SMOOTHNESS * _roughness(planes, colour, x, y, plane, focal)
                 if score < best_score:
-                    best, best_score, best_cost = plane, score, cost
+                    best, best_score, best_cost = plane, float(score), float(cost)
         planes[y, x, 0], planes[y, x, 1], planes[y, x, 2] = best
         costs[y, x] = best_cost
