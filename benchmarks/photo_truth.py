@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import petiole
 from petiole.evaluation.metrics import leaf_scores
+from petiole.geometry.graphs import subsample
 from petiole.photos.colmap import Poses
 from petiole.photos.lifting import DEPTH_TOLERANCE
 from petiole.photos.scene import Scene, View
@@ -55,14 +56,18 @@ class Comparison:
 
     @classmethod
     def of(cls, scene: Scene, truth: Scene) -> "Comparison":
-        """Bring the points of a scene that are not its pot into the true frame, by their cameras."""
+        """Bring the points of a scene that are not its pot into the true frame, by cameras and then ICP."""
         cameras = {view.name: view.camera.centre for view in truth.views}
         ours, theirs = np.array([(v.camera.centre, cameras[v.name]) for v in scene.views]).swapaxes(0, 1)
-        a, b = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
-        turn, scale = Rotation.align_vectors(b, a)[0], np.linalg.norm(b) / np.linalg.norm(a)
-        xyz = scale * turn.apply(scene.cloud.xyz[~scene.pot] - ours.mean(axis=0)) + theirs.mean(axis=0)
+        xyz, real = _fitted(ours, theirs, scene.cloud.xyz), truth.cloud.xyz
+        tree, sample = KDTree(real), subsample(len(xyz), 5000)
+        for _ in range(10):  # Cameras alone leave the error of the focal length in the scale.
+            gaps, nearest = tree.query(xyz[sample])
+            close = gaps <= np.quantile(gaps, 0.9)
+            xyz = _fitted(xyz[sample[close]], real[nearest[close]], xyz)
+        xyz = xyz[~scene.pot]
         reach = DEPTH_TOLERANCE * np.linalg.norm(theirs - xyz.mean(axis=0), axis=1).mean()
-        fields, real = truth.cloud.fields, truth.cloud.xyz
+        fields = truth.cloud.fields
         return cls(
             fields["true_class"], fields["true_instance"], _near(xyz, real, reach), _near(real, xyz, reach)
         )
@@ -119,6 +124,13 @@ def _errors(table: np.ndarray, found_sizes: np.ndarray) -> dict[str, float]:
         "missed": missed.sum(),
         "overlapping": np.sum(~missed & ~under & (parts & ~owned & owned.any(axis=0)).any(axis=1)),
     }
+
+
+def _fitted(ours: np.ndarray, theirs: np.ndarray, xyz: np.ndarray) -> np.ndarray:
+    """(N, 3) points after the turn, shift and scale that take (M, 3) places of ours to theirs."""
+    a, b = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
+    turn, scale = Rotation.align_vectors(b, a)[0], np.linalg.norm(b) / np.linalg.norm(a)
+    return scale * turn.apply(xyz - ours.mean(axis=0)) + theirs.mean(axis=0)
 
 
 def _near(points: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
