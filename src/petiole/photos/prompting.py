@@ -64,7 +64,7 @@ def _middles(places: np.ndarray, leaves: np.ndarray) -> np.ndarray:
         if len(rows) >= FEWEST_NODES:
             low, span = places[rows].min(axis=0), np.ptp(places[rows], axis=0).max() or 1
             own, around = (places[rows] - low) / span, (places[leaves != leaves[rows[0]]] - low) / span
-            cover = [np.histogram2d(*p.T[::-1], 24, [[0, 1], [0, 1]])[0] for p in (own, around)]
+            cover = [np.histogramdd(p[:, ::-1], 24, [(0, 1), (0, 1)])[0] for p in (own, around)]
             depth = gaussian_filter(cover[0] - cover[1], 2.5, mode="constant")
             middles.append(rows[look_up(depth, own).argmax()])
     return np.array(middles, int)
