@@ -25,7 +25,6 @@ class Poses:
         models: (V,) COLMAP's names of the lens models, whose (V, 16) `parameters` are padded with NaN.
         sizes: (V, 2) width and height of the pictures that the parameters describe.
         matrices: (V, 3, 4) from the world to each camera.
-        seen: (V, P) bool.
     """
 
     names: np.ndarray
@@ -34,18 +33,15 @@ class Poses:
     sizes: np.ndarray
     matrices: np.ndarray
     points: np.ndarray
-    seen: np.ndarray
 
     @classmethod
     def of(cls, model: pycolmap.Reconstruction) -> "Poses":
         images = sorted(map(model.image, model.reg_image_ids()), key=lambda image: natural_order(image.name))
-        ids = np.array(sorted(model.point3D_ids()), np.int64)
+        ids = sorted(model.point3D_ids())
         parameters = np.full((len(images), _MOST_PARAMETERS), np.nan)
-        seen = np.zeros((len(images), len(ids)), bool)
         lenses = [model.camera(image.camera_id) for image in images]
-        for row, (image, lens) in enumerate(zip(images, lenses, strict=True)):
+        for row, lens in enumerate(lenses):
             parameters[row, : len(lens.params)] = lens.params
-            seen[row] = np.isin(ids, [point.point3D_id for point in image.get_observation_points2D()])
         return cls(
             np.array([image.name for image in images]),
             np.array([lens.model.name for lens in lenses]),
@@ -53,7 +49,6 @@ class Poses:
             np.array([(lens.width, lens.height) for lens in lenses]),
             np.array([image.cam_from_world().matrix() for image in images]),
             np.array([model.point3D(number).xyz for number in ids]).reshape(-1, 3),
-            seen,
         )
 
     def __len__(self) -> int:
