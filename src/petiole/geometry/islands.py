@@ -8,7 +8,7 @@ from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import near_pairs
 from petiole.geometry.voxels import rms_radius, voxelise
 
-_SAMPLE = 40_000
+_SAMPLE = 100_000
 _PROBES = 500
 _GAP = 0.5
 

@@ -21,7 +21,7 @@ class Voxels:
 
     @property
     def solid(self) -> np.ndarray:
-        """(M,) bool: all but haze: cells of one or two points, where a usual point's cell has 50 times more."""
+        """(M,) bool: not haze, whose cells hold a point or two where a usual one holds 50 times more."""
         return np.asarray(self.counts > min(2, 0.02 * np.average(self.counts, weights=self.counts)))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from petiole.geometry.graphs import components
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.voxels import Voxels, voxelise
 from petiole.segmentation.predictor import Predictor
@@ -12,6 +13,7 @@ _SCALE = 5.0  # A whole number of sites.
 _FEWEST_POINTS = 60_000
 _FEWEST = 1500  # Voxels of the glance. A smaller cloud is quick to see whole.
 _PLAIN = 0.8
+_PATCH = 300
 _DOUBTED = 1.8  # How far doubt reaches, and context beyond it, in the glance's voxels.
 _SEEN = 4.0
 _EDGE = 1.2  # A thin voxel this near to a solid one is a part of it; any other is doubted.
@@ -60,6 +62,10 @@ def glance_at_soil(predictor: Predictor, xyz: np.ndarray) -> Glance | None:
     centres = voxels.centres / _SCALE
     probabilities = predictor.predict(centres[solid]).probabilities
     plain = probabilities[:, classes.index("soil")] > _PLAIN
+    # A tangle of leaves can pass for soil at this scale, but only in small patches.
+    links = quick_tree(centres[solid][plain]).query_pairs(_DOUBTED, output_type="ndarray").T
+    patches = components(int(plain.sum()), links)
+    plain[plain] = np.bincount(patches)[patches] >= _PATCH
     if plain.all() or not plain.any():
         return None
     gap, nearest = quick_tree(centres[solid]).query(centres)

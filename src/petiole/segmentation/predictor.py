@@ -20,7 +20,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PAIRS_AT_ONCE = 4096
-_CROP = 4  # The voxels that a crop answers for, in crops of the size that the network was trained on.
+# The voxels that a crop answers for, in training crops. Larger ones are worse in a crowded canopy.
+_CROP = 2
 _MARGIN = 8.0  # The context around them, in voxels.
 
 
