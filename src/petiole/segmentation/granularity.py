@@ -4,7 +4,7 @@ The network reports how many voxels across the leaves are, so the voxel is adjus
 knows best. It is judged on sample crops: a tray of plants gets the voxel that one of them would.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,11 +17,13 @@ FINEST = 0.7
 """The finest useful voxel, in point spacings. At this size nearly every point has a voxel of its own."""
 
 _OVERVIEW = 4000
-_SAMPLE = 3000
-_SAMPLES = 4
+_SAMPLE = 1500
+_SAMPLES = 8
 _ROUNDS = 5
 _ENOUGH = 20
 _SETTLED = 1.5
+_VAST = 12
+_COARSER = 1.5
 _LARGE = 300_000
 _REACH = 80  # Of a sample crop from its seed, in voxels.
 
@@ -63,7 +65,8 @@ def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
         found = Survey(voxel, whole_plant=bool(stem.sum() >= _ENOUGH))
         if change > 1 / _SETTLED or voxel == finest:
             break
-    return found
+    # Where the scan would fill over half a million voxels, a coarser one saves up to half of them.
+    return replace(found, voxel=float(np.clip(overview / _VAST, found.voxel, _COARSER * found.voxel)))
 
 
 def _around(xyz: np.ndarray, seeds: np.ndarray, reach: float) -> np.ndarray:
