@@ -66,6 +66,15 @@ def test_numbered_trees_get_a_row_each():
     assert plants["points_ground"].sum() == 6000
 
 
+def test_labels_of_two_models_in_one_cloud_are_not_chosen_between(tmp_path):
+    tree = wood(trees=1)
+    petiole.write(labelled(tree, plant_organ=np.full(len(tree), 3, np.uint8)), tmp_path / "a.ply")
+    assert run("traits", tmp_path / "a.ply", "-o", tmp_path / "out") != 0
+    assert "both plant_organ and wood_class" in rows(tmp_path / "out" / "plants.csv")[0]["error"]
+    assert run("traits", tmp_path / "a.ply", "-o", tmp_path / "out", "--label-field", "wood_class") == 0
+    assert float(rows(tmp_path / "out" / "plants.csv")[0]["wood_share"]) == pytest.approx(1 / 3)
+
+
 def test_the_command_takes_wood_class_or_a_class_named_wood_and_herbs_keep_their_columns(tmp_path):
     petiole.write(labelled(wood(trees=1)), tmp_path / "a.ply")
     petiole.write(wood(trees=1), tmp_path / "b.laz")

@@ -129,7 +129,7 @@ class Traits(CloudTask):
 
     writes: ClassVar[bool] = False
 
-    label_field: str = "plant_organ"
+    label_field: str | None = None
     instance_field: str = "leaflet_id"
     classes: Mapping[int, str] | None = None
     units: Unit | None = None
@@ -139,7 +139,7 @@ class Traits(CloudTask):
         return {"command": "traits", "model": None, "settings": dict(vars(self))}
 
     def class_names(self) -> dict[int, str]:
-        if not self.classes and self.label_field.lower().removeprefix("scalar_") == "wood_class":
+        if not self.classes and (self.label_field or "").lower().removeprefix("scalar_") == "wood_class":
             return {label.value: label.name for label in TREE_CLASSES}
         return dict(self.classes or super().class_names())
 

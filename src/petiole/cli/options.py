@@ -48,7 +48,12 @@ Scheduler = Annotated[
         "--scheduler", metavar="ADDRESS", help="Work on the dask cluster with this address or scheduler file."
     ),
 ]
-LabelField = Annotated[str, Option("--label-field", metavar="FIELD", help="The field of each point's class.")]
+_LABEL_FIELD = "The field of each point's class."
+LabelField = Annotated[str, Option("--label-field", metavar="FIELD", help=_LABEL_FIELD)]
+LabelFieldIfAny = Annotated[
+    str | None,
+    Option("--label-field", metavar="FIELD", help=f"{_LABEL_FIELD}  [default: plant_organ or wood_class]"),
+]
 InstanceField = Annotated[
     str, Option("--instance-field", metavar="FIELD", help="The field of each point's leaf number.")
 ]

@@ -8,7 +8,7 @@ from petiole.cli.batches import run_and_tell
 def traits(
     inputs: options.Inputs,
     output: options.OutputFolder,
-    label_field: options.LabelField = "plant_organ",
+    label_field: options.LabelFieldIfAny = None,
     instance_field: options.InstanceField = "leaflet_id",
     classes: options.Classes = None,
     units: options.Units = None,

@@ -86,7 +86,7 @@ class Track(Segment):
         return self.link(segmentation)
 
     def _is_raw(self, cloud: Cloud) -> bool:
-        by_default = Traits(self.label_field, self.instance_field, self.classes) == Traits()
+        by_default = Traits(self.label_field, self.instance_field, self.classes) == Traits("plant_organ")
         return by_default and not field_name(cloud, self.label_field)
 
     def link(self, segmentation: Segmentation) -> Segmentation:

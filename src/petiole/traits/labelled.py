@@ -21,7 +21,7 @@ MAX_ID = np.iinfo(np.int32).max
 def from_labels(
     cloud: Cloud,
     *,
-    label_field: str = "plant_organ",
+    label_field: str | None = None,
     instance_field: str = "leaflet_id",
     classes: Mapping[int, str] | None = None,
     up: str | None = None,
@@ -32,15 +32,17 @@ def from_labels(
 
     Args:
         label_field: In any letter case, with or without ``scalar_``; and so is `instance_field`.
+            By default ``plant_organ`` or ``wood_class``, whichever the cloud has.
         instance_field: Only the default may be absent; the leaves are then not numbered.
         classes: Names by value in ``label_field``; by default those that the cloud states, or else 1 soil,
             2 stem, 3 leaf, 4 fruit.
         up: A signed axis; by default the bundled network finds it, or for `tree_labels` it is z.
     """
+    label_field = _label_field(cloud, label_field)
     if trees := tree_labels(cloud, label_field, instance_field, classes, up):
-        _refuse_unlabelled(trees.labels, _tree_field(cloud, label_field), classes or _names(trees.classes))
+        _refuse_unlabelled(trees.labels, label_field, classes or _names(trees.classes))
         return trees
-    label_field, instance_field = (field_name(cloud, name) or name for name in (label_field, instance_field))
+    instance_field = field_name(cloud, instance_field) or instance_field
     classes = classes or cloud.classes.get(label_field)
     labels, known = _read_classes(cloud, label_field, classes or _names(ORGAN_CLASSES))
     _refuse_unlabelled(labels, label_field, classes or _names(ORGAN_CLASSES))
@@ -76,10 +78,14 @@ def from_labels(
 
 
 def tree_labels(
-    cloud: Cloud, label_field: str, instance_field: str, classes: Mapping[int, str] | None, up: str | None
+    cloud: Cloud,
+    label_field: str | None,
+    instance_field: str,
+    classes: Mapping[int, str] | None,
+    up: str | None,
 ) -> Segmentation | None:
     """The labels of trees, if they are ``wood_class``, or have a class ``wood`` and no numbered leaves."""
-    name = _tree_field(cloud, label_field)
+    name = _label_field(cloud, label_field)
     classes = classes or cloud.classes.get(name)
     is_wood_class = name == field_name(cloud, "wood_class")
     if not is_wood_class and ("wood" not in (classes or {}).values() or field_name(cloud, instance_field)):
@@ -100,9 +106,14 @@ def tree_labels(
     )
 
 
-def _tree_field(cloud: Cloud, name: str) -> str:
-    """The cloud's spelling of the field. ``wood_class`` stands in for a ``plant_organ`` that it lacks."""
-    return field_name(cloud, name) or (name == "plant_organ" and field_name(cloud, "wood_class")) or name
+def _label_field(cloud: Cloud, name: str | None) -> str:
+    """The cloud's spelling of the field or, if none is named, of the one that a model wrote."""
+    if name:
+        return field_name(cloud, name) or name
+    organs, wood = field_name(cloud, "plant_organ"), field_name(cloud, "wood_class")
+    if organs and wood:
+        raise CloudError(f"it has labels in both {organs} and {wood}; choose one with --label-field")
+    return organs or wood or "plant_organ"
 
 
 def _names(classes: tuple[LabelClass, ...]) -> dict[int, str]:
