@@ -11,6 +11,7 @@ import numpy as np
 
 from petiole.errors import FileError
 from petiole.io.limits import check_size
+from petiole.threads import thread_count
 
 POINTS_PER_BLOCK = 1 << 20
 _SHORTEST_HEADER = 227
@@ -22,7 +23,10 @@ def read_points(path: Path) -> tuple[laspy.LasHeader, laspy.ScaleAwarePointRecor
     header = read_header(path)
     check_size(points=header.point_count)
     # In blocks, because only decompressing shows whether a LAZ file has all the points that it claims.
-    points = np.concatenate([block.array for block in read_blocks(path)])
+    with opened(path) as reader:
+        if thread_count() > 1 and header.point_count > POINTS_PER_BLOCK and _has_sound_chunks(header, path):
+            reader.laz_backend = laspy.LazBackend.LazrsParallel
+        points = np.concatenate([block.array for block in reader.chunk_iterator(POINTS_PER_BLOCK)])
     return header, laspy.ScaleAwarePointRecord(points, header.point_format, header.scales, header.offsets)
 
 
@@ -91,6 +95,24 @@ def _check_points(header: laspy.LasHeader, path: Path) -> None:
     if header.point_count > room:
         promise = f"its header promises {header.point_count:,} points"
         raise FileError(f"the file is truncated: {promise}, but it {holds} {room:,}")
+
+
+def _has_sound_chunks(header: laspy.LasHeader, path: Path) -> bool:
+    """Whether this is LAZ that threads can share. They claim the memory that its table of chunks asks for."""
+    if not header.are_points_compressed:
+        return False
+    with path.open("rb") as file:
+        file.seek(header.offset_to_point_data)
+        table = int.from_bytes(file.read(8), "little", signed=True)
+        if table <= header.offset_to_point_data:
+            return False
+        file.seek(header.offset_to_point_data)
+        try:
+            chunks = lazrs.read_chunk_table(file, lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data))
+        except lazrs.LazrsError:
+            return False
+    points, sizes = zip(*chunks, strict=True)
+    return bool(max(points) <= POINTS_PER_BLOCK and sum(sizes) == table - header.offset_to_point_data - 8)
 
 
 def _compressed_room(header: laspy.LasHeader, path: Path) -> int:
