@@ -1,6 +1,7 @@
 """The app in a real browser. `PETIOLE_SCREENSHOTS=FOLDER` keeps a picture of each step."""
 
 import os
+import shutil
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
@@ -180,6 +181,35 @@ def test_upload_segment_correct_reload_teach_apply_and_download(page, tmp_path):
     assert np.mean(labels == np.array([0, 5, 2, 3])[plant(2, 9000).fields["true_class"]]) > 0.9
     assert np.array_equal(labels, petiole.segment(second, tmp_path / "models" / "potted").labels)
     assert (tmp_path / "out" / "report.html").is_file()
+
+
+def test_a_tab_follows_the_steps_of_another_and_undoes_none_that_it_has_not_shown(page, tmp_path):
+    shutil.copytree(Path(__file__).parent / "workspace-1", tmp_path / "workspace")
+    with serving(tmp_path) as app:
+        scan = f"scans/{app.scans()['plant.ply']['id']}"
+
+        def paint_all_instead(label):
+            region = {"kind": "brush", "centres": [[0, 0, 0]], "radius": 99}
+            app.ok("POST", f"{scan}/undo")
+            app.ok("POST", f"{scan}/corrections", {"tool": "paint", "region": region, "label": label})
+
+        tab = page.context.browser.new_page()  # Not `page`, to which the refusal would be an error.
+        tab.goto(app.address)
+        undo, busy = tab.get_by_role("button", name="Undo"), tab.locator("#traits[aria-busy=true]")
+        expect(tab.locator("#traits tbody tr")).not_to_have_count(0)
+        paint_all_instead("fruit")
+        tab.evaluate("dispatchEvent(new Event('focus'))")
+        expect(undo).to_have_attribute("title", "Undo paint fruit (Ctrl+Z)")
+        expect(busy).to_have_count(0)
+        listed = app.ok("GET", "scans")
+        tab.route("**/api/scans", lambda route: route.fulfill(json=listed))  # It stays behind.
+        paint_all_instead("stem")
+        undo.click()
+        expect(tab.locator(".notice")).to_contain_text("changed meanwhile")
+        tab.unroute("**/api/scans")
+        expect(undo).to_have_attribute("title", "Undo paint stem (Ctrl+Z)")
+        undo.evaluate("button => { button.click(); button.click(); }")
+        expect(undo).to_be_disabled()
 
 
 def test_a_folder_of_photos_becomes_a_scan_with_leaves(page, tmp_path):

@@ -137,6 +137,18 @@ def test_corrections_outlast_a_restart_and_other_labels(desk, start):
         assert not again.result(scan).mask("fruit").any()
 
 
+def test_a_tab_that_is_behind_cannot_undo_or_redo_the_step_of_another(desk):
+    scan = desk.label("a.ply")
+    seen = desk.correct(scan, "merge", leaves=[1, 2])["revision"]
+    desk.ok("POST", f"scans/{scan}/undo", params={"revision": seen})
+    other = desk.correct(scan, "merge", leaves=[2, 3])["revision"]
+    assert desk.post(f"/api/scans/{scan}/undo", params={"revision": seen}).status_code == 409
+    assert desk.scans()["a.ply"]["revision"] == other != seen
+    desk.ok("POST", f"scans/{scan}/undo")
+    assert desk.post(f"/api/scans/{scan}/redo", params={"revision": seen}).status_code == 409
+    assert desk.scans()["a.ply"]["corrections"] == 0
+
+
 def test_an_edit_that_cannot_be_made_says_why_and_leaves_no_step(desk):
     scan = desk.label("a.ply")
     everything, nothing = desk.box(scan), desk.box(scan, x=(5, 6))

@@ -6,23 +6,30 @@ import { state, update } from "./state.js";
 import { complain } from "./tray.js";
 
 let queue = Promise.resolve();
+const answered = new Map(); // By scan, the revision that the last step gave, while more are on their way.
 
 /** `describe` makes the request when its turn comes, since the one before may renumber the leaves. */
-function send(action, describe = () => undefined) {
+function send(describe) {
   const { id } = state.scan;
   update({ saving: state.saving + 1 });
   queue = queue.then(async () => {
     try {
-      showLabels(id, await post(`scans/${id}/${action}`, describe()));
+      const [action, body] = describe();
+      const answer = await post(`scans/${id}/${action}`, body);
+      answered.set(id, answer.revision);
+      showLabels(id, answer);
       await refreshScans();
     } catch (error) {
       complain(error, error.status === 422 ? 6 : null);
       if (error.status === 409) await refreshLabels().catch(complain);
     }
+    if (state.saving === 1) answered.clear();
     update({ saving: state.saving - 1 });
   });
   return queue;
 }
+
+const correct = (describe) => send(() => ["corrections", describe()]);
 
 /** A function that gives the chosen leaf as it is numbered by then, with the revision of that numbering. */
 function chosenLeaf() {
@@ -39,7 +46,7 @@ export function paint(region) {
   const spare = state.labels.classes
     .filter(({ name }) => state.hidden.includes(name))
     .map(({ value }) => value);
-  return send("corrections", () => ({
+  return correct(() => ({
     tool: "paint",
     region,
     label,
@@ -50,15 +57,21 @@ export function paint(region) {
 
 export function split(region) {
   const chosen = chosenLeaf();
-  return send("corrections", () => ({ tool: "split", region, ...chosen() })).then(() => update({ leaf: 0 }));
+  return correct(() => ({ tool: "split", region, ...chosen() })).then(() => update({ leaf: 0 }));
 }
 
 export function merge(leaves) {
   const { revision } = state.labels;
-  return send("corrections", () => ({ tool: "merge", leaves, revision })).then(() => update({ leaf: 0 }));
+  return correct(() => ({ tool: "merge", leaves, revision })).then(() => update({ leaf: 0 }));
 }
 
-export const undo = () => state.labels?.undo && send("undo");
-export const redo = () => state.labels?.redo && send("redo");
+/** Undo or redo from the labels as this tab knows them, so that it takes back no step that it never showed. */
+function retrace(action) {
+  const { scan, labels } = state;
+  if (labels?.[action]) send(() => [`${action}?revision=${answered.get(scan.id) ?? labels.revision}`]);
+}
+
+export const undo = () => retrace("undo");
+export const redo = () => retrace("redo");
 
 addEventListener("beforeunload", (event) => state.saving && event.preventDefault());

@@ -32,7 +32,7 @@ export async function openScan(id) {
   history.replaceState(null, "", scan ? `#${scan.id}` : "/");
   if (scan && scan.id === before?.id) {
     update({ scan });
-    const correctedElsewhere = state.labels && !state.saving && scan.corrections !== state.labels.corrections;
+    const correctedElsewhere = state.labels && !state.saving && scan.revision !== state.labels.revision;
     if (state.cloud && (scan.labelling !== before.labelling || correctedElsewhere)) await refreshLabels();
     else if (scan.units !== before.units) measureSoon(0);
     return;

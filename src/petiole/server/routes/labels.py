@@ -7,7 +7,7 @@ from threading import Lock
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, StringConstraints
 
 from petiole.classes import LabelClass
@@ -29,6 +29,10 @@ router = APIRouter(prefix="/api", tags=["Labels and corrections"])
 
 NO_CONFIDENCE = 255
 _one_at_a_time = Lock()  # Also bounds the memory that whole clouds take.
+
+Seen = Annotated[
+    str | None, Query(alias="revision", description="Refuse the step unless the labels are still these.")
+]
 
 
 class NewClass(Settings):
@@ -81,8 +85,7 @@ def correct(scan: Opened, edit: Edit, server: Served) -> Labels:
     with _one_at_a_time:
         history = History(scan)
         labelling, canvas = _canvas(scan, history, server)
-        if edit.revision not in (None, revision(labelling, history)):
-            raise ConflictError("the labels have changed meanwhile; look at them and try again")
+        _check_seen(edit.revision, labelling, history)
         step = edit.step(canvas)
         if not len(step.painted) + len(step.pinned):
             raise UsageError("there are no points to change there")
@@ -92,16 +95,20 @@ def correct(scan: Opened, edit: Edit, server: Served) -> Labels:
 
 
 @router.post("/scans/{scan_id}/undo")
-def undo(scan: Opened, server: Served) -> Labels:
+def undo(scan: Opened, server: Served, seen: Seen = None) -> Labels:
     with _one_at_a_time:
-        History(scan).undo()
+        history = History(scan)
+        _check_seen(seen, load_labelling(scan)[0], history)
+        history.undo()
         return _labels(scan, server)
 
 
 @router.post("/scans/{scan_id}/redo")
-def redo(scan: Opened, server: Served) -> Labels:
+def redo(scan: Opened, server: Served, seen: Seen = None) -> Labels:
     with _one_at_a_time:
-        History(scan).redo()
+        history = History(scan)
+        _check_seen(seen, load_labelling(scan)[0], history)
+        history.redo()
         return _labels(scan, server)
 
 
@@ -124,6 +131,12 @@ def add_class(new: NewClass, server: Served) -> LabelClass:
 def remove_class(name: str, server: Served) -> None:
     """Stop offering a class. Points that were painted with it keep it."""
     server.workspace.remove_class(name)
+
+
+def _check_seen(seen: str | None, labelling: Labelling, history: History) -> None:
+    """Another tab may have made a step, or a job new labels, since the page last looked."""
+    if seen not in (None, revision(labelling, history)):
+        raise ConflictError("the labels have changed meanwhile; look at them and try again")
 
 
 def _canvas(scan: Scan, history: History, server: Server) -> tuple[Labelling, Canvas]:

@@ -14,6 +14,7 @@ from petiole.cloud import Unit
 from petiole.errors import FileError, UsageError
 from petiole.io import READABLE
 from petiole.models.spec import Settings
+from petiole.server.corrected import revision
 from petiole.server.folder import PHOTO_SUFFIXES
 from petiole.server.glimpse import glimpse_of, is_slow, save_glimpse
 from petiole.server.history import History
@@ -67,6 +68,7 @@ class ScanState(BaseModel):
     )
     field: str | None = None
     corrections: int = 0
+    revision: str | None = Field(default=None, description="Changes whenever its labels do.")
     blades: int | None = Field(default=None, description="Known if it was measured as it stands.")
     error: str | None = Field(default=None, description="Why its stored results cannot be read.")
 
@@ -79,7 +81,8 @@ def scan_state(scan: Scan, server: Served) -> ScanState:
             labelling, traits = load_labelling(scan)[0], load_measured(scan, "traits")
             state.labelling, state.field = labelling.id, labelling.field
             state.model = labelling.model if labelling.repeatable else None
-            state.corrections = len(History(scan).done)
+            history = History(scan)
+            state.corrections, state.revision = len(history.done), revision(labelling, history)
             state.blades = len(traits["leaves"]) if traits else None
     except FileError as error:
         state.error = str(error)
