@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -55,6 +56,18 @@ def test_inline_points_and_jobs_give_what_the_command_line_writes(app, tmp_path)
     for model, scan in scans.items():
         for what, name in (("cloud", f"{model}.ply"), ("leaves.csv", "leaves.csv")):
             assert app.download(what, scans=[scan]).read_bytes() == (tmp_path / model / name).read_bytes()
+
+
+def test_default_units_never_overrule_those_that_a_file_states(app, tmp_path):
+    heights = {}
+    for unit in ("m", None):
+        petiole.write(replace(plant(0), unit=unit), tmp_path / "units.ply")
+        scan = app.upload(tmp_path / "units.ply")
+        app.run(f"scans/{scan}/segment", {"default_units": "cm"})
+        assert app.ok("GET", f"scans/{scan}")["units"] == (None if unit else "cm")
+        heights[unit] = app.ok("GET", f"scans/{scan}/traits")["plants"][0]["height"]
+        app.ok("DELETE", f"scans/{scan}")
+    assert heights["m"] == pytest.approx(100 * heights[None], rel=0.01)
 
 
 def test_a_corrected_tree_teaches_a_model_for_trees_only(app):

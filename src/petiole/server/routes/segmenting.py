@@ -13,14 +13,13 @@ from petiole.errors import UsageError
 from petiole.models.spec import NAME_PATTERN, Settings
 from petiole.photos.settings import Method, RoundThing
 from petiole.photos.settings import Settings as PhotoSettings
-from petiole.server.history import History
 from petiole.server.jobs import Job
-from petiole.server.labelling import has_labelling, load_labelling
+from petiole.server.labelling import load_labelling
 from petiole.server.models import check_free, find_entry
 from petiole.server.names import portable, unused
 from petiole.server.routes.context import Named, Served, Server, save_upload
 from petiole.server.routes.jobs import JobState
-from petiole.server.routes.scans import ScanSettings
+from petiole.server.routes.scans import ScanSettings, scan_state
 from petiole.server.scan import Scan
 from petiole.server.tasks import models, segmenting
 
@@ -31,6 +30,7 @@ Size = Annotated[float | None, Form(gt=0, allow_inf_nan=False, description="In `
 
 class Segmenting(ScanSettings):
     model: str = "organs"
+    default_units: Unit | None = Field(default=None, description="If neither the scan nor its file has any.")
 
 
 class Lesson(Settings):
@@ -44,7 +44,8 @@ def segment_scan(scan: Named, server: Served, request: Segmenting | None = None)
     """Label and measure a scan, as `petiole segment` does. Its corrections are laid over the new labels."""
     request = request or Segmenting()
     find_entry(request.model)
-    return JobState.of(_segment(server, server.workspace.change(scan.id, **request.stated()), request.model))
+    scan = server.workspace.change(scan.id, **request.stated())
+    return JobState.of(_segment(server, scan, request.model, request.default_units))
 
 
 @router.post("/scans/{scan_id}/adopt", status_code=202)
@@ -62,17 +63,17 @@ def teach(lesson: Lesson, server: Served) -> JobState:
     """
     check_free(lesson.name)
     workspace = server.workspace
-    corrected = [scan for scan in workspace.scans() if History(scan).done]
+    corrected = [scan for scan in workspace.scans() if scan_state(scan, server).corrections]
     scans = [workspace.scan(key) for key in dict.fromkeys(lesson.scans)] if lesson.scans else corrected
     fields = {load_labelling(scan)[0].field for scan in scans}
     if len(fields) != 1:
         raise UsageError("teach on trees or on other plants, not both" if scans else "correct a scan first")
 
     def is_rest(scan: Scan) -> bool:
-        if not has_labelling(scan):
-            return True
-        labelling, is_example = load_labelling(scan)[0], any(scan.id == example.id for example in scans)
-        return labelling.repeatable and labelling.field in fields and not (is_example or History(scan).done)
+        state = scan_state(scan, server)
+        if state.error or state.corrections or any(scan.id == example.id for example in scans):
+            return False
+        return not state.labelling or (state.model is not None and state.field in fields)
 
     def apply(model: str) -> dict[str, object]:
         rest = filter(is_rest, workspace.scans() if lesson.apply else ())
@@ -117,6 +118,11 @@ async def from_photos(
     return JobState.of(server.jobs.submit(job, task, keep))
 
 
-def _segment(server: Server, scan: Scan, model: str) -> Job:
-    task = partial(segmenting.segment_scan, scan, find_entry(model).path)
-    return server.jobs.submit(Job("segment", f"Segmenting {scan.name}", scan.id), task)
+def _segment(server: Server, scan: Scan, model: str, default_units: Unit | None = None) -> Job:
+    def keep(units: Unit | None) -> None:
+        with server.workspace.lock:
+            if units != scan.units and server.workspace.scan(scan.id).units is None:
+                server.workspace.change(scan.id, units=units)
+
+    task = partial(segmenting.segment_scan, scan, find_entry(model).path, default_units)
+    return server.jobs.submit(Job("segment", f"Segmenting {scan.name}", scan.id), task, keep)

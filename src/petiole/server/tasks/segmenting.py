@@ -1,9 +1,11 @@
 """Giving labels to a scan: from a model, from its own file, or from photos."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from petiole.cloud import Unit
 from petiole.models.package import load_package
 from petiole.photos.settings import Settings
 from petiole.server.errors import without_folder
@@ -14,16 +16,20 @@ from petiole.server.view import load_view
 from petiole.server.worker import Report
 
 
-def segment_scan(scan: Scan, model: Path, report: Report) -> None:
-    """What ``petiole segment`` does with one file."""
+def segment_scan(scan: Scan, model: Path, default_units: Unit | None, report: Report) -> Unit | None:
+    """What ``petiole segment`` does with one file. Returns the scan's units, which may now be the default."""
     from petiole.batch import Segment
 
-    cloud, task = open_scan(scan, report), Segment(load_package(model), units=scan.units, up=scan.up)
+    cloud = open_scan(scan, report)
+    if not (scan.units or cloud.unit):
+        scan = replace(scan, units=default_units)
+    task = Segment(load_package(model), units=scan.units, up=scan.up)
     report("Starting the model", 0.1)
     task.check()
     report(f"Labelling {len(cloud):,} points", 0.3)
     save_labelling(scan, task.label(cloud), task.describe())
     measure_scan(scan, report, cloud)
+    return scan.units
 
 
 def adopt_labels(scan: Scan, report: Report) -> None:

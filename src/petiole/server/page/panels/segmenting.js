@@ -15,25 +15,26 @@ async function settle(scans, settings) {
   await refreshScans();
 }
 
-/** A scan that has no units or up of its own takes those that show. */
+/** A scan that has no units or up of its own, or in its file, takes those that show. */
 async function segment(scans) {
   const [name, shown] = [model.value, { units: units.value || null, up: up.value || null }];
+  const open = state.scan.id;
   for (const scan of scans) {
-    const own =
-      scan.id === state.scan.id ? shown : { units: scan.units ?? shown.units, up: scan.up ?? shown.up };
+    const own = scan.id === open ? shown : { default_units: shown.units, up: scan.up ?? shown.up };
     await start(`scans/${scan.id}/segment`, { model: name, ...own });
   }
   await refreshScans();
 }
 
-/** The scans for "all": those without labels or, if there are none, all that a model labelled. */
+/** The scans for "all": those without labels or, if there are none, a model's that nobody corrected. */
 function remaining({ scans, jobs }) {
   const latest = new Map(jobs.map((job) => [job.scan, job]));
   const busy = ({ id }) => latest.has(id) && isActive(latest.get(id));
   const fresh = scans.filter(
     (scan) => !scan.labelling && !busy(scan) && latest.get(scan.id)?.state !== "failed",
   );
-  return fresh.length || scans.some(busy) ? fresh : scans.filter(({ model }) => model);
+  if (fresh.length || scans.some(busy)) return fresh;
+  return scans.filter(({ model, corrections }) => model && !corrections);
 }
 
 function describeModel() {
@@ -86,7 +87,7 @@ watch(["scans", "scan", "cloud", "jobs"], ({ scans, scan, cloud, jobs }) => {
   Object.assign($("#segment-all"), {
     hidden: rest.every(({ id }) => id === scan?.id),
     textContent: rest[0]?.labelling
-      ? `Segment ${which} again`
+      ? `Segment ${which.replace(/ scans?/, " uncorrected")} again`
       : `Segment ${which.replace(" scan", " remaining scan")}`,
   });
   Object.assign($("#share-units"), {

@@ -36,7 +36,7 @@ $("#open-teach").onclick = () => {
     return make("li", {}, label);
   });
   const rest = state.scans.filter(
-    (scan) => !scan.labelling || (scan.model && !scan.corrections && scan.field === field),
+    (scan) => !scan.error && !scan.corrections && (!scan.labelling || (scan.model && scan.field === field)),
   ).length;
   $("#examples").replaceChildren(...choices);
   $("#rest").textContent = `Then segment the ${counted(rest, "uncorrected scan")} with it`;
