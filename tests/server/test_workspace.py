@@ -12,7 +12,7 @@ from commands import plant, scan
 import petiole
 from petiole.errors import FileError
 from petiole.server.glimpse import glimpse_of, save_glimpse
-from petiole.server.scan import Scan
+from petiole.server.scan import Scan, sha256
 from petiole.server.view import load_view
 
 
@@ -56,6 +56,38 @@ def test_corrections_follow_a_renamed_file_and_outlast_one_that_is_replaced_or_d
         assert np.array_equal(desk.result(key).cloud.xyz, plant(0).xyz)
 
 
+def test_scans_take_the_names_of_their_files_when_those_are_swapped_or_put_back(start, tmp_path):
+    a, b = (scan(tmp_path / "scans" / name, seed=seed) for seed, name in enumerate(["a.ply", "b.ply"]))
+    with start() as desk:
+        first, second = desk.label("a.ply"), desk.label("b.ply")
+        for key in (first, second):
+            desk.correct(key, "merge", leaves=[1, 2])
+        away = a.rename(tmp_path / "away.ply")
+        b.rename(a)
+        away.rename(b)
+        swapped = {"a.ply": second, "b.ply": first}
+        assert {name: one["id"] for name, one in desk.scans().items()} == swapped
+        a.rename(away)
+        scan(a, seed=2)
+        assert desk.scans()["a (as corrected).ply"]["id"] == second
+        away.replace(a)
+        assert {name: one["id"] for name, one in desk.scans().items()} == swapped
+
+
+def test_following_files_of_one_size_reads_each_once(start, tmp_path, monkeypatch):
+    paths = [scan(tmp_path / "scans" / f"{seed}.ply", seed=seed) for seed in range(5)]
+    hashed = []
+    monkeypatch.setattr("petiole.server.workspace.sha256", lambda path: hashed.append(path) or sha256(path))
+    with start() as desk:
+        keys = [desk.label(path.name) for path in paths]
+        for path, other in zip(paths, paths[::-1], strict=True):
+            path.rename(tmp_path / other.name)
+        for path in paths:
+            os.utime((tmp_path / path.name).rename(path), (1, 1))
+        assert [one["id"] for one in desk.scans().values()] == keys[::-1]
+    assert sorted(hashed) == paths
+
+
 def test_labels_are_never_shown_on_other_points_and_wait_for_a_file_that_is_away(start, tmp_path):
     path = scan(tmp_path / "scans" / "a.ply")
     with start() as desk:
@@ -90,6 +122,12 @@ def test_a_newer_or_damaged_workspace_is_left_as_it_is(start, tmp_path):
         (tmp_path / "workspace" / "scans" / key / "corrections.json").write_text("{")
         assert "corrections.json is missing or damaged" in desk.scans()["a.ply"]["error"]
         assert desk.scans()["b.ply"]["error"] is None
+        assert "correct a scan first" in desk.post("/api/teach", json={"name": "mine"}).text
+        (tmp_path / "workspace" / "scans" / key / "labels.npz").write_text("{")
+    os.utime(tmp_path / "scans" / "a.ply", (1, 1))
+    with start() as desk:
+        assert list(desk.scans()) == ["a.ply", "b.ply"]
+    assert (tmp_path / "workspace" / "scans" / key / "labels.npz").read_text() == "{"
     index = tmp_path / "workspace" / "workspace.json"
     index.write_text(newer := json.dumps(json.loads(index.read_text()) | {"format_version": 2}))
     with pytest.raises(FileError, match="newer Petiole"), start():

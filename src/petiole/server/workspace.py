@@ -6,7 +6,10 @@ import re
 import shutil
 import tempfile
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -14,6 +17,7 @@ from uuid import uuid4
 import platformdirs
 
 from petiole.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, make_classes
+from petiole.errors import PetioleError
 from petiole.server.corrected import with_class
 from petiole.server.errors import ConflictError, NotFoundError
 from petiole.server.folder import Contents, Folder
@@ -138,34 +142,51 @@ class Workspace:
                     del new[scan.file]
                 elif scan.file:
                     lost.append(scan)
-            self._missing = {scan.id for scan in lost if not scan.copy.exists()}
-            for scan in lost:
-                self._follow(scan, new)
+            digest = cache(sha256)  # Scans of as many points are often files of one size.
+            away = [scan for scan in lost if not self._follow(scan, new, digest)]
+            self._missing = {scan.id for scan in away if not scan.copy.exists()}
+            for scan in away:
+                if not (has_labelling(scan) or scan.copy.exists()):
+                    shutil.rmtree(self._scans.pop(scan.id).home, ignore_errors=True)
             for file, stamp in new.items():
                 key = uuid4().hex[:12]
-                self._scans[key] = self._scan(key, name=self._unused(tidy_name(file)), file=file, stamp=stamp)
+                self._scans[key] = self._scan(key, name=tidy_name(file), file=file, stamp=stamp)
+            self._name_after_files(contents)
             self.contents = contents
             if self._scans != before:
                 self._save()
 
-    def _follow(self, scan: Scan, new: dict[str, list[int]]) -> None:
-        """Look for a lost scan among the `new` files, and take its file from them."""
-        if not (has_labelling(scan) or scan.copy.exists()):
-            shutil.rmtree(self._scans.pop(scan.id).home, ignore_errors=True)
-        elif file := next((file for file in new if self._is_same(scan, file, new[file][0])), None):
-            name = self._unused(tidy_name(file), scan)
-            self._scans[scan.id] = replace(scan, name=name, file=file, stamp=new.pop(file))
-            self._missing.discard(scan.id)
-        elif scan.copy.exists() and scan.file in new:
-            name = self._unused(marked(tidy_name(scan.file), "as corrected"), scan)
-            self._scans[scan.id] = replace(scan, name=name)
-
-    def _is_same(self, scan: Scan, file: str, size: int) -> bool:
-        alike = scan.stamp and size == scan.stamp[0] and file.lower().endswith(scan.copy.suffix)
+    def _follow(self, scan: Scan, new: dict[str, list[int]], digest: Callable[[Path], str]) -> bool:
+        """Look for a lost scan among the `new` files, and take its file from them if it is there."""
+        alike = [
+            file
+            for file, (size, _) in new.items()
+            if scan.stamp and size == scan.stamp[0] and file.lower().endswith(scan.copy.suffix)
+        ]
         if not (alike and self.folder):
             return False
-        known = sha256(scan.copy) if scan.copy.exists() else load_labelling(scan)[0].sha256
-        return sha256(self.folder.find(file)) == known
+        try:
+            known = digest(scan.copy) if scan.copy.exists() else load_labelling(scan)[0].sha256
+        except PetioleError:  # It has no labels, or they are damaged.
+            return False
+        for file in sorted(alike, key=lambda file: file != scan.file):
+            with suppress(PetioleError, OSError):
+                if digest(self.folder.find(file)) == known:
+                    self._scans[scan.id] = replace(scan, file=file, stamp=new.pop(file))
+                    return True
+        return False
+
+    def _name_after_files(self, contents: Contents) -> None:
+        """Give scans the names of their files, with a mark where such a file has other content now."""
+        listed, wanted = [scan for key, scan in self._scans.items() if key not in self._missing], {}
+        for scan in listed:
+            if scan.file and scan.file in contents.clouds:
+                name, is_current = tidy_name(scan.file), contents.clouds[scan.file] == scan.stamp
+                wanted[scan.id] = name if is_current else marked(name, "as corrected")
+        taken = {scan.name for scan in listed if scan.id not in wanted}
+        for key, name in wanted.items():
+            self._scans[key] = replace(self._scans[key], name=unused(name, taken.__contains__))
+            taken.add(self._scans[key].name)
 
     def _scan(self, key: str, **stored: Any) -> Scan:
         return Scan(self.root / "scans" / key, self.folder, **stored)
@@ -175,10 +196,8 @@ class Workspace:
         self._save()
         return scan
 
-    def _unused(self, name: str, owner: Scan | None = None) -> str:
-        taken = {
-            scan.name for key, scan in self._scans.items() if key not in self._missing and scan is not owner
-        }
+    def _unused(self, name: str) -> str:
+        taken = {scan.name for key, scan in self._scans.items() if key not in self._missing}
         return unused(name, taken.__contains__)
 
     def _save(self) -> None:

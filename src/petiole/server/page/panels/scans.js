@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { $, counted, iconButton, make, refill } from "../dom.js";
-import { openScan, refreshScans } from "../session.js";
+import { openScan, refreshWorkspace } from "../session.js";
 import { watch } from "../state.js";
 
 /** A scan's state in words, and its style. */
@@ -19,11 +19,12 @@ function progress(scan, job) {
   return [parts.filter(Boolean).join(" · "), ""];
 }
 
-async function remove({ id, name, corrections }) {
-  const loss = corrections ? ` Its ${counted(corrections, "correction")} will be lost.` : "";
+async function remove({ id, name, corrections, error }) {
+  const work = error ? "labels and corrections" : corrections && counted(corrections, "correction");
+  const loss = work ? ` Its ${work} will be lost.` : "";
   if (!confirm(`Remove ${name} from Petiole?${loss} Your own file is not touched.`)) return;
   await call("DELETE", `scans/${id}`);
-  await refreshScans();
+  await refreshWorkspace();
 }
 
 function row({ scan, open, status: [text, className] }) {
@@ -37,7 +38,7 @@ function row({ scan, open, status: [text, className] }) {
     "li",
     {},
     entry,
-    !scan.in_folder && iconButton("close", `Remove ${scan.name}`, () => remove(scan)),
+    (!scan.in_folder || scan.error) && iconButton("close", `Remove ${scan.name}`, () => remove(scan)),
   );
 }
 
