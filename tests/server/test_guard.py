@@ -123,6 +123,8 @@ def test_a_server_does_not_start_on_what_is_not_its_own(app, tmp_path, capsys):
         "is not empty and is no workspace": ["--workspace", app.home / "private"],
         "cannot be used": ["--workspace", tmp_path, "--port", app.base_url.port],
         "no such file or folder": [tmp_path / "absent"],
+        "not a folder, nor a point cloud": [__file__, "--workspace", app.home / "workspace"],
+        "is within the workspace": [app.home / "workspace" / "tmp", "--workspace", app.home / "workspace"],
     }
     for reason, arguments in usage.items():
         assert run("serve", "--no-browser", *arguments) == 2

@@ -15,6 +15,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from petiole.errors import UsageError
+from petiole.io import READABLE
 from petiole.server.app import create_app
 from petiole.server.folder import Folder
 from petiole.server.routes.context import Server
@@ -35,7 +36,11 @@ def serve(
     """Serve until interrupted. `on_ready` is given the page's address once that can be asked for."""
     if path is not None and not path.exists():
         raise UsageError(f"{path}: no such file or folder")
+    if path is not None and not path.is_dir() and path.suffix.lower() not in READABLE:
+        raise UsageError(f"{path}: not a folder, nor a point cloud ({', '.join(sorted(READABLE))})")
     root = (workspace or default_workspace(path)).resolve()
+    if path is not None and path.resolve().is_relative_to(root):
+        raise UsageError(f"{path} is within the workspace, where files are deleted; give another --workspace")
     folder = Folder(path.resolve() if path.is_dir() else path.absolute()) if path else None
     with _claimed(root) as note, _listen(port) as listener:
         server = Server(Workspace(root, folder), upload_limit)
