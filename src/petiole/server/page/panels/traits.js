@@ -17,7 +17,7 @@ const PLANT = [
   ["width", "Width", 1],
   ["wood_share", "Wood", "%"],
   ["leaf_share", "Leaf", "%"],
-  ["projected_area", "From above", 2],
+  ["projected_area", "Projected area", 2],
   ["stem_length", "Stem length", 1],
 ];
 const LEAF = [
