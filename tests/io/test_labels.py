@@ -82,5 +82,5 @@ def test_corrections_with_a_field_of_instances(tmp_path):
 def test_errors_list_what_there_is():
     with pytest.raises(CloudError, match="no field 'true_class'; its fields are organ"):
         read_labels(Cloud(np.eye(3), {"organ": np.ones(3)}), Layout())
-    with pytest.raises(ValidationError, match="the presets are petiole, pheno4d-tomato"):
+    with pytest.raises(ValidationError, match="the presets are petiole, trees, pheno4d-tomato"):
         Layout.model_validate("pheno")

@@ -69,7 +69,7 @@ def test_a_damaged_record_is_named(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (("--species", "oak"), "unknown species 'oak': choose from arabidopsis"),
+        (("--species", "triffid"), "unknown species 'triffid': choose from arabidopsis"),
         (("--sensor", "radar"), "unknown sensor"),
         (("--surroundings", "moon"), "unknown surroundings"),
         (("--exclude", "rose,seedling"), "leaves no species"),

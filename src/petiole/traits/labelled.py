@@ -54,7 +54,7 @@ def from_labels(
     if instance_field in cloud.fields or instance_field != "leaflet_id":
         ids = _read_ids(cloud, instance_field)
         instances = ids * leaf
-        if ids.any() and not classes and not instances.any():
+        if ids[cloud.measured].any() and not classes and not instances.any():
             raise CloudError(
                 f"none of the leaves in {instance_field!r} is 3=leaf in {label_field!r}, so its values must "
                 "mean something else; say what with --classes, as in 1=stem,2=leaf"
