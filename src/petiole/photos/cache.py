@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -40,7 +41,7 @@ class Cache:
         path = self.folder / f"{stage}-{self.given(stage).key[:24]}.npz"
         with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
             return dict(np.load(file))
-        arrays = compute()
+        arrays: Mapping[str, Any] = compute()
         with atomic_path(path) as temporary:
-            np.savez(temporary, allow_pickle=False, **arrays)
+            np.savez(temporary, **arrays)  # Before NumPy 2.2, any other keyword would be saved too.
         return arrays
