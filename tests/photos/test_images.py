@@ -4,6 +4,7 @@ from photo_support import save_turned
 from PIL import Image
 
 from petiole.errors import FileError
+from petiole.photos.copies import find_copies
 from petiole.photos.images import find_photos, read_header, read_photo
 
 ROWS, COLUMNS = np.indices((96, 64))
@@ -33,6 +34,21 @@ def test_photos_are_found_in_any_letter_case_and_in_the_order_of_their_numbers(t
     for name in ("p10.JPG", "p2.heic", "p1.png", "._p1.png", "notes.txt", "Thumbs.db"):
         (tmp_path / name).touch()
     assert find_photos(tmp_path) == ["p1.png", "p2.heic", "p10.JPG"]
+
+
+def test_a_copy_has_the_same_bytes_or_the_same_name_and_picture(tmp_path):
+    turned_a_little = PICTURE.copy()
+    turned_a_little[40, 30] += 5
+    save_turned(PICTURE, tmp_path / "1.HEIC", 6)
+    for name, picture in {
+        "1.jpg": PICTURE,
+        "2.png": turned_a_little,
+        "2 (1).png": turned_a_little,
+        "2.jpg": PICTURE[::-1],
+    }.items():
+        save_turned(picture, tmp_path / name, 1)
+    names = np.array(["1.HEIC", "1.jpg", "2.png", "2 (1).png", "2.jpg"])
+    assert names[find_copies(tmp_path, names)].tolist() == ["1.jpg", "2 (1).png"]
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".heic"])

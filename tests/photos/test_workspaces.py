@@ -10,8 +10,8 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 import petiole
-from petiole.errors import FileError
-from petiole.photos import cuda
+from petiole.errors import CloudError, FileError
+from petiole.photos import cleaning, cuda
 from petiole.photos.cache import Cache
 from petiole.photos.colmap import Poses, pycolmap
 from petiole.photos.framing import Ball
@@ -101,21 +101,25 @@ def test_a_marker_or_a_circle_scales_the_cloud_and_the_views(turntable, copy, tm
         marker = photo_of_marker(camera, cv2.aruco.DICT_4X4_50, diameter / 2)
         Image.fromarray(marker.image).save(copy / "images" / name)
 
-    def scaled(warn=print, **size):
-        return reconstruct(Workspace.at(copy), Settings(**size), Cache(tmp_path / "cache"), warn=warn)[0]
+    def scaled(**size):
+        return reconstruct(Workspace.at(copy), Settings(**size), Cache(tmp_path / "cache"))[0]
 
-    warnings = []
     metres, marked = scaled(), scaled(marker_size=500 * diameter, units="mm")
     turned, rimmed = (
-        scaled(warnings.append, circle_diameter=diameter),
+        scaled(circle_diameter=diameter, circle="turntable"),
         scaled(circle_diameter=1, circle="rim"),
     )
     assert (metres.cloud.unit, marked.cloud.unit, turned.cloud.unit) == (None, "mm", None)
     assert np.allclose(marked.cloud.xyz, 1000 * metres.cloud.xyz, rtol=0.02)
     assert np.allclose(marked.views[0].depth, 1000 * metres.views[0].depth, rtol=0.02)
     assert np.allclose(turned.cloud.xyz, metres.cloud.xyz, rtol=0.03)
-    assert "if you measured the rim, add --circle rim" in warnings[0]
     assert np.ptp(rimmed.cloud.xyz[rimmed.pot, 0]) == pytest.approx(1, rel=0.06)
+
+
+def test_the_rim_never_stands_in_for_a_turntable_that_is_not_found(turntable, monkeypatch):
+    monkeypatch.setattr(cleaning, "_turntable", lambda *_: np.nan)
+    with pytest.raises(CloudError, match=r"no round turntable .* measure the pot's rim for --circle rim"):
+        reconstruct(Workspace.at(turntable), Settings(circle_diameter=250, circle="turntable"), Cache())
 
 
 def test_colmaps_stereo_gets_a_workspace_that_colmap_reads(turntable, monkeypatch):

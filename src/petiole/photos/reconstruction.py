@@ -10,13 +10,14 @@ from petiole.errors import CloudError, FileError
 from petiole.photos.cache import Arrays, Cache
 from petiole.photos.cleaning import Cleaned, clean
 from petiole.photos.colmap import Poses
+from petiole.photos.copies import find_copies
 from petiole.photos.cuda import has_cuda_stereo
 from petiole.photos.dense import densify
 from petiole.photos.framing import Ball
 from petiole.photos.markers import Sightings, marker_side, sight_markers
 from petiole.photos.poses import check_spread, find_poses, recentred
 from petiole.photos.scene import Scene, View
-from petiole.photos.settings import Settings
+from petiole.photos.settings import RoundThing, Settings
 from petiole.photos.views import load_view, turned, turned_camera
 from petiole.photos.work import Progress, each, silent
 from petiole.photos.workspace import FEWEST, Workspace
@@ -55,8 +56,8 @@ def reconstruct(
     cache = cache.given(settings.method)
     paper = settings.method == "paper"
     cleaned = Cleaned(**cache.keep("clean", lambda: asdict(clean(points, dense, upright, ball, paper))))
-    if settings.circle_diameter:
-        scale = _circle_scale(cleaned, settings.circle_diameter, settings, warn)
+    if settings.circle and settings.circle_diameter:
+        scale = settings.circle_diameter / _diameter(cleaned, settings.circle)
 
     points, rotation = points[cleaned.rows], cleaned.rotation
     colours = dict(zip(("red", "green", "blue"), points.colours.T.copy(), strict=True))
@@ -74,13 +75,11 @@ def _poses(
     workspace: Workspace, cache: Cache, progress: Progress, warn: Callable[[str], None]
 ) -> tuple[Poses, tuple[str, ...]]:
     """The poses of the photos that will be used, and the names of those that have none."""
-    if len(workspace.photos) > MOST_PHOTOS:
-        warn(f"of the {len(workspace.photos)} photos, {MOST_PHOTOS} are used, evenly spread by name")
-    tried = (
-        workspace.photos
-        if workspace.models
-        else [workspace.photos[i] for i in _spread(len(workspace.photos))]
-    )
+    tried = workspace.photos if workspace.models else _distinct(workspace, cache, warn)
+    if len(tried) > MOST_PHOTOS:
+        warn(f"of the {len(tried)} photos, {MOST_PHOTOS} are used, evenly spread by name")
+    if not workspace.models:
+        tried = [tried[index] for index in _spread(len(tried))]
 
     def solve() -> Arrays:
         if not workspace.models:
@@ -104,6 +103,21 @@ def _poses(
     return poses.only(present[_spread(len(present))].tolist()), unregistered
 
 
+def _distinct(workspace: Workspace, cache: Cache, warn: Callable[[str], None]) -> Sequence[str]:
+    """The names of the photos that are no copies of others."""
+    names = np.array(workspace.photos)
+    copies = cache.keep("copies", lambda: {"rows": find_copies(workspace.images, workspace.photos)})["rows"]
+    distinct: list[str] = names[~copies].tolist()
+    if len(distinct) < FEWEST:
+        raise FileError(
+            f"there are too few photos ({len(distinct)}), as the rest are copies of them; "
+            "take about 30 from all around the plant"
+        )
+    if copies.any():
+        warn(f"copies of other photos are left out: {', '.join(names[copies])}")
+    return distinct
+
+
 def _spread(count: int) -> Sequence[int]:
     return np.linspace(0, count - 1, min(count, MOST_PHOTOS)).round().astype(int).tolist()
 
@@ -122,28 +136,19 @@ def _marker_side(workspace: Workspace, poses: Poses, cache: Cache, progress: Pro
     return float(cache.keep("marker", measure)["side"])
 
 
-def _circle_scale(
-    cleaned: Cleaned, diameter: float, settings: Settings, warn: Callable[[str], None]
-) -> float:
-    """The factor that gives a circle its diameter. A user who chose none is told which it is."""
-    circles = {"turntable": float(cleaned.turntable), "rim": float(cleaned.rim)}
+def _diameter(cleaned: Cleaned, circle: RoundThing) -> float:
+    """That of the circle which the user measured, in the cameras' frame. The other never stands in for it."""
+    found = {"turntable": float(cleaned.turntable), "rim": float(cleaned.rim)}
+    if np.isfinite(found[circle]):
+        return found[circle]
     words = {"turntable": "turntable", "rim": "pot's rim"}
-    wanted = [settings.circle] if settings.circle else list(circles)
-    found = [name for name in wanted if np.isfinite(circles[name])]
-    if not found:
-        raise CloudError(
-            f"no round {' or '.join(words[name] for name in wanted)} was found for --circle-diameter; "
-            "it needs some texture, and half its edge in view; use --marker-size, or leave out the size"
-        )
-    scale = diameter / circles[found[0]]
-    if len(found) > 1:
-        warn(
-            f"the turntable was taken to be {diameter:g} across, which makes the pot's rim "
-            f"{scale * circles['rim']:.3g}; if you measured the rim, add --circle rim"
-        )
-    elif not settings.circle:
-        warn(f"the only circle found is the {words[found[0]]}, so that was taken to be {diameter:g} across")
-    return scale
+    others = (
+        f"measure the {words[name]} for --circle {name}, " for name in found if np.isfinite(found[name])
+    )
+    raise CloudError(
+        f"no round {words[circle]} was found; it needs some texture, and half its edge in view; "
+        f"{''.join(others)}use --marker-size, or leave out the size"
+    )
 
 
 def _moved(view: View, rotation: np.ndarray, scale: float) -> View:

@@ -16,7 +16,7 @@ class Settings:
     """As the options of ``petiole photos``.
 
     Attributes:
-        circle: What has the `circle_diameter`. None is the turntable, or the pot's rim if there is none.
+        circle: What has the `circle_diameter`. It is never guessed, as a wrong guess would spoil every size.
         units: The unit of the stated size, and so of the cloud.
         sam: A Hub name or a folder. None is SAM 2.1 tiny.
     """
@@ -42,6 +42,8 @@ class Settings:
             raise UsageError("give --circle-diameter or --marker-size, not both")
         if self.circle and not self.circle_diameter:
             raise UsageError("--circle says what has the --circle-diameter, so give that too")
+        if self.circle_diameter and not self.circle:
+            raise UsageError("say what has the --circle-diameter: add --circle turntable or --circle rim")
 
     @property
     def unit(self) -> Unit | None:
