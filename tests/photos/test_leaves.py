@@ -14,14 +14,16 @@ from petiole.errors import CloudError
 from petiole.evaluation.metrics import leaf_scores
 from petiole.geometry.graphs import group_means
 from petiole.geometry.pairs import near_pairs
-from petiole.photos import guided, masks, paper
+from petiole.photos import guided, masks, organ_model, paper
 from petiole.photos.cache import Cache
 from petiole.photos.guided import decide, gather
 from petiole.photos.leaves import find_leaves
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene, View
+from petiole.photos.settings import Settings
 from petiole.photos.sketch import LEAF, Sketch
 from petiole.photos.work import silent
+from petiole.photos.workflow import Photos
 
 COLOURS = np.array([(225, 225, 225), (40, 120, 35), (120, 185, 50), (60, 150, 70), (120, 120, 125)], np.uint8)
 
@@ -84,6 +86,31 @@ def test_the_papers_method_numbers_leaves_from_below_and_keeps_each_views_masks(
 
     monkeypatch.delattr(Sam, "encode")
     assert (find_leaves(scene, "paper", cache=Cache(tmp_path)).instances == result.instances).all()
+
+
+def test_leaves_are_found_again_when_the_organ_model_changes(picture, sam, tmp_path, monkeypatch):
+    def state():
+        find_leaves(picture[0], sam=sam, cache=Cache(tmp_path))
+        return len(list(tmp_path.glob("leaves-*"))), Photos(Settings()).describe()
+
+    sure = sketch_of(picture, picture[2], (0.999, 0.001))
+    monkeypatch.setattr(Sketch, "of", lambda *_: sure)
+    before = state()
+    assert state() == before
+    model = organ_model.organ_model()
+    retrained = replace(model, tensors={name: values + 1 for name, values in model.tensors.items()})
+    monkeypatch.setattr(organ_model, "find_model", lambda _: retrained)
+    kept, described = state()
+    assert kept == 2 and described != before[1]
+
+
+def test_a_run_is_another_when_the_weights_in_sams_folder_change(tmp_path):
+    task = Photos(Settings(sam=str(tmp_path)))
+    (tmp_path / "model.safetensors").write_text("old")
+    before = task.describe()
+    assert task.describe() == before
+    (tmp_path / "model.safetensors").write_text("newer")
+    assert task.describe() != before
 
 
 def test_a_broad_green_leaf_is_not_soil_once_the_pot_is_known():

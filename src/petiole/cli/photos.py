@@ -23,7 +23,7 @@ CircleDiameter = Annotated[
 ]
 Circle = Annotated[
     Literal["turntable", "rim"] | None,
-    Option("--circle", help="What has that diameter. By default the turntable, or the rim if there is none."),
+    Option("--circle", help="Which of the two you measured. Needed with --circle-diameter."),
 ]
 MarkerSize = Annotated[
     float | None,
@@ -60,7 +60,7 @@ def photos(
     \b
     Examples:
       petiole photos plant7/ -o out
-      petiole photos pots/*/ -o out --circle-diameter 250 --units mm
+      petiole photos pots/*/ -o out --circle turntable --circle-diameter 250 --units mm
 
     Writes plant.ply, in a sub-folder for each of several plants, and plants.csv, leaves.csv and
     report.html. A run that was stopped resumes where it was.
@@ -68,9 +68,9 @@ def photos(
     from petiole.batch import plan_folders
     from petiole.photos.settings import Settings
     from petiole.photos.work import silent
-    from petiole.photos.workflow import Photos
+    from petiole.photos.workflow import Photos, without_results
 
     settings = Settings(method, circle_diameter, circle, marker_size, units, sam, device)
     task = Photos(settings, silent if scheduler else stage_lines())
-    plan = plan_folders(folders, output, task, metadata)
+    plan = plan_folders(without_results(folders, output), output, task, metadata)
     run_and_tell(plan, "Reconstructing", 1, scheduler, "--units with --circle-diameter or --marker-size")

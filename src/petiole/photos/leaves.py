@@ -10,6 +10,7 @@ from petiole.errors import CloudError
 from petiole.geometry.graphs import groups
 from petiole.photos.cache import Cache
 from petiole.photos.guided import guided_leaves
+from petiole.photos.organ_model import organ_digests
 from petiole.photos.paper import paper_leaves
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene
@@ -46,7 +47,9 @@ def find_leaves(
         )
         labels = np.where(leaves > 0, _VALUES["leaf"], _VALUES["stem"])
     else:
-        found = cache.keep("leaves", partial(guided_leaves, sam, scene, device, progress))
+        found = cache.given(organ_digests()).keep(
+            "leaves", partial(guided_leaves, sam, scene, device, progress)
+        )
         leaves, fruits, confidence = found["leaves"], found["fruits"], found["confidence"]
         labels = np.array([*_VALUES.values(), 0])[found["classes"]]
 

@@ -3,6 +3,7 @@
 Pictures are prepared here, because the processors of transformers need torchvision.
 """
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -41,6 +42,13 @@ def check_model(name: str | Path | None = None) -> Path:
     return folder
 
 
+def stamp(folder: Path) -> str:
+    """A digest of where a model's files are and when they were written. They are too large to read."""
+    files = [file for file in (folder / "config.json", *_weights(folder)) if file.is_file()]
+    listed = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(ascii(listed).encode()).hexdigest()
+
+
 @dataclass(frozen=True, eq=False)
 class Proposals:
     """SAM's masks: (..., h, w) logits that cover the picture coarsely, and (...) forecasts of their IoU."""
@@ -73,8 +81,7 @@ class Sam:
     @property
     def identity(self) -> list[object]:
         """What changes if the model does, for the key of a cache."""
-        files = [self.folder / "config.json", *_weights(self.folder)]
-        return [self._size, *((str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files)]
+        return [self._size, stamp(self.folder)]
 
     def encode(self, image: np.ndarray) -> Encoded:
         """The costly look at an (H, W, 3) uint8 picture. SAM 2 stretches it to a square; SAM pads it."""

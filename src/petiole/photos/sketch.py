@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 from petiole.geometry.graphs import components, group_means
 from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.voxels import voxelise
-from petiole.models.registry import find_model
 from petiole.photos.colours import is_green
+from petiole.photos.organ_model import organ_model
 from petiole.photos.scene import Scene
 from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.instances import is_whole, join_pieces, vote_modes
@@ -52,7 +52,7 @@ class Sketch:
     def of(cls, scene: Scene, device: str = "auto") -> "Sketch":
         """Run the model on the points of a scene that are not its pot."""
         xyz, colours = scene.cloud.xyz[~scene.pot], scene.colours[~scene.pot]
-        predictor, xyz = Predictor(find_model("organs"), device), xyz - xyz.mean(axis=0)
+        predictor, xyz = Predictor(organ_model(), device), xyz - xyz.mean(axis=0)
         voxel = choose_voxel(predictor, xyz)
         sites, site = _without_haze(xyz / voxel)
         views, cells = Views(predictor, sites), voxelise(sites, 1.0)

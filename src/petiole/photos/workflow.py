@@ -2,16 +2,18 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from petiole.batch import Job, Task
+from petiole.batch.jobs import identity
 from petiole.cloud import Unit
-from petiole.errors import UsageError
+from petiole.errors import FileError, UsageError
 from petiole.photos.cache import Cache
+from petiole.photos.organ_model import organ_digests
 from petiole.photos.settings import Method, RoundThing, Settings
 from petiole.photos.work import Progress, silent
 from petiole.result import Segmentation
@@ -49,6 +51,19 @@ def from_photos(
     return Photos(settings, progress).segment(Path(folder), Path(cache) if cache else None, warn)
 
 
+def without_results(folders: Sequence[Path], output: Path) -> Sequence[Path]:
+    """The folders but for a results folder without photos, which ``pots/*/`` names on a second run."""
+    from petiole.photos.workspace import Workspace
+
+    others = [folder for folder in folders if identity(folder) != identity(output)]
+    if 0 < len(others) < len(folders):
+        try:
+            Workspace.at(output)
+        except FileError:
+            return others
+    return folders
+
+
 @dataclass(frozen=True)
 class Photos(Task):
     """Make a labelled cloud of each folder of photos."""
@@ -62,9 +77,14 @@ class Photos(Task):
         object.__setattr__(self, "units", self.settings.unit)
 
     def describe(self) -> dict[str, Any]:
-        from petiole.photos.sam import DEFAULT_MODEL
+        from petiole.photos.sam import DEFAULT_MODEL, stamp
 
-        model = {"name": self.settings.sam or DEFAULT_MODEL}
+        sam = self.settings.sam
+        model: dict[str, object] = {"name": sam or DEFAULT_MODEL}
+        if sam and Path(sam).is_dir():
+            model["stamp"] = stamp(Path(sam))
+        if self.settings.method == "default":
+            model["organs"] = organ_digests()
         return {"command": "photos", "model": model, "settings": asdict(self.settings)}
 
     def check(self) -> None:
