@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
 SIZE = 1200  # The longest side at which features are found.
-_FOUND, KEPT, _SKIMMED = 6000, 2000, 500
+_FOUND, _KEPT, _SKIMMED = 6000, 2000, 500
 _PARTNERS = 6
 _WITNESSES = 12
 _STILL_PIXELS = 1.5
@@ -61,7 +61,7 @@ def moving(photos: Sequence[Features]) -> list[Features]:
             near = trees[index].sparse_distance_matrix(trees[other], _STILL_PIXELS, output_type="ndarray")
             alike = (photo[near["i"]].vectors() * photos[other][near["j"]].vectors()).sum(axis=1) > 0.95
             witnesses[np.unique(near["i"][alike])] += 1
-        kept.append(photo[np.flatnonzero(witnesses < max(2, len(others) // 3))[:KEPT]])
+        kept.append(photo[np.flatnonzero(witnesses < max(2, len(others) // 3))[:_KEPT]])
     return kept
 
 

@@ -46,7 +46,7 @@ def find_poses(folder: Path, names: Sequence[str], progress: Progress) -> Poses:
     if best and placed >= max(FEWEST, len(names) / 4):
         poses = Poses.of(recentred(best))
         return replace(poses, names=np.array(names)[poses.names.astype(int) - 1])
-    if flat or sum(map(len, photos)) < 0.1 * sum(min(len(photo), features.KEPT) for photo in found):
+    if flat or _nothing_moves(found, photos):
         raise CloudError(_BUNCHED)
     raise CloudError(
         f"only {placed} of the {len(names)} photos could be placed: they overlap too little, or are blurred; "
@@ -82,6 +82,12 @@ def check_spread(cameras: Sequence[Camera], subject: np.ndarray) -> None:
     ahead = np.median(np.einsum("vi,vi->v", directions, [camera.rotation[2] for camera in cameras]))
     if ahead < 0.5 or (directions @ directions.T).min() > math.cos(math.radians(_LEAST_ARC)):
         raise CloudError(_BUNCHED)
+
+
+def _nothing_moves(found: Sequence[Features], moving: Sequence[Features]) -> bool:
+    """Judged by the strongest features, since weak ones come and go with the sensor's noise."""
+    moved = [np.isin(every.uv[:100, 0], some.uv[:, 0]) for every, some in zip(found, moving, strict=True)]
+    return bool(sum(map(np.sum, moved)) < 0.25 * sum(map(len, moved)))
 
 
 def _write_photos(
