@@ -1,18 +1,19 @@
 """From images to labelled leaves, with real SAM weights, and what users are told when that cannot be done."""
 
 import shutil
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
-from commands import rows, run
+from commands import plant, rows, run
 from PIL import Image
 from scipy.spatial import KDTree
 
 import petiole
-from petiole.errors import CloudError
+from petiole.errors import CloudError, FileError
 from petiole.evaluation.metrics import leaf_scores
-from petiole.photos import dense, reconstruction, stereo, workflow
+from petiole.photos import dense, leaves, masks, paper, reconstruction, stereo, workflow
 from petiole.photos.cache import Cache
 from petiole.photos.colmap import Poses
 from petiole.photos.features import choose_pairs, detect, moving
@@ -20,6 +21,7 @@ from petiole.photos.reconstruction import reconstruct
 from petiole.photos.settings import Settings
 from petiole.photos.workspace import Workspace
 from petiole.simulation.photo_sets import read_truth
+from petiole.traits.labelled import from_labels
 
 
 def folder_of(path, pictures):
@@ -38,12 +40,15 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
 ):
     photos, out = shutil.copytree(turntable / "images", tmp_path / "plant ü"), tmp_path / "out"
     Image.fromarray(noise(0)).save(photos / "label.heic")
+    Image.open(photos / "view_003.jpg").save(photos / "view_003.PNG")
     truth = read_truth(turntable)
     command = (
         "photos",
         photos,
         "-o",
         out,
+        "--circle",
+        "turntable",
         "--circle-diameter",
         1000 * truth.turntable_diameter,
         "--units",
@@ -63,7 +68,8 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
     monkeypatch.delattr(reconstruction, "find_poses")
     stopped = True
     assert run(*command) == 0
-    assert sorted(matched) == [f"view_{index:03d}.jpg" for index in range(20)]
+    assert sorted(name[:-4] for name in matched) == [f"view_{index:03d}" for index in range(20)]
+    assert "copies of other photos are left out: view_003.jpg" in (out / "run.json").read_text()
     assert "1 of 21 photos were not registered: label.heic" in capsys.readouterr().err
     assert "not registered: label.heic" in (out / "run.json").read_text()
 
@@ -76,11 +82,12 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
         for xyz in (cloud.xyz[leaf], real.xyz[real.fields["true_class"] == 3])
     ]
     assert heights[0] == pytest.approx(1000 * heights[1], rel=0.15)
-    (plant,) = rows(out / "plants.csv")
-    assert (plant["file"], plant["status"], plant["unit"]) == ("plant ü", "ok", "m")
+    (found,) = rows(out / "plants.csv")
+    assert (found["file"], found["status"], found["unit"]) == ("plant ü", "ok", "m")
     lengths = sorted(float(row["length"]) for row in rows(out / "leaves.csv"))
     assert abs(len(lengths) - len(truth.leaves)) <= 1
-    assert np.median(lengths) == pytest.approx(np.median([leaf.length for leaf in truth.leaves]), rel=0.2)
+    errors = np.abs(np.divide.outer(lengths, [leaf.length for leaf in truth.leaves]) - 1).min(axis=1)
+    assert (errors < 0.1).sum() >= 3  # The other two blades cross, and may be taken for one.
     assert (out / "report.html").is_file()
 
     # The poses and depths are kept, so they can be held against the truth at no cost.
@@ -92,6 +99,20 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
     gaps, nearest = KDTree(real.xyz).query(scale * scene.cloud.xyz @ move[:, :3].T + move[:, 3])
     assert np.quantile(gaps, 0.9) < 0.015 * np.ptp(real.xyz, axis=0).max()
     assert leaf_scores(real.fields["true_instance"][nearest], cloud.fields["leaflet_id"]).f1 > 0.7
+
+
+def test_the_papers_method_runs_from_the_command_line(turntable, tmp_path, monkeypatch):
+    """On three views, with a twenty-eighth of its prompts."""
+    monkeypatch.setattr(reconstruction, "MOST_PHOTOS", 3)
+    monkeypatch.setattr(paper, "leaf_masks", partial(masks.leaf_masks, grid=6))
+    monkeypatch.delattr(leaves, "guided_leaves")
+    assert run("photos", turntable, "-o", tmp_path, "--method", "paper") == 0
+    cloud, real = petiole.read(tmp_path / "plant.ply"), petiole.read(turntable / "fused.ply")
+    truth = real.fields["true_class"][KDTree(real.xyz).query(cloud.xyz)[1]]
+    assert set(cloud.fields["plant_organ"]) == {2, 3} and np.mean(truth == 1) < 0.05
+    assert np.mean(truth[cloud.fields["leaflet_id"] > 0] == 3) > 0.7
+    assert len(rows(tmp_path / "leaves.csv")) == cloud.fields["leaflet_id"].max() > 0
+    assert len(list(tmp_path.rglob("masks-*.npz"))) == 3
 
 
 def test_each_folder_gets_a_sub_folder_and_a_failed_one_a_row(turntable, tmp_path, capsys):
@@ -124,6 +145,26 @@ def test_each_folder_gets_a_sub_folder_and_a_failed_one_a_row(turntable, tmp_pat
     assert "--units is ignored" in capsys.readouterr().err
 
 
+def test_namesakes_stay_apart_and_a_rerun_keeps_a_correction_and_passes_over_its_results(
+    tmp_path, monkeypatch
+):
+    labelled = from_labels(plant(), label_field="true_class", instance_field="true_instance", up="z")
+    monkeypatch.setattr(workflow.Photos, "segment", lambda *_: labelled)
+    folders, out = [tmp_path / "may/pot 1", tmp_path / "june/pot 1"], tmp_path / "june/out"
+    for seed, folder in enumerate(folders):
+        folder.parent.mkdir()
+        folder_of(folder, [noise(seed)])
+    assert run("photos", *folders, "-o", out) == 0
+    (out / "may/pot 1/plant.ply").write_text("corrected")
+    assert run("photos", *folders, out, "-o", out) == 0
+    assert [row["output"] for row in rows(out / "plants.csv")] == [
+        "june/pot 1/plant.ply",
+        "may/pot 1/plant.ply",
+    ]
+    assert (out / "may/pot 1/plant.ply.bak").read_text() == "corrected"
+    assert workflow.without_results(folders, folders[0]) == folders
+
+
 def test_photos_that_do_not_overlap_are_refused(tmp_path):
     with pytest.raises(CloudError, match="only 0 of the 6 photos could be placed"):
         petiole.from_photos(folder_of(tmp_path / "a", map(noise, range(6))))
@@ -132,9 +173,15 @@ def test_photos_that_do_not_overlap_are_refused(tmp_path):
 @pytest.mark.parametrize("shake", [0, 6])
 def test_photos_from_one_place_are_refused(turntable, tmp_path, shake):
     photo = np.asarray(Image.open(turntable / "images/view_000.jpg"))
-    pictures = (np.roll(photo, shake * step, axis=1) for step in range(6))
+    noisy = np.random.default_rng(0).normal(photo, 3, (6, *photo.shape)).clip(0, 255).astype(np.uint8)
+    pictures = (np.roll(picture, shake * step, axis=1) for step, picture in enumerate(noisy))
     with pytest.raises(CloudError, match="bunched"):
         petiole.from_photos(folder_of(tmp_path / "a", pictures))
+
+
+def test_copies_do_not_count_as_photos(tmp_path):
+    with pytest.raises(FileError, match=r"too few photos \(3\), as the rest are copies"):
+        petiole.from_photos(folder_of(tmp_path / "a", map(noise, 2 * [0, 1, 2])))
 
 
 def test_a_busy_still_background_is_ignored_and_names_need_no_order(turntable):
@@ -165,10 +212,11 @@ def test_a_model_that_cannot_be_had_stops_the_run_before_the_long_stages(
 @pytest.mark.parametrize(
     "options",
     [
-        ["--circle-diameter", 0],
+        ["--circle", "rim", "--circle-diameter", 0],
+        ["--circle-diameter", 250],
         ["--marker-size", "nan"],
         ["--circle", "rim"],
-        ["--circle-diameter", 1, "--marker-size", 1],
+        ["--circle", "rim", "--circle-diameter", 1, "--marker-size", 1],
     ],
 )
 def test_wrong_sizes_are_wrong_usage(tmp_path, options):
