@@ -146,13 +146,15 @@ def test_a_photo_job_says_why_it_failed(app):
     files = [("files", (f"../{number}.jpg", b"not a photo")) for number in range(5)]
     job = app.wait(app.ok("POST", "photos", files=files))
     assert job["state"] == "failed" and "0.jpg" in job["error"] and str(app.home) not in job["error"]
-    assert app.post("/api/photos", files=files, data={"circle": "rim"}).status_code == 422
+    for half in ({"circle": "rim"}, {"circle_diameter": 12}):
+        assert app.post("/api/photos", files=files, data=half).status_code == 422
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the list of a process's libraries")
 def test_torch_never_came_into_the_server_and_its_workers_end_with_it(app):
     libraries = " ".join(part.path for part in app.process.memory_maps())
     assert "numpy" in libraries and "torch" not in libraries
+    psutil.wait_procs(app.workers())  # One that has loaded torch would be past the stage at once.
     app.wait(app.ok("POST", f"scans/{app.scans()['organs.ply']['id']}/segment"), is_working)
     workers = app.workers()
     app.process.kill()

@@ -91,7 +91,7 @@ async def from_photos(
     name: Annotated[str | None, Form(max_length=1000, description="The plant's.")] = None,
     method: Annotated[Method, Form()] = "default",
     circle_diameter: Size = None,
-    circle: Annotated[RoundThing | None, Form(description="What has that diameter.")] = None,
+    circle: Annotated[RoundThing | None, Form(description="What has that diameter: give both.")] = None,
     marker_size: Size = None,
     units: Annotated[Unit | None, Form()] = None,
 ) -> JobState:
