@@ -102,7 +102,8 @@ def _regular_points(text: str, lines: pl.Series, dialect: Dialect) -> Block | No
 
 def _single_spaced(text: str) -> str:
     """The text with one space between the cells of a line, and none around them."""
-    if not pl.Series([text]).str.contains_any(["\t", "  ", " \n", "\n "]).item():
+    gap = np.frombuffer(text.encode(), np.uint8) <= ord(" ")
+    if "\t" not in text and not (gap[1:] & gap[:-1]).any():
         return text.strip(" ")
     spaced = pl.Series([text.replace("\t", " ")]).str.replace_all(" {2,}", " ")
     return str(spaced.str.replace_all(" \n ?|\n ", "\n").item()).strip(" ")
