@@ -47,7 +47,7 @@ def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
     if "instances" not in predictor.spec.taught:
         return Survey(size_for_count(xyz, predictor.spec.geometry.leafless_voxels, finest))
     overview = size_for_count(xyz[:: max(1, len(xyz) // 200_000)], _OVERVIEW, finest)
-    voxel, foliage, found = overview, xyz[:0], Survey(overview)
+    voxel, wanted, foliage, found = overview, overview, xyz[:0], Survey(overview)
     for _ in range(_ROUNDS):
         voxels = voxelise(_around(xyz, _seeds(foliage), _REACH * voxel), voxel)
         centres = voxels.centres[voxels.solid]  # In haze, the network takes everything for large leaves.
@@ -61,12 +61,16 @@ def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
             continue
         foliage = sample[leaf]
         change = np.exp(prediction.log_size[leaf].mean()) / predictor.spec.geometry.leaf_size
-        voxel = float(np.clip(voxel * change, finest, max(finest, 1.3 * overview)))
+        if len(sample) < len(centres) and change > 1 / _SETTLED:
+            change **= 0.5  # The last round saw other leaves, and has an equal say.
+        wanted = voxel * change
+        coarsest = 1.3 * overview * np.sqrt(len(centres) / len(voxels))  # Haze swelled the overview's count.
+        voxel = float(np.clip(wanted, finest, max(finest, coarsest)))
         found = Survey(voxel, whole_plant=bool(stem.sum() >= _ENOUGH))
         if change > 1 / _SETTLED or voxel == finest:
             break
     # Where the scan would fill over half a million voxels, a coarser one saves up to half of them.
-    return replace(found, voxel=float(np.clip(overview / _VAST, found.voxel, _COARSER * found.voxel)))
+    return replace(found, voxel=max(found.voxel, float(min(overview / _VAST, _COARSER * wanted))))
 
 
 def _around(xyz: np.ndarray, seeds: np.ndarray, reach: float) -> np.ndarray:
