@@ -10,6 +10,7 @@ from petiole.evaluation.metrics import class_scores, leaf_scores
 from petiole.geometry.voxels import voxelise
 from petiole.models.registry import find_model
 from petiole.segmentation.glance import glance_at_soil
+from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.predictor import Predictor
 from petiole.simulation import simple_plant
 
@@ -58,6 +59,12 @@ def test_a_glance_spares_the_soil_a_closer_look_but_no_plant(bed, result):
     soil = bed.fields["true_class"] == SOIL
     assert glance.doubted[glance.voxels.inverse[~soil]].all()
     assert glance.seen[glance.voxels.inverse[soil]].mean() < 0.2
+
+
+def test_a_wide_tray_of_sparse_plants_keeps_the_voxel_of_one():
+    one, predictor = simple_plant(7, 1500, soil=False).xyz, Predictor(find_model("organs"))
+    tray = np.concatenate([one + np.array([x, y, 0]) for x in range(18) for y in range(18)])
+    assert choose_voxel(predictor, tray) == pytest.approx(choose_voxel(predictor, one), rel=0.1)
 
 
 def test_the_number_of_threads_changes_nothing(bed, result, monkeypatch):
