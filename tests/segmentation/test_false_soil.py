@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+import petiole
+from petiole.segmentation.false_soil import without_false_soil
+
+CLASSES = ("soil", "stem", "leaf")
+LEAF, DOUBTFUL, PLAIN = [0.0, 0.1, 0.9], [0.6, 0.1, 0.3], [0.98, 0.01, 0.01]
+
+
+def test_a_little_doubtful_soil_takes_its_second_class():
+    found = without_false_soil(np.array([LEAF] * 95 + [DOUBTFUL] * 5), CLASSES)
+    assert found[-1] == pytest.approx([0, 0.25, 0.75])
+
+
+@pytest.mark.parametrize("soil", [[DOUBTFUL] * 5 + [PLAIN], [DOUBTFUL] * 50])
+def test_doubtful_soil_stays_beside_plain_soil_or_in_bulk(soil):
+    probabilities = np.array([LEAF] * 95 + soil)
+    assert np.array_equal(without_false_soil(probabilities, CLASSES), probabilities)
+
+
+def test_a_crumpled_cotton_leaf_is_no_soil(shared):
+    assert not petiole.segment(shared / "data/fewshot/cotton/support/cotton_004.laz").mask("soil").any()
