@@ -11,7 +11,8 @@ from petiole.segmentation.predictor import Predictor, side_by_side
 from petiole.trees.blocks import Block, blocks
 from petiole.trees.stand import Stand
 
-_SCALES = (1.0, 1.6, 1.25, 2.0, 1.1, 1.4)
+_SCALES = (1.0, 0.7, 0.85, 0.6, 1.1, 1.25)
+_WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -47,5 +48,9 @@ def view(predictor: Predictor, xyz: np.ndarray, number: int) -> tuple[np.ndarray
 def _seen(predictor: Predictor, xyz: np.ndarray, number: int) -> np.ndarray:
     """(M, K) probabilities in one view: the network's, or those of the head that was fitted on it."""
     voxels, pyramid, outputs = view(predictor, xyz, number)
-    logits = predictor.head(point_features(pyramid, outputs)) if predictor.head else outputs.logits
+    if predictor.head:
+        logits = predictor.head(point_features(pyramid, outputs))
+    else:
+        favour = [np.log(_WOOD_ODDS) * (name == "wood") for name in predictor.spec.network_classes]
+        logits = outputs.logits + outputs.logits.new_tensor(favour)
     return np.asarray(logits.softmax(dim=1).cpu().numpy()[voxels])
