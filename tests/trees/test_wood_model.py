@@ -53,6 +53,5 @@ def test_the_command_writes_wood_class_and_keeps_a_plots_own_tree_numbers(plot, 
 
 
 def test_real_trees_that_it_was_not_trained_on(shared):
-    for path in (shared / "data" / "trees" / "val").iterdir():
-        cloud = petiole.read(path)
-        assert class_scores(cloud.fields["true_class"], petiole.segment(cloud, "wood").labels).miou > 0.75
+    results = [petiole.segment(path, "wood") for path in (shared / "data" / "trees" / "val").iterdir()]
+    assert np.mean([class_scores(r.cloud.fields["true_class"], r.labels).miou for r in results]) > 0.8
