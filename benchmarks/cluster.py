@@ -1,6 +1,6 @@
 """``petiole segment --scheduler`` on one and on two one-core workers, and with one of the two killed midway.
 
-python benchmarks/cluster.py ../shared/data/plants --clouds 80
+python benchmarks/cluster.py data/plants --clouds 80
 
 Each run has a new scheduler and new workers on loopback, and is timed from the command's start to its end.
 A killed worker is started again by its nanny, as under dask-jobqueue.

@@ -1,6 +1,6 @@
 """Lay the leaves of a folder of photos over some of them, each in its own colour; stems orange, soil brown.
 
-python benchmarks/photo_overlay.py ../shared/data/photos/croton/images overlay.png
+python benchmarks/photo_overlay.py data/photos/croton/images overlay.png
 """
 
 import argparse

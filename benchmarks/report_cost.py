@@ -1,6 +1,6 @@
 """What ``petiole segment`` costs on a scan, and how much of that is traits and the report. Needs Unix.
 
-python benchmarks/report_cost.py ../shared/data/formats/tomato_cloudcompare.ply
+python benchmarks/report_cost.py data/formats/tomato_cloudcompare.ply
 """
 
 import argparse
