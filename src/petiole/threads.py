@@ -48,6 +48,17 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 
 
 @contextmanager
+def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Do work beside the block, or with one thread before it. Yields a function that waits for the result."""
+    if thread_count() == 1:
+        result = work()
+        yield lambda: result
+        return
+    with ThreadPoolExecutor(1, _NAME) as pool:
+        yield pool.submit(work).result
+
+
+@contextmanager
 def without_blas_threads() -> Iterator[None]:
     """Keep NumPy's matrix products to one thread. Ours are small, and its idle threads spin on the cores."""
     with _libraries().limit(limits=1, user_api="blas"):

@@ -11,6 +11,7 @@ from petiole.batch.records import Record
 from petiole.batch.tasks import Task
 from petiole.errors import FileError, PetioleError
 from petiole.report.samples import MOST_POINTS, sample_plants
+from petiole.threads import meanwhile
 from petiole.traits import measure
 from petiole.workers.base import attempt
 
@@ -32,7 +33,7 @@ class Assignment:
 
 
 def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS) -> Record:
-    """Read, label, write and measure one input. Labels are saved first, so no later error loses them."""
+    """Read, label, write and measure one input. An error in measuring does not lose the labels."""
     job = assignment.job
     if assignment.present and not job.path.exists():
         raise FileError("the worker cannot see it; scans must be on a disk that all workers have")
@@ -40,13 +41,13 @@ def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS
     def work() -> Record:
         warnings: list[str] = []
         segmentation = task.load(job, assignment.cache, warnings.append)
-        if assignment.staged:
-            task.save(segmentation, assignment.staged)
         labelled = segmentation.to_cloud() if segmentation.model else segmentation.cloud
         record = Record(job.file, job.source, job.output, warnings=warnings, names=dict(labelled.classes))
-        found = attempt(
-            lambda: (measure(segmentation, task.units), sample_plants(segmentation, sample_points))
-        )
+        with meanwhile(lambda: assignment.staged and task.save(segmentation, assignment.staged)) as saved:
+            found = attempt(
+                lambda: (measure(segmentation, task.units), sample_plants(segmentation, sample_points))
+            )
+            saved()
         if isinstance(found, Exception):
             return replace(record, error=explain(found, job.path))
         measurements, samples = found
@@ -65,10 +66,12 @@ def with_digests(work: Callable[[], Record], assignment: Assignment, task: Task)
     """The record that `work` makes, with the digests of what it read and wrote."""
     path, staged = assignment.job.path, assignment.staged
     before = _version(path)
-    record, sha256 = work(), task.digest(path)
+    record = work()
+    with meanwhile(lambda: digest(staged) if staged else None) as of_output:
+        record = replace(record, sha256=task.digest(path), output_sha256=of_output())
     if _version(path) != before:
         raise FileError("the file changed while it was worked on; run this again when it is complete")
-    return replace(record, sha256=sha256, output_sha256=digest(staged) if staged else None)
+    return record
 
 
 def explain(error: Exception, path: os.PathLike[str]) -> str:

@@ -50,7 +50,9 @@ def ranks(keys: np.ndarray) -> np.ndarray:
     if span <= 4 * len(keys):
         used = np.zeros(span, bool)
         used[keys] = True
-        return (np.cumsum(used) - 1)[keys]
+        distinct, places = np.flatnonzero(used), np.empty(span, np.int64)
+        places[distinct] = np.arange(len(distinct))
+        return places[keys]
     if span.bit_length() + row_bits > 63:
         return np.unique(keys, return_inverse=True)[1]
     packed = keys << row_bits  # Sorting keys that carry their rows is several times quicker than argsort.

@@ -82,7 +82,7 @@ def _around(xyz: np.ndarray, seeds: np.ndarray, reach: float) -> np.ndarray:
         columns = xyz[block].T
         return np.any([(np.abs(columns - seed[:, None]) < reach).all(axis=0) for seed in seeds], axis=0)
 
-    return xyz[np.flatnonzero(np.concatenate(in_blocks(near_a_seed, len(xyz))))]
+    return xyz.T.take(np.flatnonzero(np.concatenate(in_blocks(near_a_seed, len(xyz)))), axis=1).T
 
 
 def _seeds(places: np.ndarray) -> np.ndarray:

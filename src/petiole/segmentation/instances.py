@@ -12,7 +12,7 @@ from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.voxels import voxelise
 from petiole.segmentation.views import Views
-from petiole.threads import thread_count
+from petiole.threads import meanwhile, thread_count
 
 _BANDWIDTH = 0.25
 _SURE_LINK = 0.95
@@ -42,12 +42,16 @@ def find_organs(views: Views, counts: np.ndarray) -> np.ndarray:
 def find_instances(views: Views, xyz: np.ndarray) -> np.ndarray:
     """(N,) organ of each of the (N, 3) voxel centres of one class, from 0; -1 for specks and scraps."""
     tree = quick_tree(xyz)
-    near = near_pairs(tree)
-    anchors = np.repeat(np.arange(len(xyz)), _JUMPS_PER_NODE)
-    pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0), _SLACK)])
-    links = views.links(xyz, pairs)
-    votes, radii = views.votes(xyz)
-    modes = vote_modes(votes, radii)
+
+    def voted() -> tuple[np.ndarray, np.ndarray]:
+        votes, radii = views.votes(xyz)
+        return vote_modes(votes, radii), radii
+
+    with meanwhile(voted) as outcome:
+        near = near_pairs(tree)
+        anchors = np.repeat(np.arange(len(xyz)), _JUMPS_PER_NODE)
+        pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0), _SLACK)])
+        links, (modes, radii) = views.links(xyz, pairs), outcome()
     sure = near[(links[: len(near)] > _SURE_LINK) & (modes[near[:, 0]] == modes[near[:, 1]])]
     organs = join_pieces(components(len(xyz), sure.T), pairs, links)
     return np.where(is_whole(organs, xyz, radii)[organs], organs, -1)

@@ -13,6 +13,7 @@ from petiole.geometry.islands import find_islands
 from petiole.geometry.voxels import point_spacing
 from petiole.segmentation.granularity import FINEST, Survey, survey
 from petiole.segmentation.predictor import Predictor, side_by_side
+from petiole.threads import meanwhile
 
 _FEWEST_POINTS = 300
 _UNLIKE = 1.3
@@ -35,19 +36,18 @@ def divide(predictor: Predictor, xyz: np.ndarray, voxel: float | None) -> list[P
     if voxel is not None:
         return [_at_voxel(xyz, voxel)]
 
-    def surveyed(members: list[np.ndarray]) -> list[tuple[Part, Survey]]:
-        return list(side_by_side(partial(_surveyed, predictor, xyz), members))
-
-    islands = find_islands(xyz, _FEWEST_POINTS)
+    with meanwhile(partial(find_islands, xyz, _FEWEST_POINTS)) as found:
+        (whole, seen), islands = _surveyed(predictor, xyz, everything), found()
     *lesser, largest = sorted(groups(islands + 1).values(), key=len) if islands.any() else [everything]
-    plants = [part for part, seen in surveyed(lesser) if seen.whole_plant]
+    plants = [
+        part for part, own in side_by_side(partial(_surveyed, predictor, xyz), lesser) if own.whole_plant
+    ]
     if not plants:  # One plant beside mere fragments is not told apart from them.
-        return [_surveyed(predictor, xyz, everything)[0]]
+        return [whole]
     if len(largest) > _NEARLY_ALL * len(xyz):
-        whole, seen = _surveyed(predictor, xyz, everything)
         part = replace(whole, rows=largest)
     else:
-        (part, seen), (whole, _) = surveyed([largest, everything])
+        part, seen = _surveyed(predictor, xyz, largest)
     plants += [part] if seen.whole_plant else []
     voxels = [part.voxel * part.frame.scale for part in plants]
     return _with_fragments(plants, xyz) if max(voxels) > _UNLIKE * min(voxels) else [whole]
