@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain, islice
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -29,9 +30,11 @@ def thread_count() -> int:
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, a few items ahead of its reader."""
-    count = thread_count()
-    if count == 1:
+    """Like `map`, a few items ahead of its reader. A lone item has all the threads for its own work."""
+    count, items = thread_count(), iter(items)
+    first = list(islice(items, min(count, 2)))
+    items = chain(first, items)
+    if len(first) < 2:
         yield from map(work, items)
         return
     pool = ThreadPoolExecutor(count, _NAME)

@@ -25,6 +25,7 @@ _SETTLED = 1.5
 _VAST = 12
 _COARSER = 1.5
 _LARGE = 300_000
+_PLENTY = 800_000
 _REACH = 80  # Of a sample crop from its seed, in voxels.
 
 
@@ -74,9 +75,9 @@ def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
 
 
 def _around(xyz: np.ndarray, seeds: np.ndarray, reach: float) -> np.ndarray:
-    """Of a large cloud, the points within reach of the (S, 3) seeds, if there are any seeds."""
+    """Of a large cloud, the points within reach of the (S, 3) seeds or, with none, plenty for an overview."""
     if len(xyz) <= _LARGE or not len(seeds):
-        return xyz
+        return xyz[:: max(1, len(xyz) // _PLENTY)]
 
     def near_a_seed(block: slice) -> np.ndarray:
         columns = xyz[block].T
