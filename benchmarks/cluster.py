@@ -1,6 +1,6 @@
 """``petiole segment --scheduler`` on one and on two one-core workers, and with one of the two killed midway.
 
-python benchmarks/cluster.py data/plants --clouds 80
+python benchmarks/cluster.py data/plants --clouds 200
 
 Each run has a new scheduler and new workers on loopback, and is timed from the command's start to its end.
 A killed worker is started again by its nanny, as under dask-jobqueue.
@@ -60,7 +60,7 @@ def digests(folder: Path) -> dict[Path, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--clouds", type=int, default=80, help="how many, taken evenly from the folder")
+    parser.add_argument("--clouds", type=int, default=200, help="how many, taken evenly from the folder")
     arguments = parser.parse_args()
     found = [item.path for item in find_inputs([arguments.folder])]
     count = min(arguments.clouds, len(found))
