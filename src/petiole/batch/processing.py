@@ -43,7 +43,12 @@ def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS
         segmentation = task.load(job, assignment.cache, warnings.append)
         labelled = segmentation.to_cloud() if segmentation.model else segmentation.cloud
         record = Record(job.file, job.source, job.output, warnings=warnings, names=dict(labelled.classes))
-        with meanwhile(lambda: assignment.staged and task.save(segmentation, assignment.staged)) as saved:
+
+        def save() -> None:
+            if assignment.staged:
+                task.save(segmentation, assignment.staged)
+
+        with meanwhile(save) as saved:
             found = attempt(
                 lambda: (measure(segmentation, task.units), sample_plants(segmentation, sample_points))
             )

@@ -28,7 +28,8 @@ def tree_scene(
     sizes = np.sqrt([min(len(tree), _LARGE) for tree in trees])  # Or a sparse tree would be learned by heart.
     tree = trees[rng.choice(len(trees), p=sizes / sizes.sum())]
     leaf = np.array(spec.network_classes) == "leaf"
-    if rng.random() < chances.prune and len(bare := tree.take(tree.allowed[:, ~leaf].any(axis=1))) > 2000:
+    if rng.random() < chances.prune and len(rows := np.flatnonzero(tree.allowed[:, ~leaf].any(1))) > 2000:
+        bare = tree.take(rows)
         tree = replace(bare, allowed=bare.allowed & ~leaf)
     if rng.random() < chances.thin:
         share = np.exp(rng.uniform(np.log(min(_SPARSEST / len(tree), 0.7)), 0))
