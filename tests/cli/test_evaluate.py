@@ -13,6 +13,14 @@ def scores(*arguments, status=0):
     return json.loads(Path("scores.json").read_text())
 
 
+def test_a_fitted_models_own_names_in_its_output_do_not_part_it_from_the_truth():
+    cloud = petiole.read(scan("a.ply"))
+    fields = {**cloud.fields, "plant_organ": cloud.fields["true_class"]}
+    names = {"plant_organ": {1: "pot", 2: "stalk", 3: "leaf"}}
+    petiole.write(petiole.Cloud(cloud.xyz, fields, classes=names), "b.ply")
+    assert scores("b.ply", "--predicted-field", "plant_organ")["summary"]["classes"]["miou"] == 1
+
+
 def test_a_model_scores_the_same_as_the_files_that_segment_writes():
     run("segment", scan("a.ply"), "-o", "out")
     model, files = scores("a.ply"), scores("out", "--predicted-field", "plant_organ")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -74,7 +74,8 @@ def score_file(path: Path, task: Task, layout: Layout) -> CloudScores:
     """Label one file as the task does, and score that against its true labels."""
     cloud = read(path)
     labels = read_labels(cloud, layout, path)
-    return score(task.label(cloud), labels)
+    # The options name the values on both sides. Names stored for just one side would not match.
+    return score(task.label(replace(cloud, classes={})), labels)
 
 
 def score_files(
