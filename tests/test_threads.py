@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from petiole import threads
-from petiole.threads import in_blocks, in_threads, thread_count
+from petiole.threads import in_blocks, in_threads, meanwhile, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +27,18 @@ def test_work_runs_only_a_few_items_ahead():
 def test_work_within_work_starts_no_more_threads():
     assert thread_count() == 3
     assert list(in_threads(lambda _: thread_count(), range(4))) == [1] * 4
+
+
+def test_a_lone_item_keeps_all_threads():
+    assert list(in_threads(lambda _: thread_count(), [0])) == [3]
+
+
+def test_work_goes_on_beside_a_block_and_its_error_reaches_it():
+    meeting = threading.Barrier(2, timeout=60)
+    with meanwhile(lambda: (meeting.wait(), 1 / 0)) as result:
+        meeting.wait()
+        with pytest.raises(ZeroDivisionError):
+            result()
 
 
 def test_an_error_reaches_the_reader():

@@ -153,5 +153,16 @@ class Stage(nn.Module):
         return self.norm(x)
 
 
+class _GELU(nn.GELU):
+    """Keeps float32 away from oneDNN, which takes only contiguous tensors.
+
+    oneDNN keeps a kernel for each shape that it meets. Every crop has new shapes, and their kernels so
+    scatter the heap that a process grows by gigabytes over a plot.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.T).T if input.dtype == torch.float32 else super().forward(input)
+
+
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+    return nn.Sequential(nn.Linear(inputs, hidden), _GELU(), nn.Linear(hidden, outputs))
