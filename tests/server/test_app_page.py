@@ -38,7 +38,7 @@ def page():
         page.set_default_timeout(1000 * PATIENCE)
         problems = []
         page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog.message))
+        page.on("dialog", lambda dialog: (problems.append(f"{dialog.type} {dialog.message}"), dialog.accept()))
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         local = ("http://127.0.0.1:", "data:")
         page.on("request", lambda request: request.url.startswith(local) or problems.append(request.url))
@@ -210,6 +210,19 @@ def test_a_tab_follows_the_steps_of_another_and_undoes_none_that_it_has_not_show
         expect(undo).to_have_attribute("title", "Undo paint stem (Ctrl+Z)")
         undo.evaluate("button => { button.click(); button.click(); }")
         expect(undo).to_be_disabled()
+
+
+def test_once_a_step_shows_the_page_can_be_left_without_a_warning(page, tmp_path):
+    shutil.copytree(Path(__file__).parent / "workspace-1", tmp_path / "workspace")
+    with serving(tmp_path) as app:
+        page.goto(app.address)
+        expect(page.locator("#traits tbody tr")).not_to_have_count(0)
+        page.route("**/api/scans", lambda _: None)  # The list of scans never comes.
+        undo = page.get_by_role("button", name="Undo")
+        before = undo.get_attribute("title")
+        undo.click()
+        expect(undo).not_to_have_attribute("title", before)
+        page.goto("data:,")
 
 
 def test_a_folder_of_photos_becomes_a_scan_with_leaves(page, tmp_path):

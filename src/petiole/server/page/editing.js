@@ -18,13 +18,13 @@ function send(describe) {
       const answer = await post(`scans/${id}/${action}`, body);
       answered.set(id, answer.revision);
       showLabels(id, answer);
-      await refreshScans();
     } catch (error) {
       complain(error, error.status === 422 ? 6 : null);
       if (error.status === 409) await refreshLabels().catch(complain);
     }
     if (state.saving === 1) answered.clear();
     update({ saving: state.saving - 1 });
+    refreshScans().catch(() => null); // The step is saved, so leaving the page need not wait for the list.
   });
   return queue;
 }
