@@ -76,6 +76,10 @@ def test_a_corrected_tree_teaches_a_model_for_trees_only(app):
     app.ok("POST", "classes", {"name": "nest"})
     xyz = app.drawn(scan)[0]
     top = {"kind": "brush", "centres": [xyz[xyz[:, 2].argmax()].tolist()], "radius": 0.5}
+    speck = top | {"radius": 1e-4}
+    app.ok("POST", f"scans/{scan}/corrections", {"tool": "paint", "region": speck, "label": "nest"})
+    refused = app.wait(app.ok("POST", "teach", {"name": "nests"}))
+    assert "nest needs 5 points, and has 1" in refused["error"]
     app.ok("POST", f"scans/{scan}/corrections", {"tool": "paint", "region": top, "label": "nest"})
     app.run(f"scans/{app.scans()['organs.ply']['id']}/segment")
     assert app.run("teach", {"name": "nests"}) == {"model": "nests", "jobs": []}

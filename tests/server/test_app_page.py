@@ -38,7 +38,9 @@ def page():
         page.set_default_timeout(1000 * PATIENCE)
         problems = []
         page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: (problems.append(f"{dialog.type} {dialog.message}"), dialog.accept()))
+        page.on(
+            "dialog", lambda dialog: (problems.append(f"{dialog.type} {dialog.message}"), dialog.accept())
+        )
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         local = ("http://127.0.0.1:", "data:")
         page.on("request", lambda request: request.url.startswith(local) or problems.append(request.url))

@@ -15,6 +15,7 @@ from petiole.models.registry import import_model
 from petiole.result import Segmentation
 from petiole.server.corrected import value_of, with_class
 from petiole.server.errors import without_folder
+from petiole.server.labelling import load_labelling
 from petiole.server.models import check_free
 from petiole.server.scan import Scan
 from petiole.server.tasks.results import current_result, open_scan
@@ -45,16 +46,8 @@ def import_package(folder: Path, name: str | None, report: Report) -> str:
 
 def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
     """Fit a model on scans as they stand, and save it in the registry with the colours that they have."""
-    from petiole.fewshot.labelled import FEWEST_LABELS
-
     results = [current_result(scan, open_scan(scan, report))[0] for scan in scans]
-    classes: tuple[LabelClass, ...] = ()
-    for result in results:
-        for label in result.classes:
-            if result.mask(label.name).sum() >= FEWEST_LABELS:
-                classes = with_class(classes, label)
-    if len(classes) < 2:
-        raise UsageError("teaching needs at least two classes; paint some points of another")
+    classes = _taught_classes(scans, results)
 
     def advance() -> None:
         done = next(plants)
@@ -63,7 +56,6 @@ def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
 
     plants = count()
     advance()
-    classes = tuple(sorted(classes, key=lambda label: label.value))
     names = {label.value: label.name for label in classes}
     examples = [_example(result, classes) for result in results]
     package = petiole.fit(examples, names, label_field="class", encoder=encoder, advance=advance)
@@ -73,6 +65,23 @@ def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
     )
     changes = {"classes": learnt, "description": f"Taught on {', '.join(scan.name for scan in scans)}."}
     return import_model(replace(package, spec=package.spec.model_copy(update=changes)), name).name
+
+
+def _taught_classes(scans: list[Scan], results: list[Segmentation]) -> tuple[LabelClass, ...]:
+    """The classes with enough points. A model's stray few are passed over, but never the user's own class."""
+    from petiole.fewshot.labelled import FEWEST_LABELS
+
+    given = {label.name for scan in scans for label in load_labelling(scan)[0].classes}
+    classes: tuple[LabelClass, ...] = ()
+    for label in (label for result in results for label in result.classes):
+        points = sum(result.mask(label.name).sum() for result in results)
+        if points >= FEWEST_LABELS:
+            classes = with_class(classes, label)
+        elif points and label.name not in given:
+            raise UsageError(f"{label.name} needs {FEWEST_LABELS} points, and has {points}; paint more of it")
+    if len(classes) < 2:
+        raise UsageError("teaching needs at least two classes; paint some points of another")
+    return tuple(sorted(classes, key=lambda label: label.value))
 
 
 def _example(result: Segmentation, classes: tuple[LabelClass, ...]) -> Cloud:
