@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import laspy
 import lazrs
@@ -97,18 +98,26 @@ def _check_points(header: laspy.LasHeader, path: Path) -> None:
         raise FileError(f"the file is truncated: {promise}, but it {holds} {room:,}")
 
 
+def _chunk_table_offset(header: laspy.LasHeader, file: BinaryIO) -> int:
+    file.seek(header.offset_to_point_data)
+    return int.from_bytes(file.read(8), "little", signed=True)
+
+
+def _chunk_layout(header: laspy.LasHeader) -> lazrs.LazVlr:
+    return lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data)
+
+
 def _has_sound_chunks(header: laspy.LasHeader, path: Path) -> bool:
     """Whether this is LAZ that threads can share. They claim the memory that its table of chunks asks for."""
     if not header.are_points_compressed:
         return False
     with path.open("rb") as file:
-        file.seek(header.offset_to_point_data)
-        table = int.from_bytes(file.read(8), "little", signed=True)
+        table = _chunk_table_offset(header, file)
         if table <= header.offset_to_point_data:
             return False
         file.seek(header.offset_to_point_data)
         try:
-            chunks = lazrs.read_chunk_table(file, lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data))
+            chunks = lazrs.read_chunk_table(file, _chunk_layout(header))
         except lazrs.LazrsError:
             return False
     points, sizes = zip(*chunks, strict=True)
@@ -119,9 +128,7 @@ def _compressed_room(header: laspy.LasHeader, path: Path) -> int:
     """The most points that the chunks of a LAZ file can hold, by the table that follows them."""
     size = path.stat().st_size
     with path.open("rb") as file:
-        file.seek(header.offset_to_point_data)
-        table = int.from_bytes(file.read(8), "little", signed=True)
-        layout = lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data)
+        table, layout = _chunk_table_offset(header, file), _chunk_layout(header)
         if table <= header.offset_to_point_data:  # A writer that cannot seek leaves the table's place open.
             return int(size // header.point_format.size * layout.chunk_size())
         file.seek(min(table + 4, size))
