@@ -13,10 +13,11 @@ from scipy.spatial import KDTree
 from petiole.geometry.rotations import turn_about_z
 from petiole.simulation.surroundings import surround
 from petiole.training.config import Augmentation
-from petiole.training.specimen import Specimen
+from petiole.training.specimen import Specimen, organ_shapes
 
 _FEWEST_POINTS = 100
 _MOST_POINTS = 60_000
+_CRUMPLED = 0.25  # Times the share that is warped.
 
 
 def augment(
@@ -25,7 +26,8 @@ def augment(
     """A changed copy of one drawn specimen, or a tray of several."""
 
     def plant() -> Specimen:
-        specimen = _sometimes(draw(), [(chances.prune, prune), (chances.warp, warp)], rng)
+        growing = [(chances.prune, prune), (_CRUMPLED * chances.warp, crumple), (chances.warp, warp)]
+        specimen = _sometimes(draw(), growing, rng)
         return pot(specimen, classes, rng) if rng.random() < chances.surroundings else specimen
 
     return rescan(tray(plant, rng) if rng.random() < chances.tray else plant(), chances, rng)
@@ -49,6 +51,20 @@ def prune(specimen: Specimen, rng: Generator) -> Specimen:
     kept = rng.random(specimen.organs.max() + 1) > rng.uniform(0.05, 0.3)
     kept[0] = True
     return specimen.take(kept[specimen.organs])
+
+
+def crumple(specimen: Specimen, rng: Generator) -> Specimen:
+    """Wrinkle and fold each leaf or fruit by its own amount, as drought does. They stay attached."""
+    loose = specimen.organs > 0
+    xyz, organs = specimen.xyz[loose], specimen.organs[loose]
+    sizes = organ_shapes(specimen.xyz, specimen.organs)[2]
+    amounts = rng.random(len(sizes)) * np.minimum(sizes, 1)  # The waves would only shift a small leaf.
+    freedom = KDTree(specimen.xyz[~loose]).query(xyz, distance_upper_bound=1)[0].clip(max=1)
+    wavelengths = rng.uniform(0.8, 2), rng.uniform(2, 5)
+    shift = sum(_waves(xyz, length, 3, rng) * length / (2 * np.pi) for length in wavelengths)
+    crumpled = specimen.xyz.copy()
+    crumpled[loose] += shift * (rng.uniform(0.5, 1.4) * amounts[organs] * freedom)[:, None]
+    return replace(specimen, xyz=crumpled)
 
 
 def warp(specimen: Specimen, rng: Generator, strength: float = 1.0) -> Specimen:
