@@ -1,6 +1,6 @@
 """Fit the small network that judges which way is up, on the upright sources of a training configuration.
 
-    python recipes/upright.py recipes/organs.yaml -o src/petiole/segmentation/upright.v1.safetensors
+    python recipes/upright.py recipes/organs-first.yaml -o src/petiole/segmentation/upright.v1.safetensors
 
 Each plant is shown leaning a little, with patches of wrong labels, among wrong directions.
 """

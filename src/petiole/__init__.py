@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names resolve on first use, so that importing the package loads neither torch nor NumPy.
 _HOMES = {
