@@ -1,10 +1,17 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
-from petiole.training.augmentation import crumple
+from petiole.training.augmentation import augment, crumple, lines
+from petiole.training.config import Augmentation
 from petiole.training.specimen import Specimen
+from petiole.training.staging import add_props, cut_leaves, pot
+
+CLASSES = ("stem", "leaf", "soil")
+STEM, LEAF, SOIL = np.eye(3, dtype=bool)
 
 
 @pytest.fixture
@@ -13,7 +20,7 @@ def seedling():
     x, y = (grid.ravel() for grid in np.meshgrid(np.linspace(0, 5, 50), np.linspace(-1.5, 1.5, 31)))
     xyz = np.concatenate([np.linspace((0, 0, -5), (0, 0, 0), 50), np.stack([x, y, 0 * x], axis=1)])
     organs = np.repeat(np.int32([0, 1]), [50, len(x)])
-    return Specimen(xyz.astype(np.float32), np.eye(2, dtype=bool)[organs], organs, 0.1, upright=True)
+    return Specimen(xyz.astype(np.float32), np.eye(3, dtype=bool)[organs], organs, 0.1, upright=True)
 
 
 def test_crumpling_wrinkles_a_leaf_but_leaves_it_on_its_stem(seedling):
@@ -33,3 +40,58 @@ def test_a_plant_without_leaves_or_without_a_stem_can_be_crumpled(seedling, orga
     specimen = replace(seedling, organs=np.full_like(seedling.organs, organ))
     xyz = crumple(specimen, np.random.default_rng(0)).xyz
     assert np.isfinite(xyz).all() and np.array_equal(xyz, specimen.xyz) == (organ == 0)
+
+
+def test_props_are_soil_and_keep_clear_of_the_plant(seedling):
+    added = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        potted = pot(seedling, SOIL, STEM, rng)
+        staged = add_props(potted, SOIL, rng)
+        props = staged.take(np.arange(len(potted), len(staged)))
+        assert np.array_equal(staged.xyz[: len(potted)], potted.xyz)
+        assert (props.allowed == SOIL).all() and not props.organs.any()
+        touching = KDTree(potted.xyz[~potted.may_be(SOIL)]).query(props.xyz)[0] < 0.3
+        assert touching.sum() <= 0.03 * len(props)
+        added += len(props) > 0
+    assert added >= 10
+
+
+def test_a_bare_plant_gets_no_props(seedling):
+    assert add_props(seedling, SOIL, np.random.default_rng(0)) is seedling
+
+
+def test_cut_leaves_stay_whole_and_lie_apart_above_their_table(seedling):
+    tables = 0
+    for seed in range(20):
+        cut = cut_leaves(seedling, SOIL, LEAF, np.random.default_rng(seed))
+        leaves = [cut.xyz[cut.organs == number] for number in np.setdiff1d(cut.organs, 0)]
+        assert {len(leaf) for leaf in leaves} == {seedling.organs.sum()}
+        assert all(first[:, 1].max() < second[:, 1].min() for first, second in pairwise(leaves))
+        assert cut.may_be(STEM).sum() < 20 * len(leaves)
+        if cut.upright:
+            tables += 1
+            assert (
+                abs(np.median(cut.xyz[cut.may_be(SOIL), 2])) < 0.01 and cut.xyz[cut.organs > 0, 2].min() >= 0
+            )
+        else:
+            assert len(leaves) == 1 and not cut.may_be(SOIL).any()
+    assert 0 < tables < 20
+
+
+def test_scan_lines_move_each_point_a_little_onto_few_planes(seedling):
+    shift = lines(seedling, np.random.default_rng(0)).xyz - seedling.xyz
+    normal = np.linalg.svd(shift, full_matrices=False)[2][0]
+    levels = np.sort((seedling.xyz + shift) @ normal)
+    assert np.linalg.norm(shift, axis=1).max() <= 1.25 * seedling.spacing
+    assert 3 < (np.diff(levels) > 1e-3).sum() < 80
+
+
+@pytest.mark.parametrize("classes", [CLASSES, ("stem", "leaf", "fruit"), ("stalk", "blade", "soil")])
+def test_every_change_at_once_leaves_a_sound_specimen_whatever_the_classes(seedling, classes):
+    chances = Augmentation(**dict.fromkeys(Augmentation.model_fields, 0.6))
+    for seed in range(10):
+        changed = augment(lambda: seedling, chances, classes, np.random.default_rng(seed))
+        assert len(changed) >= 100 and np.isfinite(changed.xyz).all()
+        assert changed.may_be(LEAF)[changed.organs > 0].all()
+        assert "soil" in classes or not changed.may_be(SOIL).any()

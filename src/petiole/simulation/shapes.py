@@ -82,6 +82,24 @@ def tube(curve: Curve, base: float, tip: float, flatness: float = 1.0) -> np.nda
     return triangulate(rings(curve, np.linspace(base, tip, len(curve.points)), flatness=flatness))
 
 
+def footprint(rng: np.random.Generator, squareness: float, stretch: float = 1.0) -> np.ndarray:
+    """(65, 2): a circle of radius one at squareness 2, which tends to a square as that grows."""
+    turn = np.linspace(0, 2 * np.pi, 65)
+    x, y = np.cos(turn), np.sin(turn)
+    outline = (stretch * x + 1j * y) / (abs(x) ** squareness + abs(y) ** squareness) ** (1 / squareness)
+    outline = outline * np.exp(1j * rng.uniform(0, np.pi))
+    return np.column_stack([outline.real, outline.imag])
+
+
+def lathe(plan: np.ndarray, profile: np.ndarray | list[tuple[float, float]]) -> np.ndarray:
+    """(n, 65, 3): a footprint at each (scale, height) of a profile."""
+    scale, height = np.transpose(profile)
+    grid = np.empty((len(scale), len(plan), 3))
+    grid[..., :2] = scale[:, None, None] * plan
+    grid[..., 2] = height[:, None]
+    return grid
+
+
 def ripple(rng: np.random.Generator, points: np.ndarray, wavelength: float, waves: int = 6) -> np.ndarray:
     """Smooth noise of about unit variance at (..., D) points."""
     vectors = rng.normal(0, 2 * np.pi / wavelength / np.sqrt(points.shape[-1]), (points.shape[-1], waves))

@@ -8,31 +8,12 @@ from collections.abc import Callable
 import numpy as np
 
 from petiole.simulation.parts import Organ, Part, Surface, between
-from petiole.simulation.shapes import Pose, arc, heading, rings, ripple, triangulate
-
-_TURN = np.linspace(0, 2 * np.pi, 65)
-
-
-def _footprint(rng: np.random.Generator, squareness: float, stretch: float = 1.0) -> np.ndarray:
-    """(65, 2): a circle of radius one at squareness 2, which tends to a square as that grows."""
-    x, y = np.cos(_TURN), np.sin(_TURN)
-    outline = (stretch * x + 1j * y) / (abs(x) ** squareness + abs(y) ** squareness) ** (1 / squareness)
-    outline = outline * np.exp(1j * rng.uniform(0, np.pi))
-    return np.column_stack([outline.real, outline.imag])
-
-
-def _lathe(footprint: np.ndarray, profile: np.ndarray | list[tuple[float, float]]) -> np.ndarray:
-    """(n, 65, 3): the footprint at each (scale, height) of a profile."""
-    scale, height = np.transpose(profile)
-    grid = np.empty((len(scale), len(footprint), 3))
-    grid[..., :2] = scale[:, None, None] * footprint
-    grid[..., 2] = height[:, None]
-    return grid
+from petiole.simulation.shapes import Pose, arc, footprint, heading, lathe, rings, ripple, triangulate
 
 
 def _earth(rng: np.random.Generator, edge: np.ndarray, size: float, stem: np.ndarray) -> list[np.ndarray]:
     """Soil inside a (65, 2) edge, with swells, crumbs, clods and a mound at the (2,) stem."""
-    grid = _lathe(edge - stem, [(scale, 0.0) for scale in np.linspace(0, 1, 32) ** 1.3])
+    grid = lathe(edge - stem, [(scale, 0.0) for scale in np.linspace(0, 1, 32) ** 1.3])
     flat = grid[..., :2]
     reach = min(size, np.abs(edge).max())
     roughness = reach * between(rng, (0.002, 0.03))
@@ -76,22 +57,22 @@ def _wall(rng: np.random.Generator, radius: float, depth: float, top: float) -> 
 
 
 def _vessel(
-    rng: np.random.Generator, footprint: np.ndarray, radius: float, depth: float, size: float
+    rng: np.random.Generator, plan: np.ndarray, radius: float, depth: float, size: float
 ) -> list[np.ndarray]:
     """A filled pot or tray, perhaps on a saucer or a bench, or with its lower part cut off."""
     top = min(radius * between(rng, (0.03, 0.4)), 0.15 * size, 0.5 * depth)
     profile = _wall(rng, radius, depth, top)
     foot, floor = profile[-1]
     stem = rng.normal(0, 0.12 * radius, 2).clip(-0.3 * radius, 0.3 * radius)
-    meshes = _earth(rng, footprint * radius, size, stem)
+    meshes = _earth(rng, plan * radius, size, stem)
     style = rng.random()
     if style < 0.2:
         profile = profile[: rng.integers(3, 8)]
     elif style < 0.35:
         profile += [(1.2 * foot, floor), (1.35 * foot, floor + 0.15 * depth), (1.3 * foot, floor)]
     elif style < 0.48:
-        meshes.append(_bench(rng, footprint * foot, floor))
-    wall = _lathe(footprint, profile)
+        meshes.append(_bench(rng, plan * foot, floor))
+    wall = lathe(plan, profile)
     wall[..., :2] *= 1 + between(rng, (0.001, 0.025)) * ripple(rng, wall, 1.5 * radius)[..., None]
     meshes.append(triangulate(wall))
     return [mesh - np.append(stem, 0) for mesh in meshes]
@@ -102,21 +83,21 @@ def _bench(rng: np.random.Generator, foot: np.ndarray, level: float) -> np.ndarr
     radius = np.linalg.norm(foot, axis=1).max() * rng.uniform(1.2, 2.2)
     edge = level - radius * between(rng, (0.005, 0.15))
     profile = [(0.0, level), (radius / 2, level), (radius, level), (radius, edge)]
-    return triangulate(_lathe(_footprint(rng, rng.choice([2, 30])), profile))
+    return triangulate(lathe(footprint(rng, rng.choice([2, 30])), profile))
 
 
 def pot(rng: np.random.Generator, size: float, spread: float = 0.0) -> list[np.ndarray]:
     """A round or square pot for a plant of this size, wide enough for stems ``spread`` from the origin."""
     radius = size * between(rng, (0.1, 0.6)) + 1.5 * spread
-    footprint = _footprint(rng, 2 if rng.random() < 0.7 else rng.uniform(5, 20))
-    return _vessel(rng, footprint, radius, radius * between(rng, (0.9, 2.8)), size)
+    plan = footprint(rng, 2 if rng.random() < 0.7 else rng.uniform(5, 20))
+    return _vessel(rng, plan, radius, radius * between(rng, (0.9, 2.8)), size)
 
 
 def flowerpot(rng: np.random.Generator, radius: float) -> list[Part]:
     """The soil and the wall of a plain round pot."""
-    circle = _footprint(rng, 2) * radius
+    circle = footprint(rng, 2) * radius
     profile = [(0.98, -0.2), (1.0, 0.15), (1.08, 0.15), (1.07, -0.15), (1.0, -0.15), (0.72, -1.5)]
-    wall = triangulate(_lathe(circle, np.array(profile) * (1, radius)))
+    wall = triangulate(lathe(circle, np.array(profile) * (1, radius)))
     return [
         Part(np.concatenate(_earth(rng, circle, radius, np.zeros(2))), Organ.SOIL),
         Part(wall, Organ.SOIL),
@@ -126,13 +107,13 @@ def flowerpot(rng: np.random.Generator, radius: float) -> list[Part]:
 def tray(rng: np.random.Generator, size: float, spread: float = 0.0) -> list[np.ndarray]:
     """A shallow oblong tray."""
     radius = size * between(rng, (0.25, 0.7)) + 1.2 * spread
-    footprint = _footprint(rng, rng.uniform(8, 30), stretch=rng.uniform(1, 1.8))
-    return _vessel(rng, footprint, radius, radius * between(rng, (0.2, 0.8)), size)
+    plan = footprint(rng, rng.uniform(8, 30), stretch=rng.uniform(1, 1.8))
+    return _vessel(rng, plan, radius, radius * between(rng, (0.2, 0.8)), size)
 
 
 def soil(rng: np.random.Generator, size: float, spread: float = 0.0) -> list[np.ndarray]:
     """A patch of open ground, cropped to a circle, a box or a ragged outline, and a little sloped."""
-    edge = _footprint(rng, rng.choice([2, 2, 30]), stretch=between(rng, (1, 1.6)))
+    edge = footprint(rng, rng.choice([2, 2, 30]), stretch=between(rng, (1, 1.6)))
     if rng.random() < 0.5:
         edge *= np.exp(0.15 * ripple(rng, edge, 3.0) + 0.04 * ripple(rng, edge, 0.6))[:, None]
     radius = size * between(rng, (0.15, 1.2)) + 1.4 * spread
@@ -146,7 +127,7 @@ def soil(rng: np.random.Generator, size: float, spread: float = 0.0) -> list[np.
 
 def bench(rng: np.random.Generator, size: float, spread: float = 0.0) -> list[np.ndarray]:
     """A bare table or turntable, as under a cut shoot."""
-    return [_bench(rng, _footprint(rng, 2) * (size * between(rng, (0.15, 0.5)) + spread), 0.0)]
+    return [_bench(rng, footprint(rng, 2) * (size * between(rng, (0.15, 0.5)) + spread), 0.0)]
 
 
 BUILDERS: dict[str, Callable[[np.random.Generator, float, float], list[np.ndarray]]] = {

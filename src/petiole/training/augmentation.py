@@ -10,13 +10,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from petiole.geometry.rotations import turn_about_z
-from petiole.simulation.surroundings import surround
+from petiole.simulation.shapes import unit
 from petiole.training.config import Augmentation
-from petiole.training.specimen import Specimen, organ_shapes
+from petiole.training.specimen import MOST_POINTS, Specimen, organ_shapes
+from petiole.training.staging import add_props, cut_leaves, pot, tray
 
 _FEWEST_POINTS = 100
-_MOST_POINTS = 60_000
 _CRUMPLED = 0.25  # Times the share that is warped.
 
 
@@ -24,13 +23,16 @@ def augment(
     draw: Callable[[], Specimen], chances: Augmentation, classes: Sequence[str], rng: Generator
 ) -> Specimen:
     """A changed copy of one drawn specimen, or a tray of several."""
+    soil, stem, leaf = (np.array(classes) == name for name in ("soil", "stem", "leaf"))
 
     def plant() -> Specimen:
         growing = [(chances.prune, prune), (_CRUMPLED * chances.warp, crumple), (chances.warp, warp)]
         specimen = _sometimes(draw(), growing, rng)
-        return pot(specimen, classes, rng) if rng.random() < chances.surroundings else specimen
+        specimen = pot(specimen, soil, stem, rng) if rng.random() < chances.surroundings else specimen
+        return add_props(specimen, soil, rng) if rng.random() < chances.props else specimen
 
-    return rescan(tray(plant, rng) if rng.random() < chances.tray else plant(), chances, rng)
+    scene = tray(plant, rng) if rng.random() < chances.tray else plant()
+    return rescan(cut_leaves(scene, soil, leaf, rng) if rng.random() < chances.cut else scene, chances, rng)
 
 
 def rescan(scene: Specimen, chances: Augmentation, rng: Generator) -> Specimen:
@@ -41,6 +43,7 @@ def rescan(scene: Specimen, chances: Augmentation, rng: Generator) -> Specimen:
         (chances.holes, holes),
         (chances.noise, noise),
         (chances.thin, thin),
+        (chances.lines, lines),
         (chances.strays, strays),
     ]
     return _sometimes(scene, scanning, rng)
@@ -79,47 +82,12 @@ def warp(specimen: Specimen, rng: Generator, strength: float = 1.0) -> Specimen:
     return replace(specimen, xyz=xyz)
 
 
-def pot(specimen: Specimen, classes: Sequence[str], rng: Generator) -> Specimen:
-    """Stand a bare, upright plant in a simulated pot or on soil."""
-    soil, stem = (np.array(classes) == name for name in ("soil", "stem"))
-    if not (specimen.upright and soil.any()) or specimen.allowed[:, soil].any():
-        return specimen
-    stems = np.asarray(specimen.allowed[:, stem].any(axis=1))
-    return specimen.plus(surround(rng, specimen.xyz, specimen.spacing, 30_000, stems), soil)
-
-
-def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
-    """Stand up to six plants of unlike sizes side by side, perhaps touching."""
-    scene = None
-    places: list[np.ndarray] = []
-    reaches: list[float] = []
-    for _ in range(rng.integers(2, 7)):
-        specimen, scale, angle = plant(), np.exp(rng.normal(0, 0.25)), rng.uniform(0, 2 * np.pi)
-        turn = turn_about_z(angle)
-        xyz = (specimen.xyz - [*specimen.xyz[:, :2].mean(axis=0), specimen.xyz[:, 2].min()]) @ (turn * scale)
-        reach, place = np.quantile(np.hypot(xyz[:, 0], xyz[:, 1]), 0.95) * rng.uniform(0.7, 1.5), np.zeros(3)
-        while any(np.linalg.norm(place - p) < reach + r for p, r in zip(places, reaches, strict=True)):
-            place = place + 0.2 * reach * turn[0]
-        places.append(place)
-        reaches.append(reach)
-        if scene is None:
-            scene = replace(specimen, xyz=xyz.astype(np.float32))
-        else:
-            joined = scene.plus(xyz + place, specimen.allowed, specimen.organs)
-            spacing = np.sqrt(scene.spacing * specimen.spacing * scale)
-            scene = replace(joined, spacing=spacing, upright=scene.upright and specimen.upright)
-        if len(scene) > _MOST_POINTS:
-            break
-    assert scene is not None
-    return scene
-
-
 def swell(specimen: Specimen, rng: Generator) -> Specimen:
     """Wrap the plant in a skin, as a phone's smoothing does: stems thicken and blades get two sides."""
     depth = rng.uniform(0.04, 0.16)
     if depth < 0.6 * specimen.spacing:
         return specimen
-    copies = specimen.take(rng.integers(len(specimen), size=min(8 * len(specimen), _MOST_POINTS)))
+    copies = specimen.take(rng.integers(len(specimen), size=min(8 * len(specimen), MOST_POINTS)))
     direction = rng.normal(size=copies.xyz.shape)
     skin = copies.xyz + depth * direction / np.linalg.norm(direction, axis=1, keepdims=True)
     outside = np.isinf(KDTree(specimen.xyz).query(skin, distance_upper_bound=0.8 * depth)[0])
@@ -150,7 +118,7 @@ def noise(specimen: Specimen, rng: Generator) -> Specimen:
     copies = 1
     sigma = specimen.spacing * rng.uniform(0.05, 0.45)
     if rng.random() < 0.35:
-        copies = int(np.clip(_MOST_POINTS // len(specimen), 1, rng.integers(2, 6)))
+        copies = int(np.clip(MOST_POINTS // len(specimen), 1, rng.integers(2, 6)))
         sigma = max(sigma, rng.uniform(0.01, 0.08))
     dense = specimen.take(np.tile(np.arange(len(specimen)), copies))
     shaken = dense.xyz + np.float32(sigma) * rng.standard_normal(dense.xyz.shape, np.float32)
@@ -164,6 +132,13 @@ def thin(specimen: Specimen, rng: Generator) -> Specimen:
     return replace(
         specimen.take(rng.random(len(specimen)) < local), spacing=specimen.spacing / np.sqrt(share)
     )
+
+
+def lines(specimen: Specimen, rng: Generator) -> Specimen:
+    """Gather the points into parallel slices, as a line scanner leaves them."""
+    normal, gap = unit(rng.standard_normal(3, np.float32)), specimen.spacing * rng.uniform(1.2, 2.5)
+    along = specimen.xyz @ normal
+    return replace(specimen, xyz=specimen.xyz + np.outer(np.round(along / gap) * gap - along, normal))
 
 
 def strays(specimen: Specimen, rng: Generator) -> Specimen:

@@ -56,6 +56,9 @@ class Source(Settings):
     terms: str = ""
 
 
+_RARE_SCENES = ("props", "cut", "lines")  # Off unless asked for, and then no part of a run's identity.
+
+
 class Augmentation(Settings):
     """The share of samples that each change is made to. All are turned at random, and vary in granularity."""
 
@@ -69,6 +72,9 @@ class Augmentation(Settings):
     noise: Share = 0.5
     swell: Share = 0.08
     strays: Share = 0.2
+    props: Share = 0.0
+    cut: Share = 0.0
+    lines: Share = 0.0
 
 
 class TrainingConfig(Settings):
@@ -139,6 +145,7 @@ class TrainingConfig(Settings):
             ("name", "description", "licence", "output", "workers"), True
         )
         left_out |= {} if self.trees else {"trees": True}
+        left_out["augmentation"] = {name for name in _RARE_SCENES if not getattr(self.augmentation, name)}
         recipe = self.model_dump(mode="json", exclude=left_out | {"sources": {"__all__": wording}})
         return recipe | {"start_from": self.start_from and Path(self.start_from).name}
 

@@ -6,6 +6,9 @@ import numpy as np
 
 from petiole.geometry.voxels import group_sums
 
+MOST_POINTS = 60_000
+"""Augmentation stops adding to a specimen at about this size."""
+
 
 @dataclass(frozen=True, eq=False)
 class Specimen:
@@ -27,6 +30,10 @@ class Specimen:
 
     def __len__(self) -> int:
         return len(self.xyz)
+
+    def may_be(self, classes: np.ndarray) -> np.ndarray:
+        """(N,) bool: whether a point's label allows one of the classes under this (K,) mask."""
+        return np.asarray(self.allowed[:, classes].any(axis=1))
 
     def take(self, rows: np.ndarray) -> "Specimen":
         """The points at these indices, or under this mask."""

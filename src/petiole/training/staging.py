@@ -1,0 +1,127 @@
+"""How plants are set out to be scanned: potted, in trays, among props, or cut up.
+
+Lengths are in units of the typical leaf's size.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial import KDTree
+
+from petiole.geometry.hierarchy import quick_tree
+from petiole.geometry.rotations import turn_about_z
+from petiole.simulation.parts import Organ, Part, Surface, between
+from petiole.simulation.props import marker, stick, tag
+from petiole.simulation.surroundings import surround
+from petiole.training.specimen import MOST_POINTS, Specimen
+
+_MOST_ON_A_PROP = 5000
+_FEWEST_ON_A_LEAF = 60
+
+
+def pot(specimen: Specimen, soil: np.ndarray, stem: np.ndarray, rng: Generator) -> Specimen:
+    """Stand a bare, upright plant in a simulated pot or on soil. `soil` and `stem` mark the (K,) classes."""
+    if not (specimen.upright and soil.any()) or specimen.may_be(soil).any():
+        return specimen
+    if specimen.organs.any() and rng.random() < 0.25:  # So deep that its lowest leaves lie on the soil.
+        heights = specimen.xyz[:, 2]
+        specimen = specimen.take(heights >= np.quantile(heights[specimen.organs > 0], rng.uniform(0, 0.03)))
+    return specimen.plus(surround(rng, specimen.xyz, specimen.spacing, 30_000, specimen.may_be(stem)), soil)
+
+
+def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
+    """Stand up to six plants of unlike sizes side by side, perhaps touching."""
+    scene = None
+    places: list[np.ndarray] = []
+    reaches: list[float] = []
+    for _ in range(rng.integers(2, 7)):
+        specimen, scale, angle = plant(), np.exp(rng.normal(0, 0.25)), rng.uniform(0, 2 * np.pi)
+        turn = turn_about_z(angle)
+        xyz = (specimen.xyz - [*specimen.xyz[:, :2].mean(axis=0), specimen.xyz[:, 2].min()]) @ (turn * scale)
+        reach, place = np.quantile(np.hypot(xyz[:, 0], xyz[:, 1]), 0.95) * rng.uniform(0.7, 1.5), np.zeros(3)
+        while any(np.linalg.norm(place - p) < reach + r for p, r in zip(places, reaches, strict=True)):
+            place = place + 0.2 * reach * turn[0]
+        places.append(place)
+        reaches.append(reach)
+        if scene is None:
+            scene = replace(specimen, xyz=xyz.astype(np.float32))
+        else:
+            joined = scene.plus(xyz + place, specimen.allowed, specimen.organs)
+            spacing = np.sqrt(scene.spacing * specimen.spacing * scale)
+            scene = replace(joined, spacing=spacing, upright=scene.upright and specimen.upright)
+        if len(scene) > MOST_POINTS:
+            break
+    assert scene is not None
+    return scene
+
+
+def add_props(specimen: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
+    """Put tags, scale markers or sticks on the soil, clear of the plant. They count as soil."""
+    on_soil = specimen.may_be(soil)
+    ground, plant = specimen.xyz[on_soil], specimen.xyz[~on_soil & specimen.allowed.any(axis=1)]
+    if not (specimen.upright and len(ground) and len(plant)):
+        return specimen
+    size, near, under = np.ptp(plant, axis=0).max(), quick_tree(plant), quick_tree(ground)
+    for prop, chance, most in ((tag, 0.6, 2), (marker, 0.45, 3), (stick, 0.25, 12)):
+        for _ in range(rng.integers(1, most + 1) * (rng.random() < chance)):
+            around = np.linalg.norm(ground[:, :2] - rng.choice(ground)[:2], axis=1) <= 0.03 * size
+            place = ground[around][ground[around, 2].argmax()]
+            points = _sampled(prop(rng, size), specimen.spacing, rng) + place
+            if prop is stick:  # In mid-air it would be a stem.
+                points = points[_within(under, points, 0.04 * size)]
+            if _within(near, points, 0.3).sum() < 0.03 * len(points):
+                specimen = specimen.plus(points, soil)
+    return specimen
+
+
+def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Generator) -> Specimen:
+    """Keep one leaf, perhaps with a stub of its stalk, or lay a few side by side on a table."""
+    counts = np.bincount(specimen.organs, specimen.may_be(leaf))[1:]
+    numbers = np.flatnonzero(counts >= _FEWEST_ON_A_LEAF) + 1
+    if not len(numbers):
+        return specimen
+    on_table, stub = soil.any() and rng.random() < 0.4, rng.uniform(0, 1.5) * (rng.random() < 0.5)
+    chances = counts[numbers - 1] / counts[numbers - 1].sum()
+    stalks = (specimen.organs == 0) & ~specimen.may_be(soil)
+    scene, edge = None, 0.0
+    for number in rng.choice(numbers, rng.integers(1, 6) if on_table else 1, p=chances):
+        kept = specimen.organs == number
+        kept[stalks] = _within(quick_tree(specimen.xyz[kept]), specimen.xyz[stalks], stub)
+        piece = specimen.take(kept)
+        xyz = _laid_flat(piece.xyz, rng) + np.float32([0, edge, 0])
+        edge = xyz[:, 1].max() + rng.uniform(0.2, 2)
+        scene = replace(piece, xyz=xyz) if scene is None else scene.plus(xyz, piece.allowed, piece.organs)
+    assert scene is not None
+    if on_table:
+        scene = scene.plus(_table(scene, rng), soil)
+    zoom = between(rng, (1, 2.5))  # The first look at so small a scene is a close one.
+    return replace(scene, xyz=scene.xyz * np.float32(zoom), spacing=scene.spacing * zoom, upright=on_table)
+
+
+def _laid_flat(xyz: np.ndarray, rng: Generator) -> np.ndarray:
+    """(N, 3) points lying roughly along x, with y and z from 0."""
+    centred = xyz - xyz.mean(axis=0)
+    flat = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1] @ turn_about_z(rng.normal(0, 0.3))
+    return np.asarray(flat - [0, *flat[:, 1:].min(axis=0)], np.float32)
+
+
+def _table(leaves: Specimen, rng: Generator) -> np.ndarray:
+    """(M, 3) points of a table top at z = 0, but for what the leaves hide from above."""
+    plan, margin = leaves.xyz[:, :2], rng.uniform(0.5, 4, 2)
+    low, high = plan.min(axis=0) - margin, plan.max(axis=0) + margin
+    count = min(int(np.prod(high - low) / leaves.spacing**2), 20_000)
+    places = rng.uniform(low, high, (count, 2))
+    places = places[~_within(quick_tree(plan), places, leaves.spacing)]
+    return np.column_stack([places, rng.normal(0, leaves.spacing * rng.uniform(0.02, 0.25), len(places))])
+
+
+def _within(tree: KDTree, points: np.ndarray, reach: float) -> np.ndarray:
+    return np.asarray(np.isfinite(tree.query(points, distance_upper_bound=reach)[0]))
+
+
+def _sampled(triangles: np.ndarray, spacing: float, rng: Generator) -> np.ndarray:
+    surface = Surface([Part(triangles, Organ.SOIL)])
+    points = surface.sample(rng, min(int(surface.areas.sum() / spacing**2) + 1, _MOST_ON_A_PROP))[0]
+    return points + rng.normal(0, spacing * rng.uniform(0.03, 0.3), points.shape)
