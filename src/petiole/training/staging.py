@@ -82,7 +82,7 @@ def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Gene
     numbers = np.flatnonzero(counts >= _FEWEST_ON_A_LEAF) + 1
     if not len(numbers):
         return specimen
-    on_table, stub = soil.any() and rng.random() < 0.4, rng.uniform(0, 1.5) * (rng.random() < 0.5)
+    on_table, stub = bool(soil.any()) and rng.random() < 0.4, rng.uniform(0, 1.5) * (rng.random() < 0.5)
     chances = counts[numbers - 1] / counts[numbers - 1].sum()
     stalks = (specimen.organs == 0) & ~specimen.may_be(soil)
     scene, edge = None, 0.0
@@ -90,7 +90,7 @@ def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Gene
         kept = specimen.organs == number
         kept[stalks] = _within(quick_tree(specimen.xyz[kept]), specimen.xyz[stalks], stub)
         piece = specimen.take(kept)
-        xyz = _laid_flat(piece.xyz, rng) + np.float32([0, edge, 0])
+        xyz = _laid_flat(piece.xyz, rng) + np.array([0, edge, 0], np.float32)
         edge = xyz[:, 1].max() + rng.uniform(0.2, 2)
         scene = replace(piece, xyz=xyz) if scene is None else scene.plus(xyz, piece.allowed, piece.organs)
     assert scene is not None
