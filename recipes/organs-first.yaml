@@ -1,4 +1,4 @@
-# The first stage of the bundled `organs` model, from random weights. organs.yaml goes on from it.
+# The first stage of the bundled `organs` model, from random weights. organs-second.yaml goes on from it.
 name: organs-first
 description: Soil, stem, leaf and fruit of herbaceous plants, with single leaves and fruits.
 licence: CC BY 4.0

@@ -4,13 +4,13 @@ name: organs
 description: Soil, stem, leaf and fruit of herbaceous plants, with single leaves and fruits.
 licence: CC BY 4.0
 output: ../runs/organs
-start_from: ../runs/organs-first/model  # From organs-first.yaml.
+start_from: ../runs/organs-second/model  # From organs-second.yaml.
 
-steps: 13500
+steps: 7000
 batch_voxels: 9000  # For each of two ranks.
-augmentation: {surroundings: 0.15, tray: 0.07}
+augmentation: {surroundings: 0.2, tray: 0.07, props: 0.5, cut: 0.07, lines: 0.05}
 workers: 1
-learning_rate: 0.002
+learning_rate: 0.0012
 validate_every: 1000
 
 sources:
@@ -51,7 +51,7 @@ sources:
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
-    train: ../data/simulated/more
+    train: ../data/simulated/last
     val: ../data/simulated/val
     up: z
     weight: 47
