@@ -65,6 +65,21 @@ def test_a_seedling_beside_a_large_plant_is_labelled_as_if_alone(plant, result):
     assert both.instances.max() == 2 * result.instances.max()
 
 
+def test_a_cut_leaf_is_one_leaf(plant):
+    blades = plant.fields["true_instance"]
+    alone = petiole.segment(plant.xyz[blades == np.bincount(blades)[1:].argmax() + 1])
+    assert np.mean(alone.labels == 3) > 0.95 and alone.instances.max() == 1
+
+
+def test_a_tag_in_the_pot_is_no_leaf(plant, result):
+    classes, rng = plant.fields["true_class"], np.random.default_rng(0)
+    stem, radius = plant.xyz[classes == 2], np.ptp(plant.xyz[classes == 1, 0]) / 2
+    strip = rng.uniform((-0.15, 0.7, 0), (0.15, 0.7, 1.1), (300, 3))
+    tagged = petiole.segment(np.concatenate([plant.xyz, stem[stem[:, 2].argmin()] + radius * strip]))
+    assert np.mean(tagged.labels[len(plant) :] == 1) > 0.9
+    assert tagged.instances.max() == result.instances.max()
+
+
 def test_a_given_voxel_is_used(plant, result):
     assert petiole.segment(plant, voxel=2 * result.voxel).voxel == pytest.approx(2 * result.voxel)
 
