@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import petiole
-from petiole.segmentation.false_soil import without_false_soil
+from petiole.segmentation.false_soil import with_large_fruit, without_false_soil
 
 CLASSES = ("soil", "stem", "leaf")
 LEAF, DOUBTFUL, PLAIN = [0.0, 0.1, 0.9], [0.6, 0.1, 0.3], [0.98, 0.01, 0.01]
@@ -17,6 +17,13 @@ def test_a_little_doubtful_soil_takes_its_second_class():
 def test_doubtful_soil_stays_beside_plain_soil_or_in_bulk(soil):
     probabilities = np.array([LEAF] * 95 + soil)
     assert np.array_equal(without_false_soil(probabilities, CLASSES), probabilities)
+
+
+def test_soil_becomes_fruit_only_where_that_is_plain_from_afar():
+    close, afar = np.array([[0.7, 0.2, 0.1]] * 2), np.array([[0.01, 0.01, 0.98], [0.3, 0.1, 0.6]])
+    found = with_large_fruit(close, afar, ("soil", "stem", "fruit"))
+    assert found == pytest.approx(np.array([[0, 0.2, 0.8], close[1]]))
+    assert np.array_equal(with_large_fruit(close, afar, CLASSES), close)
 
 
 def test_a_crumpled_cotton_leaf_is_no_soil(shared):

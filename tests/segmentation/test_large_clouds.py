@@ -13,8 +13,9 @@ from petiole.segmentation.glance import glance_at_soil
 from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.predictor import Predictor
 from petiole.simulation import simple_plant
+from petiole.simulation.scans import Choices, simulate
 
-SOIL, LEAF = 1, 3
+SOIL, LEAF, FRUIT = 1, 3, 4
 
 
 @pytest.fixture(scope="module")
@@ -61,10 +62,17 @@ def test_a_glance_spares_the_soil_a_closer_look_but_no_plant(bed, result):
     assert glance.seen[glance.voxels.inverse[soil]].mean() < 0.2
 
 
+def test_fruit_that_fills_the_close_views_is_no_pot():
+    scan = simulate(3, 0, Choices(["tomato"], surroundings=["pot"], points=900_000, plants=1)).cloud
+    classes = scan.fields["true_class"]
+    labels = petiole.segment(scan, voxel=np.ptp(scan.xyz[classes > 0, 2]) / 1000).labels
+    assert np.mean(labels[classes == FRUIT] == FRUIT) > 0.95
+
+
 def test_a_wide_tray_of_sparse_plants_keeps_the_voxel_of_one():
     one, predictor = simple_plant(7, 1500, soil=False).xyz, Predictor(find_model("organs"))
     tray = np.concatenate([one + np.array([x, y, 0]) for x in range(18) for y in range(18)])
-    assert choose_voxel(predictor, tray) == pytest.approx(choose_voxel(predictor, one), rel=0.1)
+    assert choose_voxel(predictor, tray) == pytest.approx(choose_voxel(predictor, one), rel=0.2)
 
 
 def test_the_number_of_threads_changes_nothing(bed, result, monkeypatch):

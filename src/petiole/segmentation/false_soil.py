@@ -1,4 +1,4 @@
-"""A rough leaf can look like soil, but never plainly so. Where a scan has soil, most of it is plain."""
+"""Parts of a plant that pass for soil: a rough leaf, or a large fruit seen from close by."""
 
 from collections.abc import Sequence
 
@@ -10,10 +10,27 @@ _SMALL = 0.15
 
 
 def without_false_soil(probabilities: np.ndarray, classes: Sequence[str]) -> np.ndarray:
-    """(S, K) probabilities of the classes, with soil ruled out if there is little of it and none is plain."""
+    """(S, K) probabilities of the classes, with soil ruled out if there is little of it and none is plain.
+
+    A rough leaf can look like soil, but never plainly so. Where a scan has soil, most of it is plain.
+    """
     is_soil = np.array(classes) == "soil"
     soil = probabilities[is_soil[probabilities.argmax(axis=1)]].max(axis=1)
     if not 0 < len(soil) < _SMALL * len(probabilities) or np.mean(soil > _PLAIN) > _FEW:
         return probabilities
     others = np.where(is_soil, 0, probabilities + 1e-9)
     return np.asarray(others / others.sum(axis=1, keepdims=True))
+
+
+def with_large_fruit(close: np.ndarray, afar: np.ndarray, classes: Sequence[str]) -> np.ndarray:
+    """(S, K) probabilities from `close` by, with soil turned to fruit where that is plain from `afar`.
+
+    A fruit that is far larger than the leaves fills a close view, and looks like the wall of a pot.
+    """
+    if not {"soil", "fruit"} <= set(classes):
+        return close
+    soil, fruit = classes.index("soil"), classes.index("fruit")
+    moved, mended = close[:, soil] * (afar[:, fruit] > _PLAIN), close.copy()
+    mended[:, soil] -= moved
+    mended[:, fruit] += moved
+    return mended

@@ -51,7 +51,7 @@ class Glance:
 
 
 def glance_at_soil(predictor: Predictor, xyz: np.ndarray) -> Glance | None:
-    """A glance at (N, 3) points in voxels; None unless it tells plain soil from something else."""
+    """A glance at (N, 3) points in voxels; None if they are few, or all plain soil."""
     if "soil" not in (classes := predictor.spec.network_classes) or len(xyz) < _FEWEST_POINTS:
         return None
     voxels = voxelise(xyz, _SCALE)
@@ -66,7 +66,7 @@ def glance_at_soil(predictor: Predictor, xyz: np.ndarray) -> Glance | None:
     links = quick_tree(centres[solid][plain]).query_pairs(_DOUBTED, output_type="ndarray").T
     patches = components(int(plain.sum()), links)
     plain[plain] = np.bincount(patches)[patches] >= _PATCH
-    if plain.all() or not plain.any():
+    if plain.all():
         return None
     gap, nearest = quick_tree(centres[solid]).query(centres)
     away = quick_tree(centres[solid][~plain]).query(centres, distance_upper_bound=_SEEN)[0]

@@ -19,9 +19,10 @@ FINEST = 0.7
 _OVERVIEW = 4000
 _SAMPLE = 1500
 _SAMPLES = 8
-_ROUNDS = 5
+_ROUNDS = 6
 _ENOUGH = 20
 _SETTLED = 1.5
+_CLOSER = 4
 _VAST = 12
 _COARSER = 1.5
 _LARGE = 300_000
@@ -49,6 +50,7 @@ def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
         return Survey(size_for_count(xyz, predictor.spec.geometry.leafless_voxels, finest))
     overview = size_for_count(xyz[:: max(1, len(xyz) // 200_000)], _OVERVIEW, finest)
     voxel, wanted, foliage, found = overview, overview, xyz[:0], Survey(overview)
+    checking = False
     for _ in range(_ROUNDS):
         voxels = voxelise(_around(xyz, _seeds(foliage), _REACH * voxel), voxel)
         centres = voxels.centres[voxels.solid]  # In haze, the network takes everything for large leaves.
@@ -62,13 +64,20 @@ def survey(predictor: Predictor, xyz: np.ndarray) -> Survey:
             continue
         foliage = sample[leaf]
         change = np.exp(prediction.log_size[leaf].mean()) / predictor.spec.geometry.leaf_size
+        if checking and (change > _SETTLED or stem.sum() < _ENOUGH):
+            break
         if len(sample) < len(centres) and change > 1 / _SETTLED:
             change **= 0.5  # The last round saw other leaves, and has an equal say.
         wanted = voxel * change
         coarsest = 1.3 * overview * np.sqrt(len(centres) / len(voxels))  # Haze swelled the overview's count.
         voxel = float(np.clip(wanted, finest, max(finest, coarsest)))
         found = Survey(voxel, whole_plant=bool(stem.sum() >= _ENOUGH))
-        if change > 1 / _SETTLED or voxel == finest:
+        settled = change > 1 / _SETTLED
+        # From afar a whole plant is a blob that passes for a leaf. Only a closer look shows its stem.
+        checking = settled and not found.whole_plant and voxel > _CLOSER * finest
+        if checking:
+            voxel /= _CLOSER
+        elif settled or voxel == finest:
             break
     # Where the scan would fill over half a million voxels, a coarser one saves up to half of them.
     return replace(found, voxel=max(found.voxel, float(min(overview / _VAST, _COARSER * wanted))))

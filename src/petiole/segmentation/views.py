@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from petiole.geometry.hierarchy import blend, quick_tree
 from petiole.geometry.rotations import random_rotation
 from petiole.geometry.voxels import point_spacing, transformed, voxelise
-from petiole.segmentation.false_soil import without_false_soil
+from petiole.segmentation.false_soil import with_large_fruit, without_false_soil
 from petiole.segmentation.glance import glance_at_soil
 from petiole.segmentation.granularity import FINEST
 from petiole.segmentation.predictor import Prediction, Predictor
@@ -88,12 +88,14 @@ class Views:
             return found
 
         mean = np.asarray(sum(in_threads(of_view, self._views))) / len(self._views)
-        if self._glance is None:
-            return without_false_soil(mean, self._predictor.spec.network_classes)
-        probabilities = self._glance.probabilities.take(self._within, axis=0)
-        np.copyto(
-            probabilities[: len(mean)], mean, where=self._glance.doubted[self._within[: len(mean)], None]
-        )
+        glance, classes = self._glance, self._predictor.spec.network_classes
+        if glance is None:
+            return without_false_soil(mean, classes)
+        probabilities = glance.probabilities.take(self._within, axis=0)
+        mean = with_large_fruit(mean, probabilities[: len(mean)], classes)
+        if glance.doubted.all():
+            return without_false_soil(mean, classes)
+        np.copyto(probabilities[: len(mean)], mean, where=glance.doubted[self._within[: len(mean)], None])
         return probabilities
 
     @cached_property
