@@ -1,6 +1,7 @@
 import numpy as np
 
 import petiole
+from petiole.fewshot.head_training import emphasis
 from petiole.simulation import simple_plant
 
 
@@ -20,3 +21,10 @@ def test_the_users_labels_overrule_what_the_network_knows():
     fitted = petiole.segment(plant, model)
     assert fitted.mask("leaf")[petioles].mean() > 0.7
     assert fitted.mask("stem")[plant.fields["true_class"] == 2].mean() > 0.4
+
+
+def test_only_frequent_corrections_of_a_sure_network_count_extra():
+    labels, sure = np.repeat([0, 1], [70, 30]), np.tile([9.0, 0.0], (100, 1))
+    assert np.array_equal(emphasis(labels, sure) > 1, labels == 1)
+    assert (emphasis(labels[:73], sure[:73]) == 1).all()
+    assert (emphasis(labels, sure / 9) == 1).all() and (emphasis(labels, 0 * sure) == 1).all()

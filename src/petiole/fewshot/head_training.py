@@ -4,6 +4,7 @@ from copy import deepcopy
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch.nn import functional
 
 from petiole.fewshot.boundaries import class_sample
@@ -18,6 +19,9 @@ _DECAY = 0.02
 _EPOCHS = 200
 _PATIENCE = 15
 _STEPS = 250
+_SURE = 0.97
+_DELIBERATE = 0.1
+_EMPHASIS = 5.0
 
 
 def training_rows(xyz: np.ndarray, labels: np.ndarray, classes: int, count: int) -> np.ndarray:
@@ -37,6 +41,15 @@ def stratified_split(labels: np.ndarray) -> np.ndarray:
     return held_out
 
 
+def emphasis(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """(N,) weights: more for labels that overrule sure (N, K) `logits` too often to be noise."""
+    said, classes = logits.argmax(axis=1), logits.shape[1]
+    pairs = (said * classes + labels)[softmax(logits, axis=1).max(axis=1) > _SURE]
+    table = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+    deliberate = (table > _DELIBERATE * table.sum(axis=1, keepdims=True)) & ~np.eye(classes, dtype=bool)
+    return np.where(deliberate[said, labels], _EMPHASIS, 1).astype(np.float32)
+
+
 def train_head(
     features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, prior: np.ndarray
 ) -> FewShotHead:
@@ -44,7 +57,12 @@ def train_head(
     x, y = torch.from_numpy(features), torch.from_numpy(labels).long()
     train = torch.from_numpy(np.flatnonzero(~held_out))
     check = torch.from_numpy(np.flatnonzero(held_out)) if held_out.any() else train
-    x_check, y_check = x[check], y[check]
+    weights = torch.from_numpy(emphasis(labels, features @ prior))
+
+    def loss_of(head: FewShotHead, rows: torch.Tensor) -> torch.Tensor:
+        losses = functional.cross_entropy(head(x.index_select(0, rows)), y[rows], reduction="none")
+        return (losses * weights[rows]).mean()
+
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(0)
         head = FewShotHead(*prior.shape)
@@ -59,11 +77,11 @@ def train_head(
             head.train()
             for batch in train[torch.randperm(len(train))].tensor_split(batches):
                 optimiser.zero_grad()
-                functional.cross_entropy(head(x.index_select(0, batch)), y[batch]).backward()
+                loss_of(head, batch).backward()
                 optimiser.step()
                 schedule.step()
             with torch.no_grad():
-                loss = functional.cross_entropy(head.eval()(x_check), y_check).item()
+                loss = loss_of(head.eval(), check).item()
             best, least, stale = (deepcopy(head), loss, 0) if loss < least else (best, least, stale + 1)
             if stale == _PATIENCE:
                 break
