@@ -58,10 +58,10 @@ def train_head(
     train = torch.from_numpy(np.flatnonzero(~held_out))
     check = torch.from_numpy(np.flatnonzero(held_out)) if held_out.any() else train
     weights = torch.from_numpy(emphasis(labels, features @ prior))
+    x_check = x[check]
 
-    def loss_of(head: FewShotHead, rows: torch.Tensor) -> torch.Tensor:
-        losses = functional.cross_entropy(head(x.index_select(0, rows)), y[rows], reduction="none")
-        return (losses * weights[rows]).mean()
+    def loss_of(logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        return (functional.cross_entropy(logits, y[rows], reduction="none") * weights[rows]).mean()
 
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(0)
@@ -77,11 +77,11 @@ def train_head(
             head.train()
             for batch in train[torch.randperm(len(train))].tensor_split(batches):
                 optimiser.zero_grad()
-                loss_of(head, batch).backward()
+                loss_of(head(x.index_select(0, batch)), batch).backward()
                 optimiser.step()
                 schedule.step()
             with torch.no_grad():
-                loss = loss_of(head.eval(), check).item()
+                loss = loss_of(head.eval()(x_check), check).item()
             best, least, stale = (deepcopy(head), loss, 0) if loss < least else (best, least, stale + 1)
             if stale == _PATIENCE:
                 break

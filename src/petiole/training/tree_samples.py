@@ -28,14 +28,14 @@ def tree_scene(
     sizes = np.sqrt([min(len(tree), _LARGE) for tree in trees])  # Or a sparse tree would be learned by heart.
     tree = trees[rng.choice(len(trees), p=sizes / sizes.sum())]
     leaf = np.array(spec.network_classes) == "leaf"
-    if rng.random() < chances.prune and len(rows := np.flatnonzero(tree.allowed[:, ~leaf].any(1))) > 2000:
+    if rng.random() < chances.prune and len(rows := np.flatnonzero(tree.may_be(~leaf))) > 2000:
         bare = tree.take(rows)
         tree = replace(bare, allowed=bare.allowed & ~leaf)
     if rng.random() < chances.thin:
         share = np.exp(rng.uniform(np.log(min(_SPARSEST / len(tree), 0.7)), 0))
         tree = replace(tree.take(rng.random(len(tree)) < share), spacing=tree.spacing / share**0.4)
     # Half of the crops are centred on wood, which is the rarer class.
-    wood = np.flatnonzero(~tree.allowed[:, leaf].any(axis=1))
+    wood = np.flatnonzero(~tree.may_be(leaf))
     seed = rng.choice(wood) if len(wood) and rng.random() < 0.5 else rng.integers(len(tree))
     size = int(spec.geometry.crop * _SMALLEST_CROP ** rng.random())
     part = tree.take(nearest_crop(tree.xyz, tree.xyz[seed], _POINTS_A_VOXEL * size))
