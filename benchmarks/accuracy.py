@@ -16,11 +16,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import petiole
+from petiole.core.up import AXES
 from petiole.evaluation.scoring import CloudScores, score, summarise
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
 from petiole.models.registry import find_model
-from petiole.up import AXES
 
 TURNS = Rotation.create_group("O").as_matrix().round()
 COLUMNS = ("mIoU", "leaf F1", "soil", "stem", "leaf", "fruit", "exact", "within 1", "ECE", "absent", "up")

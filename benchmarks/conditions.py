@@ -13,6 +13,7 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 import petiole
+from petiole.core.up import AXES, Up
 from petiole.evaluation.scoring import score, summarise
 from petiole.geometry.voxels import point_spacing
 from petiole.io.labels import Layout, read_labels
@@ -20,7 +21,6 @@ from petiole.models.registry import find_model
 from petiole.simulation import surroundings
 from petiole.simulation.parts import Organ, Part, Surface
 from petiole.training.specimen import organ_shapes
-from petiole.up import AXES, Up
 
 
 @dataclass(frozen=True)

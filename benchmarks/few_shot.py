@@ -18,8 +18,9 @@ from pathlib import Path
 import numpy as np
 from few_shot_trees import fit_trees, local_geometry
 
-from petiole.classes import parse_classes
-from petiole.cloud import Cloud
+from petiole.core.classes import parse_classes
+from petiole.core.cloud import Cloud
+from petiole.engine.predictor import Predictor
 from petiole.evaluation.metrics import class_scores
 from petiole.fewshot.boundaries import UNLABELLED
 from petiole.fewshot.classifier import Classifier
@@ -31,7 +32,6 @@ from petiole.io import read
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
 from petiole.models.few_shot_spec import Method
-from petiole.segmentation.predictor import Predictor
 
 FIXED_SCALES = {"network": (0.18, 0.25, 0.35, 0.5, 0.7, 1, 1.4), "utonia": (1, 2, 3, 4, 5, 6, 7)}
 DEFAULT, ONE_SHOT, FULL_SPLIT, TREES = "few-shot, adaptive", "one-shot", "full split", "boosted trees"

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.io import read, write
 
 

@@ -23,8 +23,8 @@ with atheris.instrument_imports(include=["petiole"]):
     import petiole.io.ply
     import petiole.io.text
     from petiole.batch.metadata import read_metadata
-    from petiole.cloud import Cloud
-    from petiole.errors import PetioleError
+    from petiole.core.cloud import Cloud
+    from petiole.core.errors import PetioleError
 
 SLOW_SECONDS = 1.0
 TYPED = {

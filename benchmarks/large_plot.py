@@ -10,7 +10,7 @@ import laspy
 import numpy as np
 
 import petiole
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.simulation.trees.scans import TreeChoices, simulate_trees
 
 BLOCK_POINTS = 1_250_000

@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from petiole.classes import ORGAN_CLASSES
-from petiole.cloud import Cloud
+from petiole.core.classes import ORGAN_CLASSES
+from petiole.core.cloud import Cloud
 from petiole.io import read
 from petiole.simulation.folder import read_truths
 from petiole.simulation.grasses import GRASS_HABITS

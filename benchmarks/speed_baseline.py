@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor, side_by_side
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.voxels import voxelise
 from petiole.models.registry import find_model
-from petiole.result import Segmentation
 from petiole.segmentation.instances import vote_modes
-from petiole.segmentation.predictor import Predictor, side_by_side
-from petiole.up import Up
 
 CROP = 24_000
 INNER = 0.7
@@ -38,7 +38,7 @@ def segment_literally(cloud: Cloud, model: str, voxel: float) -> Segmentation:
     def answer(crop: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         rows, weights = crop
         out = predictor.run(xyz[rows])[1]
-        columns = [out.logits.softmax(dim=1), out.offset, out.log_radius, torch.ones(len(rows))]
+        columns = [out.logits.softmax(dim=1), out.organ.offset, out.organ.log_radius, torch.ones(len(rows))]
         return rows, torch.column_stack(columns).numpy() * weights[:, None]
 
     sums = np.zeros((len(xyz), len(spec.network_classes) + 5))
@@ -52,10 +52,16 @@ def segment_literally(cloud: Cloud, model: str, voxel: float) -> Segmentation:
         leaves[leaf] = (modes + 1) * (np.bincount(modes) >= SMALLEST_LEAF)[modes]
     values = {label.name: label.value for label in spec.classes}
     labels = np.array([values[name] for name in spec.network_classes], np.uint8)[probabilities.argmax(axis=1)]
-    none = np.zeros(len(cloud), np.int32)
     labels, leaves, confidence = (
         known[voxels.inverse] for known in (labels, leaves, probabilities.max(axis=1))
     )
     return Segmentation(
-        cloud, labels, leaves, confidence, none, none, Up.given("z"), spec.classes, spec.output_field, voxel
+        cloud,
+        labels,
+        confidence,
+        {"leaflet_id": leaves},
+        Up.given("z"),
+        spec.classes,
+        spec.output_field,
+        voxel,
     )

@@ -25,13 +25,13 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from petiole.batch.folder import ResultsFolder
+from petiole.core.result import Segmentation
+from petiole.core.up import AXES, Up
 from petiole.evaluation.metrics import instance_ious
 from petiole.io import read
-from petiole.result import Segmentation
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import Tracker
 from petiole.traits.labelled import from_labels
-from petiole.up import AXES, Up
 
 SOURCES = ("trackplant", "pheno4d")
 
@@ -113,7 +113,7 @@ def pruned(scans: Scans, rng: np.random.Generator) -> Scans:
 def _without(scan: Segmentation, leaves: Sequence[int]) -> Segmentation:
     kept = ~np.isin(scan.instances, leaves)
     cloud = scan.cloud.with_fields({"true_instance": scan.cloud.fields["true_instance"] * kept})
-    return replace(scan, cloud=cloud, labels=scan.labels * kept, instances=scan.instances * kept)
+    return replace(scan, cloud=cloud, labels=scan.labels * kept).with_ids(leaflet_id=scan.instances * kept)
 
 
 DISTURBANCES: dict[str, Disturbance] = {

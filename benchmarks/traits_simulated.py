@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from petiole.core.result import Segmentation
 from petiole.io import read
-from petiole.result import Segmentation
 from petiole.simulation.folder import read_truths
 from petiole.simulation.truth import Truth
 from petiole.traits import from_labels, measure

@@ -11,8 +11,8 @@ import argparse
 import numpy as np
 
 import petiole
+from petiole.core.up import AXES, Up
 from petiole.evaluation.metrics import class_scores
-from petiole.up import AXES, Up
 
 
 def mean_miou(truths: list[np.ndarray], predictions: list[np.ndarray]) -> float:

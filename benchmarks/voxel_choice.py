@@ -10,13 +10,13 @@ from collections import defaultdict
 import numpy as np
 from few_shot import read_set
 
+from petiole.engine.predictor import Predictor
 from petiole.evaluation.metrics import class_scores
 from petiole.fewshot.prototypes import package_prototypes, voxel_by_prototypes
 from petiole.geometry.voxels import point_spacing, size_for_count
 from petiole.io.inputs import find_inputs
 from petiole.models.registry import find_model
 from petiole.segmentation.granularity import FINEST, choose_voxel
-from petiole.segmentation.predictor import Predictor
 from petiole.segmentation.views import Views
 
 PROTOTYPE_PLANTS = 16

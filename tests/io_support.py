@@ -5,8 +5,8 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
 from petiole.io import read
 
 NUMBER_TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]

@@ -4,8 +4,8 @@ import threading
 import numpy as np
 import pytest
 
-from petiole import threads
-from petiole.threads import in_blocks, in_threads, meanwhile, thread_count
+from petiole.runtime import threads
+from petiole.runtime.threads import in_blocks, in_threads, meanwhile, thread_count
 
 
 @pytest.fixture(autouse=True)

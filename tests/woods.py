@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 
 WOOD, LEAF, GROUND = 1, 2, 3
 

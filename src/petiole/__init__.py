@@ -7,9 +7,9 @@ __version__ = "0.3.0"
 
 # Names resolve on first use, so that importing the package loads neither torch nor NumPy.
 _HOMES = {
-    "Cloud": "petiole.cloud",
-    "PetioleError": "petiole.errors",
-    "Segmentation": "petiole.result",
+    "Cloud": "petiole.core.cloud",
+    "PetioleError": "petiole.core.errors",
+    "Segmentation": "petiole.core.result",
     "read": "petiole.io",
     "write": "petiole.io",
     "segment": "petiole.segmentation.pipeline",

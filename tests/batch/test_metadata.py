@@ -1,7 +1,7 @@
 import pytest
 
 from petiole.batch.metadata import read_metadata
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from commands import rows
 from hypothesis import given
 from hypothesis import strategies as st
 
-from petiole.tables import write_csv
+from petiole.io.tables import write_csv
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "-e5", "-z.ply"])

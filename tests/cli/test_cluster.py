@@ -13,10 +13,10 @@ import pytest
 from commands import TRUE_LABELS, local_cluster, measure, results, rows, run, scan
 
 from petiole.batch import Segment, plan_batch, run_batch
-from petiole.errors import PetioleError, UsageError
+from petiole.core.errors import PetioleError, UsageError
 from petiole.models.registry import find_model, import_model
-from petiole.workers import open_workers
-from petiole.workers.base import WorkerDied
+from petiole.runtime.workers import open_workers
+from petiole.runtime.workers.base import WorkerDied
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,7 @@ def test_the_workers_check_the_settings_before_any_work(cluster, capsys):
 
 
 def test_a_worker_of_another_version_is_named(cluster, monkeypatch, capsys):
-    monkeypatch.setattr("petiole.workers.cluster.__version__", "99")
+    monkeypatch.setattr("petiole.runtime.workers.cluster.__version__", "99")
     assert measure(scan("a.ply"), "-o", "out", "--scheduler", cluster.scheduler_address) == 2
     assert "install version 99 there" in capsys.readouterr().err
 
@@ -128,7 +128,7 @@ def test_the_slurm_recipe_gets_its_workers_and_gives_them_back(monkeypatch):
 
 
 def test_an_address_without_a_scheduler_is_wrong_usage(monkeypatch):
-    monkeypatch.setattr("petiole.workers.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("petiole.runtime.workers.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         for address in (f"tcp://127.0.0.1:{closed.getsockname()[1]}", "absent.json", ""):

@@ -16,8 +16,8 @@ from petiole.batch import Segment, Task, Traits, plan_batch, plan_folders, run_b
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.processing import explain
 from petiole.batch.summary import write_summary
-from petiole.classes import make_classes
-from petiole.errors import FileError, UsageError
+from petiole.core.classes import make_classes
+from petiole.core.errors import FileError, UsageError
 from petiole.models.package import save_package
 from petiole.models.registry import find_model
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from petiole import Cloud, Segmentation
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
+from petiole.core.up import Up
 from petiole.evaluation.scoring import score, summarise
 from petiole.io.labels import Layout, read_labels
-from petiole.up import Up
 
 
 def scored(truth, predicted, true_leaves=None, leaves=None):
@@ -15,7 +15,9 @@ def scored(truth, predicted, true_leaves=None, leaves=None):
     fields = {"true_class": np.array(truth), "true_instance": np.array(true_leaves or none)}
     cloud = Cloud(np.arange(count)[:, None] * [1, 0, 0], fields)
     labels, instances = np.array(predicted), np.array(leaves or none)
-    result = Segmentation(cloud, labels, instances, np.ones(count), none, none, Up.given("z"))
+    result = Segmentation(
+        cloud, labels, np.ones(count), {"leaflet_id": instances, "plant_id": none}, Up.given("z")
+    )
     return score(result, read_labels(cloud, Layout()))
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from petiole.classes import ORGAN_CLASSES
-from petiole.cloud import Cloud
+from petiole.core.classes import ORGAN_CLASSES
+from petiole.core.cloud import Cloud
 from petiole.models.package import NETWORK, ModelPackage
 from petiole.models.spec import Architecture, Geometry, ModelSpec
 from petiole.nets.pointnext import PointNeXt
@@ -40,7 +40,7 @@ def tiny_package(crop=16_000):
         taught=("up",),
     )
     torch.manual_seed(0)
-    weights = PointNeXt(spec.architecture, len(spec.classes)).state_dict()
+    weights = PointNeXt(spec).state_dict()
     return ModelPackage(spec, {NETWORK + name: tensor.numpy() for name, tensor in weights.items()})
 
 

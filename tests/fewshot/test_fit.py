@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 import petiole
 from petiole.cli import main
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, ModelError, UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, ModelError, UsageError
 from petiole.fewshot.boundaries import UNLABELLED
 from petiole.fewshot.labelled import LabelledPlant
 from petiole.models.few_shot_spec import Method

@@ -7,8 +7,8 @@ import pytest
 from commands import run
 
 import petiole
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, UsageError
 from petiole.models.few_shot_spec import Method
 
 WOOD, LEAF, GROUND, EITHER = 1, 2, 3, 5

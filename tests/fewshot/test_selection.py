@@ -5,6 +5,7 @@ import pytest
 import torch
 from fewshot.plants import lollipop, tiny_package
 
+from petiole.engine.predictor import Predictor
 from petiole.fewshot.classifier import Classifier
 from petiole.fewshot.encoders import Encoding, NetworkEncoder
 from petiole.fewshot.labelled import LabelledPlant
@@ -14,7 +15,6 @@ from petiole.fewshot.scans import Scan
 from petiole.fewshot.selection import Example, select_by_labels
 from petiole.geometry.crops import Crop
 from petiole.models.few_shot_spec import Method
-from petiole.segmentation.predictor import Predictor
 
 XYZ = np.random.default_rng(0).uniform(-0.5, 0.5, (600, 3))
 LABELS = (XYZ[:, 0] > 0).astype(int)

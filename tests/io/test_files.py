@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from io_support import plant, refusal
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
 from petiole.io import READABLE, read, write
 from petiole.io.atomic import atomic_path
 from petiole.io.colours import unit_colours

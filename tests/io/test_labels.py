@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, UsageError
 from petiole.io import read
 from petiole.io.labels import Layout, read_labels
 

@@ -7,7 +7,7 @@ from io_support import plant
 from laspy.vlrs.vlrlist import VLRList
 from pyproj import CRS
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.io import read, write
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from io_support import refusal
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.io import read, write
 
 XYZ = np.random.default_rng(0).integers(0, 999, (120_000, 3)).astype(float)

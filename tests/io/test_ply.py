@@ -6,7 +6,7 @@ from hypothesis.extra import numpy as hnp
 from io_support import plant, refusal
 from plyfile import PlyData, PlyElement
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.io import read, write
 
 ENCODINGS = [{"text": True}, {"byte_order": "<"}, {"byte_order": ">"}]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from io_support import assert_same, plant, refusal
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.io import read, text_rows, write
 
 

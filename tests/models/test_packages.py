@@ -8,7 +8,7 @@ import torch
 
 from petiole.cli import main
 from petiole.cli.options import load_model
-from petiole.errors import ModelError, UsageError
+from petiole.core.errors import ModelError, UsageError
 from petiole.models.package import load_package
 from petiole.models.registry import BUNDLED_ROOT, find_model
 from petiole.nets import device
@@ -28,7 +28,7 @@ def test_a_package_of_version_1_opens_whole(folder):
     stated = json.loads((folder / "model.json").read_text()) | {"format_version": 1}
     stated.pop("trees", None)
     (folder / "model.json").write_text(json.dumps(stated))
-    assert load_package(folder).spec.model_dump(mode="json") == stated | {"format_version": 2, "trees": None}
+    assert load_package(folder).spec.model_dump(mode="json") == stated | {"format_version": 3, "trees": None}
 
 
 def test_a_model_that_a_user_called_wood_before_one_was_bundled_is_still_theirs(folder, user_models):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from petiole.engine.predictor import Predictor
 from petiole.models.registry import find_model
-from petiole.segmentation.predictor import Predictor
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")

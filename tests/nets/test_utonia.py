@@ -8,7 +8,7 @@ from fewshot.plants import TINY_UTONIA, tiny_checkpoint
 from huggingface_hub import constants
 from torch.nn import functional
 
-from petiole.errors import ModelError
+from petiole.core.errors import ModelError
 from petiole.nets import utonia_grid as grid
 from petiole.nets.utonia import Utonia, UtoniaConfig
 from petiole.nets.utonia_checkpoint import from_checkpoint, load_utonia, released_checkpoint

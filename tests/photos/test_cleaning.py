@@ -6,7 +6,7 @@ import pytest
 from photo_support import photo_of_marker, plain_view, ring
 from scipy.spatial.transform import Rotation
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
 from petiole.photos.circles import outline_circle
 from petiole.photos.cleaning import clean
 from petiole.photos.framing import Ball, rough_up

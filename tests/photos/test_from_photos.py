@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 import petiole
-from petiole.errors import CloudError, FileError
+from petiole.core.errors import CloudError, FileError
 from petiole.evaluation.metrics import leaf_scores
 from petiole.photos import dense, leaves, masks, paper, reconstruction, stereo, workflow
 from petiole.photos.cache import Cache

@@ -3,7 +3,7 @@ import pytest
 from photo_support import save_turned
 from PIL import Image
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.photos.copies import find_copies
 from petiole.photos.images import find_photos, read_header, read_photo
 

@@ -9,8 +9,8 @@ import pytest
 from photo_support import ring
 from scipy.spatial import KDTree
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError
 from petiole.evaluation.metrics import leaf_scores
 from petiole.geometry.graphs import group_means
 from petiole.geometry.pairs import near_pairs

@@ -7,7 +7,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from petiole.errors import ModelError
+from petiole.core.errors import ModelError
 from petiole.photos.masks import leaf_masks
 from petiole.photos.sam import Sam, check_model
 

@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 import petiole
-from petiole.errors import CloudError, FileError
+from petiole.core.errors import CloudError, FileError
 from petiole.photos import cleaning, cuda
 from petiole.photos.cache import Cache
 from petiole.photos.colmap import Poses, pycolmap

@@ -1,5 +1,4 @@
 from base64 import b64decode
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -36,7 +35,7 @@ def test_a_thinned_sample_is_the_first_points_further_apart():
 
 def test_each_plant_of_a_file_has_its_own_sample():
     result = labelled(plant())
-    halves = replace(result, plant_ids=result.plant_ids * np.where(result.instances > 3, 7, 2))
+    halves = result.with_ids(plant_id=result.plant_ids * np.where(result.instances > 3, 7, 2))
     samples = sample_plants(halves)
     assert [sample.plant_id for sample in samples] == [2, 7]
     assert samples[0].leaf_ids == [1, 2, 3]

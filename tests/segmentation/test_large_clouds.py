@@ -5,13 +5,13 @@ import pytest
 import torch
 
 import petiole
-from petiole import threads
+from petiole.engine.predictor import Predictor
 from petiole.evaluation.metrics import class_scores, leaf_scores
 from petiole.geometry.voxels import voxelise
 from petiole.models.registry import find_model
+from petiole.runtime import threads
 from petiole.segmentation.glance import glance_at_soil
 from petiole.segmentation.granularity import choose_voxel
-from petiole.segmentation.predictor import Predictor
 from petiole.simulation import simple_plant
 from petiole.simulation.scans import Choices, simulate
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import petiole
-from petiole.errors import CloudError, UsageError
+from petiole.core.errors import CloudError, UsageError
 from petiole.evaluation.metrics import class_scores, leaf_scores
 from petiole.simulation import simple_plant
 

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from serving import PATIENCE, serving
 
 import petiole
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.simulation.photo_sets import Recipe, photograph
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")

@@ -10,7 +10,7 @@ from commands import plant, rows, run, scan
 from serving import serving
 
 import petiole
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 
 NAME = "=<img src=x onerror=alert(1)> é.ply"
 

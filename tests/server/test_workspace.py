@@ -10,7 +10,7 @@ import pytest
 from commands import plant, scan
 
 import petiole
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.server.glimpse import glimpse_of, save_glimpse
 from petiole.server.scan import Scan, sha256
 from petiole.server.view import load_view

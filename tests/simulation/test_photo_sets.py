@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import petiole
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.photos.colmap import Poses
 from petiole.photos.workspace import Workspace
 from petiole.simulation.photo_sets import read_truth, simulate_photo_sets

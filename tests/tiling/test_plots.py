@@ -18,14 +18,14 @@ from laspy.vlrs.vlrlist import VLRList
 from woods import GROUND, wood
 
 import petiole
-from petiole.cloud import Cloud
-from petiole.errors import FileError, UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError, UsageError
 from petiole.io.las_stream import LasStream
 from petiole.models.registry import find_model
+from petiole.runtime.workers import open_workers
 from petiole.tiling.plots import label_plot
 from petiole.tiling.tiles import Tile, label_tile
 from petiole.trees.stand import Stand
-from petiole.workers import open_workers
 
 UTM = np.array([476_000, 5_429_000, 300])
 STREAMING = """

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.traits.labelled import from_labels
 
 ASPECT = 0.5

@@ -4,7 +4,7 @@ import pytest
 from tracking.seedlings import each_its_own, leaf_area, seedling, tracks_by_leaf
 
 import petiole
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
 from petiole.tracking.curves import draw_curves
 from petiole.tracking.growth import Visit, tabulate_growth
 from petiole.tracking.tracker import Links

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.tracking.order import checked_days, in_time_order, order_warnings
 
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tracking.seedlings import each_its_own, keeps_ids, labelled, seedling, tracks_by_leaf
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError
 from petiole.io import read
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import MAX_LEAVES, MEMORY, Tracker

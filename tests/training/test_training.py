@@ -5,7 +5,7 @@ import yaml
 
 import petiole
 from petiole.cli import main
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.models.package import load_package
 from petiole.simulation import simple_plant
 from petiole.training.config import Source, load_config

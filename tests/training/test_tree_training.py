@@ -4,7 +4,7 @@ import yaml
 from woods import wood
 
 import petiole
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.training.batches import TrainingBatches
 from petiole.training.config import load_config
 from petiole.training.corpus import load_corpus

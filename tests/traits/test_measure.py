@@ -13,9 +13,9 @@ from traits.shoots import FRUIT, LEAF, SOIL, STEM, labelled, shoot, taken, toget
 
 import petiole
 from petiole import Cloud
-from petiole.errors import CloudError, UsageError
+from petiole.core.errors import CloudError, UsageError
+from petiole.core.up import AXES, Up
 from petiole.traits import FLAGS, LEAF_COLUMNS, PLANT_COLUMNS, from_labels, measure
-from petiole.up import AXES, Up
 
 CLOUD = shoot(fruits=2)
 ORGANS, IDS = CLOUD.fields["plant_organ"], CLOUD.fields["leaflet_id"]

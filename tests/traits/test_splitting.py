@@ -9,10 +9,10 @@ from scipy.spatial.distance import cdist
 from traits.shoots import LEAF, SOIL, STEM, ball, shoot, taken, together
 
 import petiole
+from petiole.core.up import Up
 from petiole.geometry.graphs import bridges
 from petiole.segmentation.plants import split_plants
 from petiole.traits.fruits import split_fruits
-from petiole.up import Up
 
 PLANT = shoot(soil=False, trifoliate=True)
 

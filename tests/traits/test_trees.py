@@ -6,7 +6,7 @@ from commands import TRUE_LABELS, rows, run, scan
 from woods import GROUND, LEAF, WOOD, wood
 
 import petiole
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 
 
 def labelled(cloud, **fields):

@@ -6,8 +6,8 @@ from woods import wood
 
 import petiole
 from petiole.cli import main
-from petiole.cloud import Cloud
-from petiole.errors import CloudError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError
 from petiole.evaluation.metrics import class_scores
 
 

@@ -8,8 +8,8 @@ from functools import partial
 import psutil
 import pytest
 
-from petiole.workers import Workers, machine, open_workers, processes, threads
-from petiole.workers.base import WorkerDied
+from petiole.runtime.workers import Workers, machine, open_workers, processes, threads
+from petiole.runtime.workers.base import WorkerDied
 
 
 def script(source):
@@ -94,7 +94,7 @@ def test_the_limits_of_a_container_or_a_slurm_job_are_kept(tmp_path, monkeypatch
 def test_workers_end_when_their_parent_is_killed():
     code = """
 import functools, operator, os, time
-from petiole.workers import open_workers
+from petiole.runtime.workers import open_workers
 for pid in open_workers(2).map(operator.call, [os.getpid, *[functools.partial(time.sleep, 600)] * 2]):
     print(pid, flush=True)
 """

@@ -9,7 +9,7 @@ from petiole.batch.folder import ResultsFolder, digest
 from petiole.batch.jobs import Job, digest_if_readable
 from petiole.batch.records import Record
 from petiole.batch.tasks import Task
-from petiole.workers import threads
+from petiole.runtime.workers import threads
 
 _IMMATERIAL = {"device", "metadata"}  # They change neither labels nor measurements.
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from petiole.batch.records import FORMAT_VERSION, Record, restore_record
-from petiole.errors import FileError, UsageError
+from petiole.core.errors import FileError, UsageError
 from petiole.io.atomic import PARTIAL, atomic_path, writing
 
 

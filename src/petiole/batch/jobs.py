@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.records import Record
-from petiole.cloud import ClassNames
-from petiole.errors import PetioleError
+from petiole.core.cloud import ClassNames
+from petiole.core.errors import PetioleError
 from petiole.io.fields import unused_name
 from petiole.io.inputs import Input
 

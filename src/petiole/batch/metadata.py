@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 
 _DELIMITERS = ",;\t|"
 _FILE_TITLES = {"file", "filename", "file name", "file_name"}

@@ -24,7 +24,7 @@ from petiole.batch.metadata import Metadata, read_metadata
 from petiole.batch.records import OWN_COLUMNS, Record
 from petiole.batch.summary import SUMMARY_FILES
 from petiole.batch.tasks import Segment, Task, Traits
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.io.inputs import Input, find_inputs
 
 _MOST_NAMED = 5

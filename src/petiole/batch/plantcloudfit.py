@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from petiole.core.result import Segmentation
 from petiole.io.atomic import atomic_path
-from petiole.result import Segmentation
 
 
 def write_plantcloudfit(segmentation: Segmentation, path: Path) -> None:

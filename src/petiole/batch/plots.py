@@ -8,16 +8,16 @@ from petiole.batch.jobs import Job
 from petiole.batch.processing import Assignment, explain, with_digests
 from petiole.batch.records import Record
 from petiole.batch.tasks import Segment, Task, Traits
-from petiole.cloud import Cloud
-from petiole.errors import PetioleError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import PetioleError
+from petiole.core.result import Segmentation
 from petiole.io.fields import field_name
 from petiole.report.samples import sample_plants
-from petiole.result import Segmentation
+from petiole.runtime.workers import Workers
+from petiole.runtime.workers.base import attempt
 from petiole.tiling import Progress, arrays
 from petiole.traits.labelled import tree_labels
 from petiole.traits.trees import Parts, measure_plot
-from petiole.workers import Workers
-from petiole.workers.base import attempt
 
 MOST_IN_MEMORY = 8_000_000
 

@@ -9,11 +9,11 @@ from petiole.batch.folder import digest
 from petiole.batch.jobs import Job
 from petiole.batch.records import Record
 from petiole.batch.tasks import Task
-from petiole.errors import FileError, PetioleError
+from petiole.core.errors import FileError, PetioleError
 from petiole.report.samples import MOST_POINTS, sample_plants
-from petiole.threads import meanwhile
+from petiole.runtime.threads import meanwhile
+from petiole.runtime.workers.base import attempt
 from petiole.traits import measure
-from petiole.workers.base import attempt
 
 
 @dataclass(frozen=True)

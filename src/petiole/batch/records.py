@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from petiole.cloud import ClassNames
+from petiole.core.cloud import ClassNames
 from petiole.report.samples import Sample
 from petiole.traits import LEAF_COLUMNS, PLANT_COLUMNS, TREE_COLUMNS
 

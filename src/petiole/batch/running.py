@@ -12,11 +12,11 @@ from petiole.batch.processing import Assignment, explain, process
 from petiole.batch.records import Record
 from petiole.batch.summary import write_summary
 from petiole.batch.tasks import Task
-from petiole.errors import FileError, UsageError
+from petiole.core.errors import FileError, UsageError
 from petiole.report.samples import points_each
+from petiole.runtime.workers import Workers
+from petiole.runtime.workers.base import attempt
 from petiole.tiling import Progress
-from petiole.workers import Workers
-from petiole.workers.base import attempt
 
 _MOST_CHECKS = 8
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from petiole.batch.folder import ResultsFolder, write_text
 from petiole.batch.records import Record, leaf_table, metadata_titles, plant_table
+from petiole.io.tables import write_csv
 from petiole.report import Picture, render_report
-from petiole.tables import write_csv
 
 PLANTS, LEAVES, REPORT, RUN = SUMMARY_FILES = ("plants.csv", "leaves.csv", "report.html", "run.json")
 RUN_FORMAT_VERSION = 1

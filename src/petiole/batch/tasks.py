@@ -13,12 +13,12 @@ import petiole
 from petiole.batch.folder import digest
 from petiole.batch.jobs import Job
 from petiole.batch.plantcloudfit import write_plantcloudfit
-from petiole.classes import ORGAN_CLASSES, TREE_CLASSES
-from petiole.cloud import Cloud, Unit
-from petiole.errors import UsageError
+from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES
+from petiole.core.cloud import Cloud, Unit
+from petiole.core.errors import UsageError
+from petiole.core.result import Segmentation
 from petiole.io import WRITABLE, read, write
 from petiole.models.package import ModelPackage
-from petiole.result import Segmentation
 from petiole.traits.labelled import from_labels
 
 Format = Literal["ply", "las", "laz", "txt", "plantcloudfit"]

@@ -13,7 +13,7 @@ import typer
 
 from petiole import __version__
 from petiole.cli.console import complain
-from petiole.errors import PetioleError, UsageError
+from petiole.core.errors import PetioleError, UsageError
 
 # In the order of --help. The module cli/NAME.py holds the function NAME, or a Typer `app` of sub-commands.
 COMMANDS: list[str] = [

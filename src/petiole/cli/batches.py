@@ -22,8 +22,8 @@ def run_and_tell(
 ) -> None:
     """Run a batch with a progress bar and a line for each input. Exits with status 1 if any failed."""
     from petiole.batch import run_batch
+    from petiole.runtime.workers import open_workers
     from petiole.traits import FLAGS
-    from petiole.workers import open_workers
 
     for warning in plan.warnings:
         warn(warning)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from petiole.classes import parse_classes
 from petiole.cli import options
 from petiole.cli.console import complain, progress, say, warn
-from petiole.errors import UsageError
+from petiole.core.classes import parse_classes
+from petiole.core.errors import UsageError
 
 if TYPE_CHECKING:
     from petiole.evaluation.files import Task

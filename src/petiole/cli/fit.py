@@ -7,7 +7,7 @@ from typer import Option
 
 from petiole.cli import options
 from petiole.cli.console import progress, say
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 
 ModelFolder = Annotated[Path, Option("-o", "--output", metavar="MODEL_DIR", help="The folder for the model.")]
 Classes = Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from petiole.cli.console import say, warn
-from petiole.errors import ModelError
+from petiole.core.errors import ModelError
 
 app = Typer(help="List, show, import and remove models.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from petiole.cli.console import warn
-from petiole.errors import ModelError, UsageError
+from petiole.core.errors import ModelError, UsageError
 
 if TYPE_CHECKING:
     from petiole.models.package import ModelPackage

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from petiole.cli.console import say
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 
 if TYPE_CHECKING:
     from petiole.server.workspace import Workspace

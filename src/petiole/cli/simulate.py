@@ -6,7 +6,7 @@ from typer import Option
 
 from petiole.cli import options
 from petiole.cli.console import progress, say
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 
 
 def _names(text: str) -> tuple[str, ...]:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
-from petiole.classes import parse_classes
 from petiole.cli import options
 from petiole.cli.batches import ending_tidily
 from petiole.cli.console import complain, progress, say, warn
-from petiole.errors import UsageError
+from petiole.core.classes import parse_classes
+from petiole.core.errors import UsageError
 
 if TYPE_CHECKING:
     from petiole.batch import Job, Record

@@ -1,8 +1,8 @@
 """``petiole traits``."""
 
-from petiole.classes import parse_classes
 from petiole.cli import options
 from petiole.cli.batches import run_and_tell
+from petiole.core.classes import parse_classes
 
 
 def traits(

@@ -12,11 +12,11 @@ from petiole import __version__
 from petiole.batch.folder import write_text
 from petiole.batch.processing import explain
 from petiole.batch.tasks import Segment, Traits
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.evaluation.scoring import CloudScores, Summary, score, summarise
 from petiole.io import read
 from petiole.io.labels import PRESETS, Layout, read_labels
-from petiole.workers import open_workers
+from petiole.runtime.workers import open_workers
 
 Task = Segment | Traits
 

@@ -7,10 +7,10 @@ from statistics import fmean
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
+from petiole.core.result import Segmentation
 from petiole.evaluation import metrics
 from petiole.io.labels import Labels
-from petiole.result import Segmentation
 
 BAND_SPACINGS = 2.0
 LEAF_MEANS = ("precision", "recall", "f1", "coverage", "ap50", "ap75")

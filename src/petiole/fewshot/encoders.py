@@ -13,8 +13,10 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, ModelError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, ModelError
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
 from petiole.fewshot.boundaries import even_sample
 from petiole.fewshot.scans import START_SCALE, Scan
 from petiole.geometry.cleaning import Frame
@@ -29,8 +31,6 @@ from petiole.nets.heads import LEVELS, point_features
 from petiole.nets.utonia import Utonia
 from petiole.nets.utonia_grid import CELL, prepare
 from petiole.segmentation.granularity import FINEST, choose_voxel
-from petiole.segmentation.predictor import Predictor
-from petiole.up import Up
 
 _PLANT_VOXELS = 40_000
 _TURN_VOXELS = 12_000

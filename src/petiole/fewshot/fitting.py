@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from petiole import __version__
-from petiole.classes import TREE_CLASSES, LabelClass, make_classes, parse_classes
-from petiole.cloud import Cloud
-from petiole.errors import ModelError, UsageError
+from petiole.core.classes import TREE_CLASSES, LabelClass, make_classes, parse_classes
+from petiole.core.cloud import Cloud
+from petiole.core.errors import ModelError, UsageError
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
 from petiole.fewshot.classifier import Classifier
 from petiole.fewshot.encoders import open_encoder, utonia_file
 from petiole.fewshot.forests import learn_trees
@@ -23,8 +25,6 @@ from petiole.models.registry import ModelLike, find_model
 from petiole.models.spec import DataCredit, ModelSpec, Provenance
 from petiole.nets import utonia_checkpoint
 from petiole.segmentation.pipeline import find_up
-from petiole.segmentation.predictor import Predictor
-from petiole.up import Up
 
 
 def fit(

@@ -4,19 +4,19 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
 from petiole.fewshot.boundaries import UNLABELLED
 from petiole.fewshot.encoders import NetworkEncoder
 from petiole.fewshot.head_training import TRAINING_ROWS, stratified_split, train_head, training_rows
 from petiole.fewshot.labelled import FEWEST_LABELS, LabelledPlant
 from petiole.nets.heads import FewShotHead, point_features
-from petiole.segmentation.predictor import Predictor
 from petiole.trees.blocks import blocks
 from petiole.trees.classifying import view
 from petiole.trees.stand import Stand
 from petiole.trees.survey import Survey
-from petiole.up import Up
 
 
 def learn_trees(

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import ModelError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import ModelError
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
 from petiole.fewshot.classifier import Classifier
 from petiole.fewshot.encoders import open_encoder
 from petiole.models.few_shot_spec import PROTOTYPES
 from petiole.models.package import ModelPackage
-from petiole.segmentation.predictor import Predictor
-from petiole.up import Up
 
 
 def classify(

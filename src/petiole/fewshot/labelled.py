@@ -9,9 +9,10 @@ from itertools import count
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.classes import LabelClass, make_classes
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, UsageError
+from petiole.core.classes import LabelClass, make_classes
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, UsageError
+from petiole.core.up import Up
 from petiole.fewshot.boundaries import UNLABELLED
 from petiole.fewshot.encoders import Encoder
 from petiole.fewshot.selection import Example
@@ -20,7 +21,6 @@ from petiole.io.fields import field_name, find_field
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
 from petiole.segmentation.subject import Subject
-from petiole.up import Up
 
 Source = Cloud | str | os.PathLike[str]
 

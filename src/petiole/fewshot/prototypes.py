@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
+from petiole.engine.predictor import Predictor
 from petiole.fewshot.encoders import NetworkEncoder
 from petiole.fewshot.labelled import LabelledPlant
 from petiole.fewshot.selection import prototype_dictionary, select_by_labels, select_by_predictions
 from petiole.models.few_shot_spec import Method
 from petiole.models.package import ModelPackage
-from petiole.segmentation.predictor import Predictor
 
 _METHOD = Method(search="full", boundary_scores=False, keep_start=False)
 

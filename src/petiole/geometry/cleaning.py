@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import components
 from petiole.geometry.voxels import group_sums, transformed, voxelise
-from petiole.threads import in_blocks
+from petiole.runtime.threads import in_blocks
 
 
 @dataclass(frozen=True, eq=False)

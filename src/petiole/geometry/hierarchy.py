@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from petiole.geometry.voxels import voxelise
-from petiole.threads import thread_count
+from petiole.runtime.threads import thread_count
 
 _POOLED = 8
 _INTERPOLATED = 3

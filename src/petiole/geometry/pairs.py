@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.threads import thread_count
+from petiole.runtime.threads import thread_count
 
 _NEAR = 10
 _JUMPS = (2.0, 24.0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.threads import BLOCK, in_blocks, in_threads
+from petiole.runtime.threads import BLOCK, in_blocks, in_threads
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
 from petiole.io.atomic import atomic_path
 from petiole.io.limits import check_size
 from petiole.io.misses import mark_misses, record_misses

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 
 PARTIAL = ".partial-"
 

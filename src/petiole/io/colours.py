@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.io.fields import COLOURS
 
 

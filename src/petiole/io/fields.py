@@ -6,8 +6,8 @@ from itertools import count
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, FileError
 
 AXES = ("x", "y", "z")
 COLOURS = ("red", "green", "blue")

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, UsageError
 from petiole.io.fields import field_name, find_field
 
 ClassSet = Annotated[

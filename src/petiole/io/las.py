@@ -12,8 +12,8 @@ import lazrs
 import numpy as np
 from laspy.point.dims import DimensionInfo
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
 from petiole.io import packing
 from petiole.io.colours import unit_colours
 from petiole.io.fields import AXES, COLOURS, unused_name

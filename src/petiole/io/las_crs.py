@@ -4,7 +4,7 @@ from math import isclose
 
 import laspy
 
-from petiole.cloud import METRES_PER_UNIT, Unit
+from petiole.core.cloud import METRES_PER_UNIT, Unit
 
 _MODEL_TYPE_KEY, _GEOGRAPHIC = 1024, 2
 _HORIZONTAL_UNIT_KEY, _VERTICAL_UNIT_KEY = 3076, 4099

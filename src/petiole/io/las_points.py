@@ -10,9 +10,9 @@ import laspy
 import lazrs
 import numpy as np
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.io.limits import check_size
-from petiole.threads import thread_count
+from petiole.runtime.threads import thread_count
 
 POINTS_PER_BLOCK = 1 << 20
 _SHORTEST_HEADER = 227

@@ -11,8 +11,8 @@ from typing import BinaryIO
 import laspy
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
 from petiole.io import las, ply, text
 from petiole.io.atomic import atomic_path
 from petiole.io.las_points import read_blocks, read_header

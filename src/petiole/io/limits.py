@@ -1,6 +1,6 @@
 """How large a cloud that is read whole may be. A file past a limit is refused before it is read."""
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 
 MOST_BYTES = 100 * 10**9
 MOST_POINTS = 500_000_000

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 
 MISS_FIELD = "scanner_miss"
 

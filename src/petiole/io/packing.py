@@ -12,8 +12,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from petiole.cloud import METRES_PER_UNIT, ClassNames, Unit
-from petiole.errors import FileError
+from petiole.core.cloud import METRES_PER_UNIT, ClassNames, Unit
+from petiole.core.errors import FileError
 from petiole.io.fields import unused_name
 
 _VERSION = 1

@@ -8,8 +8,8 @@ from typing import BinaryIO
 import numpy as np
 from pypcd4 import Encoding, MetaData, PointCloud
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
 from petiole.io import ply_body
 from petiole.io.fields import pop_coordinates, unused_name, with_usual_names
 from petiole.io.limits import check_size

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
 from petiole.io import packing, ply_body
 from petiole.io.fields import (
     AXES,

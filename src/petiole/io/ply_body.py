@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly
 from petiole.io.ply_header import Element, Property

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.io.limits import check_size
 
 TYPE_NAMES = {

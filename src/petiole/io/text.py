@@ -10,8 +10,8 @@ from typing import TextIO
 import numpy as np
 import polars as pl
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
 from petiole.io.fields import AXES, COLOURS, SCALAR_PREFIX, distinct_names, narrowed, with_usual_names
 from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly, spread_lists

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.io.text_cells import WHITESPACE, grouped, is_comment, is_number, split, trimmed
 from petiole.io.text_names import axis_columns, header_names
 

@@ -10,7 +10,7 @@ from typing import TextIO
 import numpy as np
 import polars as pl
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.io.fields import AXES, COLOURS
 from petiole.io.text_cells import (
     COMMENT_MARKS,

@@ -11,7 +11,7 @@ import safetensors.numpy
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
-from petiole.errors import ModelError
+from petiole.core.errors import ModelError
 from petiole.io.atomic import atomic_path
 from petiole.models.few_shot_spec import HEAD
 from petiole.models.spec import FORMAT_VERSION, ModelSpec, first_problem
@@ -40,7 +40,7 @@ class ModelPackage:
         from petiole.nets.pointnext import PointNeXt
 
         with torch.random.fork_rng(devices=[]):
-            network = PointNeXt(self.spec.architecture, len(self.spec.network_classes))
+            network = PointNeXt(self.spec)
         shapes = {NETWORK + name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
         self.check_tensors(shapes)
         if extra := [name for name in self.tensors if name.startswith(NETWORK) and name not in shapes]:

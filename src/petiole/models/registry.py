@@ -9,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from petiole.errors import ModelError
+from petiole.core.errors import ModelError
 from petiole.models.package import SPEC_FILE, WEIGHTS_FILE, ModelPackage, load_package, save_package
 from petiole.models.spec import NAME_PATTERN
 

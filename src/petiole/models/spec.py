@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from petiole.classes import LabelClass
+from petiole.core.classes import LabelClass
 from petiole.models.few_shot_spec import FewShotSpec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NAME_PATTERN = r"^\w[\w.-]{0,63}$"
 
 Width = Annotated[int, Field(ge=4, le=1024)]
@@ -95,20 +95,22 @@ class ModelSpec(Settings):
     Attributes:
         network_classes: Names of the network's outputs. They are those of `classes`, unless a few-shot
             head does the classifying, or a filter finds the ground under trees.
-        taught: The heads, beside the classes, that the training data had labels for.
+        channels: What the network can take. Colour is always optional.
+        taught: The heads, beside the classes, that the training data had labels for. ``trees`` is for a model
+            of herbs that knows a tree when it sees one.
         temperature: Divides the log odds of the confidence, to calibrate it.
     """
 
-    format_version: Literal[2] = 2
+    format_version: Literal[3] = 3
     name: str = Field(pattern=NAME_PATTERN)
     description: str = ""
     architecture: Architecture = Architecture()
     geometry: Geometry = Geometry()
-    channels: tuple[Literal["xyz"]] = ("xyz",)
+    channels: tuple[Literal["xyz"]] | tuple[Literal["xyz"], Literal["rgb"]] = ("xyz",)
     classes: tuple[LabelClass, ...] = Field(min_length=2)
     network_classes: tuple[str, ...] = Field(min_length=2, max_length=255)
     output_field: Literal["plant_organ", "wood_class"] = "plant_organ"
-    taught: tuple[Literal["instances", "up"], ...] = ("instances", "up")
+    taught: tuple[Literal["instances", "up", "plants", "trees"], ...] = ("instances", "up")
     temperature: float = Field(default=1.0, gt=0)
     trees: Trees | None = None
     few_shot: FewShotSpec | None = None
@@ -123,7 +125,7 @@ class ModelSpec(Settings):
     @field_validator("format_version", mode="before")
     @classmethod
     def _migrated(cls, version: Any) -> Any:
-        return FORMAT_VERSION if version == 1 else version  # Version 2 only added `trees`.
+        return FORMAT_VERSION if version in (1, 2) else version  # Later versions only added to these.
 
     @field_validator("classes")
     @classmethod

@@ -5,7 +5,7 @@ from functools import cache
 
 import torch
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from petiole.nets.pointnext import PointNeXt
+from petiole.nets.pointnext import Linker, PointNeXt
 
 _FEWEST_ROWS = 64
 _MOST_ROWS = 2048
@@ -21,7 +21,7 @@ def use_bfloat16(network: PointNeXt) -> None:
 
     def convert(parent: nn.Module) -> None:
         for name, child in parent.named_children():
-            if child is network.linker:  # Too narrow to gain.
+            if isinstance(child, Linker):  # Too narrow to gain.
                 continue
             if isinstance(child, nn.Linear | nn.Sequential):
                 setattr(parent, name, _InBfloat16(child))

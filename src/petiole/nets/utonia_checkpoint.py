@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from pydantic import ValidationError
 
-from petiole.errors import ModelError
+from petiole.core.errors import ModelError
 from petiole.nets.utonia import Utonia, UtoniaConfig
 
 REPOSITORY, FILE = "Pointcept/Utonia", "utonia.pth"

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
 from petiole.geometry.graphs import group_means
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
 from petiole.photos.backdrop import Plane, find_planes

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
-from petiole.errors import ModelError
+from petiole.core.errors import ModelError
 from petiole.photos.colmap import pycolmap
 from petiole.photos.framing import Ball
 from petiole.photos.fusion import WITNESSES

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 from pillow_heif import register_heif_opener
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 
 register_heif_opener()
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from petiole.classes import ORGAN_CLASSES
-from petiole.errors import CloudError
+from petiole.core.classes import FRUIT_ID, LEAF_ID, ORGAN_CLASSES, PLANT_ID
+from petiole.core.errors import CloudError
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.geometry.graphs import groups
 from petiole.photos.cache import Cache
 from petiole.photos.guided import guided_leaves
@@ -15,9 +17,7 @@ from petiole.photos.paper import paper_leaves
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene
 from petiole.photos.work import Progress, silent
-from petiole.result import Segmentation
 from petiole.segmentation.subject import FEWEST_POINTS
-from petiole.up import Up
 
 _VALUES = {label.name: label.value for label in ORGAN_CLASSES}
 
@@ -61,10 +61,12 @@ def find_leaves(
     return Segmentation(
         cloud=scene.cloud,
         labels=with_pot(labels, _VALUES["soil"], np.uint8),
-        instances=with_pot(_from_below(leaves, xyz[:, 2]), 0, np.int32),
         confidence=with_pot(confidence, 1, np.float32),
-        plant_ids=with_pot(labels > _VALUES["soil"], 0, np.int32),
-        fruit_ids=with_pot(_from_below(fruits, xyz[:, 2]), 0, np.int32),
+        ids={
+            LEAF_ID: with_pot(_from_below(leaves, xyz[:, 2]), 0, np.int32),
+            PLANT_ID: with_pot(labels > _VALUES["soil"], 0, np.int32),
+            FRUIT_ID: with_pot(_from_below(fruits, xyz[:, 2]), 0, np.int32),
+        },
         up=Up.given("z"),
         model=f"photos ({method})",
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
 from petiole.photos.scene import Camera, View
 
 # The smaller dictionaries of each kind are the first markers of these.

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
 from petiole.geometry.graphs import unit
 from petiole.photos import features
 from petiole.photos.colmap import Poses, pycolmap

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, FileError
 from petiole.photos.cache import Arrays, Cache
 from petiole.photos.cleaning import Cleaned, clean
 from petiole.photos.colmap import Poses

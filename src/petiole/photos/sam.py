@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numpy as np
 
-from petiole.errors import ModelError
+from petiole.core.errors import ModelError
 
 if TYPE_CHECKING:
     import torch

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 
 
 @dataclass(frozen=True, eq=False)

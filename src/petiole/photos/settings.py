@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from petiole.cloud import Unit
-from petiole.errors import UsageError
+from petiole.core.cloud import Unit
+from petiole.core.errors import UsageError
 
 Method = Literal["default", "paper"]
 RoundThing = Literal["turntable", "rim"]

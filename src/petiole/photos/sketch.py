@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.engine.predictor import Predictor
 from petiole.geometry.graphs import components, group_means
 from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.voxels import voxelise
@@ -13,7 +14,6 @@ from petiole.photos.organ_model import organ_model
 from petiole.photos.scene import Scene
 from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.instances import is_whole, join_pieces, vote_modes
-from petiole.segmentation.predictor import Predictor
 from petiole.segmentation.views import Views
 
 SOIL, LEAF, FRUIT = 0, 2, 3

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.photos.colmap import pycolmap
 from petiole.photos.images import read_header, read_photo, shrunk
 from petiole.photos.scene import Camera, View

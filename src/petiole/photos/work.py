@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from petiole.threads import in_threads
+from petiole.runtime.threads import in_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from petiole.batch.folder import digest
-from petiole.errors import CloudError, FileError
+from petiole.core.errors import CloudError, FileError
 from petiole.geometry.graphs import unit
 from petiole.io import read
 from petiole.photos.colmap import pycolmap

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.result import Segmentation
+from petiole.core.result import Segmentation
 
 MOST_POINTS = 45_000
 FEWEST_POINTS = 600

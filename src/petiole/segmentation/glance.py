@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from petiole.engine.predictor import Predictor
 from petiole.geometry.graphs import components
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.voxels import Voxels, voxelise
-from petiole.segmentation.predictor import Predictor
 
 _SCALE = 5.0  # A whole number of sites.
 _FEWEST_POINTS = 60_000

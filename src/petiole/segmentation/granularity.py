@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from petiole.engine.predictor import Predictor
 from petiole.geometry.crops import nearest_crop
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
-from petiole.segmentation.predictor import Predictor
-from petiole.threads import in_blocks
+from petiole.runtime.threads import in_blocks
 
 FINEST = 0.7
 """The finest useful voxel, in point spacings. At this size nearly every point has a voxel of its own."""

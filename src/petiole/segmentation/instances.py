@@ -11,8 +11,8 @@ from petiole.geometry.graphs import components, group_means
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.voxels import voxelise
+from petiole.runtime.threads import meanwhile, thread_count
 from petiole.segmentation.views import Views
-from petiole.threads import meanwhile, thread_count
 
 _BANDWIDTH = 0.25
 _SURE_LINK = 0.95

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
+from petiole.engine.predictor import Predictor, side_by_side
 from petiole.geometry.cleaning import Frame, selected
 from petiole.geometry.graphs import groups
 from petiole.geometry.islands import find_islands
 from petiole.geometry.voxels import point_spacing
+from petiole.runtime.threads import meanwhile
 from petiole.segmentation.granularity import FINEST, Survey, survey
-from petiole.segmentation.predictor import Predictor, side_by_side
-from petiole.threads import meanwhile
 
 _FEWEST_POINTS = 300
 _UNLIKE = 1.3

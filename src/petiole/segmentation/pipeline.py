@@ -5,25 +5,26 @@ from itertools import accumulate
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import UsageError
+from petiole.core.classes import FRUIT_ID, LEAF_ID, PLANT_ID
+from petiole.core.cloud import Cloud
+from petiole.core.errors import UsageError
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
 from petiole.geometry.cleaning import selected
 from petiole.geometry.voxels import Voxels
 from petiole.io import CloudLike, as_cloud
 from petiole.models.package import ModelPackage
 from petiole.models.registry import ModelLike, find_model
-from petiole.result import Segmentation
+from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.instances import find_organs
 from petiole.segmentation.parts import Part, divide
 from petiole.segmentation.plants import split_plants
-from petiole.segmentation.predictor import Predictor
 from petiole.segmentation.subject import Subject
 from petiole.segmentation.upright import choose_up, up_evidence
 from petiole.segmentation.views import Views
-from petiole.threads import without_blas_threads
 from petiole.trees.labelling import segment_trees
-from petiole.up import Up
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +94,12 @@ def segment(
     return Segmentation(
         cloud=cloud,
         labels=spread(np.array([label.value for label in spec.classes], np.uint8)[whole.classes]),
-        instances=spread(leaves),
         confidence=spread(whole.confidence.astype(np.float32)),
-        plant_ids=spread(split_plants(sites.centres, soil, stem, leaves, upward)),
-        fruit_ids=spread(fruits),
+        ids={
+            LEAF_ID: spread(leaves),
+            PLANT_ID: spread(split_plants(sites.centres, soil, stem, leaves, upward)),
+            FRUIT_ID: spread(fruits),
+        },
         up=upward,
         classes=spec.classes,
         field=spec.output_field,

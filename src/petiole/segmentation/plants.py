@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
+from petiole.core.up import Up
 from petiole.geometry.graphs import (
     as_graph,
     bridges,
@@ -21,7 +22,6 @@ from petiole.geometry.graphs import (
     subsample,
     thin,
 )
-from petiole.up import Up
 
 NODES = 5000
 FEWEST_POINTS = 100

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError
 from petiole.geometry.cleaning import distinct_points, far_strays, selected
 from petiole.geometry.voxels import bounds
 

@@ -12,7 +12,7 @@ import numpy as np
 from safetensors.numpy import load
 from scipy.spatial import KDTree
 
-from petiole.up import AXES, Up
+from petiole.core.up import AXES, Up
 
 WEIGHTS = "upright.v1.safetensors"
 _SAMPLE = 1500

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.engine.predictor import Prediction, Predictor
 from petiole.geometry.hierarchy import blend, quick_tree
 from petiole.geometry.rotations import random_rotation
 from petiole.geometry.voxels import point_spacing, transformed, voxelise
+from petiole.runtime.threads import in_threads, thread_count
 from petiole.segmentation.false_soil import with_large_fruit, without_false_soil
 from petiole.segmentation.glance import glance_at_soil
 from petiole.segmentation.granularity import FINEST
-from petiole.segmentation.predictor import Prediction, Predictor
-from petiole.threads import in_threads, thread_count
 
 _SCALES = (1.0, 1.3, 0.8, 1.15, 0.9, 1.5)
 _VOXEL_BUDGET = 30_000

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from petiole import __version__
-from petiole.errors import PetioleError
+from petiole.core.errors import PetioleError
 from petiole.server.guard import Guard
 from petiole.server.routes import downloads, inline, jobs, labels, models, scans, segmenting
 from petiole.server.routes.context import Server

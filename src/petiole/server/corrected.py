@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from petiole.classes import LabelClass
-from petiole.errors import UsageError
+from petiole.core.classes import LabelClass
+from petiole.core.errors import UsageError
 from petiole.server.history import History, Step
 from petiole.server.labelling import Labelling, load_labelling
 from petiole.server.scan import Scan

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 from scipy.spatial import KDTree
 
-from petiole.classes import LabelClass
-from petiole.errors import UsageError
+from petiole.core.classes import LabelClass
+from petiole.core.errors import UsageError
 from petiole.models.spec import Settings
 from petiole.server.corrected import Corrected
 from petiole.server.history import Step

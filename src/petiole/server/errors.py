@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from petiole.errors import PetioleError
+from petiole.core.errors import PetioleError
 
 
 class OutsideError(PetioleError):

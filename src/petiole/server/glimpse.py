@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import PetioleError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import PetioleError
 from petiole.io import read
 from petiole.server.scan import Scan
 from petiole.server.view import save_view

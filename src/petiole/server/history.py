@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from petiole.classes import LabelClass
+from petiole.core.classes import LabelClass
 from petiole.server.errors import ConflictError
 from petiole.server.scan import Scan
 from petiole.server.stored import read_arrays, read_json, write_arrays, write_json

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Literal
 from uuid import uuid4
 
-from petiole.errors import PetioleError
+from petiole.core.errors import PetioleError
 from petiole.server.errors import NotFoundError, WorkerError
 from petiole.server.worker import CancelledError, Task, Worker
 

@@ -8,12 +8,12 @@ from uuid import uuid4
 import numpy as np
 
 from petiole import __version__
-from petiole.classes import LabelClass
-from petiole.result import Segmentation
+from petiole.core.classes import LabelClass
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.server.errors import ConflictError
 from petiole.server.scan import Scan, sha256
 from petiole.server.stored import Facts, read_arrays, write_arrays
-from petiole.up import Up
 
 ARRAYS = ("labels", "instances", "confidence", "plant_ids", "fruit_ids")
 

@@ -14,7 +14,7 @@ from types import FrameType
 import uvicorn
 from filelock import FileLock, Timeout
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.io import READABLE
 from petiole.server.app import create_app
 from petiole.server.folder import Folder

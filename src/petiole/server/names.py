@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import PurePosixPath
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 
 _LONGEST_STEM = 200  # Bytes.
 

@@ -5,8 +5,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from petiole.cloud import Cloud, Unit
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud, Unit
+from petiole.core.errors import FileError
 from petiole.io import read
 from petiole.io.atomic import atomic_path
 from petiole.server.errors import ConflictError

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from petiole.errors import FileError
+from petiole.core.errors import FileError
 from petiole.io.atomic import atomic_path
 
 FORMAT_VERSION = 1

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from petiole.cloud import Cloud, Unit
+from petiole.core.cloud import Cloud, Unit
 from petiole.geometry.voxels import point_spacing
 from petiole.io.colours import unit_colours
 from petiole.io.fields import COLOURS, field_name

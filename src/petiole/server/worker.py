@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from petiole.errors import PetioleError
+from petiole.core.errors import PetioleError
 from petiole.server.errors import ConflictError, WorkerError
 
 Report = Callable[[str, float | None], None]

@@ -16,8 +16,8 @@ from uuid import uuid4
 
 import platformdirs
 
-from petiole.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, make_classes
-from petiole.errors import PetioleError
+from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, make_classes
+from petiole.core.errors import PetioleError
 from petiole.server.corrected import with_class
 from petiole.server.errors import ConflictError, NotFoundError
 from petiole.server.folder import Contents, Folder

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import polars as pl
 from pydantic import ValidationError
 
-from petiole.errors import FileError, UsageError
+from petiole.core.errors import FileError, UsageError
 from petiole.io import write
 from petiole.io.atomic import atomic_path
+from petiole.io.tables import write_csv
 from petiole.simulation.scans import Choices, require_extra, simulate, species_of
 from petiole.simulation.trees.scans import TreeChoices, simulate_trees, tree_species_of
 from petiole.simulation.truth import LeafTruth, PlantTruth, Record, StandTruth, TreeTruth, Truth
-from petiole.tables import write_csv
 
 _SCAN_COLUMNS = ("species", "sensor", "surroundings", "unit", "up")
 _STAND_COLUMNS = ("surroundings", "positions", "spacing", "unit", "up")

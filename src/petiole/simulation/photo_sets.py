@@ -9,8 +9,8 @@ from PIL import Image
 from pydantic import BaseModel, ValidationError
 from scipy.spatial.transform import Rotation
 
-from petiole.cloud import Cloud
-from petiole.errors import FileError, UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError, UsageError
 from petiole.geometry.voxels import voxelise
 from petiole.io import write
 from petiole.io.atomic import atomic_path

@@ -7,8 +7,8 @@ from importlib.util import find_spec
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.cloud import Cloud
-from petiole.errors import UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import UsageError
 from petiole.simulation.labels import label_fields
 from petiole.simulation.parts import Organ, Part, Surface, between
 from petiole.simulation.scenes import scene

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.simulation.habits import Habit
 from petiole.simulation.herbs import herb
 from petiole.simulation.labels import label_fields

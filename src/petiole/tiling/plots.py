@@ -7,18 +7,18 @@ from functools import partial
 from pathlib import Path
 
 from petiole import __version__
-from petiole.cloud import Cloud
-from petiole.errors import FileError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import FileError
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.io.las_stream import LasStream
 from petiole.models.package import ModelPackage
-from petiole.result import Segmentation
+from petiole.runtime.workers import Workers
 from petiole.tiling import Progress, arrays
 from petiole.tiling.tiles import label_tile
 from petiole.tiling.workspace import Cut, Workspace
 from petiole.trees.answers import assemble
 from petiole.trees.survey import Survey
-from petiole.up import Up
-from petiole.workers import Workers
 
 TILE_MEMORY = 1_500_000_000
 

@@ -52,7 +52,7 @@ def deal(xyz: np.ndarray, stand: Stand) -> Iterator[tuple[Place, np.ndarray, np.
 
 def label_tile(tile: Tile, package: ModelPackage, stand: Stand, device: str) -> None:
     """Write a tile's answers. Memory grows with its occupied voxels, however many points lie in them."""
-    from petiole.segmentation.predictor import Predictor
+    from petiole.engine.predictor import Predictor
     from petiole.trees.labelling import classify
 
     fineness = 1 if stand.views == 1 else _SITES_PER_VOXEL

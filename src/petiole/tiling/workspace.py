@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
 from petiole.geometry.graphs import groups
 from petiole.io.atomic import atomic_path
 from petiole.tiling import arrays

@@ -7,7 +7,7 @@ from itertools import pairwise
 from math import isfinite
 from pathlib import Path
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.io.inputs import find_inputs
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from petiole.batch import Job, Plan, Record, plan_batch, run_batch
 from petiole.batch.jobs import identity
-from petiole.errors import UsageError
-from petiole.tables import write_csv
+from petiole.core.errors import UsageError
+from petiole.io.tables import write_csv
 from petiole.tracking.curves import save_curves
 from petiole.tracking.growth import Visit, tabulate_growth
 from petiole.tracking.order import checked_days, in_time_order, order_warnings

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from petiole.cloud import Cloud, Unit
-from petiole.errors import CloudError
+from petiole.core.cloud import Cloud, Unit
+from petiole.core.errors import CloudError
+from petiole.core.result import Segmentation
 from petiole.io import as_cloud
 from petiole.models.registry import ModelLike, find_model
-from petiole.result import Segmentation
 from petiole.tracking.growth import Growth, Visit, tabulate_growth
 from petiole.tracking.order import checked_days, in_time_order
 from petiole.tracking.task import Track, tracked_cloud

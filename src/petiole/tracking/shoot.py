@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from petiole.cloud import METRES_PER_UNIT, Unit
+from petiole.core.cloud import METRES_PER_UNIT, Unit
+from petiole.core.result import Segmentation
 from petiole.geometry.graphs import bridged_graph, components, groups, near_edges
 from petiole.geometry.voxels import rms_radius, size_for_count, voxelise
-from petiole.result import Segmentation
 
 VOXELS = 2500
 NEIGHBOURS = 8

@@ -10,18 +10,17 @@ import numpy as np
 
 from petiole.batch import Job, Segment, Traits
 from petiole.batch.tasks import describe_model
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, UsageError
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.io import write
 from petiole.io.fields import field_name
 from petiole.photos.cache import Arrays, Cache
-from petiole.result import Segmentation
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import Tracker
-from petiole.up import Up
 
 TRACK_FIELD = "track_id"
-_PER_POINT = ("labels", "instances", "confidence", "plant_ids", "fruit_ids")
 
 
 @dataclass(frozen=True)
@@ -56,15 +55,16 @@ class Track(Segment):
             shutil.rmtree(cache, ignore_errors=True)
             found = Segment.label(self, cloud)
             others = {"up": found.up.vector, "up_source": found.up.source, "voxel": found.voxel or 0}
-            return {name: getattr(found, name) for name in _PER_POINT} | {
-                n: np.array(v) for n, v in others.items()
-            }
+            arrays = {"labels": found.labels, "confidence": found.confidence, **found.ids}
+            return arrays | {name: np.array(value) for name, value in others.items()}
 
         model = describe_model(self.model) | {"path": None}
-        kept = Cache(cache).given(self.digest(job.path), model, self.up, self.voxel).keep("labels", segment)
+        kept = Cache(cache).given(self.digest(job.path), model, self.up, self.voxel).keep("ids", segment)
         labelled = Segmentation(
             cloud,
-            **{name: kept[name] for name in _PER_POINT},
+            kept["labels"],
+            kept["confidence"],
+            {name: values for name, values in kept.items() if name.endswith("_id")},
             up=Up(tuple(kept["up"].tolist()), kept["up_source"].item()),
             classes=spec.classes,
             field=spec.output_field,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
 from petiole.tracking.matching import match
 from petiole.tracking.shoot import LEAF, Shoot
 

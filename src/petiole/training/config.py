@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
 
-from petiole.classes import make_classes
-from petiole.errors import UsageError
+from petiole.core.classes import make_classes
+from petiole.core.errors import UsageError
 from petiole.io.labels import Layout
 from petiole.models.spec import (
     NAME_PATTERN,

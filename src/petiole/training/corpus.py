@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, UsageError
+from petiole.core.up import Up
 from petiole.geometry.cleaning import distinct_points, far_strays
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
 from petiole.io import read
@@ -23,7 +24,6 @@ from petiole.models.spec import ModelSpec
 from petiole.training.config import Source, TrainingConfig
 from petiole.training.specimen import Specimen, organ_shapes
 from petiole.trees.stand import stand_height
-from petiole.up import Up
 
 _CACHE_VERSION = 1
 _FEWEST_POINTS = 50

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from petiole import __version__
+from petiole.core.result import Segmentation
 from petiole.evaluation.scoring import CloudScores, score, summarise
 from petiole.io import read
 from petiole.io.labels import Labels, read_labels
 from petiole.models.package import NETWORK, ModelPackage
 from petiole.models.spec import DataCredit, Provenance
-from petiole.result import Segmentation
 from petiole.segmentation.confidence import fit_temperature
 from petiole.segmentation.pipeline import segment
 from petiole.training.corpus import Holding

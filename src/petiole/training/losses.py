@@ -15,10 +15,10 @@ def losses(network: PointNeXt, outputs: Outputs, batch: Batch) -> dict[str, Tens
     targets = batch.targets
     on_organ = targets.weights * (targets.organs > 0)
     # In units of the organ's radius, a cotyledon and a maize blade count alike.
-    miss = (outputs.offset - targets.offset) / targets.log_radius.exp()[:, None]
+    miss = (outputs.organ.offset - targets.offset) / targets.log_radius.exp()[:, None]
     first, second = targets.pairs.T
     same = (targets.organs[first] == targets.organs[second]).float()
-    links = network.link(outputs.link_table(batch.pyramid.xyz[0]), targets.pairs)
+    links = network.linker(outputs.organ.link_table(batch.pyramid.xyz[0]), targets.pairs)
     return {
         "classes": _mean(
             set_loss(outputs.logits, targets.allowed), targets.weights * targets.allowed.any(dim=1)
@@ -27,7 +27,7 @@ def losses(network: PointNeXt, outputs: Outputs, batch: Batch) -> dict[str, Tens
         "links": _mean(
             functional.binary_cross_entropy_with_logits(links, same, reduction="none"), targets.weights[first]
         ),
-        "radius": _mean((outputs.log_radius - targets.log_radius).abs(), on_organ),
+        "radius": _mean((outputs.organ.log_radius - targets.log_radius).abs(), on_organ),
         "size": _mean((outputs.log_size - targets.log_size).abs(), on_organ),
         "up": _mean((outputs.up - targets.up).square().sum(dim=1), targets.weights * targets.up.any(dim=1)),
     }

@@ -9,7 +9,7 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.nets.device import choose_device
 
 _PATIENCE = timedelta(hours=2)  # The first rank validates alone, and a rank may prepare clouds for long.

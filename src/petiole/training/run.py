@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.models.package import WEIGHTS_FILE, ModelPackage, save_package
 from petiole.training.config import TrainingConfig, load_config
 from petiole.training.corpus import load_corpus

@@ -12,7 +12,7 @@ import torch
 from scipy.stats import ortho_group
 from torch.utils.data import DataLoader
 
-from petiole.errors import ModelError, UsageError
+from petiole.core.errors import ModelError, UsageError
 from petiole.evaluation.metrics import class_scores
 from petiole.io.atomic import PARTIAL, atomic_path
 from petiole.models.registry import find_model
@@ -195,7 +195,7 @@ class Trainer:
 def _starting_network(config: TrainingConfig) -> PointNeXt:
     """Random weights, or those of `start_from`. A class that the old model lacks starts at random."""
     names = list(config.classes.values())
-    network = PointNeXt(config.architecture, len(names), config.dropout)
+    network = PointNeXt(config.model_spec(), config.dropout)
     if config.start_from is None:
         return network
     old = find_model(config.start_from)

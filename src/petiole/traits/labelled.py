@@ -5,14 +5,22 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, make_classes
-from petiole.cloud import Cloud
-from petiole.errors import CloudError, UsageError
+from petiole.core.classes import (
+    FRUIT_ID,
+    LEAF_ID,
+    ORGAN_CLASSES,
+    PLANT_ID,
+    TREE_CLASSES,
+    LabelClass,
+    make_classes,
+)
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError, UsageError
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.io.fields import field_name
-from petiole.result import Segmentation
 from petiole.segmentation.plants import split_plants
 from petiole.traits.fruits import split_fruits
-from petiole.up import Up
 
 MAX_CLASS_VALUE = np.iinfo(np.uint8).max
 MAX_ID = np.iinfo(np.int32).max
@@ -68,10 +76,12 @@ def from_labels(
     return Segmentation(
         cloud,
         labels,
-        instances,
         confidence=_read_confidence(cloud, label_field),
-        plant_ids=_kept_or_found(cloud, "plant_id", (labels > 0) & ~soil, find_plants),
-        fruit_ids=_kept_or_found(cloud, "fruit_id", fruit, split_fruits),
+        ids={
+            LEAF_ID: instances,
+            PLANT_ID: _kept_or_found(cloud, PLANT_ID, (labels > 0) & ~soil, find_plants),
+            FRUIT_ID: _kept_or_found(cloud, FRUIT_ID, fruit, split_fruits),
+        },
         up=direction,
         classes=known,
     )
@@ -92,14 +102,11 @@ def tree_labels(
         return None
     labels, known = _read_classes(cloud, name, classes or _names(TREE_CLASSES))
     trees = (labels > 0) & ~np.isin(labels, [c.value for c in known if c.name == "ground"])
-    none = np.zeros(len(cloud), np.int32)
     return Segmentation(
         cloud,
         labels,
-        none,
         confidence=_read_confidence(cloud, name),
-        plant_ids=_kept_or_found(cloud, "plant_id", trees, lambda xyz: np.ones(len(xyz))),
-        fruit_ids=none,
+        ids={PLANT_ID: _kept_or_found(cloud, PLANT_ID, trees, lambda xyz: np.ones(len(xyz)))},
         up=Up.given(up or "z"),
         classes=known,
         field="wood_class",

@@ -7,19 +7,19 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from petiole.cloud import METRES_PER_UNIT, Cloud, Unit
-from petiole.errors import UsageError
+from petiole.core.cloud import METRES_PER_UNIT, Cloud, Unit
+from petiole.core.errors import UsageError
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.geometry.graphs import groups, subsample
 from petiole.io import read
-from petiole.result import Segmentation
-from petiole.threads import without_blas_threads
+from petiole.runtime.threads import without_blas_threads
 from petiole.traits.columns import LEAF_COLUMNS, PLANT_COLUMNS, Measurements, Row, tabulate
 from petiole.traits.doubt import doubt
 from petiole.traits.flags import UNSURE
 from petiole.traits.labelled import from_labels
 from petiole.traits.plant import Plant, measure_plant
 from petiole.traits.trees import measure_trees
-from petiole.up import Up
 
 MOST_POINTS = 300_000
 PLAUSIBLE_METRES = (0.004, 10.0)

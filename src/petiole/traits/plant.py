@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from petiole.geometry.graphs import subsample
-from petiole.threads import in_threads
+from petiole.runtime.threads import in_threads
 from petiole.traits import canopy
 from petiole.traits.blade import Blade, measure_blade
 from petiole.traits.columns import Row

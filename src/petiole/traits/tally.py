@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.cloud import Cloud
+from petiole.core.result import Segmentation
 from petiole.geometry.picker import Picker
-from petiole.result import Segmentation
-
-_PER_POINT = ("labels", "instances", "confidence", "plant_ids", "fruit_ids")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +34,14 @@ class Tally:
 
 def take(result: Segmentation, rows: np.ndarray) -> Segmentation:
     """These rows of a result, without the cloud's fields."""
-    arrays = {name: getattr(result, name)[rows] for name in _PER_POINT}
-    return replace(result, cloud=Cloud(result.cloud.xyz[rows]), **arrays)
+    return result.take(rows)
 
 
 def _joined(parts: list[Segmentation]) -> Segmentation:
-    arrays: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_POINT
-    }
-    return replace(parts[0], cloud=Cloud(np.concatenate([part.cloud.xyz for part in parts])), **arrays)
+    return replace(
+        parts[0],
+        cloud=Cloud(np.concatenate([part.cloud.xyz for part in parts])),
+        labels=np.concatenate([part.labels for part in parts]),
+        confidence=np.concatenate([part.confidence for part in parts]),
+        ids={name: np.concatenate([part.ids[name] for part in parts]) for name in parts[0].ids},
+    )

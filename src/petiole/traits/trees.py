@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.cloud import METRES_PER_UNIT, Unit
-from petiole.errors import CloudError
+from petiole.core.cloud import METRES_PER_UNIT, Unit
+from petiole.core.errors import CloudError
+from petiole.core.result import Segmentation
 from petiole.geometry.graphs import groups
-from petiole.result import Segmentation
 from petiole.traits import canopy
 from petiole.traits.columns import LEAF_COLUMNS, PLANT_COLUMNS, TREE_COLUMNS, Measurements, Row, tabulate
 from petiole.traits.doubt import doubt

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from petiole.cloud import Cloud
+from petiole.core.classes import PLANT_ID
+from petiole.core.cloud import Cloud
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.models.spec import ModelSpec
-from petiole.result import Segmentation
 from petiole.trees.stand import Stand
-from petiole.up import Up
 
 ANSWER = np.dtype([("label", "u1"), ("confidence", "<f4")])
 GROUND_CONFIDENCE = 0.99  # The filter gives no probability. This is about how often it is right.
@@ -24,7 +25,7 @@ def assemble(
     """A cloud's result, from the (G,) rows of its ground, and the (T,) rows and answers of its trees."""
     labels, confidence = np.zeros(len(cloud), np.uint8), np.zeros(len(cloud), np.float32)
     labels[trees], confidence[trees] = answers["label"], answers["confidence"]
-    plant_ids, none = np.zeros(len(cloud), np.int32), np.zeros(len(cloud), np.int32)
+    plant_ids = np.zeros(len(cloud), np.int32)
     plant_ids[trees] = 1
     if value := next((label.value for label in spec.classes if label.name == "ground"), 0):
         labels[ground], confidence[ground] = value, GROUND_CONFIDENCE
@@ -32,10 +33,8 @@ def assemble(
     return Segmentation(
         cloud=cloud,
         labels=labels,
-        instances=none,
         confidence=confidence,
-        plant_ids=plant_ids,
-        fruit_ids=none,
+        ids={PLANT_ID: plant_ids},
         up=up,
         classes=spec.classes,
         field=spec.output_field,

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from petiole.engine.predictor import Predictor, side_by_side
 from petiole.geometry.rotations import turn_about_z
 from petiole.geometry.voxels import voxelise
 from petiole.nets.heads import point_features
 from petiole.nets.inputs import Pyramid
 from petiole.nets.pointnext import Outputs
-from petiole.segmentation.predictor import Predictor, side_by_side
 from petiole.trees.blocks import Block, blocks
 from petiole.trees.stand import Stand
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.result import Segmentation
+from petiole.core.cloud import Cloud
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
 from petiole.segmentation.confidence import calibrated
-from petiole.segmentation.predictor import Predictor
 from petiole.trees.answers import ANSWER, assemble
 from petiole.trees.classifying import class_probabilities
 from petiole.trees.stand import Stand
 from petiole.trees.survey import Survey
-from petiole.up import Up
 
 
 def segment_trees(cloud: Cloud, predictor: Predictor, up: Up | None, voxel: float | None) -> Segmentation:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
 from petiole.geometry.graphs import subsample
 from petiole.geometry.voxels import point_spacing, voxelise
 from petiole.models.spec import ModelSpec

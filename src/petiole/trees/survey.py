@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import CloudError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import CloudError
+from petiole.core.up import Up
 from petiole.geometry.cleaning import distinct_points
 from petiole.geometry.picker import SAMPLE_POINTS, Picker
 from petiole.models.spec import ModelSpec
@@ -14,7 +15,6 @@ from petiole.segmentation.subject import FEWEST_POINTS, refuse_degrees
 from petiole.trees.ground import CELLS_PER_HEIGHT, Terrain, choose_cell, find_terrain
 from petiole.trees.stand import Stand
 from petiole.trees.strays import Strays
-from petiole.up import Up
 
 _FEWEST_ABOVE_GROUND = 10
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from fastapi.responses import FileResponse
 from pydantic import Field
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 from petiole.models.spec import Settings
 from petiole.server.errors import ConflictError, NotFoundError
 from petiole.server.jobs import Job

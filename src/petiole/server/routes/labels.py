@@ -10,8 +10,8 @@ import numpy as np
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, StringConstraints
 
-from petiole.classes import LabelClass
-from petiole.errors import UsageError
+from petiole.core.classes import LabelClass
+from petiole.core.errors import UsageError
 from petiole.models.spec import Settings
 from petiole.server.corrected import load_corrected, revision, with_class
 from petiole.server.edits import Canvas, Edit

@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import APIRouter, File, Form, Request, UploadFile
 from pydantic import BaseModel, Field
 
-from petiole.classes import LabelClass
-from petiole.errors import ModelError, UsageError
+from petiole.core.classes import LabelClass
+from petiole.core.errors import ModelError, UsageError
 from petiole.models.package import SPEC_FILE, WEIGHTS_FILE, load_spec
 from petiole.models.registry import Entry, list_models, remove_model
 from petiole.server.jobs import Job

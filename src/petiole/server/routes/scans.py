@@ -10,8 +10,8 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from petiole import __version__
-from petiole.cloud import Unit
-from petiole.errors import FileError, UsageError
+from petiole.core.cloud import Unit
+from petiole.core.errors import FileError, UsageError
 from petiole.io import READABLE
 from petiole.models.spec import Settings
 from petiole.server.corrected import revision

@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import APIRouter, File, Form, UploadFile
 from pydantic import Field
 
-from petiole.cloud import Unit
-from petiole.errors import UsageError
+from petiole.core.cloud import Unit
+from petiole.core.errors import UsageError
 from petiole.models.spec import NAME_PATTERN, Settings
 from petiole.photos.settings import Method, RoundThing
 from petiole.photos.settings import Settings as PhotoSettings

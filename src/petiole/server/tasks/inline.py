@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 import petiole
-from petiole.cloud import Unit
-from petiole.errors import UsageError
+from petiole.core.cloud import Unit
+from petiole.core.errors import UsageError
 from petiole.models.package import load_package
 from petiole.models.spec import Settings, first_problem
 from petiole.server.models import find_entry

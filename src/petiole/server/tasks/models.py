@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 import petiole
-from petiole.classes import LabelClass
-from petiole.cloud import Cloud
-from petiole.errors import ModelError, UsageError
+from petiole.core.classes import LabelClass
+from petiole.core.cloud import Cloud
+from petiole.core.errors import ModelError, UsageError
+from petiole.core.result import Segmentation
 from petiole.models.package import load_package
 from petiole.models.registry import import_model
-from petiole.result import Segmentation
 from petiole.server.corrected import value_of, with_class
 from petiole.server.errors import without_folder
 from petiole.server.labelling import load_labelling

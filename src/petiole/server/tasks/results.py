@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 import numpy as np
 
 import petiole
-from petiole.cloud import Cloud
-from petiole.result import Segmentation
+from petiole.core.cloud import Cloud
+from petiole.core.result import Segmentation
 from petiole.server.corrected import commonest, load_corrected, revision
 from petiole.server.history import History
 from petiole.server.labelling import ARRAYS, load_labelling
@@ -46,12 +46,14 @@ def current_result(scan: Scan, cloud: Cloud) -> tuple[Segmentation, str]:
     """A scan's corrected labels, and their revision."""
     history, (labelling, arrays) = History(scan), load_labelling(scan, *ARRAYS)
     stated: Facts = {name: getattr(labelling, name) for name in ("up", "classes", "field", "voxel", "model")}
-    stated.update(zip(ARRAYS, arrays, strict=True))
-    result = Segmentation(cloud, **stated)
+    labels, leaves, confidence, plants, fruits = arrays
+    ids = {"leaflet_id": leaves, "plant_id": plants, "fruit_id": fruits}
+    result = Segmentation(cloud, labels, confidence, ids, **stated)
     if history.done:
         _, state = load_corrected(scan, history, load_view(scan, "positions")[1][0])
-        changed = {name: getattr(state, name) for name in ("labels", "instances", "confidence", "classes")}
-        result = _with_owners(replace(result, **changed), result, state.pins > 0)
+        changed = {name: getattr(state, name) for name in ("labels", "confidence", "classes")}
+        corrected = replace(result, **changed).with_ids(leaflet_id=state.instances)
+        result = _with_owners(corrected, result, state.pins > 0)
     return result, revision(labelling, history)
 
 
@@ -74,7 +76,7 @@ def _with_owners(result: Segmentation, original: Segmentation, pinned: np.ndarra
     from petiole.traits import from_labels
 
     if not result.labels.any():
-        return replace(result, plant_ids=result.instances, fruit_ids=result.instances)
+        return result.with_ids(plant_id=result.instances, fruit_id=result.instances)
     fields = {result.field: result.labels, "leaflet_id": result.instances, "plant_id": result.plant_ids}
     if np.array_equal(result.mask("fruit"), original.mask("fruit")):
         fields["fruit_id"] = result.fruit_ids
@@ -84,4 +86,4 @@ def _with_owners(result: Segmentation, original: Segmentation, pinned: np.ndarra
     blades = pinned & (result.instances > 0)  # A merged leaf cannot belong to two plants.
     leaves = result.instances[blades]
     found.plant_ids[blades] = commonest(leaves, found.plant_ids[blades])[leaves]
-    return replace(result, plant_ids=found.plant_ids, fruit_ids=found.fruit_ids)
+    return result.with_ids(plant_id=found.plant_ids, fruit_id=found.fruit_ids)

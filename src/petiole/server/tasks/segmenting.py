@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from petiole.cloud import Unit
+from petiole.core.cloud import Unit
 from petiole.models.package import load_package
 from petiole.photos.settings import Settings
 from petiole.server.errors import without_folder

@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from petiole.cloud import Cloud
-from petiole.errors import UsageError
+from petiole.core.cloud import Cloud
+from petiole.core.errors import UsageError
 from petiole.geometry.voxels import size_for_count, voxelise
 from petiole.simulation.parts import Organ, between
 from petiole.simulation.scans import POINT_LIMITS, check_names, check_range, draw, require_extra, stream

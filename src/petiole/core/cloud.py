@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from petiole.errors import CloudError
+from petiole.core.errors import CloudError
 
 Unit = Literal["m", "cm", "mm", "ft"]
 ClassNames = Mapping[str, Mapping[int, str]]  # By field, then by value.
@@ -24,6 +24,7 @@ class Cloud:
         missed: (N,) bool, true where the file marks a point as a scanner's miss.
         header: What a reader keeps so that a writer can restore it, keyed by format.
         classes: What the values of a field of labels mean, where that is not the usual.
+        stretch: The true length of one step along x, y and z, in `unit` or in the units that the user gives.
     """
 
     xyz: np.ndarray
@@ -32,6 +33,7 @@ class Cloud:
     missed: np.ndarray | None = None
     header: Mapping[str, Any] = field(default_factory=dict)
     classes: ClassNames = field(default_factory=dict)
+    stretch: tuple[float, float, float] = (1.0, 1.0, 1.0)
 
     def __post_init__(self) -> None:
         try:
@@ -47,6 +49,11 @@ class Cloud:
 
     def __len__(self) -> int:
         return len(self.xyz)
+
+    @property
+    def true_xyz(self) -> np.ndarray:
+        """(N, 3) coordinates in which lengths are true along every axis. Label and measure these."""
+        return self.xyz if self.stretch == (1, 1, 1) else self.xyz * self.stretch
 
     @property
     def measured(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from petiole.workers import threads
+from petiole.runtime.workers import threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -1,14 +1,38 @@
-"""Classes of points. Code finds a class by its name, never by its value."""
+"""Classes of points. Code asks for a class by its role, never by its value."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 from itertools import cycle
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
+
+LEAF_ID, PLANT_ID, FRUIT_ID = "leaflet_id", "plant_id", "fruit_id"
 
 _COLOURS = {"soil": "#8c6d4f", "stem": "#e69f00", "leaf": "#2e9e5b", "fruit": "#d7301f"}
 _COLOURS |= {"ground": _COLOURS["soil"], "wood": _COLOURS["stem"]}
 _SPARE_COLOURS = ("#cc79a7", "#56b4e9", "#0072b2", "#f0e442", "#7b3294", "#999999")
+
+
+class Role(Enum):
+    """What a class is to a plant, whatever it is called."""
+
+    GROUND = "ground"  # Soil, pots and all else that is no plant.
+    STEM = "stem"
+    LEAF = "leaf"
+    ORGAN = "organ"  # Fruit, or any class of the user's own.
+
+
+_ROLES = {
+    **dict.fromkeys(("soil", "ground", "pot", "background"), Role.GROUND),
+    **dict.fromkeys(("stem", "wood"), Role.STEM),
+    "leaf": Role.LEAF,
+}
+
+
+def role_of(name: str) -> Role:
+    """The role of the class with this name."""
+    return _ROLES.get(name.lower(), Role.ORGAN)
 
 
 @dataclass(frozen=True)
@@ -18,6 +42,15 @@ class LabelClass:
     value: int
     name: str
     colour: str
+
+    @property
+    def role(self) -> Role:
+        return role_of(self.name)
+
+    @property
+    def id_field(self) -> str | None:
+        """The field that numbers the class's single organs; None if it is not countable."""
+        return {Role.LEAF: LEAF_ID, Role.ORGAN: f"{self.name}_id"}.get(self.role)
 
 
 def make_classes(names: Mapping[int, str]) -> tuple[LabelClass, ...]:

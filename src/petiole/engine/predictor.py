@@ -14,7 +14,7 @@ from petiole.nets.device import choose_device
 from petiole.nets.inputs import Pyramid, crop_hierarchy
 from petiole.nets.pointnext import Outputs
 from petiole.nets.precision import has_bfloat16, use_bfloat16
-from petiole.threads import in_threads
+from petiole.runtime.threads import in_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -87,7 +87,7 @@ class Predictor:
             rows = rows[places[pairs[rows, 1]] > 0]
             local = places[pairs.take(rows, axis=0)] - 1
             chunks = torch.from_numpy(local).to(self.device).split(_PAIRS_AT_ONCE)
-            same = torch.cat([self.network.link(table, chunk) for chunk in chunks]).sigmoid().cpu().numpy()
+            same = torch.cat([self.network.linker(table, chunk) for chunk in chunks]).sigmoid().cpu().numpy()
             return rows, same, np.minimum(*crop.weights[local].T)
 
         sums, weights = np.full(len(pairs), 0.5e-9), np.full(len(pairs), 1e-9)
@@ -99,8 +99,11 @@ class Predictor:
     def _answer(self, xyz: np.ndarray) -> tuple[np.ndarray, torch.Tensor]:
         """A crop's outputs as the columns of a `Prediction`, and its link table."""
         pyramid, out = self.run(xyz)
-        values = torch.column_stack([out.logits.softmax(1), out.offset, out.log_radius, out.log_size, out.up])
-        return values.cpu().numpy(), out.link_table(pyramid.xyz[0])
+        organ = out.organ
+        values = torch.column_stack(
+            [out.logits.softmax(1), organ.offset, organ.log_radius, out.log_size, out.up]
+        )
+        return values.cpu().numpy(), organ.link_table(pyramid.xyz[0])
 
     def _averaged(
         self, count: int, crops: Sequence[Crop], answers: Iterator[tuple[np.ndarray, torch.Tensor]]

@@ -15,9 +15,9 @@ from typing import Any
 from uuid import uuid4
 
 from petiole import __version__
-from petiole.errors import PetioleError, UsageError
-from petiole.workers.base import Pool, WorkerDied, answer
-from petiole.workers.machine import thread_limits, threads
+from petiole.core.errors import PetioleError, UsageError
+from petiole.runtime.workers.base import Pool, WorkerDied, answer
+from petiole.runtime.workers.machine import thread_limits, threads
 
 try:
     from distributed import Client, Future, KilledWorker
@@ -131,7 +131,7 @@ def _entrance() -> Callable[..., bytes | str]:
             return f"{worker} has no Petiole; install version {version} there"
         if petiole.__version__ != version:
             return f"{worker} has Petiole {petiole.__version__}; install version {version} there"
-        from petiole.workers.cluster import perform
+        from petiole.runtime.workers.cluster import perform
 
         return perform(*arguments)
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from petiole.errors import PetioleError
+from petiole.core.errors import PetioleError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

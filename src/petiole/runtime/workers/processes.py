@@ -12,8 +12,8 @@ from functools import lru_cache
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from petiole.workers.base import Pool, WorkerDied, answer
-from petiole.workers.machine import cores, free_memory, thread_limits, threads
+from petiole.runtime.workers.base import Pool, WorkerDied, answer
+from petiole.runtime.workers.machine import cores, free_memory, thread_limits, threads
 
 _LIBRARY_BYTES = 400_000_000  # What a process holds before it has any work.
 _LARGE_BYTES = 500_000_000

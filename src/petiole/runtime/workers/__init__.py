@@ -5,9 +5,9 @@ Imports neither NumPy nor torch.
 
 from collections.abc import Callable
 
-from petiole.workers.base import Workers
-from petiole.workers.machine import threads
-from petiole.workers.processes import Processes
+from petiole.runtime.workers.base import Workers
+from petiole.runtime.workers.machine import threads
+from petiole.runtime.workers.processes import Processes
 
 __all__ = ["Workers", "open_workers", "threads"]
 
@@ -23,6 +23,6 @@ def open_workers(
     """
     if scheduler is None:
         return Processes(jobs)
-    from petiole.workers.cluster import Cluster
+    from petiole.runtime.workers.cluster import Cluster
 
     return Cluster(scheduler, jobs, warn)

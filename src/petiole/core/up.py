@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from petiole.errors import UsageError
+from petiole.core.errors import UsageError
 
 AXES = {
     "z": (0.0, 0.0, 1.0),

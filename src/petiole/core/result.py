@@ -1,13 +1,14 @@
 """The result of segmenting a cloud, whichever model or person made it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from petiole.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass
-from petiole.cloud import ClassNames, Cloud
-from petiole.up import Up
+from petiole.core.classes import FRUIT_ID, LEAF_ID, ORGAN_CLASSES, PLANT_ID, TREE_CLASSES, LabelClass, Role
+from petiole.core.cloud import ClassNames, Cloud
+from petiole.core.up import Up
 
 OUTPUT_FIELDS = ("plant_organ", "leaflet_id", "label_confidence", "plant_id", "fruit_id")
 
@@ -18,25 +19,57 @@ class Segmentation:
 
     Attributes:
         labels: uint8 class values; 0 is not classified.
-        instances: int32 leaves, 1..N from the lowest centroid up; 0 is none.
         confidence: float32 probability that the label is right; NaN for labels made elsewhere.
-        plant_ids: int32 plants, 1..N; 0 is none.
-        fruit_ids: int32 fruits, 1..N; 0 is none.
+        ids: int32 numbers, 1..N with 0 for none, by the name of their field: ``plant_id``, and the
+            `id_field` of each class that was counted. Organs are numbered from the lowest centroid up.
         voxel: The granularity that the model worked at, in the cloud's units.
         model: The model's name; None for labels made elsewhere.
+        unsure_plants: The plants whose parting from their neighbours is in doubt.
     """
 
     cloud: Cloud
     labels: np.ndarray
-    instances: np.ndarray
     confidence: np.ndarray
-    plant_ids: np.ndarray
-    fruit_ids: np.ndarray
+    ids: Mapping[str, np.ndarray]
     up: Up
     classes: tuple[LabelClass, ...] = ORGAN_CLASSES
     field: Literal["plant_organ", "wood_class"] = "plant_organ"
     voxel: float | None = None
     model: str | None = None
+    unsure_plants: frozenset[int] = frozenset()
+
+    @property
+    def instances(self) -> np.ndarray:
+        """(N,) int32 leaves; 0 is none."""
+        return self._ids(LEAF_ID)
+
+    @property
+    def plant_ids(self) -> np.ndarray:
+        """(N,) int32 plants; 0 is none."""
+        return self._ids(PLANT_ID)
+
+    @property
+    def fruit_ids(self) -> np.ndarray:
+        """(N,) int32 fruits; 0 is none."""
+        return self._ids(FRUIT_ID)
+
+    def with_ids(self, **ids: np.ndarray) -> "Segmentation":
+        """A copy with these ids, by the name of their field, in place of any of the same name."""
+        return replace(self, ids={**self.ids, **ids})
+
+    def take(self, rows: np.ndarray) -> "Segmentation":
+        """These rows of the result, without the cloud's fields."""
+        return replace(
+            self,
+            cloud=Cloud(self.cloud.xyz[rows], unit=self.cloud.unit, stretch=self.cloud.stretch),
+            labels=self.labels[rows],
+            confidence=self.confidence[rows],
+            ids={name: values[rows] for name, values in self.ids.items()},
+        )
+
+    def has_role(self, role: Role) -> np.ndarray:
+        """(N,) bool: the points of every class with this role."""
+        return np.isin(self.labels, [c.value for c in self.classes if c.role is role])
 
     def mask(self, name: str) -> np.ndarray:
         """(N,) bool: the points of the class with this name; none if there is no such class."""
@@ -56,8 +89,12 @@ class Segmentation:
             "label_confidence": self.confidence,
             "plant_id": self.plant_ids,
             "fruit_id": self.fruit_ids,
+            **self.ids,
         }
         return replace(self.cloud, fields={**kept, **added}, classes=self._names(ORGAN_CLASSES))
+
+    def _ids(self, name: str) -> np.ndarray:
+        return self.ids[name] if name in self.ids else np.zeros(len(self.labels), np.int32)
 
     def _names(self, usual: tuple[LabelClass, ...]) -> ClassNames:
         """The cloud's `classes`, with those of these labels unless they are the `usual` ones."""

@@ -1,0 +1,1 @@
+"""What every step shares: clouds, classes, results, the up direction and errors."""

@@ -1,0 +1,1 @@
+"""Running a network: back ends, crops and views. NumPy in and out."""
