@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import petiole
+from petiole.geometry.terrain import find_ground
 from petiole.io.inputs import find_inputs
-from petiole.trees.ground import find_ground
 
 GROUND = 3
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from petiole.geometry.floor import column_keys, cube_keys
 from petiole.geometry.graphs import groups
 from petiole.geometry.voxels import group_sums
 from petiole.io.atomic import atomic_path
 from petiole.models.package import ModelPackage
 from petiole.tiling.arrays import XYZ, read_in_parts
 from petiole.trees.blocks import BLOCK, MARGIN
-from petiole.trees.floor import column_keys, cube_keys
 from petiole.trees.stand import Stand
 
 Place = tuple[int, int]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.geometry.floor import cube_keys
 from petiole.geometry.graphs import components
 from petiole.geometry.voxels import group_sums
-from petiole.trees.floor import cube_keys
 
 SPECK = 100  # An island of fewer points is stray.
 MINOR, REMOTE = 0.02, 10  # So is one with this share of the points, this many sizes of the main one away.

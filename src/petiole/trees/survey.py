@@ -10,9 +10,9 @@ from petiole.core.errors import CloudError
 from petiole.core.up import Up
 from petiole.geometry.cleaning import distinct_points
 from petiole.geometry.picker import SAMPLE_POINTS, Picker
+from petiole.geometry.terrain import CELLS_PER_HEIGHT, Terrain, choose_cell, find_terrain
 from petiole.models.spec import ModelSpec
 from petiole.segmentation.subject import FEWEST_POINTS, refuse_degrees
-from petiole.trees.ground import CELLS_PER_HEIGHT, Terrain, choose_cell, find_terrain
 from petiole.trees.stand import Stand
 from petiole.trees.strays import Strays
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from woods import GROUND, tree, wood
 
 import petiole
-from petiole.trees.ground import find_ground, find_terrain
+from petiole.geometry.terrain import find_ground, find_terrain
 
 
 def iou(found, true):

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.geometry.floor import column_keys, find_floor
 from petiole.geometry.graphs import components, nearest_other, subsample
 from petiole.geometry.picker import SAMPLE_POINTS
-from petiole.trees.floor import column_keys, find_floor
 
 CELLS_PER_HEIGHT = 100
 MOST_CELLS = 500_000
