@@ -1,10 +1,12 @@
-"""The two tables of traits. docs/traits.md defines every column and flag."""
+"""The tables of traits. docs/traits.md defines every column and flag."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import polars as pl
+
+from petiole.traits.tree_columns import STAND_COLUMNS, STEM_COLUMNS, TREE_COLUMNS
 
 Row = dict[str, Any]
 
@@ -42,16 +44,6 @@ PLANT_COLUMNS = pl.Schema(
     }
 )
 
-TREE_COLUMNS = pl.Schema(
-    {
-        "points_wood": pl.Int64,
-        "points_ground": pl.Int64,
-        "wood_share": pl.Float64,
-        "leaf_share": pl.Float64,
-        "ground_share": pl.Float64,
-    }
-)
-
 LEAF_COLUMNS = pl.Schema(
     {
         "plant_id": pl.Int32,
@@ -83,22 +75,86 @@ LEAF_COLUMNS = pl.Schema(
 )
 
 
+ORGAN_COLUMNS = pl.Schema(
+    {
+        "plant_id": pl.Int32,
+        "class": pl.String,
+        "organ_id": pl.Int32,
+        "unit": pl.String,
+        "centroid_x": pl.Float64,
+        "centroid_y": pl.Float64,
+        "centroid_z": pl.Float64,
+        "height": pl.Float64,
+        "length": pl.Float64,
+        "width": pl.Float64,
+        "volume": pl.Float64,
+        "points": pl.Int64,
+        "confidence": pl.Float64,
+        "flags": pl.String,
+    }
+)
+
+PLOT_COLUMNS = pl.Schema(
+    {
+        "unit": pl.String,
+        "plants": pl.Int32,
+        "ground_area": pl.Float64,
+        "density": pl.Float64,
+        "cover": pl.Float64,
+        "height": pl.Float64,
+        "max_height": pl.Float64,
+        "leaf_area_index": pl.Float64,
+        "flags": pl.String,
+    }
+)
+
+# The columns that each table always has, and those that it has only for some inputs.
+COLUMNS = {
+    "plants": PLANT_COLUMNS,
+    "leaves": LEAF_COLUMNS,
+    "organs": ORGAN_COLUMNS,
+    "plots": PLOT_COLUMNS,
+    "stems": STEM_COLUMNS,
+}
+OPTIONAL_COLUMNS = pl.Schema({**TREE_COLUMNS, **STAND_COLUMNS})
+
+
+def _no_rows(table: str) -> Any:
+    return field(default_factory=lambda: pl.DataFrame(schema=COLUMNS[table]))
+
+
 @dataclass(frozen=True, eq=False)
 class Measurements:
-    """Traits of one cloud. A trait that cannot be measured is null, and ``flags`` says why.
+    """Tables of traits. A trait that cannot be measured is null, and ``flags`` says why.
+
+    Each table has its ``COLUMNS``. Then come those that depend on the input: ``OPTIONAL_COLUMNS``,
+    ``points_NAME`` and ``NAME_count`` for each class of the user's own, and ``mean_FIELD``.
 
     Attributes:
-        plants: A row per plant: ``PLANT_COLUMNS``, for trees ``TREE_COLUMNS``, then ``points_<name>`` for
-            each class of the user's own.
-        leaves: A row per blade: ``LEAF_COLUMNS``.
+        plants: A row per plant or tree.
+        leaves: A row per blade.
+        organs: A row per fruit or other counted organ.
+        plots: A row for a cloud that holds several plants.
+        stems: The stems of trees.
     """
 
-    plants: pl.DataFrame
-    leaves: pl.DataFrame
+    plants: pl.DataFrame = _no_rows("plants")
+    leaves: pl.DataFrame = _no_rows("leaves")
+    organs: pl.DataFrame = _no_rows("organs")
+    plots: pl.DataFrame = _no_rows("plots")
+    stems: pl.DataFrame = _no_rows("stems")
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Every table by its name, whether or not it has rows."""
+        return {table.name: getattr(self, table.name) for table in fields(self)}
+
+    def _repr_html_(self) -> str:
+        filled = {name: table for name, table in self.tables().items() if len(table)}
+        return "".join(f"<h4>{name}</h4>{table._repr_html_()}" for name, table in filled.items())
 
 
 def tabulate(rows: Iterable[Row], schema: Mapping[str, Any]) -> pl.DataFrame:
     """A table of rows whose ``flags`` are sets. Keys that are absent, and NaN, become null."""
-    joined = [{**row, "flags": ";".join(sorted(row["flags"]))} for row in rows]
+    joined = [{**row, "flags": ";".join(sorted(row.get("flags", ())))} for row in rows]
     columns = {name: [row.get(name) for row in joined] for name in schema}
     return pl.DataFrame(columns, schema=dict(schema), strict=False).fill_nan(None)

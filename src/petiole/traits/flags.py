@@ -1,5 +1,7 @@
 """What each flag in the tables means."""
 
+from petiole.traits.tree_columns import TREE_FLAGS
+
 UNSURE = 0.7
 
 FLAGS = {
@@ -11,7 +13,6 @@ FLAGS = {
     "low_confidence": "The mean confidence of the labels is under 0.7.",
     "no_plant": "The file holds nothing but soil or ground.",
     "no_soil": "No soil was found under the plant: heights are from the foot of its stem.",
-    "no_ground": "There is no ground under the trees: the height is from their lowest point.",
     "no_stem": "No main stem can be traced: its traits and the leaves' ranks are empty.",
     "no_diameter": "The foot of the stem is too sparse or noisy to fit a cylinder to.",
     "no_internodes": "The main stem has fewer than two nodes.",
@@ -24,4 +25,6 @@ FLAGS = {
         "In the stated units the plant is under 4 mm or over 10 m (a tree, 20 cm or 150 m): check them."
     ),
     "free_up": "No axis of the file points up, so the direction is an estimate.",
+    "unsure_parting": "The plant touches a neighbour, and where one ends and the other starts is in doubt.",
+    **TREE_FLAGS,
 }

@@ -1,12 +1,14 @@
 """Measure every plant and leaf of a segmentation."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from petiole.core.classes import Role
 from petiole.core.cloud import METRES_PER_UNIT, Cloud, Unit
 from petiole.core.errors import UsageError
 from petiole.core.result import Segmentation
@@ -28,7 +30,11 @@ UNNUMBERED = 0.05
 
 @without_blas_threads()
 def measure(
-    source: Segmentation | Cloud | str | os.PathLike[str], units: Unit | None = None, *, up: str | None = None
+    source: Segmentation | Cloud | str | os.PathLike[str],
+    units: Unit | None = None,
+    *,
+    up: str | None = None,
+    mean_of: Sequence[str] = (),
 ) -> Measurements:
     """Traits per plant and per leaf, as two Polars tables. docs/traits.md defines them.
 
@@ -38,6 +44,7 @@ def measure(
         units: Those of the coordinates. Sizes are in metres if this or the file states them, and otherwise
             in the file's own units.
         up: The signed axis that points up. By default it is the segmentation's, or is found.
+        mean_of: Fields of the cloud to average over each plant and leaf, as ``mean_FIELD``.
     """
     if units is not None and units not in METRES_PER_UNIT:
         raise UsageError(f"units must be one of {', '.join(METRES_PER_UNIT)}, not {units!r}")
@@ -48,24 +55,30 @@ def measure(
     stated = units or source.cloud.unit
     if source.field == "wood_class":
         return measure_trees(source, stated)
-    scene = _Scene(source, stated)
+    scene = _Scene(source, stated, mean_of)
     measured = [scene.rows(plant_id) for plant_id in scene.members]
     plants = [plant for plant, _ in measured] or [scene.no_plant()]
     leaves = [leaf for _, rows in measured for leaf in rows]
+    means = dict.fromkeys(scene.averaged, pl.Float64())
     schema = dict(PLANT_COLUMNS) | {f"points_{name}": pl.Int64() for name in scene.masks}
-    return Measurements(tabulate(plants, schema), tabulate(leaves, LEAF_COLUMNS))
+    schema |= {f"{name}_count": pl.Int32() for name in scene.counted}
+    return Measurements(tabulate(plants, schema | means), tabulate(leaves, LEAF_COLUMNS | means))
 
 
 class _Scene:
     """A segmentation, stood upright and scaled to the unit of the results."""
 
-    def __init__(self, result: Segmentation, stated: Unit | None) -> None:
+    def __init__(self, result: Segmentation, stated: Unit | None, mean_of: Sequence[str]) -> None:
+        self.xyz = result.cloud.true_xyz
+        self.averaged = {f"mean_{name}": _numbers(result.cloud, name) for name in mean_of}
+        self.counted = {c.name: c.id_field for c in result.classes if c.role is Role.ORGAN}
+        self.leaf, self.stem = result.has_role(Role.LEAF), result.has_role(Role.STEM)
         self.result = result
         self.unit, self.scale = ("m", METRES_PER_UNIT[stated]) if stated else ("file", 1.0)
         usable = result.cloud.measured & (result.labels > 0)
-        self.origin = result.cloud.xyz[usable.argmax()] if usable.any() else np.zeros(3)
+        self.origin = self.xyz[usable.argmax()] if usable.any() else np.zeros(3)
         self.masks = {label.name: result.mask(label.name) & usable for label in result.classes}
-        soil = result.mask("soil") & usable
+        soil = result.has_role(Role.GROUND) & usable
         self.members = groups(result.plant_ids * (usable & ~soil))
         self.soil_points, self.soil = int(soil.sum()), self._upright(np.flatnonzero(soil))
         self.soil_shares = self._share_soil()
@@ -73,9 +86,9 @@ class _Scene:
     def rows(self, plant_id: int) -> tuple[Row, list[Row]]:
         """A plant's row, and its leaves' rows."""
         rows = self.members[plant_id]
-        foliage = self._of_class(rows, "leaf")
+        foliage = rows[self.leaf[rows]]
         blades = {leaflet: foliage[at] for leaflet, at in groups(self.result.instances[foliage]).items()}
-        stem = self._of_class(rows, "stem")
+        stem = rows[self.stem[rows]]
         clouds = {leaflet: self._upright(at) for leaflet, at in blades.items()}
         row, leaves = measure_plant(Plant(self._upright(rows), self._upright(stem), self.soil, clouds))
         for leaf, at in zip(leaves, blades.values(), strict=True):
@@ -85,9 +98,12 @@ class _Scene:
         if "soil" in self.masks:
             row["points_soil"] = self.soil_shares[plant_id]
         _add_leaf_totals(row, leaves, len(foliage))
-        if "fruit" in self.masks:
-            row["fruit_count"] = len(groups(self.result.fruit_ids[self._of_class(rows, "fruit")]))
-        else:
+        for name, id_field in self.counted.items():
+            if id_field in self.result.ids:
+                row[f"{name}_count"] = len(groups(self.result.ids[id_field][self._of_class(rows, name)]))
+        if plant_id in self.result.unsure_plants:
+            row["flags"].add("unsure_parting")
+        if "fruit" not in self.masks:
             row["flags"].add("no_fruit_class")
         size = max(row.get("height", np.nan), row.get("width", np.nan))
         if self.unit == "m" and (size < PLAUSIBLE_METRES[0] or size > PLAUSIBLE_METRES[1]):
@@ -108,7 +124,7 @@ class _Scene:
         )
 
     def _upright(self, rows: np.ndarray) -> np.ndarray:
-        xyz = self.result.cloud.xyz.take(rows[subsample(len(rows), MOST_POINTS)], axis=0)
+        xyz = self.xyz.take(rows[subsample(len(rows), MOST_POINTS)], axis=0)
         return (xyz - self.origin) @ self.result.up.frame.T * self.scale
 
     def _of_class(self, rows: np.ndarray, name: str) -> np.ndarray:
@@ -132,13 +148,22 @@ class _Scene:
         confidence = self.result.confidence[rows]
         known = confidence[np.isfinite(confidence)]
         row: Row = {"plant_id": plant_id, "unit": self.unit, "points": len(rows)}
+        row |= {name: np.nanmean(values[rows]) for name, values in self.averaged.items()}
         if len(known):
             row["confidence"] = known.mean(dtype=float)
             row["flags"] = traits["flags"] | ({"low_confidence"} if row["confidence"] < UNSURE else set())
         for name in traits.keys() & positions:
-            xyz = traits[name] / self.scale @ self.result.up.frame + self.origin
+            xyz = (traits[name] / self.scale @ self.result.up.frame + self.origin) / self.result.cloud.stretch
             row |= {f"{name}_{axis}": value for axis, value in zip("xyz", xyz, strict=True)}
         return row
+
+
+def _numbers(cloud: Cloud, name: str) -> np.ndarray:
+    if name not in cloud.fields:
+        raise UsageError(
+            f"--mean-of: the cloud has no field {name!r} (its fields: {', '.join(cloud.fields)})"
+        )
+    return cloud.fields[name]
 
 
 def _add_leaf_totals(row: Row, leaves: list[Row], leaf_points: int) -> None:

@@ -10,11 +10,12 @@ from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.geometry.graphs import groups
 from petiole.traits import canopy
-from petiole.traits.columns import LEAF_COLUMNS, PLANT_COLUMNS, TREE_COLUMNS, Measurements, Row, tabulate
+from petiole.traits.columns import LEAF_COLUMNS, PLANT_COLUMNS, Measurements, Row, tabulate
 from petiole.traits.doubt import doubt
 from petiole.traits.flags import UNSURE
 from petiole.traits.plant import SPARSE_POINTS
 from petiole.traits.tally import Tally, take
+from petiole.traits.tree_columns import TREE_COLUMNS
 from petiole.traits.treetops import heights_above, treetops
 
 PLAUSIBLE_METRES = (0.2, 150.0)
