@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from petiole.traits.tree_columns import STAND_COLUMNS, STEM_COLUMNS, TREE_COLUMNS
+from petiole.traits.tree_columns import FIELD_TREE_COLUMNS, STAND_COLUMNS, STEM_COLUMNS, TREE_COLUMNS
 
 Row = dict[str, Any]
 
@@ -115,12 +115,9 @@ COLUMNS = {
     "organs": ORGAN_COLUMNS,
     "plots": PLOT_COLUMNS,
     "stems": STEM_COLUMNS,
+    "field_trees": FIELD_TREE_COLUMNS,
 }
 OPTIONAL_COLUMNS = pl.Schema({**TREE_COLUMNS, **STAND_COLUMNS})
-
-
-def _no_rows(table: str) -> Any:
-    return field(default_factory=lambda: pl.DataFrame(schema=COLUMNS[table]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,14 +132,16 @@ class Measurements:
         leaves: A row per blade.
         organs: A row per fruit or other counted organ.
         plots: A row for a cloud that holds several plants.
-        stems: The stems of trees.
+        stems: A row per fitted section of a tree's stem.
+        field_trees: A row per tree of the user's stem map.
     """
 
-    plants: pl.DataFrame = _no_rows("plants")
-    leaves: pl.DataFrame = _no_rows("leaves")
-    organs: pl.DataFrame = _no_rows("organs")
-    plots: pl.DataFrame = _no_rows("plots")
-    stems: pl.DataFrame = _no_rows("stems")
+    plants: pl.DataFrame = field(default_factory=COLUMNS["plants"].to_frame)
+    leaves: pl.DataFrame = field(default_factory=COLUMNS["leaves"].to_frame)
+    organs: pl.DataFrame = field(default_factory=COLUMNS["organs"].to_frame)
+    plots: pl.DataFrame = field(default_factory=COLUMNS["plots"].to_frame)
+    stems: pl.DataFrame = field(default_factory=COLUMNS["stems"].to_frame)
+    field_trees: pl.DataFrame = field(default_factory=COLUMNS["field_trees"].to_frame)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table by its name, whether or not it has rows."""

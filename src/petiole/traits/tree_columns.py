@@ -16,6 +16,8 @@ STAND_COLUMNS = pl.Schema({"basal_area": pl.Float64})
 
 STEM_COLUMNS = pl.Schema({"plant_id": pl.Int32, "unit": pl.String})
 
+FIELD_TREE_COLUMNS = pl.Schema({"plant_id": pl.Int32})
+
 TREE_FLAGS = {
     "no_ground": "There is no ground under the trees: the height is from their lowest point.",
 }
