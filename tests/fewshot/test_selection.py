@@ -5,6 +5,7 @@ import pytest
 import torch
 from fewshot.plants import lollipop, tiny_package
 
+from petiole.engine.crops import Crop
 from petiole.engine.predictor import Predictor
 from petiole.fewshot.classifier import Classifier
 from petiole.fewshot.encoders import Encoding, NetworkEncoder
@@ -13,7 +14,6 @@ from petiole.fewshot.looks import look
 from petiole.fewshot.prototypes import package_prototypes, voxel_by_prototypes
 from petiole.fewshot.scans import Scan
 from petiole.fewshot.selection import Example, select_by_labels
-from petiole.geometry.crops import Crop
 from petiole.models.few_shot_spec import Method
 
 XYZ = np.random.default_rng(0).uniform(-0.5, 0.5, (600, 3))

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from petiole.engine.crops import cover
 from petiole.geometry.cleaning import Frame, distinct_points, far_strays
-from petiole.geometry.crops import cover
 from petiole.geometry.hierarchy import build_hierarchy, concatenate
 from petiole.geometry.islands import find_islands
 from petiole.geometry.voxels import point_spacing, ranks, size_for_count, voxelise

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from petiole.geometry.crops import Crop, cover
+from petiole.engine.crops import Crop, cover
 from petiole.models.package import ModelPackage
 from petiole.nets.device import choose_device
 from petiole.nets.inputs import Pyramid, crop_hierarchy

@@ -16,11 +16,11 @@ from torch import Tensor
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, ModelError
 from petiole.core.up import Up
+from petiole.engine.crops import Crop
 from petiole.engine.predictor import Predictor
 from petiole.fewshot.boundaries import even_sample
 from petiole.fewshot.scans import START_SCALE, Scan
 from petiole.geometry.cleaning import Frame
-from petiole.geometry.crops import Crop
 from petiole.geometry.rotations import random_rotation
 from petiole.geometry.voxels import point_spacing, voxelise
 from petiole.io.colours import unit_colours

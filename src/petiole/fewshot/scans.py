@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from petiole.engine.crops import nearest_crop
 from petiole.fewshot.boundaries import even_sample
-from petiole.geometry.crops import nearest_crop
 from petiole.geometry.rotations import random_rotation
 from petiole.models.few_shot_spec import Method
 from petiole.nets.utonia_grid import CELL

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from petiole.engine.crops import nearest_crop
 from petiole.engine.predictor import Predictor
-from petiole.geometry.crops import nearest_crop
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
 from petiole.runtime.threads import in_blocks
 

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from petiole.geometry.crops import nearest_crop
+from petiole.engine.crops import nearest_crop
 from petiole.geometry.hierarchy import Hierarchy, concatenate
 from petiole.geometry.pairs import jump_pairs
 from petiole.geometry.rotations import random_rotation, turn_about_z

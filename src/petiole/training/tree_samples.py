@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from petiole.geometry.crops import nearest_crop
+from petiole.engine.crops import nearest_crop
 from petiole.models.spec import ModelSpec
 from petiole.training.augmentation import rescan, warp
 from petiole.training.config import Augmentation

@@ -5,6 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from petiole.models.spec import ModelSpec
+
+# The voxels that a crop answers for, in training crops. Larger ones are worse in a crowded canopy of herbs.
+HERB_CROP, TREE_CROP = 2, 6
+MARGIN = 8.0  # The context around them, in voxels.
+
 
 @dataclass(frozen=True, eq=False)
 class Crop:
@@ -12,6 +18,12 @@ class Crop:
 
     index: np.ndarray
     weights: np.ndarray
+
+
+def crops_of(xyz: np.ndarray, spec: ModelSpec) -> list[Crop]:
+    """The crops in which a model's network sees (M, 3) voxel centres, given in voxels."""
+    size = (TREE_CROP if spec.trees else HERB_CROP) * spec.geometry.crop
+    return list(cover(xyz, size, MARGIN))
 
 
 def nearest_crop(xyz: np.ndarray, centre: np.ndarray, size: int) -> np.ndarray:
