@@ -7,9 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from petiole.core.errors import CloudError
+from petiole.core.texture import Texture
+from petiole.core.up import Up
 
 Unit = Literal["m", "cm", "mm", "ft"]
 ClassNames = Mapping[str, Mapping[int, str]]  # By field, then by value.
+COLOURS = ("red", "green", "blue")
 METRES_PER_UNIT: dict[Unit, float] = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 
 
@@ -25,6 +28,10 @@ class Cloud:
         header: What a reader keeps so that a writer can restore it, keyed by format.
         classes: What the values of a field of labels mean, where that is not the usual.
         stretch: The true length of one step along x, y and z, in `unit` or in the units that the user gives.
+        excluded: (N,) bool, true for real points that get no label: withheld, noise, transparent or cropped.
+        faces: (F, 3) rows of the corners of a mesh's triangles; None for bare points.
+        texture: A mesh's colours between its vertices.
+        up: The direction that the format says is up, if it does.
     """
 
     xyz: np.ndarray
@@ -34,6 +41,10 @@ class Cloud:
     header: Mapping[str, Any] = field(default_factory=dict)
     classes: ClassNames = field(default_factory=dict)
     stretch: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    excluded: np.ndarray | None = None
+    faces: np.ndarray | None = None
+    texture: Texture | None = None
+    up: Up | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -50,6 +61,21 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.xyz)
 
+    def __getitem__(self, rows: np.ndarray | slice | list[int]) -> "Cloud":
+        """The points that a mask, a slice or row numbers choose, with the faces that lie among them."""
+        xyz = self.xyz[rows]
+        if xyz.ndim != 2:
+            raise CloudError("choose points by a mask, a slice or a list of rows, as in cloud[mask]")
+        return replace(
+            self,
+            xyz=xyz,
+            fields={name: values[rows] for name, values in self.fields.items()},
+            missed=None if self.missed is None else self.missed[rows],
+            excluded=None if self.excluded is None else self.excluded[rows],
+            faces=self._faces_among(rows),
+            texture=None,
+        )
+
     @property
     def true_xyz(self) -> np.ndarray:
         """(N, 3) coordinates in which lengths are true along every axis. Label and measure these."""
@@ -57,11 +83,30 @@ class Cloud:
 
     @property
     def measured(self) -> np.ndarray:
-        """(N,) bool: the points that have a real position."""
+        """(N,) bool: the points to label and measure. They have a real position, and are not excluded."""
         x, y, z = np.isfinite(self.xyz).T
-        finite = np.asarray(x & y & z)
-        return finite if self.missed is None else finite & ~self.missed
+        usable = np.asarray(x & y & z)
+        for marked in (self.missed, self.excluded):
+            if marked is not None:
+                usable &= ~marked
+        return usable
+
+    def excluding(self, points: np.ndarray) -> "Cloud":
+        """A copy in which the points of this (N,) mask are excluded too."""
+        if not points.any():
+            return self
+        return replace(self, excluded=points if self.excluded is None else points | self.excluded)
 
     def with_fields(self, fields: Mapping[str, np.ndarray]) -> "Cloud":
         """A copy with these fields added, replacing any of the same name."""
         return replace(self, fields={**self.fields, **fields})
+
+    def _faces_among(self, rows: np.ndarray | slice | list[int]) -> np.ndarray | None:
+        if self.faces is None:
+            return None
+        chosen = np.arange(len(self))[rows]
+        new_rows = np.full(len(self), -1)
+        new_rows[chosen] = np.arange(len(chosen))
+        faces = new_rows[self.faces]
+        whole = (faces >= 0).all(axis=1)
+        return faces[whole] if whole.any() else None

@@ -1,5 +1,6 @@
 """The up direction of a cloud."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,11 +26,20 @@ class Up:
     source: Literal["given", "found", "free"]
 
     @classmethod
-    def given(cls, axis: str) -> "Up":
-        """The signed axis that the user named."""
-        if axis not in AXES:
-            raise UsageError(f"up must be one of {', '.join(AXES)}, not {axis!r}")
-        return cls(AXES[axis], "given")
+    def given(cls, direction: str | Sequence[float]) -> "Up":
+        """A signed axis, or a vector of any length: three numbers, ``"X,Y,Z"``, or the `name` of one."""
+        if isinstance(direction, str) and direction in AXES:
+            return cls(AXES[direction], "given")
+        parts = direction.strip("()").replace(",", " ").split() if isinstance(direction, str) else direction
+        try:
+            vector = np.array(parts, float).reshape(3)
+        except (TypeError, ValueError):
+            vector = np.zeros(3)
+        length = np.linalg.norm(vector)
+        if not 0 < length < np.inf:
+            raise UsageError(f"up must be one of {', '.join(AXES)}, or a vector X,Y,Z, not {direction!r}")
+        x, y, z = (vector / length + 0.0).tolist()  # Adding zero leaves no -0.0.
+        return cls((x, y, z), "given")
 
     @property
     def name(self) -> str:

@@ -1,8 +1,9 @@
 """Point clouds from and to files. A format's library is imported only when that format is used."""
 
+import re
 from importlib import import_module
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import ModuleType
 
 import numpy as np
@@ -10,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
+from petiole.core.result import Segmentation
 from petiole.io.atomic import atomic_path
 from petiole.io.limits import check_size
 from petiole.io.misses import mark_misses, record_misses
+from petiole.io.reading import Reading
 
 _MODULES = {".ply": "ply", ".las": "las", ".laz": "las", ".pcd": "pcd", ".e57": "e57"} | dict.fromkeys(
     (".xyz", ".txt", ".csv", ".asc", ".pts"), "text"
@@ -23,19 +26,21 @@ WRITABLE = READABLE - {".pcd", ".e57"}
 CloudLike = Cloud | str | PathLike[str] | ArrayLike
 
 
-def read(path: str | PathLike[str]) -> Cloud:
+def read(path: str | PathLike[str], reading: Reading | None = None) -> Cloud:
     """Every point and field of a file, in the file's order and units.
 
     Raises:
         FileError: The file is missing, empty, damaged or not a point cloud. The message starts with its path.
     """
-    path = Path(path)
+    path, reading = Path(path), reading or Reading()
     try:
         _check_readable(path)
         with np.errstate(invalid="ignore", over="ignore"):  # Any bit pattern may stand in a file.
             cloud = mark_misses(_format(path).read(path))
         if not len(cloud):
             raise FileError("the file holds no points")
+        cloud = reading.apply(cloud)
+        reading.check_crop(cloud)
     except (FileError, OSError) as error:
         raise _naming(path, error) from error
     return cloud
@@ -48,9 +53,14 @@ def as_cloud(source: CloudLike) -> Cloud:
     return source if isinstance(source, Cloud) else Cloud(np.asarray(source))
 
 
-def write(cloud: Cloud, path: str | PathLike[str]) -> None:
-    """Save every point and field in the format that the suffix names, whole or not at all."""
+def write(cloud: Cloud | Segmentation, path: str | PathLike[str]) -> None:
+    """Save every point and field in the format that the suffix names, whole or not at all.
+
+    A result is saved as its cloud with the output fields.
+    """
     path = Path(path)
+    if isinstance(cloud, Segmentation):
+        cloud = cloud.to_cloud()
     if path.suffix.lower() not in WRITABLE:
         raise FileError(f"{path}: cannot write this format; the name must end in {_listed(WRITABLE)}")
     with atomic_path(path) as temporary, np.errstate(invalid="ignore", over="ignore"):
@@ -58,6 +68,24 @@ def write(cloud: Cloud, path: str | PathLike[str]) -> None:
             _format(path).write(record_misses(cloud), temporary)
         except FileError as error:
             raise _naming(path, error) from error
+
+
+def format_suffix(path: PurePath) -> str:
+    """The suffix that names a file's format, in lower case: ``.ply`` for ``scan.PLY`` and ``scan.ply.gz``."""
+    return PurePath(path.name.lower().removesuffix(".gz")).suffix
+
+
+def bare_name(path: PurePath) -> str:
+    """A file's name without what tells its format: ``scan`` for ``scan.ply.gz`` and ``scan.copc.laz``."""
+    return re.sub(r"(?i)(?<=.)(\.copc)?\.[^.]+?(\.gz)?$", "", path.name)
+
+
+def output_suffix(path: PurePath) -> str:
+    """The suffix for a file's labelled copy: its own, if other programs can read labels from that format."""
+    suffix = format_suffix(path)
+    if suffix == ".pts":  # Its columns are fixed.
+        return ".txt"
+    return suffix if suffix in WRITABLE else ".ply"
 
 
 def _format(path: Path) -> ModuleType:

@@ -6,11 +6,11 @@ from itertools import count
 
 import numpy as np
 
+from petiole.core.cloud import COLOURS as COLOURS
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, FileError
 
 AXES = ("x", "y", "z")
-COLOURS = ("red", "green", "blue")
 NORMALS = ("nx", "ny", "nz")
 SCALAR_PREFIX = "scalar_"
 

@@ -8,8 +8,22 @@ from pathlib import Path
 
 from petiole.io import READABLE
 
-OWN_TABLES = frozenset({"plants.csv", "leaves.csv", "growth.csv", "tracks.csv", "trees.csv"})
-_OWN_FIRST_TITLE = re.compile(rb"\W*(file|scan|track_id)\b")
+OWN_TABLES = frozenset(
+    f"{name}.csv"
+    for name in (
+        "plants",
+        "leaves",
+        "organs",
+        "stems",
+        "plots",
+        "growth",
+        "tracks",
+        "summary",
+        "rates",
+        "trees",
+    )
+)
+_OWN_TITLES = re.compile(rb"(?!.*,x,y,z\b)(\W*(file|scan|track_id|plant)\b|.*\btrait,unit,)")
 
 
 @dataclass(frozen=True)
@@ -24,25 +38,33 @@ def find_inputs(
     paths: Iterable[str | os.PathLike[str]],
     exclude: str | os.PathLike[str] | None = None,
     on_excluded: Callable[[Path], None] = lambda folder: None,
+    on_passed_over: Callable[[Path], None] = lambda file: None,
 ) -> list[Input]:
     """The named files, and the clouds in and below the named folders, each once.
 
     Arguments keep their order and each folder's files are sorted. Hidden files, Petiole's own tables and
     the `exclude` folder are passed over unless they are named themselves. A missing path or a folder without
     clouds stays in the list, so that it fails when it is read and is reported like any other bad input.
-    `on_excluded` is told where the search met the `exclude` folder.
+    `on_excluded` is told where the search met the `exclude` folder, and `on_passed_over` of each file that
+    it left out as no cloud.
     """
     found: dict[str, Input] = {}
     for path in map(Path, paths):
-        files = sorted(_clouds_below(path, exclude, on_excluded)) if path.is_dir() else []
-        inputs = [Input(file, file.relative_to(path)) for file in files]
+        inputs = []
+        for file in sorted(_files_below(path, exclude, on_excluded)) if path.is_dir() else []:
+            if file.is_dir() or is_cloud(file):
+                inputs.append(Input(file, file.relative_to(path)))
+            elif (
+                not file.name.startswith(".") and not _is_own_table(file) and not file.match("figures/*.svg")
+            ):
+                on_passed_over(file)
         name = path.resolve().name if path.is_dir() else path.name
         for item in inputs or [Input(path, Path(name))]:
             found.setdefault(os.path.realpath(item.path), item)
     return list(found.values())
 
 
-def _clouds_below(
+def _files_below(
     root: Path, exclude: str | os.PathLike[str] | None, on_excluded: Callable[[Path], None]
 ) -> Iterator[Path]:
     """Links are followed, but no folder is entered twice. An unreadable folder is yielded itself."""
@@ -55,7 +77,7 @@ def _clouds_below(
         closed.update(real)
         if excluded in real:
             on_excluded(Path(folder, real[excluded]))
-        yield from filter(is_cloud, (Path(folder, name) for name in names))
+        yield from (Path(folder, name) for name in names)
     yield from (Path(error.filename) for error in failures if Path(error.filename) != root)
 
 
@@ -68,4 +90,4 @@ def _is_own_table(path: Path) -> bool:
     if path.name not in OWN_TABLES or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
-        return _OWN_FIRST_TITLE.match(file.read(32)) is not None
+        return _OWN_TITLES.match(file.readline(4096)) is not None

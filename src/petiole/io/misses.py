@@ -26,7 +26,7 @@ def record_misses(cloud: Cloud) -> Cloud:
     if cloud.missed is None:
         return cloud
     evident = _placeholder_zeros(cloud.xyz) | ~np.isfinite(cloud.xyz).all(axis=1)
-    if np.array_equal(evident, ~cloud.measured):
+    if np.array_equal(evident, cloud.missed | ~np.isfinite(cloud.xyz).all(axis=1)):
         return cloud
     return cloud.with_fields({MISS_FIELD: cloud.missed.astype(np.uint8)})
 
