@@ -17,8 +17,8 @@ from pathlib import Path
 import psutil
 from distributed import LocalCluster, Nanny
 
-from petiole.batch.folder import digest
 from petiole.io.inputs import find_inputs
+from petiole.runtime.store import digest
 
 RUNS = {"One worker": (1, False), "Two workers": (2, False), "Two, one killed midway": (2, True)}
 

@@ -19,7 +19,6 @@ from photo_classics import classical_leaves
 from photo_truth import Comparison, evenly, true_scene
 
 from petiole.evaluation.metrics import count_scores
-from petiole.photos.cache import Cache
 from petiole.photos.guided import decide, gather
 from petiole.photos.lifting import look_up
 from petiole.photos.paper import paper_leaves
@@ -30,6 +29,7 @@ from petiole.photos.settings import Settings
 from petiole.photos.sketch import Sketch
 from petiole.photos.work import silent
 from petiole.photos.workspace import Workspace
+from petiole.runtime.store import Cache
 
 SCORES = ["F1", "mIoU", "AP50", "AP75"]
 ERRORS = ["over", "under", "missed", "overlapping"]

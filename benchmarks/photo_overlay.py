@@ -11,12 +11,12 @@ import numpy as np
 from matplotlib.colors import hsv_to_rgb
 from PIL import Image
 
-from petiole.photos.cache import Cache
 from petiole.photos.leaves import find_leaves
 from petiole.photos.reconstruction import reconstruct
 from petiole.photos.scene import View
 from petiole.photos.settings import Settings
 from petiole.photos.workspace import Workspace
+from petiole.runtime.store import Cache
 
 HEIGHT = 700
 ORGANS = np.array([[0, 0, 0], [110, 80, 50], [255, 150, 0], [255, 255, 255], [255, 0, 0]])

@@ -1,5 +1,6 @@
 """A rerun does what is left to do, and ends as an undisturbed run would."""
 
+import csv
 import json
 import os
 import signal
@@ -260,7 +261,8 @@ def test_a_folder_of_the_first_release_opens_whole(released):
     ]
     assert write_summary(folder, records, records[0].run) == []
     for table in ("plants.csv", "leaves.csv"):
-        assert results("out")[table] == before[table]
+        old = list(csv.DictReader(before[table].decode().splitlines()))
+        assert [{name: row[name] for name in old[0]} for row in rows(f"out/{table}")] == old
 
     old = rows("out/plants.csv")[0]
     assert run("traits", "out/a.ply", "-o", "out", "--units", "m", "--up", "z") == 0

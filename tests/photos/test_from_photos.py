@@ -14,12 +14,12 @@ import petiole
 from petiole.core.errors import CloudError, FileError
 from petiole.evaluation.metrics import leaf_scores
 from petiole.photos import dense, leaves, masks, paper, reconstruction, stereo, workflow
-from petiole.photos.cache import Cache
 from petiole.photos.colmap import Poses
 from petiole.photos.features import choose_pairs, detect, moving
 from petiole.photos.reconstruction import reconstruct
 from petiole.photos.settings import Settings
 from petiole.photos.workspace import Workspace
+from petiole.runtime.store import Cache
 from petiole.simulation.photo_sets import read_truth
 from petiole.traits.labelled import from_labels
 

@@ -15,7 +15,6 @@ from petiole.evaluation.metrics import leaf_scores
 from petiole.geometry.graphs import group_means
 from petiole.geometry.pairs import near_pairs
 from petiole.photos import guided, masks, organ_model, paper
-from petiole.photos.cache import Cache
 from petiole.photos.guided import decide, gather
 from petiole.photos.leaves import find_leaves
 from petiole.photos.sam import Sam
@@ -24,6 +23,7 @@ from petiole.photos.settings import Settings
 from petiole.photos.sketch import LEAF, Sketch
 from petiole.photos.work import silent
 from petiole.photos.workflow import Photos
+from petiole.runtime.store import Cache
 
 COLOURS = np.array([(225, 225, 225), (40, 120, 35), (120, 185, 50), (60, 150, 70), (120, 120, 125)], np.uint8)
 

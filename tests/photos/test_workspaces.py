@@ -12,7 +12,6 @@ from scipy.spatial import KDTree
 import petiole
 from petiole.core.errors import CloudError, FileError
 from petiole.photos import cleaning, cuda
-from petiole.photos.cache import Cache
 from petiole.photos.colmap import Poses, pycolmap
 from petiole.photos.framing import Ball
 from petiole.photos.poses import recentred
@@ -21,6 +20,7 @@ from petiole.photos.settings import Settings
 from petiole.photos.stereo import rank_neighbours
 from petiole.photos.views import load_view
 from petiole.photos.workspace import Workspace, read_map
+from petiole.runtime.store import Cache
 from petiole.simulation.photo_sets import read_truth
 
 

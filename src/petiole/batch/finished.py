@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from petiole.batch.folder import ResultsFolder, digest
+from petiole.batch.folder import ResultsFolder
 from petiole.batch.jobs import Job, digest_if_readable
 from petiole.batch.records import Record
 from petiole.batch.tasks import Task
+from petiole.runtime.store import digest
 from petiole.runtime.workers import threads
 
 _IMMATERIAL = {"device", "metadata"}  # They change neither labels nor measurements.

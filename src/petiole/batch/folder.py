@@ -11,7 +11,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from uuid import uuid4
@@ -19,6 +19,7 @@ from uuid import uuid4
 from petiole.batch.records import FORMAT_VERSION, Record, restore_record
 from petiole.core.errors import FileError, UsageError
 from petiole.io.atomic import PARTIAL, atomic_path, writing
+from petiole.runtime.store import digest
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,23 @@ class ResultsFolder:
             raise FileError(str(error).replace(str(staged), str(self.path / name))) from error
         return self.adopt(staged, name, digest(staged))
 
+    def amend(self, record: Record, staged: Path) -> Record:
+        """Replace a record's output by the same labels with other ids. Keeps and returns the new record."""
+        assert record.output
+        path, sha256 = self.path / record.output, digest(staged)
+        if record.is_correction:  # Its digest is not noted as the folder's own, so no run overwrites it.
+            with writing(path):
+                _move(staged, path)
+            record = replace(record, sha256=sha256)
+        elif record.origin:
+            self.adopt(staged, record.output, sha256)
+            record = replace(record, sha256=sha256, origin=record.origin | {"output_sha256": sha256})
+        else:
+            self.adopt(staged, record.output, sha256)
+            record = replace(record, output_sha256=sha256)
+        self.keep(record)
+        return record
+
     def adopt(self, staged: Path, name: str, sha256: str) -> str | None:
         """Move a file into place. If one is there that is not as a run left it, keep that and say so."""
         path, warning = self.path / name, None
@@ -152,12 +170,6 @@ class ResultsFolder:
                 f"{self.path} holds results of another version of Petiole; choose another with -o"
             )
         return record
-
-
-def digest(path: Path) -> str:
-    """The SHA-256 of a file."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_text(text: str, path: Path) -> None:

@@ -21,8 +21,9 @@ from petiole.batch.jobs import (
     writing_jobs,
 )
 from petiole.batch.metadata import Metadata, read_metadata
-from petiole.batch.records import OWN_COLUMNS, Record
-from petiole.batch.summary import SUMMARY_FILES
+from petiole.batch.records import Record
+from petiole.batch.summary import RESERVED_NAMES
+from petiole.batch.tables import OWN_COLUMNS
 from petiole.batch.tasks import Segment, Task, Traits
 from petiole.core.errors import UsageError
 from petiole.io.inputs import Input, find_inputs
@@ -99,13 +100,13 @@ def _plan(
     """`namer` is None for a task that writes no clouds, and `made` is as `_earlier_outputs` returns it."""
     tables = [metadata] if metadata else []
     _refuse_to_replace(
-        [*(item.path for item in inputs), *tables], [folder.path / name for name in SUMMARY_FILES]
+        [*(item.path for item in inputs), *tables], [folder.path / name for name in RESERVED_NAMES]
     )
     state, stored = folder.state(), folder.records()
     obsolete = [record.file for record in stored if record.error and _is_gone(record)]
     earlier = [record for record in stored if record.file not in obsolete]
     if namer:
-        jobs = writing_jobs(inputs, folder, earlier, task.digest, namer, tables, SUMMARY_FILES)
+        jobs = writing_jobs(inputs, folder, earlier, task.digest, namer, tables, RESERVED_NAMES)
     else:
         jobs = reading_jobs(inputs, folder, earlier, task.digest)
     jobs = [

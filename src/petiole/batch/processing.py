@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from petiole.batch.folder import digest
 from petiole.batch.jobs import Job
 from petiole.batch.records import Record
 from petiole.batch.tasks import Task
 from petiole.core.errors import FileError, PetioleError
-from petiole.report.samples import MOST_POINTS, sample_plants
+from petiole.report.samples import MOST_POINTS
+from petiole.runtime.store import digest
 from petiole.runtime.threads import meanwhile
 from petiole.runtime.workers.base import attempt
 from petiole.traits import measure
@@ -50,19 +50,10 @@ def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS
 
         with meanwhile(save) as saved:
             found = attempt(
-                lambda: (measure(segmentation, task.units), sample_plants(segmentation, sample_points))
+                lambda: record.with_results(measure(segmentation, task.units), segmentation, sample_points)
             )
             saved()
-        if isinstance(found, Exception):
-            return replace(record, error=explain(found, job.path))
-        measurements, samples = found
-        return replace(
-            record,
-            plants=measurements.plants.to_dicts(),
-            leaves=measurements.leaves.to_dicts(),
-            samples=samples,
-            classes=[asdict(label) for label in segmentation.classes],
-        )
+        return replace(record, error=explain(found, job.path)) if isinstance(found, Exception) else found
 
     return with_digests(work, assignment, task)
 

@@ -1,20 +1,16 @@
-"""What a run keeps of each input, and the tables made from it."""
+"""What a run keeps of each input."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-import polars as pl
-
 from petiole.core.cloud import ClassNames
-from petiole.report.samples import Sample
-from petiole.traits import LEAF_COLUMNS, PLANT_COLUMNS, TREE_COLUMNS
+from petiole.core.result import Segmentation
+from petiole.report.samples import Sample, sample_plants
+from petiole.traits import Measurements
 
 Row = dict[str, Any]
 
-FORMAT_VERSION = 2
-
-OWN_COLUMNS = frozenset({"file", "output", "error", *PLANT_COLUMNS, *TREE_COLUMNS, *LEAF_COLUMNS})
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -28,6 +24,7 @@ class Record:
         run: The version, model and settings that made these results.
         sha256: The digest of the input; `output_sha256` is that of the labelled cloud.
         error: Why the input failed; None if it did not.
+        more_tables: The rows of each table beside `plants` and `leaves` that has any, by its name.
         classes: The value, name and colour of each class.
         metadata: The user's own values, by title.
         names: The labelled cloud's `Cloud.classes`, which text cannot hold and an editor may drop.
@@ -49,10 +46,36 @@ class Record:
     output_sha256: str | None = None
     names: ClassNames = field(default_factory=dict)
     origin: Row | None = None
+    more_tables: dict[str, list[Row]] = field(default_factory=dict)
 
     @property
     def status(self) -> str:
         return "ok" if self.error is None else "failed"
+
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        """The rows of every table, by its name."""
+        return {"plants": self.plants, "leaves": self.leaves, **self.more_tables}
+
+    @property
+    def is_correction(self) -> bool:
+        """Whether the rows are those of an output that the user has edited."""
+        return bool(self.origin and self.sha256 and self.sha256 != self.origin["output_sha256"])
+
+    def with_tables(self, tables: dict[str, list[Row]]) -> "Record":
+        """A copy with these rows in place of all that it has."""
+        filled = {name: rows for name, rows in tables.items() if rows}
+        plants, leaves = filled.pop("plants", []), filled.pop("leaves", [])
+        return replace(self, plants=plants, leaves=leaves, more_tables=filled)
+
+    def with_results(self, measurements: Measurements, labels: Segmentation, sample_points: int) -> "Record":
+        """A copy with these measurements, and pictures of the labels with at most so many points a plant."""
+        tables = {name: table.to_dicts() for name, table in measurements.tables().items()}
+        return replace(
+            self.with_tables(tables),
+            samples=sample_plants(labels, sample_points),
+            classes=[asdict(label) for label in labels.classes],
+        )
 
 
 def restore_record(stored: Row) -> Record | None:
@@ -61,7 +84,7 @@ def restore_record(stored: Row) -> Record | None:
     if version == 1:
         del stored["warning"]  # It told of a backup that was made then.
         stored["names"] = _names_in_version_1(stored)
-    elif version != FORMAT_VERSION:
+    elif version not in (2, FORMAT_VERSION):  # Version 3 only adds fields.
         return None
     stored["samples"] = [Sample(**sample) for sample in stored["samples"]]
     stored["names"] = {name: {int(k): v for k, v in own.items()} for name, own in stored["names"].items()}
@@ -75,35 +98,3 @@ def _names_in_version_1(stored: Row) -> Row:
         return {settings["label_field"]: settings["classes"]}
     own = {label["value"]: label["name"] for label in stored["classes"]}
     return {"plant_organ": own} if own else {}
-
-
-def plant_table(records: Sequence[Record]) -> pl.DataFrame:
-    """A row per plant, or per failed input."""
-    rows: list[Row] = []
-    for record in records:
-        shared = {**record.metadata, "file": record.file, "status": record.status, "error": record.error}
-        rows += [shared | plant | {"output": record.output} for plant in record.plants] or [shared]
-    counts = {
-        name: TREE_COLUMNS.get(name, pl.Int64)
-        for record in records
-        for plant in record.plants
-        for name in plant
-    }
-    added = {name: kind for name, kind in counts.items() if name not in PLANT_COLUMNS}
-    return _table(rows, {**PLANT_COLUMNS, **added, "output": pl.String, "error": pl.String}, records)
-
-
-def leaf_table(records: Sequence[Record]) -> pl.DataFrame:
-    """A row per blade."""
-    rows = [{**record.metadata, "file": record.file, **leaf} for record in records for leaf in record.leaves]
-    return _table(rows, LEAF_COLUMNS, records)
-
-
-def metadata_titles(records: Sequence[Record]) -> list[str]:
-    """The titles of the user's own columns."""
-    return list(dict.fromkeys(title for record in records for title in record.metadata))
-
-
-def _table(rows: Sequence[Row], columns: dict[str, Any], records: Sequence[Record]) -> pl.DataFrame:
-    schema = {"file": pl.String, **columns, **dict.fromkeys(metadata_titles(records), pl.String)}
-    return pl.DataFrame({name: [row.get(name) for row in rows] for name in schema}, schema, strict=False)

@@ -27,6 +27,7 @@ def run_batch(
     on_done: Callable[[Job, Record], None] = lambda job, record: None,
     on_warning: Callable[[str], None] = lambda warning: None,
     on_progress: Progress = lambda stage, done, total: None,
+    before_summary: Callable[[], None] = lambda: None,
     on_end: Callable[[], None] = lambda: None,
 ) -> list[Record]:
     """Do every job that is not finished, and return all the folder's records.
@@ -37,6 +38,7 @@ def run_batch(
         workers: By default the work is done in this process, in order.
         on_done: Called for each job, first for those that an earlier run finished.
         on_progress: Called with the stage, and its steps done and in all, within an input that takes long.
+        before_summary: Called after the last job, while no other run can write. It may amend records.
         on_end: Called last, while no other run can write to the folder, also after an interruption.
     """
     workers, folder = workers or Workers(), plan.folder
@@ -57,6 +59,7 @@ def run_batch(
             jobs = {job.file: job for job in pending}
             for assignment, outcome in _outcomes(plan, assignments, workers, on_progress):
                 keeper.receive(jobs[assignment.job.file], assignment, outcome)
+            before_summary()
         finally:
             records = _with_metadata(plan)
             for warning in write_summary(folder, records, plan.run):

@@ -1,4 +1,4 @@
-"""The files that sum up a results folder: two tables, the report and the settings of its runs."""
+"""The files that sum up a results folder: its tables, the report and the settings of its runs."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -7,24 +7,32 @@ from pathlib import Path
 from typing import Any
 
 from petiole.batch.folder import ResultsFolder, write_text
-from petiole.batch.records import Record, leaf_table, metadata_titles, plant_table
+from petiole.batch.records import Record
+from petiole.batch.tables import ALWAYS_WRITTEN, make_tables, metadata_titles
 from petiole.io.tables import write_csv
 from petiole.report import Picture, render_report
+from petiole.traits import COLUMNS
 
 PLANTS, LEAVES, REPORT, RUN = SUMMARY_FILES = ("plants.csv", "leaves.csv", "report.html", "run.json")
+RESERVED_NAMES = (*(f"{name}.csv" for name in COLUMNS), REPORT, RUN)
 RUN_FORMAT_VERSION = 1
 
 
 def write_summary(folder: ResultsFolder, records: Sequence[Record], run: dict[str, Any]) -> list[str]:
     """Write the summary files after a run. Returns warnings about any of the user's that they replaced."""
-    plants, leaves = plant_table(records), leaf_table(records)
+    tables = make_tables(records)
     pictures = [
         Picture(record.file, record.classes, sample) for record in records for sample in record.samples
     ]
-    report = render_report(plants, leaves, pictures, metadata_titles(records), _makers(records))
+    report = render_report(
+        tables["plants"], tables["leaves"], pictures, metadata_titles(records), _makers(records)
+    )
     savers: dict[str, Callable[[Path], None]] = {
-        PLANTS: partial(write_csv, plants),
-        LEAVES: partial(write_csv, leaves),
+        f"{name}.csv": partial(write_csv, table)
+        for name, table in tables.items()
+        if name in ALWAYS_WRITTEN or len(table) or folder.has_written(folder.path / f"{name}.csv")
+    }
+    savers |= {
         REPORT: partial(write_text, report),
         RUN: partial(write_text, json.dumps(_history(records, run), indent=2) + "\n"),
     }

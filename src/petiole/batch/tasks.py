@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import petiole
-from petiole.batch.folder import digest
 from petiole.batch.jobs import Job
 from petiole.batch.plantcloudfit import write_plantcloudfit
 from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES
@@ -19,6 +18,7 @@ from petiole.core.errors import UsageError
 from petiole.core.result import Segmentation
 from petiole.io import WRITABLE, read, write
 from petiole.models.package import ModelPackage
+from petiole.runtime.store import digest
 from petiole.traits.labelled import from_labels
 
 Format = Literal["ply", "las", "laz", "txt", "plantcloudfit"]

@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -57,7 +58,8 @@ def run_and_tell(
         say(f"The tables and the report also hold {_plural(kept, 'input', 'inputs')} from earlier runs.")
     if any(plant["unit"] == "file" for record in done for plant in record.plants):
         say(f"Sizes are in the files' own units; give {scale} for metres.")
-    say(f"Tables: {plan.folder.path / 'plants.csv'}, {plan.folder.path / 'leaves.csv'}")
+    tables = dict.fromkeys(name for record in records for name in record.tables)
+    say("Tables: " + ", ".join(str(plan.folder.path / f"{name}.csv") for name in tables))
     say(f"Report: {plan.folder.path / 'report.html'}")
     if failed:
         raise typer.Exit(1)
@@ -80,8 +82,10 @@ def _counts(records: Sequence["Record"]) -> str:
     plants = sum(plant["plant_id"] > 0 for record in records for plant in record.plants)
     leaves = sum(len(record.leaves) for record in records)
     if plants and all("ground_share" in plant for record in records for plant in record.plants):
-        return _plural(plants, "tree or plot", "trees or plots")
-    return f"{_plural(plants, 'plant', 'plants')}, {_plural(leaves, 'leaf', 'leaves')}"
+        return _plural(plants, "tree", "trees")
+    organs = Counter(organ["class"] for record in records for organ in record.tables.get("organs", ()))
+    counted = (f"{count} {name}" for name, count in organs.items())
+    return ", ".join([_plural(plants, "plant", "plants"), _plural(leaves, "leaf", "leaves"), *counted])
 
 
 def _plural(number: int, one: str, many: str) -> str:

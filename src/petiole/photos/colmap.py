@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pycolmap
 
-from petiole.photos.cache import Arrays
 from petiole.photos.images import natural_order
 from petiole.photos.scene import Camera
+from petiole.runtime.store import Arrays
 
 __all__ = ["Poses", "pycolmap"]
 

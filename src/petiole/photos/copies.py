@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from petiole.batch.folder import digest
 from petiole.photos.images import read_photo
+from petiole.runtime.store import digest
 
 _SIDE = 64
 _TOLERANCE = 24  # Grey levels. Another encoder and colour profile change fewer.

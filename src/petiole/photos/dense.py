@@ -8,13 +8,13 @@ import numpy as np
 
 from petiole.geometry.voxels import point_spacing
 from petiole.photos import fusion, stereo
-from petiole.photos.cache import Arrays, Cache
 from petiole.photos.cuda import colmap_stereo, has_cuda_stereo
 from petiole.photos.framing import Ball
 from petiole.photos.fusion import Points
 from petiole.photos.scene import View
 from petiole.photos.work import Progress, each
 from petiole.photos.workspace import Workspace, read_points, with_maps
+from petiole.runtime.store import Arrays, Cache
 
 
 def densify(

@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import unit
 from petiole.geometry.voxels import size_for_count, voxelise
-from petiole.photos.cache import Arrays
 from petiole.photos.images import shrunk
 from petiole.photos.scene import View
+from petiole.runtime.store import Arrays
 
 MOST_POINTS = 500_000
 WITNESSES = 10  # The neighbours that a depth is checked against.

@@ -10,13 +10,13 @@ from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.geometry.graphs import groups
-from petiole.photos.cache import Cache
 from petiole.photos.guided import guided_leaves
 from petiole.photos.organ_model import organ_digests
 from petiole.photos.paper import paper_leaves
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene
 from petiole.photos.work import Progress, silent
+from petiole.runtime.store import Cache
 from petiole.segmentation.subject import FEWEST_POINTS
 
 _VALUES = {label.name: label.value for label in ORGAN_CLASSES}

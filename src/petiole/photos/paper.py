@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from petiole.photos.cache import Cache
 from petiole.photos.lifting import Window, look_up, sight
 from petiole.photos.masks import leaf_masks
 from petiole.photos.merging import Grouping, merge
 from petiole.photos.sam import Sam
 from petiole.photos.scene import View
 from petiole.photos.work import Progress
+from petiole.runtime.store import Cache
 
 SCRAP = 0.1
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, FileError
-from petiole.photos.cache import Arrays, Cache
 from petiole.photos.cleaning import Cleaned, clean
 from petiole.photos.colmap import Poses
 from petiole.photos.copies import find_copies
@@ -21,6 +20,7 @@ from petiole.photos.settings import RoundThing, Settings
 from petiole.photos.views import load_view, turned, turned_camera
 from petiole.photos.work import Progress, each, silent
 from petiole.photos.workspace import FEWEST, Workspace
+from petiole.runtime.store import Arrays, Cache
 
 MOST_PHOTOS = 120
 _MARKER_SIZE = 2400  # The longest side at which markers are looked for.

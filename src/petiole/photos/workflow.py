@@ -13,10 +13,10 @@ from petiole.batch.jobs import identity
 from petiole.core.cloud import Unit
 from petiole.core.errors import FileError, UsageError
 from petiole.core.result import Segmentation
-from petiole.photos.cache import Cache
 from petiole.photos.organ_model import organ_digests
 from petiole.photos.settings import Method, RoundThing, Settings
 from petiole.photos.work import Progress, silent
+from petiole.runtime.store import Cache
 
 _EXTRA = ("cv2", "numba", "pillow_heif", "pycolmap", "transformers")
 _PEAK_BYTES = 4 * 2**30

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from petiole.batch.folder import digest
 from petiole.core.errors import CloudError, FileError
 from petiole.geometry.graphs import unit
 from petiole.io import read
@@ -14,6 +13,7 @@ from petiole.photos.colmap import pycolmap
 from petiole.photos.fusion import Points, surface_normals, thinned
 from petiole.photos.images import SUFFIXES, find_photos, natural_order, read_header
 from petiole.photos.scene import View
+from petiole.runtime.store import digest
 
 FEWEST = 5  # Photos.
 _PARTS = ("cameras", "images", "points3D")

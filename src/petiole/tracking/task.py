@@ -16,7 +16,7 @@ from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.io import write
 from petiole.io.fields import field_name
-from petiole.photos.cache import Arrays, Cache
+from petiole.runtime.store import Arrays, Cache
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import Tracker
 

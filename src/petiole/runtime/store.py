@@ -1,4 +1,4 @@
-"""Each stage's result, kept under a key made of its inputs and settings, so that a stopped run resumes."""
+"""Digests of content, and results kept under them, so that a stopped run resumes."""
 
 import hashlib
 import json
@@ -12,11 +12,21 @@ from zipfile import BadZipFile
 import numpy as np
 
 from petiole import __version__
-from petiole.io.atomic import atomic_path
 
 FORMAT_VERSION = 1
 
 Arrays = Mapping[str, np.ndarray]
+
+
+def digest(path: Path) -> str:
+    """The SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_of(*values: object) -> str:
+    """The SHA-256 of values that JSON can hold."""
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class Cache:
 
     def given(self, *inputs: object) -> "Cache":
         """The cache of results that also depend on these inputs, which JSON must be able to hold."""
-        return Cache(self.folder, hashlib.sha256(json.dumps([self.key, *inputs]).encode()).hexdigest())
+        return Cache(self.folder, digest_of(self.key, *inputs))
 
     def keep(self, stage: str, compute: Callable[[], Arrays]) -> Arrays:
         """The stage's arrays: those kept earlier, or else computed now. A damaged file is made again."""
@@ -42,6 +52,9 @@ class Cache:
         with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
             return dict(np.load(file))
         arrays: Mapping[str, Any] = compute()
-        with atomic_path(path) as temporary:
-            np.savez(temporary, **arrays)  # Before NumPy 2.2, any other keyword would be saved too.
+        self.folder.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial")
+        with partial.open("wb") as file:
+            np.savez(file, **arrays)  # Before NumPy 2.2, any other keyword would be saved too.
+        partial.replace(path)
         return arrays
