@@ -67,6 +67,48 @@ def test_a_patch_smaller_than_the_crown_is_found():
     assert iou(find_ground(xyz), true) > 0.9
 
 
+def test_a_floor_that_was_thinned_is_found_among_dense_stems_and_bushes():
+    xyz, true = plot(trees=6, points=20_000, ground=3000)
+    rng = np.random.default_rng(1)
+    bushes = np.repeat(rng.choice(xyz[true], 40), 500, axis=0)
+    bushes += rng.uniform([-0.4, -0.4, 0.3], [0.4, 0.4, 1.2], bushes.shape)
+    found = find_ground(np.vstack([xyz, bushes]))
+    assert found[: len(xyz)][true].mean() > 0.9
+    assert found[len(xyz) :].mean() < 0.02
+
+
+def airborne(share_of_ground):
+    """A closed canopy, 4 to 22 m over rolling land, at a point a square metre; and its ground."""
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(0, 120, (14_400, 2))
+    true = (rng.random(len(xy)) < share_of_ground) | (xy[:, 0] < 15)
+    above = np.where(true, rng.normal(0, 0.02, len(xy)), rng.uniform(4, 22, len(xy)))
+    return np.column_stack([xy, 3 * np.sin(xy[:, 1] / 20) + above]), true
+
+
+def test_the_ground_does_not_climb_into_a_closed_canopy():
+    xyz, true = airborne(0.06)
+    assert iou(find_ground(xyz), true) > 0.95
+
+
+def test_a_files_own_ground_class_finds_ground_too_sparse_for_the_filter():
+    xyz, true = airborne(0.01)
+    xyz, true = xyz[xyz[:, 0] > 15], true[xyz[:, 0] > 15]
+    assert iou(find_ground(xyz), true) < 0.5
+    assert iou(find_ground(xyz, marked=true), true) > 0.9
+
+
+def test_a_class_2_that_means_leaf_is_not_taken_for_ground():
+    cloud = wood()
+    assert (find_ground(cloud.xyz, cloud.fields["true_class"] == 2) == find_ground(cloud.xyz)).all()
+
+
+def test_real_plots_have_ground_if_they_were_scanned_with_it(shared):
+    for name in ("one_plot_mobile", "sparse_floor", "palm"):
+        found = find_ground(petiole.read(shared / f"data/forests/{name}.laz").xyz)
+        assert found.any() == (name != "palm"), name
+
+
 def test_bare_land_is_all_ground():
     xyz, true = plot()
     assert find_ground(xyz[true]).mean() > 0.99

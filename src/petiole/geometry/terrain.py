@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 from petiole.geometry.floor import column_keys, find_floor
 from petiole.geometry.graphs import components, nearest_other, subsample
 from petiole.geometry.picker import SAMPLE_POINTS
+from petiole.geometry.voxels import ranks
 
 CELLS_PER_HEIGHT = 100
 MOST_CELLS = 500_000
@@ -24,9 +25,14 @@ SMALLEST_PATCH = 25
 TERRACE = 1000  # A patch of this many cells is ground even if it lies on top of a cliff.
 STEP, RISE = 0.3, 0.15  # How far from the surface new ground may lie: this, and this per cell of distance.
 LONGEST_STEP = 16
-GROWTH_ROUNDS = 8
+DIP = 2  # New ground may lie this many times further under the surface than over it.
+BLOCK = 8  # The width of the squares in which the lowest points go first.
+GROWTH_ROUNDS = 10
+AROUND, BUMP = 24, 0.2  # A point this far above the plane of this many neighbours may be a log.
 REACH = 4
+MARKS_ON_FLOOR = 0.8  # With less of a file's class 2 on the floor, that class means something else.
 CONTRAST, SURE_CONTRAST = 3, 10  # Points on the surface, over those in an equal layer above it.
+PLOT, PLOT_CONTRAST = 4000, 1.5  # A floor of this many cells is wider than a crown, and needs less contrast.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,35 +72,55 @@ class Terrain:
         return points[:, 2] - level - along_x * x - along_y * y, self.seen[at] & (self.keys[at] == keys)
 
 
-def find_ground(xyz: np.ndarray) -> np.ndarray:
+def find_ground(xyz: np.ndarray, marked: np.ndarray | None = None) -> np.ndarray:
     """(N,) bool: the ground among (N, 3) finite points with z up. All false if they have none."""
-    terrain = find_terrain(xyz[subsample(len(xyz), SAMPLE_POINTS)], lambda: [xyz])
+    rows = subsample(len(xyz), SAMPLE_POINTS)
+    terrain = find_terrain(xyz[rows], lambda: [xyz], None if marked is None else marked[rows])
     return terrain.is_ground(xyz) if terrain else np.zeros(len(xyz), bool)
 
 
-def find_terrain(sample: np.ndarray, chunks: Callable[[], Iterable[np.ndarray]]) -> Terrain | None:
-    """The terrain of a cloud, from a random (S, 3) sample and a pass or two over all its (N, 3) chunks."""
+def find_terrain(
+    sample: np.ndarray, chunks: Callable[[], Iterable[np.ndarray]], marked: np.ndarray | None = None
+) -> Terrain | None:
+    """The terrain of a cloud, from a random (S, 3) sample and a pass or two over all its (N, 3) chunks.
+
+    Args:
+        marked: (S,) bool: the points that the file calls ground. They are used if they lie on its floor.
+    """
     if len(sample) < SMALLEST_PATCH or not (cell := choose_cell(sample)):
         return None
+    hints = sample[:0] if marked is None else sample[marked]
+    fine = _terrain(sample, hints, chunks(), cell, CONTRAST)
     # Under low trees, clods and noise may be as large as a cell. But in wider cells a crown too looks smooth.
-    return _terrain(sample, chunks(), cell, CONTRAST) or _terrain(sample, chunks(), 3 * cell, SURE_CONTRAST)
+    return fine or _terrain(sample, hints, chunks(), 3 * cell, SURE_CONTRAST)
 
 
 def _terrain(
-    sample: np.ndarray, chunks: Iterable[np.ndarray], cell: float, contrast: float
+    sample: np.ndarray, hints: np.ndarray, chunks: Iterable[np.ndarray], cell: float, contrast: float
 ) -> Terrain | None:
     origin = np.median(sample, axis=0) + cell / np.pi  # Off the lattice on which LAS stores points.
     floor = find_floor((xyz - origin) / cell for xyz in chunks)
-    ground = _seeds(floor)
-    if not ground.any():
+    marked = _marked_floor(floor, (hints - origin) / cell)
+    seeds = _seeds(floor, marked)
+    if not seeds.any():
         return None
-    ground = _densify(floor, ground)
-    planes, distances = _planes(floor[ground], np.floor(floor[:, :2]))
+    ground = _without_bumps(floor[_densify(floor, seeds)])
+    planes, distances = fit_planes(ground, np.floor(floor[:, :2]))
     terrain = Terrain(origin, cell, column_keys(floor), planes, distances < REACH)
     heights, seen = terrain._locate(sample)
-    if not _is_sheet(heights[seen], contrast):
+    if not marked.any() and not _is_sheet(heights, seen, column_keys((sample - origin) / cell), contrast):
         return None
     return replace(terrain, thickness=_thickness(heights[seen]))
+
+
+def _marked_floor(floor: np.ndarray, hints: np.ndarray) -> np.ndarray:
+    """(C,) bool: the floor where it meets the (H, 3) points called ground. None, unless most of those do."""
+    marked = np.zeros(len(floor), bool)
+    column = np.searchsorted(column_keys(floor), column_keys(hints)).clip(max=len(floor) - 1)
+    above = hints[:, 2] - floor[column, 2]
+    marked[column[np.abs(above) < 1]] = True
+    fits = marked.sum() >= SMALLEST_PATCH and np.mean(np.abs(above) < 1) > MARKS_ON_FLOOR
+    return marked if fits else np.zeros(len(floor), bool)
 
 
 def choose_cell(sample: np.ndarray) -> float:
@@ -121,21 +147,35 @@ def choose_cell(sample: np.ndarray) -> float:
     return max(height / CELLS_PER_HEIGHT, float(finest))
 
 
-def _seeds(floor: np.ndarray) -> np.ndarray:
-    """(C,) bool: the wide, smooth patches of the floor that hang above no other."""
+def _seeds(floor: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """(C,) bool: the `marked` floor, and its wide, smooth patches that hang above no other."""
     if len(floor) < SMALLEST_PATCH:
         return np.zeros(len(floor), bool)
     patch = _smooth_patches(floor)
     seeds = (np.bincount(patch) >= SMALLEST_PATCH)[patch]
+    seeds &= ~_seen_through(floor, patch, seeds)
+    patch[marked] = patch.max() + 1
+    seeds |= marked
     while seeds.any():
         points, piece = floor[seeds], np.unique(patch[seeds], return_inverse=True)[1]
         sizes = np.bincount(piece)
-        gaps, shores = nearest_other(points[:, :2], piece, sizes[piece] < TERRACE)
+        gaps, shores = nearest_other(points[:, :2], piece, (sizes[piece] < TERRACE) & ~marked[seeds])
         hanging = np.bincount(piece, points[:, 2] - points[shores, 2] > 1 + 0.7 * gaps) > sizes / 4
         if not hanging.any():
             break
         seeds[seeds] = ~hanging[piece]
     return np.asarray(seeds)
+
+
+def _seen_through(floor: np.ndarray, patch: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """(C,) bool: the patches that have floor far below them all over, as a closed canopy has from the air."""
+    points = floor[seeds]
+    distances, near = KDTree(floor[:, :2], balanced_tree=False).query(points[:, :2], SMALLEST_PATCH)
+    drops = points[:, 2:] - floor[near, 2]
+    over_holes = (drops > 2 + np.tan(STEEPEST) * distances).any(axis=1)
+    sizes = np.bincount(patch)
+    holed = np.bincount(patch[seeds], over_holes, len(sizes)) > sizes / 2
+    return np.asarray((holed & (sizes < TERRACE))[patch])
 
 
 def _smooth_patches(floor: np.ndarray) -> np.ndarray:
@@ -151,44 +191,81 @@ def _smooth_patches(floor: np.ndarray) -> np.ndarray:
 
 
 def _densify(floor: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """(C,) bool: the seeds, and the points of the floor that continue their surface."""
+    """(C,) bool: the seeds, and the points of the floor that continue their surface.
+
+    Across a gap the lowest points go first, or the surface would climb through a sparse canopy.
+    """
     ground = seeds.copy()
+    block = ranks(column_keys(floor / BLOCK))
     for _ in range(GROWTH_ROUNDS):
         rest = np.flatnonzero(~ground)
-        planes, distances = _planes(floor[ground], floor[rest, :2])
-        fits = (np.abs(floor[rest, 2] - planes[:, 0]) < STEP + RISE * distances) & (distances < LONGEST_STEP)
+        planes, distances = fit_planes(floor[ground], floor[rest, :2])
+        above, tolerance = floor[rest, 2] - planes[:, 0], STEP + RISE * distances
+        within_reach = (above > -DIP * tolerance) & (distances < LONGEST_STEP)
+        lowest = np.full(len(floor), np.inf)
+        np.minimum.at(lowest, block[rest[within_reach]], above[within_reach])
+        in_turn = (distances < 2) | (above < lowest[block[rest]] + 2 * STEP)
+        fits = within_reach & (above < tolerance) & in_turn
         if not fits.any():
             break
         ground[rest[fits]] = True
     return ground
 
 
-def _planes(ground: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _without_bumps(ground: np.ndarray) -> np.ndarray:
+    """The (G, 3) ground, less the logs and tussocks that stand out of the plane of the ground around them."""
+    for _ in range(2):
+        ways, near = KDTree(ground[:, :2], balanced_tree=False).query(ground[:, :2], min(AROUND, len(ground)))
+        offsets = ground[near] - ground[:, None]
+        centres = offsets.mean(axis=1)
+        offsets -= centres[:, None]
+        slopes = _slopes(offsets[..., :2].mT @ offsets / near.shape[1])
+        above = (centres[:, :2] * slopes).sum(axis=1) - centres[:, 2]
+        roughness = np.abs(offsets[..., 2] - (offsets[..., :2] @ slopes[..., None])[..., 0]).mean(axis=1)
+        relief = (
+            BUMP * (ways[:, -1] / REACH).clip(min=1) ** 2
+        )  # Far apart, points differ by the land's curve.
+        ground = ground[above < np.maximum(relief, 1.5 * roughness)]
+    return ground
+
+
+def _slopes(moments: np.ndarray) -> np.ndarray:
+    """(P, 2) slopes from (P, 2, 3) moments of x and y with x, y and z. A line of points has no tilt."""
+    return np.asarray(np.linalg.solve(moments[..., :2] + 0.02 * np.eye(2), moments[..., 2:])[..., 0])
+
+
+def fit_planes(ground: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(P, 3) level and slopes at (P, 2) places, from the nearest (G, 3) ground, and the (P,) way to that."""
-    distances, near = KDTree(ground[:, :2], balanced_tree=False).query(xy, NEIGHBOURS)
+    ranked = range(1, min(NEIGHBOURS, len(ground)) + 1)
+    distances, near = KDTree(ground[:, :2], balanced_tree=False).query(xy, ranked)
     weights = 1 / (1 + distances**2)[..., None]
     weights /= weights.sum(axis=1, keepdims=True)
     offsets = ground[near]
     centres = (weights * offsets).sum(axis=1)
     offsets -= centres[:, None]
-    moments = (weights * offsets[..., :2]).mT @ offsets
-    slopes = np.linalg.solve(moments[..., :2] + 0.02 * np.eye(2), moments[..., 2:])[..., 0]
+    slopes = _slopes((weights * offsets[..., :2]).mT @ offsets)
     trusted = LONGEST_STEP / np.maximum(distances[:, 0], LONGEST_STEP)  # No slope is followed for ever.
     levels = centres[:, 2] + trusted * ((xy - centres[:, :2]) * slopes).sum(axis=1)
     return np.column_stack([levels, slopes]), distances[:, 0]
 
 
-def _is_sheet(heights: np.ndarray, least_contrast: float) -> bool:
-    """Whether points at these heights crowd on the surface, with next to nothing under it.
+def _is_sheet(heights: np.ndarray, seen: np.ndarray, columns: np.ndarray, least_contrast: float) -> bool:
+    """Whether the `seen` points, at these heights and in these columns, form a sheet with little under it.
 
     A crown that was cut flat is no denser at the cut than above it, and a flat spray has a trunk below.
+    A floor that was thinned has fewer points than the stems on it, but it fills more columns.
     """
+    heights, columns = heights[seen], columns[seen]
+    by_points, by_area = 0.0, 0.0
+    for depth in (0.05, 0.15, 0.5, 1.5, 3):
+        on, over = np.abs(heights) < depth, (heights > depth) & (heights < 3 * depth)
+        by_points = max(by_points, on.sum() / (1 + over.sum()))
+        by_area = max(by_area, len(np.unique(columns[on])) / (1 + len(np.unique(columns[over]))))
     below = (heights < -3).sum() / max((np.abs(heights) < 1).sum(), 1)
-    contrast = max(
-        (np.abs(heights) < depth).sum() / (1 + ((heights > depth) & (heights < 3 * depth)).sum())
-        for depth in (0.05, 0.15, 0.5, 1.5, 3)
-    )
-    return bool(below < 0.2 and contrast > min(least_contrast + 100 * below, SURE_CONTRAST))
+    under_a_plot = seen.mean() > 0.85 and len(np.unique(columns)) > PLOT
+    if under_a_plot and by_area > PLOT_CONTRAST + 100 * below:
+        return True
+    return bool(below < 0.2 and max(by_points, by_area) > min(least_contrast + 100 * below, SURE_CONTRAST))
 
 
 def _thickness(heights: np.ndarray) -> float:
