@@ -15,7 +15,7 @@ _HOMES = {
     "segment": "petiole.segmentation.pipeline",
     "from_photos": "petiole.photos.workflow",
     "measure": "petiole.traits",
-    "track": "petiole.tracking",
+    "track": "petiole.tracking.series",
     "fit": "petiole.fewshot.fitting",
     "train": "petiole.training.run",
 }
