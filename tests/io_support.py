@@ -69,10 +69,10 @@ def assert_same(found, expected, types=True):
         assert not types or found.fields[name].dtype == values.dtype, name
 
 
-def refusal(path):
+def refusal(path, reading=None):
     """The cause that reading gives, which must be one line after the path."""
     with pytest.raises(FileError) as caught:
-        read(path)
+        read(path, reading)
     message = str(caught.value)
     assert message.startswith(f"{path}: ") and message.isprintable()
     return message.removeprefix(f"{path}: ")

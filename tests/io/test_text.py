@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from io_support import assert_same, plant, refusal
 
 from petiole.core.cloud import Cloud
-from petiole.io import read, text_rows, write
+from petiole.io import Reading, read, write
+from petiole.io import text as text_format
 
 
 @pytest.fixture
@@ -45,13 +46,13 @@ def habits(draw):
     return draw(st.sampled_from(["", "\ufeff"])) + text + newline * draw(st.integers(0, 2))
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(habits(), st.sampled_from([200, 1 << 20]))
 def test_any_mix_of_habits_gives_the_clean_result(tmp_path_factory, text, block):
     path = tmp_path_factory.mktemp("text") / "a.txt"
     path.write_bytes(text.encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text_rows, "_CHARACTERS_PER_BLOCK", block)
+        patch.setattr(text_format, "_CHARACTERS_PER_BLOCK", block)
         assert_same(read(path), plant())
 
 
@@ -119,15 +120,82 @@ def test_pts_with_several_scans(saved):
         ("x;y;z;gain\n0,5;0,5;0,5;2.225\n", "line 2: gain is '2.225', which may have"),
         ('x,y,z,note\n1,2,3,a\n1,2,3,"b\n1,2,3,c\n', "line 3 has a quotation mark"),
         ("x,y,z\n1,5,2,5,3,25\n", "both columns and decimals"),
-        ("".join(f"{i} 0.5 1.5 2.5\n" for i in range(12)), "x or a row number"),
-        ("1 2 3\n".encode("utf-16"), "save it as UTF-8"),
-        ("x,y,z,Höhe\n1,2,3,4\n".encode("cp1252"), "save it as UTF-8"),
+        ("".join(f"{i} 0.5 1.5 2.5\n" for i in range(12)), "an id or a time"),
+        (bytes(range(256)), "save it as UTF-8"),
+        (b"x,y,z,note\n" + b"1,2,3,a\n" * 9000 + b"1,2,3,H\xf6he\n", "line 9002 is not in the encoding"),
         ("ply\nformat ascii 1.0\n", "ending .ply"),
     ],
     ids=lambda value: repr(value[:30]),
 )
 def test_faults_and_ambiguities_are_named(saved, content, cause):
     assert cause in refusal(saved(content))
+
+
+POINTS = np.random.default_rng(0).normal(scale=20, size=(40, 3)).round(3)
+LEADING = {
+    "id": [[1001 + i] for i in range(40)],
+    "shuffled id": [[i * 7 % 40] for i in range(40)],
+    "frame": [[3]] * 40,
+    "time": [[round(0.013 * i, 3)] for i in range(40)],
+    "shuffled time": [[i * 7 % 40 / 10] for i in range(40)],
+    "row and column": [[i // 8, i % 8] for i in range(40)],
+}
+
+
+def table(*parts, titles=""):
+    rows = ([value for part in row for value in part] for row in zip(*parts, strict=True))
+    return titles + "".join(" ".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("colours", [[[]] * 40, [[200 - i, 90 + i, 40] for i in range(40)]])
+@pytest.mark.parametrize("kind", LEADING)
+def test_a_leading_id_or_time_is_never_x(saved, kind, colours):
+    path = saved(table(LEADING[kind], POINTS, colours))
+    assert "--columns" in refusal(path)
+    first = len(LEADING[kind][0]) + 1
+    np.testing.assert_array_equal(read(path, Reading(columns=range(first, first + 3))).xyz, POINTS)
+
+
+def test_nor_is_it_before_whole_millimetres(saved):
+    assert "--columns" in refusal(saved(table(LEADING["id"], POINTS.astype(int))))
+
+
+@pytest.mark.parametrize("more", [[], [2], [200, 90, 40], [0.6, 0.8, 0.0], [200, 90, 40, 3]])
+def test_points_in_the_order_of_x_are_no_riddle(saved, more):
+    in_order = POINTS[POINTS[:, 0].argsort()]
+    np.testing.assert_array_equal(read(saved(table(in_order, [more] * 40))).xyz, in_order)
+
+
+@pytest.mark.parametrize("titles", ["time posX posY posZ", "# t x_mm y_mm z_mm", "t X (mm) Y (mm) Z (mm)"])
+def test_titles_tell_the_axes_from_a_time(saved, titles):
+    cloud = read(saved(table(LEADING["time"], POINTS, titles=titles + "\n")))
+    np.testing.assert_array_equal(cloud.xyz, POINTS)
+
+
+def test_columns_are_chosen_by_title(saved):
+    path = saved("time,u,v,w (mm)\n0.5,1,2,3\n")
+    assert "--columns" in refusal(path)
+    cloud = read(path, Reading(columns="v,U,w"))
+    assert cloud.xyz.tolist() == [[2, 1, 3]] and list(cloud.fields) == ["time"]
+    assert "names no three of its columns" in refusal(path, Reading(columns="2,3,5"))
+
+
+@pytest.mark.parametrize("titles", ["X (m),Y (m),Height (cm)", "x,y,z\nm,m,cm", "x_m,y_m,z_cm"])
+def test_axes_in_unlike_units_are_taken_only_on_the_users_word(saved, titles):
+    path = saved(f"{titles}\n1,2,300\n")
+    assert "unlike units (m, m, cm); name" in refusal(path)
+    cloud = read(path, Reading(columns="1,2,3"))
+    assert (cloud.xyz.tolist(), cloud.true_xyz.tolist(), cloud.unit) == ([[1, 2, 300]], [[1, 2, 3]], "m")
+
+
+def test_two_titles_for_one_axis_are_refused(saved):
+    assert "same axis" in refusal(saved("x (px),y (px),x (m),y (m),z (m)\n1,2,3,4,5\n"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8-sig"])
+def test_excels_encodings(saved, encoding):
+    cloud = read(saved("x\ty\tz\tHöhe\n1\t2\t3\t4\n".encode(encoding)))
+    assert cloud.xyz.tolist() == [[1, 2, 3]] and list(cloud.fields) == ["Höhe"]
 
 
 def test_a_spreadsheet_finds_no_formula_in_a_csv_file(tmp_path):

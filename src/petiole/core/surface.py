@@ -53,7 +53,7 @@ def is_mesh(cloud: Cloud) -> bool:
 
 
 def label_surface(cloud: Cloud, label: Callable[[Cloud], Segmentation]) -> Segmentation:
-    """``label(cloud)``. Of a mesh the surface is labelled, and each vertex takes its largest face's labels."""
+    """``label(cloud)``. A mesh's surface is labelled, and each vertex takes its largest face's labels."""
     if not is_mesh(cloud):
         return label(cloud)
     found = label(_as_cloud(cloud, _sample(cloud)))
@@ -80,7 +80,7 @@ def label_surface(cloud: Cloud, label: Callable[[Cloud], Segmentation]) -> Segme
 
 
 def surface_points(cloud: Cloud) -> tuple[Cloud, np.ndarray | slice]:
-    """Points all over a mesh with the vertex nearest to each; or any other cloud as it is, with all its rows."""
+    """Points all over a mesh and the vertex nearest to each; or any other cloud and all its rows."""
     if not is_mesh(cloud):
         return cloud, slice(None)
     samples = _sample(cloud)

@@ -13,7 +13,7 @@ from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
 from petiole.core.result import Segmentation
 from petiole.io.atomic import atomic_path
-from petiole.io.limits import check_size
+from petiole.io.limits import check_size, naming_errors
 from petiole.io.misses import mark_misses, record_misses
 from petiole.io.reading import Reading
 
@@ -33,16 +33,14 @@ def read(path: str | PathLike[str], reading: Reading | None = None) -> Cloud:
         FileError: The file is missing, empty, damaged or not a point cloud. The message starts with its path.
     """
     path, reading = Path(path), reading or Reading()
-    try:
+    with naming_errors(path):
         _check_readable(path)
         with np.errstate(invalid="ignore", over="ignore"):  # Any bit pattern may stand in a file.
-            cloud = mark_misses(_format(path).read(path))
+            cloud = mark_misses(_format(path).read(path, reading))
         if not len(cloud):
             raise FileError("the file holds no points")
         cloud = reading.apply(cloud)
         reading.check_crop(cloud)
-    except (FileError, OSError) as error:
-        raise _naming(path, error) from error
     return cloud
 
 
@@ -67,7 +65,7 @@ def write(cloud: Cloud | Segmentation, path: str | PathLike[str]) -> None:
         try:
             _format(path).write(record_misses(cloud), temporary)
         except FileError as error:
-            raise _naming(path, error) from error
+            raise FileError(f"{path}: {error}") from error
 
 
 def format_suffix(path: PurePath) -> str:
@@ -102,12 +100,6 @@ def _check_readable(path: Path) -> None:
     if not path.stat().st_size:
         raise FileError("the file is empty")
     check_size(file_bytes=path.stat().st_size)
-
-
-def _naming(path: Path, error: Exception) -> FileError:
-    """The error as one printable line that starts with the path."""
-    cause = " ".join(str(getattr(error, "strerror", None) or error).split())
-    return FileError(f"{path}: " + "".join(c if c.isprintable() else "?" for c in cause))
 
 
 def _listed(suffixes: frozenset[str]) -> str:

@@ -11,6 +11,7 @@ from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
 from petiole.io.fields import COLOURS, narrowed, with_usual_names
 from petiole.io.limits import check_size
+from petiole.io.reading import Reading
 
 try:
     from pye57 import libe57
@@ -24,7 +25,7 @@ _SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
 _POINTS_PER_BLOCK = 1 << 18
 
 
-def read(path: Path) -> Cloud:
+def read(path: Path, reading: Reading) -> Cloud:
     """Points with an invalid state are the scanner's misses. ``scan_index`` tells several scans apart."""
     with path.open("rb") as start:
         if start.read(8) != b"ASTM-E57":

@@ -63,6 +63,11 @@ def with_usual_names(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {renamed.get(name, name): values for name, values in fields.items()}
 
 
+def unnamed(index: int) -> str:
+    """The name of a column that has none. Columns count from 1."""
+    return f"column_{index + 1}"
+
+
 def unused_name(name: str, taken: Collection[str]) -> str:
     """`name`, or else the first of ``name_2``, ``name_3``... that is not taken."""
     if name not in taken:

@@ -20,6 +20,7 @@ from petiole.io.fields import AXES, COLOURS, unused_name
 from petiole.io.las_crs import stated_unit
 from petiole.io.las_grid import Grid, choose_grid
 from petiole.io.las_points import read_points
+from petiole.io.reading import Reading
 
 _INTEGER_AXES = ("X", "Y", "Z")
 _EXACT_AXES = ("exact_x", "exact_y", "exact_z")
@@ -30,7 +31,7 @@ _NOTES_ID = "petiole"
 _NOTES_PER_RECORD = 65_000
 
 
-def read(path: Path) -> Cloud:
+def read(path: Path, reading: Reading) -> Cloud:
     return decode(*read_points(path))
 
 

@@ -1,10 +1,15 @@
-"""How large a cloud that is read whole may be. A file past a limit is refused before it is read."""
+"""How large a file may be, and how it is refused. One that is past a limit is refused before it is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from petiole.core.errors import FileError
 
 MOST_BYTES = 100 * 10**9
 MOST_POINTS = 500_000_000
 MOST_FIELDS = 10_000
+MOST_TABLE_BYTES = 20 * 10**6
 
 
 def check_size(*, file_bytes: int = 0, points: int = 0, fields: int = 0) -> None:
@@ -15,3 +20,13 @@ def check_size(*, file_bytes: int = 0, points: int = 0, fields: int = 0) -> None
         raise FileError(f"it has more points than the limit of {MOST_POINTS:,}; thin or split it")
     if fields > MOST_FIELDS:
         raise FileError(f"its points have more than {MOST_FIELDS:,} values each")
+
+
+@contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    """Raise a `FileError` or `OSError` in the block as one printable line that starts with the path."""
+    try:
+        yield
+    except (FileError, OSError) as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
+        raise FileError(f"{path}: " + "".join(c if c.isprintable() else "?" for c in cause)) from error

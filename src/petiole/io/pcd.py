@@ -15,12 +15,13 @@ from petiole.io.fields import pop_coordinates, unused_name, with_usual_names
 from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly
 from petiole.io.ply_header import CR_ALONE, Element, Property
+from petiole.io.reading import Reading
 
 _PADDING = "#$%&~~"  # How pypcd4's name for the filler field "_" starts.
 _BEST_LZF_RATIO = 90
 
 
-def read(path: Path) -> Cloud:
+def read(path: Path, reading: Reading) -> Cloud:
     """Points with NaN coordinates are the scanner's misses. The viewpoint does not move the points."""
     with path.open("rb") as file:
         header = _read_header(file)

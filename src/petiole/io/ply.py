@@ -19,6 +19,7 @@ from petiole.io.fields import (
     with_usual_names,
 )
 from petiole.io.ply_header import TYPE_NAMES, Header, Property, read_header
+from petiole.io.reading import Reading
 
 _STANDARD = (*COLOURS, "alpha", *NORMALS)
 _NOTES = "comment petiole_fields "
@@ -26,7 +27,7 @@ _NOTES_PER_LINE = 900  # Common readers refuse header lines of over 1,024 charac
 _ROWS_PER_BLOCK = 1 << 18
 
 
-def read(path: Path) -> Cloud:
+def read(path: Path, reading: Reading) -> Cloud:
     """The vertices of a cloud or a mesh."""
     header, columns = _read_vertices(path)
     xyz = pop_coordinates(columns)

@@ -3,126 +3,196 @@
 import csv
 import os
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from io import StringIO
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 import polars as pl
 
-from petiole.core.cloud import Cloud
+from petiole.core.cloud import METRES_PER_UNIT, Cloud
 from petiole.core.errors import FileError
-from petiole.io.fields import AXES, COLOURS, SCALAR_PREFIX, distinct_names, narrowed, with_usual_names
+from petiole.io.columns import NAME_THEM, are_bytes, guess_names, refuse_leading_column
+from petiole.io.delimited import CELL_BREAK, as_rows, open_text, split_rows, trimmed
+from petiole.io.fields import (
+    AXES,
+    COLOURS,
+    SCALAR_PREFIX,
+    distinct_names,
+    narrowed,
+    unnamed,
+    with_usual_names,
+)
 from petiole.io.limits import check_size
-from petiole.io.packing import cast_exactly, spread_lists
-from petiole.io.text_cells import is_comment, split, trimmed
-from petiole.io.text_dialect import Dialect, find_dialect
-from petiole.io.text_names import guess_names, unnamed
-from petiole.io.text_rows import as_numbers, read_blocks
+from petiole.io.packing import spread_lists
+from petiole.io.reading import Reading
+from petiole.io.text_header import COMMENT, Header, count_in, find_header
+from petiole.io.text_numbers import as_floats, as_numbers
 
 _HEAD_LINES = 300
 _MOST_HEAD_LINES = 100_000
 _LONGEST_LINE = 100_000
-_NOT_UTF8 = "\ufffd"
-_SAVE_AS_UTF8 = "is not UTF-8 text; if this is a table of points, save it as UTF-8"
+_CHARACTERS_PER_BLOCK = 1 << 22
+_MOST_LINES_IN_A_CELL = 100
+_PTS_COLUMNS = {1: ("intensity",), 3: COLOURS, 4: ("intensity", *COLOURS)}
 # In a CSV file, text that a spreadsheet would run as a formula stands behind an apostrophe.
 _FORMULA = r"'*[=+@-]"
 
 
-def read(path: Path) -> Cloud:
+def read(path: Path, reading: Reading) -> Cloud:
     """Columns of whole numbers become integers, other numbers float64, and the rest text."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with open_text(path) as file:
         head = _read_head(file)
-        try:
-            dialect = find_dialect(head)
-        except csv.Error as error:
-            raise FileError("a quotation mark near its start is never closed") from error
-        if dialect.count and dialect.count * len("0 0 0") > path.stat().st_size:
-            raise FileError(f"the file is truncated: its count line promises {dialect.count:,} points")
-        check_size(points=dialect.count or 0)
-        xyz, columns = _read_table(file, dialect)
-    _check_last_number(path, head, dialect)
-    return Cloud(xyz, _named(columns, dialect, path.suffix.lower()))
+        header = find_header(head, reading.columns)
+        if header.count and header.count * len("0 0 0") > path.stat().st_size:
+            raise FileError(f"the file is truncated: its count line promises {header.count:,} points")
+        check_size(points=header.count or 0)
+        xyz, columns = _read_columns(file, header)
+    _check_last_number(path, head, header)
+    fields = _named(columns, header, path.suffix.lower())
+    if not reading.columns and not any(header.titles):
+        refuse_leading_column(xyz, fields)
+    return _in_units(Cloud(xyz, fields), header.units, chosen=bool(reading.columns))
 
 
-def _read_head(file: TextIO) -> list[str]:
+def _read_head(file: TextIO) -> str:
     """Enough lines to get past any title and comments."""
     head: list[str] = []
     candidates = 0
-    while (
-        candidates < _HEAD_LINES and len(head) < _MOST_HEAD_LINES and (line := file.readline(_LONGEST_LINE))
-    ):
+    for line in islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _MOST_HEAD_LINES):
         head.append(line)
         if "\0" in line:
-            raise FileError(f"line {len(head)} {_SAVE_AS_UTF8}")
+            raise FileError(f"line {len(head)} is not text; if this is a table of points, save it as UTF-8")
         if len(line) == _LONGEST_LINE:
             raise FileError(f"not a point cloud: line {len(head)} has over {_LONGEST_LINE:,} characters")
-        if line.strip() and not is_comment(line):
+        if line.strip() and not COMMENT.match(line):
             check_size(fields=max(len(line.split()), *(line.count(mark) + 1 for mark in ",;|")))
             candidates += 1
+        if candidates == _HEAD_LINES:
+            break
     if not any(line.strip() for line in head):
         raise FileError("the file is empty")
     if head[0].strip() == "ply":
         raise FileError("this is a PLY file; give its name the ending .ply")
-    return head
+    return "".join(head).rstrip("\x1a")
 
 
-def _read_table(file: TextIO, dialect: Dialect) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """The coordinates, and the other columns by position."""
-    others = [index for index in range(len(dialect.names)) if index not in dialect.axes]
+def _read_columns(file: TextIO, header: Header) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """The coordinates, and by position the other columns that have a title or a value."""
+    others = [index for index in range(len(header.titles)) if index not in header.axes]
     parts: dict[int, list] = {index: [] for index in others}
-    used = {index for index in others if dialect.names[index]}
-    coordinates, promised = [], dialect.count or 0
-    for block in read_blocks(file, dialect):
-        coordinates.append(block.xyz)
-        promised += block.promised
+    used = {index for index in others if header.titles[index]}
+    coordinates, promised, mark = [], header.count or 0, header.decimal_mark
+    for lines, cells, more_promised in _blocks(file, header):
+        axes = (cells[index].alias(axis) for index, axis in zip(header.axes, AXES, strict=True))
+        coordinates.append(np.stack([as_floats(column, mark, lines) for column in axes], axis=1))
+        promised += more_promised
         check_size(points=sum(map(len, coordinates)))
         for index in others:
-            parts[index].append(as_numbers(block, index, dialect))
-            if index not in used and (block.columns[index] != "").any():
+            title = header.titles[index]
+            parts[index].append(as_numbers(cells[index].alias(title or unnamed(index)), mark, lines, title))
+            if index not in used and (cells[index] != "").any():
                 used.add(index)
     xyz = np.concatenate(coordinates)
     if len(xyz) < promised:
         raise FileError(
             f"the file is truncated: its count line promises {promised:,} points, but it holds {len(xyz):,}"
         )
-    words = _read_words(file, dialect, [index for index in others if any(p is None for p in parts[index])])
+    words = _read_words(file, header, [index for index in others if any(p is None for p in parts[index])])
     return xyz, {i: words[i] if i in words else narrowed(np.concatenate(parts.pop(i))) for i in sorted(used)}
 
 
-def _read_words(file: TextIO, dialect: Dialect, columns: list[int]) -> dict[int, np.ndarray]:
+def _read_words(file: TextIO, header: Header, columns: list[int]) -> dict[int, np.ndarray]:
     """Columns of text. They take a second pass, since only the first shows which they are."""
     parts: dict[int, list[pl.Series]] = {index: [] for index in columns}
-    for block in read_blocks(file, dialect) if columns else ():
+    for lines, cells, _ in _blocks(file, header) if columns else ():
         for index in columns:
-            garbled = block.lines.filter(block.columns[index].str.contains(_NOT_UTF8, literal=True))
+            garbled = lines.filter(cells[index].str.contains("\ufffd", literal=True))
             if len(garbled):
-                raise FileError(f"line {garbled[0]} {_SAVE_AS_UTF8}")
-            parts[index].append(block.columns[index])
+                raise FileError(f"line {garbled[0]} is not in the encoding of the first; save it as UTF-8")
+            parts[index].append(cells[index])
     return {index: pl.concat(own).to_numpy() for index, own in parts.items()}
 
 
-def _check_last_number(path: Path, head: list[str], dialect: Dialect) -> None:
+def _blocks(file: TextIO, header: Header) -> Iterator[tuple[pl.Series, list[pl.Series], int]]:
+    """For some points at a time: their line numbers, their cells by column, and what count lines promise."""
+    file.seek(0)
+    for _ in range(header.first_line - 1):
+        file.readline()
+    line = header.first_line
+    while text := file.read(_CHARACTERS_PER_BLOCK) + file.readline():
+        if any(mark in text for mark in "#/%"):
+            text = COMMENT.sub("", text)
+        if '"' in text and text.count('"') % 2:
+            text += _rest_of_cell(file)
+        yield _points(split_rows(text.rstrip("\x1a"), header.separator, line), header)
+        line += text.count("\n")
+
+
+def _rest_of_cell(file: TextIO) -> str:
+    """The lines up to the one that closes an open quotation."""
+    rest = ""
+    for line in islice(iter(file.readline, ""), _MOST_LINES_IN_A_CELL):
+        rest += COMMENT.sub("", line)
+        if rest.count('"') % 2:
+            break
+    return rest
+
+
+def _points(rows: pl.DataFrame, header: Header) -> tuple[pl.Series, list[pl.Series], int]:
+    """A block of `_blocks`, without repeated titles and count lines. Any other odd row is an error."""
+    width = len(header.titles)
+    table = rows["cells"].str.splitn(CELL_BREAK, width + 1).struct.unnest()
+    x_cells, x_title = table.to_series(header.axes[0]), header.titles[header.axes[0]]
+    odd = table.to_series(header.required - 1).is_null()
+    odd |= (table.to_series(width).str.strip_chars(CELL_BREAK) != "").fill_null(False)
+    if x_title:
+        odd |= x_cells.str.ends_with(x_title).fill_null(False)
+    if header.count is not None:
+        odd |= (table.to_series(1) == "").fill_null(False)
+    skipped, promised = [], 0
+    for line, text in rows.filter(odd).select("line", "cells").iter_rows():
+        cells = text.lstrip("\ufeff").split(CELL_BREAK)
+        count = None if header.count is None else count_in(cells)
+        if count is not None or (x_title and trimmed(cells) == trimmed(header.titles)):
+            skipped.append(line)
+            promised += count or 0
+        elif len(cells) < header.required or any(cells[width:]):
+            raise _wrong_size(line, cells, header)
+    if skipped:
+        kept = ~rows["line"].is_in(skipped)
+        rows, table = rows.filter(kept), table.filter(kept)
+    return rows["line"], [cells.fill_null("") for cells in table.get_columns()[:width]], promised
+
+
+def _wrong_size(line: int, cells: list[str], header: Header) -> FileError:
+    shown = header.separator.join(cells)[:60]
+    cause = "; is the file truncated?" if len(cells) < header.required else ""
+    values = "1 value" if len(cells) == 1 else f"{len(cells)} values"
+    return FileError(f"line {line} has {values} where the table has {header.required}: {shown!r}{cause}")
+
+
+def _check_last_number(path: Path, head: str, header: Header) -> None:
     """A file was cut within its last number if it has no line end, and that number alone lacks decimals."""
-
-    def decimals(line: str) -> tuple[int, ...]:
-        cells = trimmed(split(line, dialect.separator))
-        return tuple(len(cell.partition(dialect.decimal_mark)[2]) for cell in cells)
-
     with path.open("rb") as file:
         file.seek(-min(path.stat().st_size, 4096), os.SEEK_END)
         last = re.split(r"[\r\n]", file.read().decode(errors="replace"))[-1]
-    complete = [decimals(line) for line in head[dialect.first_line - 1 : -1]]
-    if len(complete) >= 20 and len(set(complete)) == 1 and re.search(r"[\d.,+-]$", last):
-        usual, own = complete[0], decimals(last)
-        if len(own) == len(usual) and own[:-1] == usual[:-1] and own[-1] < usual[-1]:
-            raise FileError(f"the file is truncated: it ends within a number, in {last[-60:]!r}")
+    if not re.search(r"[\d.,+-]$", last):
+        return
+    lines = [*head.splitlines()[header.first_line - 1 : -1], last]
+    *complete, own = (
+        tuple(len(cell.partition(header.decimal_mark)[2]) for cell in trimmed(cells))
+        for cells in as_rows("\n".join(lines), header.separator).values() or [[]]
+    )
+    if len(complete) >= 20 and len(set(complete)) == 1 and own[:-1] == complete[0][:-1] and own < complete[0]:
+        raise FileError(f"the file is truncated: it ends within a number, in {last[-60:]!r}")
 
 
-def _named(columns: dict[int, np.ndarray], dialect: Dialect, suffix: str) -> dict[str, np.ndarray]:
-    names = [dialect.names[index].removeprefix(SCALAR_PREFIX) or unnamed(index) for index in columns]
-    if any(_NOT_UTF8 in name for name in names):
-        raise FileError(f"the header {_SAVE_AS_UTF8}")
+def _named(columns: dict[int, np.ndarray], header: Header, suffix: str) -> dict[str, np.ndarray]:
+    names = [header.titles[index].removeprefix(SCALAR_PREFIX) or unnamed(index) for index in columns]
     values = list(columns.values())
     if suffix == ".csv":
         names = list(pl.Series(names, dtype=pl.String).str.replace(f"^'({_FORMULA})", "$1"))
@@ -131,13 +201,31 @@ def _named(columns: dict[int, np.ndarray], dialect: Dialect, suffix: str) -> dic
             for v in values
         ]
     fields = dict(zip(distinct_names(names), values, strict=True))
-    fields = with_usual_names(fields) if any(dialect.names) else guess_names(fields, suffix)
-    if all(name in fields and fields[name].dtype.kind == "f" for name in COLOURS):
-        as_bytes = {name: cast_exactly(fields[name], "uint8") for name in COLOURS}
-        whole = {name: channel for name, channel in as_bytes.items() if channel is not None}
-        if len(whole) == 3 and max(channel.max() for channel in whole.values()) > 1:
-            fields |= whole  # Written as 255.000; other programs take float colours to end at 1.
+    if any(header.titles):
+        fields = with_usual_names(fields)
+    elif suffix == ".pts" and len(values) in _PTS_COLUMNS and (len(values) == 1 or are_bytes(values[-3:])):
+        fields = dict(zip(_PTS_COLUMNS[len(values)], values, strict=True))
+    else:
+        fields = guess_names(fields)
+    channels = [fields[name] for name in COLOURS if name in fields and fields[name].dtype.kind == "f"]
+    if len(channels) == 3 and are_bytes(channels) and np.max(channels) > 1:
+        # Written as 255.000; other programs take float colours to end at 1.
+        fields |= {name: fields[name].astype(np.uint8) for name in COLOURS}
     return fields
+
+
+def _in_units(cloud: Cloud, units: list[str], chosen: bool) -> Cloud:
+    """Axes in unlike units may not be the axes at all. If the user has `chosen` them, each is as it says."""
+    if len(set(units) - {""}) < 2:
+        return cloud
+    if not chosen:
+        stated = ", ".join(unit or "none" for unit in units)
+        raise FileError(f"the columns that look like x, y and z have unlike units ({stated}); {NAME_THEM}")
+    known = {str(unit): unit for unit in METRES_PER_UNIT}
+    if not known.keys() >= set(units):
+        raise FileError(f"x, y and z have unlike units, and not all are of {', '.join(known)}; convert them")
+    x, y, z = (METRES_PER_UNIT[known[unit]] for unit in units)
+    return replace(cloud, unit=known[units[0]], stretch=(1.0, y / x, z / x))
 
 
 def write(cloud: Cloud, path: Path) -> None:

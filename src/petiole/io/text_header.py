@@ -1,0 +1,176 @@
+"""How a text table of points is laid out, by its first lines."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from petiole.core.errors import FileError
+from petiole.io.columns import NAME_THEM, chosen_columns, names_an_axis, title_unit, titled_axes
+from petiole.io.delimited import SEPARATORS, WHITESPACE, Rows, as_rows, trimmed, usual_width
+from petiole.io.text_numbers import MISSING, decimal_mark, is_number
+
+COMMENT = re.compile(rf'(?m)^[ \t"]*(?!{MISSING})(?:#|//|%).*|(?<=\d)[ \t]+(?:#|//) [^"\n]*$')
+_LEAD_IN = re.compile(r"(?i)^ *(?:#+|//|%)? *(?:(?:columns|fields|format) *: *)?")
+_NUMBERED_TITLE = re.compile(r"(?i)(v|x|var|col|column|field)?[ _]?\d*")
+_TELLING_TITLE = re.compile(r"(?i)id|index|t|time(stamp)?|lat(itude)?")
+
+
+@dataclass(frozen=True)
+class Header:
+    """Line numbers count from 1, and columns from 0.
+
+    Attributes:
+        first_line: The first line of points.
+        titles: One for each column; empty where the file gives none.
+        required: The number of cells that every row must have.
+        axes: The columns of x, y and z.
+        units: Theirs, where the titles or a row below them give any.
+        count: The number of points that a line above them promises.
+    """
+
+    separator: str
+    decimal_mark: str
+    first_line: int
+    titles: list[str]
+    required: int
+    axes: list[int]
+    units: list[str]
+    count: int | None
+
+
+def find_header(head: str, columns: Sequence[str | int] | None) -> Header:
+    """The layout of the table that starts with this text. `columns` are the user's x, y and z."""
+    uncommented = COMMENT.sub("", head)
+    splits = {separator: as_rows(uncommented, separator) for separator in (*SEPARATORS, WHITESPACE)}
+    separator = max(splits, key=lambda candidate: len(_point_rows(splits[candidate])))
+    rows, points = splits[separator], _point_rows(splits[separator])
+    if not points:
+        raise FileError("not a point cloud: no line near its start holds three numbers")
+    width, filled = usual_width(points.values()), max(len(trimmed(cells)) for cells in points.values())
+    if separator == "," and _is_pandas_header(points):
+        del rows[min(points)], points[min(points)]
+
+    first_line = next(line for line, cells in rows.items() if line in points or _is_faulty_point(cells))
+    title_line, titles = _find_titles(head.split("\n")[: first_line - 1], separator, filled, columns)
+    between = {line: cells for line, cells in rows.items() if title_line < line < first_line and titles}
+    partial = (line for line, cells in between.items() if len(cells) == width and _has_a_value(cells))
+    first_line = next(partial, first_line)
+    if separator == ",":
+        _refuse_split_decimals(points, len(titles))
+
+    titles += [""] * (width - len(titles))
+    axes = _find_axes(titles, points, columns)
+    unit_row = next((c for line, c in between.items() if line < first_line and len(c) >= filled), None)
+    units = [title_unit(f"({unit_row[axis].strip('()[]')})" if unit_row else titles[axis]) for axis in axes]
+    mark = decimal_mark([cells[axis] for cells in points.values() for axis in axes if axis < width])
+    counts = [count_in(cells) for line, cells in rows.items() if line < first_line]
+    count = next((count for count in reversed(counts) if count is not None), None)
+    return Header(separator, mark, first_line, titles, max(filled, max(axes) + 1), axes, units, count)
+
+
+def count_in(cells: list[str]) -> int | None:
+    """The number on a count line, such as starts each scan of a PTS file."""
+    return int(cells[0]) if re.fullmatch(r"\d{1,18}", cells[0]) and not any(cells[1:]) else None
+
+
+def _point_rows(rows: Rows) -> Rows:
+    """The rows of the usual width, among those with three numbers and no cell of several."""
+    points = {
+        line: cells
+        for line, cells in rows.items()
+        if sum(map(is_number, cells)) >= 3
+        and not any(" " in c and all(map(is_number, c.split())) for c in cells)
+    }
+    width = usual_width(points.values())
+    return {line: cells for line, cells in points.items() if len(cells) == width}
+
+
+def _is_faulty_point(cells: list[str]) -> bool:
+    """Such a line must be reported, not passed over as a title."""
+    numbers = sum(map(is_number, cells))
+    return is_number(cells[0]) and numbers >= 2 and 2 * numbers > sum(map(bool, cells))
+
+
+def _has_a_value(cells: list[str]) -> bool:
+    """For a line below the titles, which might also give units or a count."""
+    return count_in(cells) is None and any(re.fullmatch(r"\D?[\d.,+-]*\d", cell) for cell in cells)
+
+
+def _is_pandas_header(points: Rows) -> bool:
+    """Whether the first row is the ``0,1,2`` that pandas puts above an array."""
+    first, *others = points.values()
+    labels = first if first[0] else first[1:]
+    counts_up = labels == [str(index) for index in range(len(labels))]
+    return counts_up and len(others) >= 10 and all("." in cells[1] and "." in cells[2] for cells in others)
+
+
+def _find_titles(
+    lines: list[str], separator: str, width: int, columns: Sequence[str | int] | None
+) -> tuple[int, list[str]]:
+    """The line of the titles among those above the points, and the titles; 0 and none if there are none."""
+    by_title = columns and not all(str(column).isdecimal() for column in columns)
+    above = [(number, line) for number, line in enumerate(lines, 1) if line.strip()][::-1]
+    for number, line in above:
+        for own in dict.fromkeys((separator, *SEPARATORS, WHITESPACE)):
+            titles = _titles(line, own, width)
+            if columns and by_title:
+                found = len(titles) >= width and chosen_columns(columns, titles)
+            else:
+                found = sum(map(names_an_axis, titles)) >= 3
+            if found:
+                return number, titles
+    for number, line in above[:1]:
+        titles = _titles(line, separator, width)
+        # Words between spaces may as well be a heading, and a comment may be anything.
+        plainly_titles = separator != WHITESPACE and not COMMENT.match(line)
+        telling = any(names_an_axis(title) or _TELLING_TITLE.fullmatch(title) for title in titles)
+        meaningful = not all(map(_NUMBERED_TITLE.fullmatch, titles))
+        if len(titles) == width and meaningful and (plainly_titles or telling):
+            return number, titles
+    return 0, []
+
+
+def _titles(line: str, separator: str, width: int) -> list[str]:
+    titles = trimmed(as_rows(_LEAD_IN.sub("", line), separator).get(1, []))
+    if line.startswith('"') and len(titles) == width - 1:
+        return ["", *titles]  # R gives its row names no title.
+    if separator != WHITESPACE or len(titles) <= width:
+        return titles
+    # Spaces also part a title's words, as in "X (mm) Y (mm) Z (mm)" or "X Y Z Scalar field Nx Ny Nz".
+    with_units = re.split(r" (?![(\[])", " ".join(titles))
+    by_capitals = re.split(r" (?=[A-Z])", " ".join(titles))
+    before_remark = re.split(r" [(#]|;", " ".join(titles))[0].split()
+    fitting = (joined for joined in (with_units, before_remark, by_capitals) if len(joined) == width)
+    return next(fitting, with_units[:3] if all(map(names_an_axis, with_units[:3])) else [])
+
+
+def _find_axes(titles: list[str], points: Rows, columns: Sequence[str | int] | None) -> list[int]:
+    listed = ", ".join(titles)[:80] if any(titles) else f"{len(titles)} untitled columns"
+    if columns:
+        if axes := chosen_columns(columns, titles):
+            return axes
+        raise FileError(f"--columns {','.join(map(str, columns))} names no three of its columns: {listed}")
+    if any(titles):
+        if axes := titled_axes(titles):
+            return axes
+        raise FileError(
+            f"no columns are named x, y and z in {listed!r}; if this is a point cloud, {NAME_THEM}"
+        )
+    cells = zip(*points.values(), strict=True)
+    numeric = [index for index, column in enumerate(cells) if 2 * sum(map(is_number, column)) >= len(column)]
+    if len(numeric) < 3:
+        raise FileError("not a point cloud: fewer than three of its columns hold numbers")
+    return numeric[:3]
+
+
+def _refuse_split_decimals(points: Rows, titled: int) -> None:
+    """``1,05,2,50,3,25`` may be three numbers with decimal commas."""
+    if any("." in cell or "," in cell for cells in points.values() for cell in cells):
+        return
+    for line, cells in points.items():
+        padded_fraction = len(cells) >= 6 and any(re.match(r"0\d", cell) for cell in cells[1:3])
+        if len(trimmed(cells)) >= titled + 3 and (titled or padded_fraction):
+            raise FileError(
+                f"line {line}: commas seem to part both columns and decimals in {','.join(cells)[:60]!r}; "
+                "save the file with semicolons or decimal points"
+            )
