@@ -11,7 +11,7 @@ import argparse
 import glob
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,14 +20,15 @@ from few_shot_trees import fit_trees, local_geometry
 
 from petiole.core.classes import parse_classes
 from petiole.core.cloud import Cloud
+from petiole.engine.fitted import open_encoder
+from petiole.engine.fitted.boundaries import UNLABELLED
+from petiole.engine.fitted.encoders import Encoder, Encoding
+from petiole.engine.fitted.scans import Scan
 from petiole.engine.predictor import Predictor
 from petiole.evaluation.metrics import class_scores
-from petiole.fewshot.boundaries import UNLABELLED
-from petiole.fewshot.classifier import Classifier
-from petiole.fewshot.encoders import Encoder, Encoding, open_encoder
 from petiole.fewshot.fitting import find_encoder
 from petiole.fewshot.labelled import LabelledPlant
-from petiole.fewshot.scans import Scan
+from petiole.fewshot.learning import Example, learn
 from petiole.io import read
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
@@ -47,12 +48,12 @@ class Remembering:
     """An encoder that keeps its answers while there is room, as many rows ask for the same ones."""
 
     def __init__(self, encoder: Encoder, room: float = 8e8) -> None:
-        self.device, self.features, self.scan = encoder.device, encoder.features, encoder.scan
-        self.prior, self._encoder, self._room = encoder.prior, encoder, room
+        self.features, self.known, self.needs_colour = encoder.features, encoder.known, encoder.needs_colour
+        self.scan, self._encoder, self._room = encoder.scan, encoder, room
         self.kept: dict[tuple[float, ...], Encoding] = {}
 
     def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
-        key = (len(scan.xyz), *scan.xyz[0], voxel, turn)
+        key = (len(scan.xyz), scan.colour is None, *scan.xyz[0], voxel, turn)
         if key in self.kept:
             return self.kept[key]
         encoding = self._encoder.encode(scan, voxel, turn)
@@ -117,21 +118,31 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scales", nargs="+", type=float, help="of Table 3")
     parser.add_argument("--every", nargs="+", type=int, default=[1], help="score each Nth cloud, set by set")
     parser.add_argument("--encoder", default="organs")
-    parser.add_argument("--colour", action="store_true", help="give Utonia the colours; it takes z as up")
+    parser.add_argument("--colour", action="store_true", help="give the encoder the colours")
     parser.add_argument("--device", default="auto")
     return parser.parse_args()
 
 
 def main() -> None:
     args = parse_arguments()
-    package, utonia = find_encoder(args.encoder, args.colour)
-    encoder = Remembering(open_encoder(Predictor(package, args.device), utonia))
+    package, utonia = find_encoder(args.encoder)
+    predictor = Predictor(package, args.device)
+    encoder = Remembering(
+        open_encoder(predictor, utonia and utonia.model_copy(update={"colour": args.colour}))
+    )
+
+    def scan_of(plant: LabelledPlant) -> Scan:
+        return plant.scan(predictor, encoder, args.colour)
+
+    def examples_of(plants: Iterable[LabelledPlant]) -> list[Example]:
+        return [plant.example(scan_of(plant)) for plant in plants]
+
     methods = table_methods(args.scales or FIXED_SCALES["utonia" if utonia else "network"])
     support = [plant for text in args.support for plant in read_set(text, args.classes)]
-    examples = [plant.example(encoder) for plant in support]
+    examples = examples_of(support)
 
     def learnt(examples: list, method: Method) -> Callable[[LabelledPlant, Scan], np.ndarray]:
-        classifier = Classifier.learn(encoder, examples, args.classes, method)
+        classifier = learn(encoder, examples, args.classes, method)
         return lambda plant, scan: classifier.predict(scan)[0].argmax(axis=1)
 
     rows = {table: list(methods[table]) for table in args.tables}
@@ -140,7 +151,7 @@ def main() -> None:
         trees = fit_trees(support)
         labellers.append((TREES, lambda plant, scan: trees.predict(local_geometry(plant.cloud.xyz))))
         labellers += [(ONE_SHOT, learnt([example], Method())) for example in examples]
-        if full := [plant.example(encoder) for text in args.full for plant in read_set(text, args.classes)]:
+        if full := examples_of(plant for text in args.full for plant in read_set(text, args.classes)):
             labellers.append((FULL_SPLIT, learnt(full, Method())))
         rows["1"] = [TREES, ONE_SHOT, *([FULL_SPLIT] if full else [])]
     for table in sorted(rows, key="3".__eq__):  # No other row uses the fixed scales' answers.
@@ -151,7 +162,7 @@ def main() -> None:
         column = "/".join(Path(text.partition("@")[0]).parts[-2:])
         for plant in read_set(text, args.classes, every):
             encoder.kept.clear()
-            scan, known = encoder.scan(plant.cloud, None), plant.labels != UNLABELLED
+            scan, known = scan_of(plant), plant.labels != UNLABELLED
             for row, label in labellers:
                 result = class_scores(plant.labels[known], label(plant, scan)[known])
                 scores[row][column].append((result.accuracy, result.miou))

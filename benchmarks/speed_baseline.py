@@ -1,17 +1,18 @@
 """Phytograph's recipe on Petiole's engine and threads: float32, a fixed voxel, crops of 24,000, inner 70%."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import torch
 
 from petiole.core.cloud import Cloud
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
-from petiole.engine.predictor import Predictor, side_by_side
+from petiole.engine.predictor import Predictor
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.voxels import voxelise
 from petiole.models.registry import find_model
+from petiole.runtime.threads import in_threads
 from petiole.segmentation.instances import vote_modes
 
 CROP = 24_000
@@ -31,18 +32,22 @@ def crops(xyz: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 def segment_literally(cloud: Cloud, model: str, voxel: float) -> Segmentation:
     """Classes, and leaves by mean shift of the votes, for an upright cloud in metres."""
-    predictor = Predictor(find_model(model), "cpu", float32=True)
+    package = find_model(model)
+    geometry = package.spec.geometry.model_copy(update={"crop": CROP})  # So that the engine cuts no further.
+    predictor = Predictor(
+        replace(package, spec=package.spec.model_copy(update={"geometry": geometry})), "cpu"
+    )
     spec, voxels = predictor.spec, voxelise(cloud.xyz, voxel)
     xyz = voxels.centres / voxel
 
     def answer(crop: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         rows, weights = crop
-        out = predictor.run(xyz[rows])[1]
-        columns = [out.logits.softmax(dim=1), out.organ.offset, out.organ.log_radius, torch.ones(len(rows))]
-        return rows, torch.column_stack(columns).numpy() * weights[:, None]
+        out = predictor.predict(xyz[rows])
+        votes = [out.organ.offset, out.organ.log_radius] if out.organ else [np.zeros((len(rows), 4))]
+        return rows, np.column_stack([out.probabilities, *votes, np.ones(len(rows))]) * weights[:, None]
 
     sums = np.zeros((len(xyz), len(spec.network_classes) + 5))
-    for rows, values in side_by_side(answer, crops(xyz)):
+    for rows, values in in_threads(answer, crops(xyz)):
         sums[rows] += values
     probabilities, offset, log_radius, _ = np.split(sums / sums[:, -1:], [-5, -2, -1], axis=1)
     leaves = np.zeros(len(xyz), np.int32)

@@ -56,7 +56,6 @@ def methods(arguments: argparse.Namespace) -> dict[str, Method]:
             chosen[name] = partial(cache(by_baseline), cache(trained)(kind, trees))
     if arguments.model != "none":
         package = find_model(arguments.model)
-        package.network()  # Importing torch is not part of a tree's time.
         chosen[package.spec.name] = partial(by_model, package)
         if arguments.support:
             start = time.process_time()

@@ -14,7 +14,8 @@ from commands import TRUE_LABELS, local_cluster, measure, results, rows, run, sc
 
 from petiole.batch import Segment, plan_batch, run_batch
 from petiole.core.errors import PetioleError, UsageError
-from petiole.models.registry import find_model, import_model
+from petiole.engine.predictor import import_model
+from petiole.models.registry import find_model
 from petiole.runtime.workers import open_workers
 from petiole.runtime.workers.base import WorkerDied
 

@@ -1,14 +1,11 @@
 """Small inputs that the few-shot and Utonia tests share."""
 
 import numpy as np
-import torch
+from networks import random_package
 
-from petiole.core.classes import ORGAN_CLASSES
+from petiole.core.classes import make_classes
 from petiole.core.cloud import Cloud
-from petiole.models.package import NETWORK, ModelPackage
-from petiole.models.spec import Architecture, Geometry, ModelSpec
-from petiole.nets.pointnext import PointNeXt
-from petiole.nets.utonia import Utonia, UtoniaConfig
+from petiole.models.spec import Architecture
 
 TINY_UTONIA = {
     "in_channels": 9,
@@ -25,23 +22,28 @@ TINY_UTONIA = {
 
 def tiny_checkpoint(seed=0):
     """Random weights in the layout of Utonia's released file."""
+    import torch
+
+    from petiole.nets.utonia import Utonia, UtoniaConfig
+
     torch.manual_seed(seed)
     return {"config": dict(TINY_UTONIA), "state_dict": Utonia(UtoniaConfig(**TINY_UTONIA)).state_dict()}
 
 
-def tiny_package(crop=16_000):
+def tiny_package(crop=16_000, channels=("xyz",)):
     """A small network with random weights. Its features still tell a rod from a sheet."""
-    spec = ModelSpec(
-        name="tiny",
-        architecture=Architecture(widths=(24, 16), blocks=(1, 0), decoder_blocks=(0,)),
-        geometry=Geometry(crop=crop, leafless_voxels=700),
-        classes=ORGAN_CLASSES,
-        network_classes=tuple(label.name for label in ORGAN_CLASSES),
+    architecture = Architecture(widths=(24, 16), blocks=(1, 0), decoder_blocks=(0,))
+    # It knows no ground: a random network would find some anywhere.
+    classes = make_classes({1: "flower", 2: "stem", 3: "leaf", 4: "fruit"})
+    names = tuple(label.name for label in classes)
+    return random_package(
+        crop,
+        architecture=architecture,
+        channels=channels,
+        classes=classes,
+        network_classes=names,
         taught=("up",),
     )
-    torch.manual_seed(0)
-    weights = PointNeXt(spec).state_dict()
-    return ModelPackage(spec, {NETWORK + name: tensor.numpy() for name, tensor in weights.items()})
 
 
 def lollipop(seed=0, points=1500, field="true_class"):

@@ -3,7 +3,6 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 from fewshot.plants import lollipop, tiny_checkpoint, tiny_package
 from scipy.spatial.transform import Rotation
 
@@ -11,7 +10,7 @@ import petiole
 from petiole.cli import main
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, ModelError, UsageError
-from petiole.fewshot.boundaries import UNLABELLED
+from petiole.engine.fitted.boundaries import UNLABELLED
 from petiole.fewshot.labelled import LabelledPlant
 from petiole.models.few_shot_spec import Method
 from petiole.models.package import load_package, save_package
@@ -51,11 +50,8 @@ def test_a_given_voxel_is_used_and_reported(fitted):
     assert petiole.segment(lollipop(9), fitted, voxel=0.05).voxel == pytest.approx(0.05)
 
 
-def test_fitting_is_repeatable_and_leaves_the_random_state_alone(fitted):
-    encoder = tiny_package()
-    state = torch.get_rng_state()
-    again = petiole.fit([lollipop(0), lollipop(1)], CLASSES, encoder=encoder, device="cpu")
-    assert torch.equal(state, torch.get_rng_state())
+def test_fitting_is_repeatable(fitted):
+    again = fit([lollipop(0), lollipop(1)])
     assert all(np.array_equal(tensor, again.tensors[name]) for name, tensor in fitted.tensors.items())
 
 
@@ -149,6 +145,7 @@ def test_a_model_fitted_on_the_bundled_encoder_numbers_leaves_whatever_their_val
 
 
 def test_utonia_is_fitted_warned_of_and_checked(tmp_path, monkeypatch, caplog):
+    torch = pytest.importorskip("torch")
     checkpoint, moved = tmp_path / "utonia.pth", tmp_path / "moved.pth"
     torch.save(tiny_checkpoint(), checkpoint)
     monkeypatch.delenv("PETIOLE_UTONIA", raising=False)

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cosine
 
-from petiole.fewshot import scores
-from petiole.fewshot.boundaries import BOUNDARY_SHARE, UNLABELLED, boundary_reach, on_boundary
+from petiole.engine.fitted import scores
+from petiole.engine.fitted.boundaries import BOUNDARY_SHARE, UNLABELLED, boundary_reach, on_boundary
 from petiole.fewshot.head_training import stratified_split
-from petiole.fewshot.selection import prototype_dictionary
+from petiole.fewshot.learning import prototype_dictionary
 
 seeds = st.integers(0, 10_000)
 

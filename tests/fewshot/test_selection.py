@@ -2,41 +2,36 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from fewshot.plants import lollipop, tiny_package
+from scipy.special import softmax
 
 from petiole.engine.crops import Crop
+from petiole.engine.fitted.encoders import Encoding, NetworkEncoder
+from petiole.engine.fitted.looks import look
+from petiole.engine.fitted.scans import Scan
 from petiole.engine.predictor import Predictor
-from petiole.fewshot.classifier import Classifier
-from petiole.fewshot.encoders import Encoding, NetworkEncoder
-from petiole.fewshot.labelled import LabelledPlant
-from petiole.fewshot.looks import look
-from petiole.fewshot.prototypes import package_prototypes, voxel_by_prototypes
-from petiole.fewshot.scans import Scan
-from petiole.fewshot.selection import Example, select_by_labels
+from petiole.fewshot.learning import Example, learn, select_by_labels
 from petiole.models.few_shot_spec import Method
 
 XYZ = np.random.default_rng(0).uniform(-0.5, 0.5, (600, 3))
 LABELS = (XYZ[:, 0] > 0).astype(int)
+ROWS = np.arange(len(XYZ))
 
 
 class Focused:
     """An encoder whose features tell the two halves of a scan apart best at the voxel `sharpest`."""
 
-    device, features = torch.device("cpu"), 8
+    features, known, needs_colour = 8, (), False
 
     def __init__(self, sharpest):
         self.sharpest, self.encoded = sharpest, []
-
-    def prior(self, names):
-        return np.zeros((self.features, len(names)), np.float32)
 
     def encode(self, scan, voxel, turn):
         self.encoded.append(len(scan.xyz))
         noise = np.random.default_rng(turn).normal(size=(len(scan.xyz), 8))
         features = np.eye(8)[(scan.xyz[:, 0] > 0).astype(int)] + noise * abs(np.log(voxel / self.sharpest))
         whole = Crop(np.arange(len(scan.xyz)), np.ones(len(scan.xyz), np.float32))
-        return Encoding(scan.xyz, [(whole, torch.tensor(features, dtype=torch.float32))])
+        return Encoding(scan.xyz, [(whole, features.astype(np.float32))])
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +41,7 @@ def scan():
 
 @pytest.fixture(scope="module")
 def classifier(scan):
-    return Classifier.learn(
-        Focused(scan.voxel(3)), [Example(scan, LABELS)], ["a", "b"], Method(keep_start=False)
-    )
+    return learn(Focused(scan.voxel(3)), [Example(scan, LABELS)], ["a", "b"], Method(keep_start=False))
 
 
 def test_the_full_sweep_is_the_papers_and_the_default_is_cheaper(scan):
@@ -63,18 +56,20 @@ def test_no_voxel_finer_than_the_points_is_tried(scan):
 @pytest.mark.parametrize("scale", [1, 3.5, 11])
 def test_labels_choose_the_granularity_that_separates_the_classes(scan, scale):
     chosen = select_by_labels(
-        Focused(scan.voxel(scale)), Example(scan, LABELS), 2, Method(search="full", keep_start=False)
+        Focused(scan.voxel(scale)), Example(scan, LABELS), ROWS, 2, Method(search="full", keep_start=False)
     )
     assert list(chosen) == [scale]
-    assert chosen[scale] == pytest.approx(np.eye(8)[:2])
+    assert chosen[scale].prototypes == pytest.approx(np.eye(8)[:2])
 
 
 def test_by_default_the_start_is_used_too(scan):
-    assert list(select_by_labels(Focused(scan.voxel(2)), Example(scan, LABELS), 2, Method())) == [2, 4]
+    assert list(select_by_labels(Focused(scan.voxel(2)), Example(scan, LABELS), ROWS, 2, Method())) == [2, 4]
 
 
 def test_a_plant_of_one_class_keeps_the_start(scan):
-    assert list(select_by_labels(Focused(1), Example(scan, 0 * LABELS), 2, Method(keep_start=False))) == [4]
+    assert list(
+        select_by_labels(Focused(1), Example(scan, 0 * LABELS), ROWS, 2, Method(keep_start=False))
+    ) == [4]
 
 
 def test_predictions_choose_another_granularity_for_another_plant(scan, classifier):
@@ -98,17 +93,9 @@ def test_a_tray_is_judged_on_crops_and_labelled_whole(scan, classifier):
 
 def test_overlapping_crops_blend_into_one_answer():
     encoder = NetworkEncoder(Predictor(tiny_package(crop=256), "cpu"))
-    scan = replace(encoder.scan(lollipop(points=4000), None), start=0.004)
+    scan = replace(encoder.scan(lollipop(points=4000).xyz, 0.1), start=0.004)
     assert len(list(encoder.encode(scan, scan.start, 0).pieces)) > 1
     seen = look(encoder, scan, 4, 0, np.arange(len(scan.xyz)), lambda features: features[:, -4:])
     nearest = seen.probabilities[seen.tree.query(scan.xyz / seen.voxel)[1]]
-    assert nearest == pytest.approx(torch.tensor(seen.features[:, -4:]).softmax(1).numpy(), abs=0.02)
+    assert nearest == pytest.approx(softmax(seen.features[:, -4:], axis=1), abs=0.02)
     assert seen.at(scan.xyz).sum(axis=1) == pytest.approx(1, abs=1e-5)
-
-
-def test_a_trained_packages_prototypes_choose_a_voxel_in_the_clouds_units():
-    package, cloud = tiny_package(), lollipop()
-    dictionary = package_prototypes(package, [LabelledPlant.of(cloud, cloud.fields["true_class"] - 1)])
-    assert np.abs(dictionary).max(axis=2).astype(bool).tolist() == [[False, True, True, True]]
-    voxel = voxel_by_prototypes(package, dictionary, cloud.xyz)
-    assert voxel_by_prototypes(package, dictionary, 1000 * cloud.xyz) == pytest.approx(1000 * voxel)

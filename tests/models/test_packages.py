@@ -4,14 +4,13 @@ import shutil
 import numpy as np
 import pytest
 import safetensors.numpy
-import torch
 
 from petiole.cli import main
 from petiole.cli.options import load_model
-from petiole.core.errors import ModelError, UsageError
+from petiole.core.errors import ModelError
+from petiole.engine.predictor import Predictor
 from petiole.models.package import load_package
 from petiole.models.registry import BUNDLED_ROOT, find_model
-from petiole.nets import device
 
 
 @pytest.fixture
@@ -41,7 +40,7 @@ def test_a_model_that_a_user_called_wood_before_one_was_bundled_is_still_theirs(
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "needs a newer Petiole"),
+        ({"format_version": 4}, "needs a newer Petiole"),
         ({"format_version": None}, "format_version"),
         ({"temprature": 1}, "temprature"),
         ({"geometry": {"neighbours": 0}}, r"geometry\.neighbours"),
@@ -54,7 +53,7 @@ def test_validation_names_the_first_problem(folder, change, message):
     path = folder / "model.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | change))
     with pytest.raises(ModelError, match=message):
-        load_package(folder).network()
+        Predictor(load_package(folder))
 
 
 def test_truncated_weights_are_refused(folder):
@@ -102,22 +101,6 @@ def test_removing_a_model_keeps_other_files_in_its_folder(folder, user_models):
     (user_models / "mine" / "notes.txt").write_text("kept")
     main(["models", "remove", "mine"])
     assert [file.name for file in (user_models / "mine").iterdir()] == ["notes.txt"]
-
-
-def test_a_gpu_that_cannot_run_a_kernel_is_not_trusted(monkeypatch):
-    ones = torch.ones
-
-    def only_on_the_cpu(*shape, device):
-        if device != "cpu":
-            raise RuntimeError("no kernel image is available")
-        return ones(*shape)
-
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch, "ones", only_on_the_cpu)
-    monkeypatch.setattr(device, "_fault", device._fault.__wrapped__)
-    assert device.choose_device().type == "cpu"
-    with pytest.raises(UsageError, match="no kernel image"):
-        device.choose_device("cuda")
 
 
 def test_a_name_that_hides_a_model_in_the_current_folder_gets_a_warning(folder, monkeypatch, capsys):

@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-import torch
 
 import petiole
 from petiole.engine.predictor import Predictor
 from petiole.evaluation.metrics import class_scores, leaf_scores
-from petiole.geometry.voxels import voxelise
 from petiole.models.registry import find_model
 from petiole.runtime import threads
 from petiole.segmentation.glance import glance_at_soil
@@ -76,19 +74,8 @@ def test_a_wide_tray_of_sparse_plants_keeps_the_voxel_of_one():
 
 
 def test_the_number_of_threads_changes_nothing(bed, result, monkeypatch):
-    other, before = threads.thread_count() % 3 + 1, torch.get_num_threads()
+    other = threads.thread_count() % 3 + 1
     monkeypatch.setattr(threads, "threads", lambda: other)
     again = petiole.segment(bed)
     for name in ("labels", "instances", "confidence", "plant_ids"):
         assert np.array_equal(getattr(again, name), getattr(result, name))
-    assert torch.get_num_threads() == before
-
-
-def test_bfloat16_and_crops_agree_with_one_pass_in_float32(plant, result):
-    xyz, package = voxelise(plant.xyz / result.voxel, 1.0).centres, find_model("organs")
-    whole = Predictor(package, float32=True).run(xyz)[1].logits.argmax(dim=1).numpy()
-    crops = list(Predictor(package).crops(xyz, len(xyz) // 2 + 1))
-    assert len(crops) == 2
-    for crop, _, outputs in crops:
-        agree = outputs.logits.argmax(dim=1).numpy() == whole[crop.index]
-        assert np.average(agree, weights=crop.weights) > 0.98

@@ -90,15 +90,13 @@ class Segment(CloudTask):
     device: str = "auto"
 
     def check(self) -> None:
-        """Imports torch."""
-        from petiole.nets.device import choose_device
+        from petiole.engine.predictor import Predictor
 
         if self.voxel is not None and not 0 < self.voxel < math.inf:
             raise UsageError(f"--voxel must be a positive size in the file's units, not {self.voxel:g}")
         if self.format == "plantcloudfit" and self.model.spec.output_field == "wood_class":
             raise UsageError("--format plantcloudfit needs numbered leaves, which a model of trees lacks")
-        choose_device(self.device)
-        self.model.network()
+        Predictor(self.model, self.device)
 
     def describe(self) -> dict[str, Any]:
         settings = {name: value for name, value in vars(self).items() if name != "model"}

@@ -51,7 +51,7 @@ def import_(
     name: Annotated[str | None, Option(help="The name to call it by. By default, its own.")] = None,
 ) -> None:
     """Check a model and copy it to your own, so that --model finds it by name."""
-    from petiole.models.registry import import_model
+    from petiole.engine.predictor import import_model
 
     entry = import_model(folder, name)
     say(f"Imported {entry.name} to {entry.path}")

@@ -2,31 +2,38 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from itertools import chain, count
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from petiole import __version__
-from petiole.core.classes import TREE_CLASSES, LabelClass, make_classes, parse_classes
+from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, parse_classes
 from petiole.core.cloud import Cloud
 from petiole.core.errors import ModelError, UsageError
 from petiole.core.up import Up
+from petiole.engine.fitted import open_encoder
+from petiole.engine.fitted.classifier import Classifier
 from petiole.engine.predictor import Predictor
-from petiole.fewshot.classifier import Classifier
-from petiole.fewshot.encoders import open_encoder, utonia_file
 from petiole.fewshot.forests import learn_trees
-from petiole.fewshot.labelled import Source, output_classes, read_plants
+from petiole.fewshot.labelled import LabelledPlant, Source, output_classes, read_plants
+from petiole.fewshot.learning import Example, learn
+from petiole.fewshot.priors import lacks_ground
 from petiole.io.colours import unit_colours
-from petiole.models.few_shot_spec import HEAD, PROTOTYPES, FewShotSpec, Method, UtoniaReference
+from petiole.models.few_shot_spec import PROTOTYPES, FewShotSpec, Method, UtoniaReference
 from petiole.models.package import NETWORK, SPEC_FILE, WEIGHTS_FILE, ModelPackage, load_spec, save_package
 from petiole.models.registry import ModelLike, find_model
 from petiole.models.spec import DataCredit, ModelSpec, Provenance
-from petiole.nets import utonia_checkpoint
+from petiole.runtime.threads import in_threads, without_blas_threads
 from petiole.segmentation.pipeline import find_up
 
+_AT_START = Method(search="none")
+_UTONIA_LICENCE = "CC-BY-NC-4.0"
 
+
+@without_blas_threads()
 def fit(
     inputs: Source | Iterable[Source],
     classes: str | Mapping[int, str],
@@ -66,65 +73,88 @@ def fit(
         names = {value: name for value, name in names.items() if name.lower() != "ground"}
     plants = read_plants(sources, names, label_field)
     predictor, learnt = Predictor(base, device), list(dict.fromkeys(names.values()))
+    coloured = all(unit_colours(plant.cloud) is not None for plant in plants)
+    if utonia:
+        utonia = utonia.model_copy(update={"colour": coloured})
     if base.spec.trees:
         head = learn_trees(predictor, plants, learnt, given_up or Up.given("z"), advance)
-        dictionary = np.zeros((0, *head.prior.T.shape), np.float32)
+        dictionary, adds_ground = np.zeros((0, *head.prior.T.shape), np.float32), False
     else:
-        if utonia and all(unit_colours(plant.cloud) is not None for plant in plants):
-            utonia = utonia.model_copy(update={"colour": True})
-        frozen = open_encoder(predictor, utonia)
-        examples = [
-            plant.example(frozen, (given_up or find_up(plant.cloud, device)) if utonia else None)
-            for plant in plants
-        ]
-        classifier = Classifier.learn(frozen, examples, learnt, method, advance)
+        classifier = _learn_plants(predictor, utonia, plants, learnt, method, given_up, coloured, advance)
         head, dictionary = classifier.head, classifier.dictionary
+        # Utonia knows no classes, so the package's own network says what it takes them for.
+        own = _learn_plants(predictor, None, plants, learnt, _AT_START) if utonia else classifier
+        adds_ground = lacks_ground(base.spec.network_classes, own.head.prior)
     fitted = FewShotSpec(
         method=method,
         utonia=utonia,
-        features=head.hidden.in_features,
-        hidden=head.hidden.out_features,
+        features=len(head.prior),
+        hidden=len(head.output.weight),
         entries=len(dictionary),
+        colour=coloured and "rgb" in base.spec.channels and not (utonia or base.spec.trees),
+        adds_ground=adds_ground,
     )
+    outputs = _with_ground(outputs, ORGAN_CLASSES[0]) if adds_ground else outputs
     spec = _spec(base.spec, fitted, outputs, _name(output), len(plants))
     tensors = {key: tensor for key, tensor in base.tensors.items() if key.startswith(NETWORK)}
-    tensors |= {HEAD + key: tensor.cpu().numpy() for key, tensor in head.state_dict().items()}
-    package = ModelPackage(spec, tensors | {PROTOTYPES: dictionary})
+    package = ModelPackage(spec, tensors | head.tensors() | {PROTOTYPES: dictionary})
     return package if output is None else save_package(package, output)
 
 
+def _learn_plants(
+    predictor: Predictor,
+    utonia: UtoniaReference | None,
+    plants: Sequence[LabelledPlant],
+    names: Sequence[str],
+    method: Method,
+    up: Up | None = None,
+    coloured: bool = False,
+    advance: Callable[[], None] = lambda: None,
+) -> Classifier:
+    encoder = open_encoder(predictor, utonia)
+
+    def example(plant: LabelledPlant) -> Example:
+        upward = (up or find_up(plant.cloud, predictor.device)) if utonia else None
+        return plant.example(plant.scan(predictor, encoder, coloured, upward))
+
+    return learn(encoder, list(in_threads(example, plants)), names, method, advance)
+
+
 def _tree_classes(classes: tuple[LabelClass, ...]) -> tuple[LabelClass, ...]:
-    """The classes to learn, then the ground. If the user gave that no value, it takes a free one."""
-    names = {label.value: label.name for label in classes if label.name.lower() != "ground"}
-    if len(names) < 2:
+    """The classes to learn, then the ground, with the user's value for it if there is one."""
+    learnt = tuple(label for label in classes if label.name.lower() != "ground")
+    if len(learnt) < 2:
         raise UsageError("--classes must name two classes beside the ground, as in 1=wood,2=leaf")
-    given = [label.value for label in classes if label.value not in names]
-    ground = next(value for value in chain(given, count(TREE_CLASSES[-1].value)) if value not in names)
-    return make_classes(names | {ground: "ground"})
+    given = next((label for label in classes if label not in learnt), TREE_CLASSES[-1])
+    return _with_ground(learnt, replace(TREE_CLASSES[-1], value=given.value))
+
+
+def _with_ground(classes: tuple[LabelClass, ...], ground: LabelClass) -> tuple[LabelClass, ...]:
+    """The classes, then the ground at the first free value from its own up."""
+    taken = {label.value for label in classes}
+    return *classes, replace(ground, value=next(value for value in count(ground.value) if value not in taken))
 
 
 def _tree_method(method: Method) -> Method:
     if method.search == "full" or method.fixed_scale:
         raise UsageError("--search and --fixed-scale are for plants: the height of trees sets their voxel")
-    return Method(search="none")
+    return _AT_START
 
 
-def find_encoder(encoder: ModelLike, colour: bool = False) -> tuple[ModelPackage, UtoniaReference | None]:
+def find_encoder(encoder: ModelLike) -> tuple[ModelPackage, UtoniaReference | None]:
     """The package whose network numbers the leaves, and the Utonia that gives the features if it does not."""
     if isinstance(encoder, ModelPackage):
         return encoder, None
-    if encoder == "utonia":
-        path, checkpoint = None, utonia_file(None)
-    elif Path(encoder).is_file() and Path(encoder).name != SPEC_FILE:
-        checkpoint = Path(encoder).resolve()
-        path = str(checkpoint)
-    else:
-        try:
-            return find_model(encoder), None
-        except ModelError as error:
-            raise UsageError(f"--encoder takes a model, utonia, or a Utonia checkpoint: {error}") from error
-    reference = UtoniaReference(sha256=utonia_checkpoint.checksum(checkpoint), path=path, colour=colour)
-    return find_model("organs"), reference
+    if encoder == "utonia" or (Path(encoder).is_file() and Path(encoder).name != SPEC_FILE):
+        from petiole.engine.fitted.utonia import reference_to  # Imports torch.
+
+        return find_model("organs"), reference_to(
+            None if encoder == "utonia" else str(Path(encoder).resolve())
+        )
+    try:
+        return find_model(encoder), None
+    except ModelError as error:
+        raise UsageError(f"--encoder takes a model, utonia, or a Utonia checkpoint: {error}") from error
 
 
 def _check_output(folder: Path) -> None:
@@ -146,7 +176,7 @@ def _spec(
     base: ModelSpec, fitted: FewShotSpec, classes: tuple[LabelClass, ...], name: str, plants: int
 ) -> ModelSpec:
     data = (*base.provenance.data, DataCredit(name="labelled plants given to fit", clouds=plants))
-    licence = utonia_checkpoint.LICENCE if fitted.utonia else base.provenance.licence
+    licence = _UTONIA_LICENCE if fitted.utonia else base.provenance.licence
     changes = {
         "name": name,
         "description": f"Fitted on the {'Utonia' if fitted.utonia else base.name} encoder.",

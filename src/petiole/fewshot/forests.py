@@ -7,12 +7,12 @@ import numpy as np
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
 from petiole.core.up import Up
+from petiole.engine.fitted.boundaries import UNLABELLED
 from petiole.engine.predictor import Predictor
-from petiole.fewshot.boundaries import UNLABELLED
-from petiole.fewshot.encoders import NetworkEncoder
 from petiole.fewshot.head_training import TRAINING_ROWS, stratified_split, train_head, training_rows
 from petiole.fewshot.labelled import FEWEST_LABELS, LabelledPlant
-from petiole.nets.heads import FewShotHead, point_features
+from petiole.fewshot.priors import prior_of
+from petiole.nets.fitted_head import FittedHead, feature_count
 from petiole.trees.blocks import blocks
 from petiole.trees.classifying import view
 from petiole.trees.stand import Stand
@@ -25,7 +25,7 @@ def learn_trees(
     names: Sequence[str],
     up: Up,
     advance: Callable[[], None] = lambda: None,
-) -> FewShotHead:
+) -> FittedHead:
     """The head for these classes, from what stands above the ground. `advance` follows each cloud."""
     samples, counts = [], np.zeros(len(names), int)
     for plant in plants:
@@ -43,7 +43,8 @@ def learn_trees(
                 "if it is the ground, name it ground"
             )
     features, labels = map(np.concatenate, zip(*samples, strict=True))
-    return train_head(features, labels, stratified_split(labels), NetworkEncoder(predictor).prior(names))
+    prior = prior_of(predictor.spec.network_classes, names, features, labels)
+    return train_head(features, labels, stratified_split(labels), prior)
 
 
 def _above_ground(cloud: Cloud, predictor: Predictor, up: Up) -> tuple[np.ndarray, np.ndarray, Stand | None]:
@@ -58,11 +59,11 @@ def _features(predictor: Predictor, xyz: np.ndarray, stand: Stand, rows: np.ndar
     xyz = (xyz - stand.origin) / stand.voxel
     places = np.full(len(xyz), -1)
     places[rows] = np.arange(len(rows))
-    features = np.zeros((len(rows), NetworkEncoder(predictor).features), np.float32)
+    features = np.zeros((len(rows), feature_count(predictor.spec)), np.float32)
     for block in blocks(xyz, places >= 0):
         own = np.where(block.inner, places[block.rows], -1)
         for number in range(stand.views):
             wanted = (own >= 0) & (own % stand.views == number)
-            voxels, pyramid, outputs = view(predictor, xyz[block.rows], number)
-            features[own[wanted]] = point_features(pyramid, outputs)[voxels[wanted]].cpu().numpy()
+            voxels = view(xyz[block.rows], number)
+            features[own[wanted]] = predictor.features(voxels.centres)[voxels.inverse[wanted]]
     return features

@@ -3,22 +3,22 @@
 from copy import deepcopy
 
 import numpy as np
-import torch
-from scipy.special import softmax
-from torch.nn import functional
 
-from petiole.fewshot.boundaries import class_sample
-from petiole.nets.heads import FewShotHead
+from petiole.engine.fitted.boundaries import class_sample
+from petiole.nets.fitted_head import FittedHead
+from petiole.nets.numpy_ops import Linear, softmax
 
 HELD_OUT = 0.2
 TRAINING_ROWS = 30_000
-_BALANCE = 0.5
+_BALANCE = 0.5  # Classes share the rows by this power of their sizes.
+_HIDDEN = 256  # As in AGS-PlantSeg,
+_DROPOUT = 0.3  # and so is this.
 _BATCH = 512
 _RATE = 2e-3
-_DECAY = 0.02
-_EPOCHS = 200
+_DECAY = 0.02  # Strong, so that what a few plants do not show stays as the encoder has it.
+_STEPS = 250  # More gained nothing.
+_MOST_EPOCHS = 200
 _PATIENCE = 15
-_STEPS = 250
 _SURE = 0.97
 _DELIBERATE = 0.1
 _EMPHASIS = 5.0
@@ -44,7 +44,7 @@ def stratified_split(labels: np.ndarray) -> np.ndarray:
 def emphasis(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """(N,) weights: more for labels that overrule sure (N, K) `logits` too often to be noise."""
     said, classes = logits.argmax(axis=1), logits.shape[1]
-    pairs = (said * classes + labels)[softmax(logits, axis=1).max(axis=1) > _SURE]
+    pairs = (said * classes + labels)[softmax(logits).max(axis=1) > _SURE]
     table = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
     deliberate = (table > _DELIBERATE * table.sum(axis=1, keepdims=True)) & ~np.eye(classes, dtype=bool)
     return np.where(deliberate[said, labels], _EMPHASIS, 1).astype(np.float32)
@@ -52,37 +52,82 @@ def emphasis(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
 
 def train_head(
     features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, prior: np.ndarray
-) -> FewShotHead:
+) -> FittedHead:
     """The head with the least loss on the `held_out` rows of (N, C) features. It is the same on every run."""
-    x, y = torch.from_numpy(features), torch.from_numpy(labels).long()
-    train = torch.from_numpy(np.flatnonzero(~held_out))
-    check = torch.from_numpy(np.flatnonzero(held_out)) if held_out.any() else train
-    weights = torch.from_numpy(emphasis(labels, features @ prior))
-    x_check = x[check]
+    rng = np.random.default_rng(0)
+    head = _untrained(features, prior, rng)
+    weights = emphasis(labels, features @ prior)
+    train = np.flatnonzero(~held_out)
+    check = np.flatnonzero(held_out) if held_out.any() else train
+    epochs = int(np.clip(_STEPS * _BATCH // len(train), 1, _MOST_EPOCHS))
+    batches = -(-len(train) // _BATCH)
+    optimiser = _Adam([head.hidden, head.output], epochs * batches)
+    best_head, best_loss, epochs_without_gain = head, np.inf, 0
+    for _ in range(epochs):
+        for rows in np.array_split(rng.permutation(train), batches):
+            kept = rng.random((len(rows), _HIDDEN), np.float32) >= _DROPOUT
+            optimiser.step(gradients(head, features.take(rows, axis=0), labels[rows], weights[rows], kept))
+        candidate = deepcopy(head)
+        loss = cross_entropy(candidate(features.take(check, axis=0)), labels[check], weights[check])
+        if loss < best_loss:
+            best_head, best_loss, epochs_without_gain = candidate, loss, 0
+        else:
+            epochs_without_gain += 1
+        if epochs_without_gain == _PATIENCE:
+            break
+    return best_head
 
-    def loss_of(logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        return (functional.cross_entropy(logits, y[rows], reduction="none") * weights[rows]).mean()
 
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(0)
-        head = FewShotHead(*prior.shape)
-        head.prior.copy_(torch.from_numpy(prior))
-        head.standardise(x)
-        optimiser = torch.optim.Adam(head.parameters(), _RATE, weight_decay=_DECAY)
-        best, least, stale = deepcopy(head), np.inf, 0
-        epochs, batches = np.clip(_STEPS * _BATCH // len(train), 1, _EPOCHS), -(-len(train) // _BATCH)
-        # At a constant rate, the last few batches would decide where the classes part.
-        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, int(epochs * batches))
-        for _ in range(epochs):
-            head.train()
-            for batch in train[torch.randperm(len(train))].tensor_split(batches):
-                optimiser.zero_grad()
-                loss_of(head(x.index_select(0, batch)), batch).backward()
-                optimiser.step()
-                schedule.step()
-            with torch.no_grad():
-                loss = loss_of(head.eval()(x_check), check).item()
-            best, least, stale = (deepcopy(head), loss, 0) if loss < least else (best, least, stale + 1)
-            if stale == _PATIENCE:
-                break
-    return best.eval().requires_grad_(False)
+def cross_entropy(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The mean weighted loss of (N, K) logits."""
+    chances = softmax(logits)[np.arange(len(labels)), labels]
+    return float(np.mean(-np.log(chances + 1e-30) * weights))
+
+
+def gradients(
+    head: FittedHead, features: np.ndarray, labels: np.ndarray, weights: np.ndarray, kept: np.ndarray
+) -> list[np.ndarray]:
+    """Those of `cross_entropy` for the two layers' weights and biases. Dropout leaves the `kept` units."""
+    x = (features - head.mean) / head.spread
+    hidden = head.hidden(x)
+    passed = ((hidden > 0) & kept) * np.float32(1 / (1 - _DROPOUT))
+    hidden *= passed
+    errors = softmax(head.output(hidden) + features @ head.prior)
+    errors[np.arange(len(labels)), labels] -= 1
+    errors *= weights[:, None] / len(labels)
+    hidden_errors = errors @ head.output.weight.T * passed
+    return [x.T @ hidden_errors, hidden_errors.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
+
+
+def _untrained(features: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> FittedHead:
+    def layer(inputs: int, outputs: int) -> Linear:
+        values = (rng.uniform(-1, 1, (inputs + 1, outputs)) / np.sqrt(inputs)).astype(np.float32)
+        return Linear(values[:-1], values[-1])
+
+    sample = features[:: len(features) // 10_000 + 1]
+    spread = sample.std(axis=0)
+    spread += 0.1 * spread.mean() + 1e-6  # A feature that hardly varies is not blown up.
+    inputs, classes = prior.shape
+    return FittedHead(prior, sample.mean(axis=0), spread, layer(inputs, _HIDDEN), layer(_HIDDEN, classes))
+
+
+class _Adam:
+    """Adam (Kingma and Ba 2015) with weight decay, in place.
+
+    The rate falls to zero over the steps. Otherwise the last batches would decide where classes part.
+    """
+
+    def __init__(self, layers: list[Linear], steps: int) -> None:
+        self._values = [np.asarray(values) for layer in layers for values in (layer.weight, layer.bias)]
+        self._moments = [np.zeros((2, *values.shape), np.float32) for values in self._values]
+        self._steps, self._done = steps, 0
+
+    def step(self, gradients: list[np.ndarray]) -> None:
+        rate = _RATE * (1 - self._done / self._steps)
+        self._done += 1
+        rate *= (1 - 0.999**self._done) ** 0.5 / (1 - 0.9**self._done)
+        for values, gradient, (mean, square) in zip(self._values, gradients, self._moments, strict=True):
+            gradient += _DECAY * values
+            mean += 0.1 * (gradient - mean)
+            square += 0.001 * (gradient * gradient - square)
+            values -= rate * mean / (np.sqrt(square) + 1e-9)

@@ -13,20 +13,25 @@ from petiole.core.classes import LabelClass, make_classes
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, UsageError
 from petiole.core.up import Up
-from petiole.fewshot.boundaries import UNLABELLED
-from petiole.fewshot.encoders import Encoder
-from petiole.fewshot.selection import Example
+from petiole.engine.fitted.boundaries import UNLABELLED
+from petiole.engine.fitted.encoders import Encoder
+from petiole.engine.fitted.scans import Scan
+from petiole.engine.predictor import Predictor
+from petiole.fewshot.learning import Example
+from petiole.geometry.cleaning import Frame
 from petiole.io import read
+from petiole.io.colours import unit_colours
 from petiole.io.fields import field_name, find_field
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
+from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.subject import Subject
 
 Source = Cloud | str | os.PathLike[str]
 
 USUAL_FIELDS = ("true_class", "plant_organ", "wood_class")
 FEWEST_LABELS = 5
-_CONTEXT = 48
+_CONTEXT = 48  # Voxels around a label that the network needs to see.
 _SHOWN_VALUES = 12
 
 log = logging.getLogger(__name__)
@@ -49,9 +54,16 @@ class LabelledPlant:
         fields = {name: values[subject.rows] for name, values in cloud.fields.items()}
         return cls(Cloud(subject.xyz, fields), merged)
 
-    def example(self, encoder: Encoder, up: Up | None = None) -> Example:
-        """The plant as the encoder wants it. Of a large scene, only what lies around the labels is kept."""
-        scan = encoder.scan(self.cloud, up)
+    def scan(
+        self, predictor: Predictor, encoder: Encoder, coloured: bool = False, up: Up | None = None
+    ) -> Scan:
+        """The whole plant as the encoder wants it, starting from the voxel that the network chooses."""
+        xyz, frame = self.cloud.xyz, Frame.of(self.cloud.xyz)
+        voxel = frame.scale * choose_voxel(predictor, frame.apply(xyz))
+        return encoder.scan(xyz, voxel, unit_colours(self.cloud) if coloured else None, up)
+
+    def example(self, scan: Scan) -> Example:
+        """The plant's `scan` with its labels. Of a large scene, only what lies around the labels is kept."""
         if scan.plants <= 1:
             return Example(scan, self.labels)
         tree = KDTree(scan.xyz[self.labels != UNLABELLED], balanced_tree=False)

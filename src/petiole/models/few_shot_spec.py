@@ -1,4 +1,4 @@
-"""What a package made by ``fit`` states beyond an ordinary one. Imports no torch."""
+"""What a package made by ``fit`` states beyond an ordinary one."""
 
 from typing import Literal
 
@@ -48,6 +48,8 @@ class FewShotSpec(_Strict):
         features: The encoder's features per point.
         hidden: The width of the head's hidden layer.
         entries: The entries of the prototype dictionary. A model of trees has none.
+        colour: Whether the package's own network is given a scan's colour, as it was in fitting.
+        adds_ground: Whether the last class is ground that the head never saw, and the network finds.
     """
 
     method: Method = Method()
@@ -55,6 +57,8 @@ class FewShotSpec(_Strict):
     features: int = Field(gt=0)
     hidden: int = Field(gt=0)
     entries: int = Field(ge=0)
+    colour: bool = False
+    adds_ground: bool = False
 
     def tensor_shapes(self, classes: int) -> dict[str, tuple[int, ...]]:
         """The name and shape of every tensor that the package must hold, for this many classes."""

@@ -4,7 +4,6 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors.numpy
@@ -13,12 +12,7 @@ from safetensors import SafetensorError
 
 from petiole.core.errors import ModelError
 from petiole.io.atomic import atomic_path
-from petiole.models.few_shot_spec import HEAD
 from petiole.models.spec import FORMAT_VERSION, ModelSpec, first_problem
-
-if TYPE_CHECKING:
-    from petiole.nets.heads import FewShotHead
-    from petiole.nets.pointnext import PointNeXt
 
 SPEC_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
@@ -33,54 +27,21 @@ class ModelPackage:
     tensors: dict[str, np.ndarray]
     path: Path | None = None
 
-    def network(self) -> "PointNeXt":
-        """The network with its weights, on the CPU and ready for inference. Imports torch."""
-        import torch
-
-        from petiole.nets.pointnext import PointNeXt
-
-        with torch.random.fork_rng(devices=[]):
-            network = PointNeXt(self.spec)
-        shapes = {NETWORK + name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
-        self.check_tensors(shapes)
-        if extra := [name for name in self.tensors if name.startswith(NETWORK) and name not in shapes]:
-            raise ModelError(f"{self._weights}: the architecture has no place for the tensor {extra[0]!r}")
-        network.load_state_dict(
-            {name.removeprefix(NETWORK): torch.tensor(self.tensors[name]) for name in shapes}
-        )
-        return network.eval().requires_grad_(False)
-
-    def head(self) -> "FewShotHead | None":
-        """The head of a model made by ``fit``, on the CPU and ready for inference. Imports torch."""
-        import torch
-
-        from petiole.nets.heads import LEVELS, FewShotHead
-
-        spec, fitted = self.spec, self.spec.few_shot
-        if fitted is None:
-            return None
-        features = sum(spec.architecture.widths[:LEVELS]) + len(spec.network_classes)
-        if not fitted.utonia and features != fitted.features:
-            raise ModelError(f"the head of {spec.name} takes {fitted.features} features, not {features}")
-        with torch.device("meta"):
-            head = FewShotHead(fitted.features, len(spec.learnt_classes), fitted.hidden)
-        weights = {key: torch.tensor(self.tensors[HEAD + key]).float() for key in head.state_dict()}
-        head.load_state_dict(weights, assign=True)
-        return head.eval().requires_grad_(False)
-
-    def check_tensors(self, shapes: dict[str, tuple[int, ...]]) -> None:
-        """Raise a `ModelError` for the first of these tensors to be missing, misshapen or not finite."""
-        for name, shape in shapes.items():
-            if name not in self.tensors:
-                raise ModelError(f"{self._weights}: the tensor {name!r} is missing")
-            if (found := self.tensors[name].shape) != shape:
-                raise ModelError(f"{self._weights}: the tensor {name!r} has the shape {found}, not {shape}")
-            if not np.isfinite(self.tensors[name]).all():
-                raise ModelError(f"{self._weights}: the tensor {name!r} holds values that are not finite")
-
     @property
-    def _weights(self) -> Path:
+    def weights_file(self) -> Path:
         return (self.path or Path(self.spec.name)) / WEIGHTS_FILE
+
+    def tensor(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+        """A tensor in float32. A `ModelError` says if it is missing, misshapen or not finite."""
+        about = f"{self.weights_file}: the tensor {name!r}"
+        if name not in self.tensors:
+            raise ModelError(f"{about} is missing")
+        values = self.tensors[name].astype(np.float32)
+        if values.shape != shape:
+            raise ModelError(f"{about} has the shape {values.shape}, not {shape}")
+        if not np.isfinite(values).all():
+            raise ModelError(f"{about} holds values that are not finite")
+        return values
 
 
 def load_spec(folder: Path) -> ModelSpec:
@@ -104,7 +65,7 @@ def load_spec(folder: Path) -> ModelSpec:
 
 
 def load_package(folder: str | os.PathLike[str]) -> ModelPackage:
-    """Read a package. The network's own tensors are checked when it is built, as that needs torch."""
+    """Read a package. The network's own tensors are checked when it is built."""
     folder = Path(folder)
     spec = load_spec(folder)
     try:
@@ -113,7 +74,8 @@ def load_package(folder: str | os.PathLike[str]) -> ModelPackage:
         raise ModelError(f"{folder / WEIGHTS_FILE} cannot be read: {error}") from error
     package = ModelPackage(spec, tensors, folder)
     if spec.few_shot:
-        package.check_tensors(spec.few_shot.tensor_shapes(len(spec.learnt_classes)))
+        for name, shape in spec.few_shot.tensor_shapes(len(spec.learnt_classes)).items():
+            package.tensor(name, shape)
     return package
 
 

@@ -56,16 +56,14 @@ def find_model(model: ModelLike) -> ModelPackage:
     return load_package(path.parent if path.name == SPEC_FILE else path)
 
 
-def import_model(model: ModelLike, name: str | None = None) -> Entry:
-    """Check a package in full, and copy it to the user's models under its own name or another."""
-    package = find_model(model)
+def add_model(package: ModelPackage, name: str | None = None) -> Entry:
+    """Copy a package to the user's models, under its own name or another."""
     name = name or package.spec.name
     if not re.fullmatch(NAME_PATTERN, name):
         raise ModelError(f"{name!r} cannot name a model: use up to 64 letters, digits, '_', '-' and '.'")
     target = user_root() / name
     if _entry(name) or target.exists():
         raise ModelError(f"there is a model named {name!r} already; give another name with --name")
-    package.network()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as staging:
         renamed = replace(package, spec=package.spec.model_copy(update={"name": name}))

@@ -119,8 +119,9 @@ class ModelSpec(Settings):
 
     @property
     def learnt_classes(self) -> tuple[LabelClass, ...]:
-        """The classes that the network or the fitted head tells apart: all but the ground under trees."""
-        return self.classes[:-1] if self.trees else self.classes
+        """The classes that the network or the fitted head tells apart: all but ground found otherwise."""
+        adds_ground = self.trees or (self.few_shot and self.few_shot.adds_ground)
+        return self.classes[:-1] if adds_ground else self.classes
 
     @field_validator("format_version", mode="before")
     @classmethod

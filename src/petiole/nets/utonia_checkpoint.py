@@ -1,6 +1,5 @@
 """Finding and loading Utonia's weights. Loading never runs code from the file."""
 
-import hashlib
 import pickle
 from pathlib import Path
 
@@ -9,9 +8,9 @@ from pydantic import ValidationError
 
 from petiole.core.errors import ModelError
 from petiole.nets.utonia import Utonia, UtoniaConfig
+from petiole.runtime.store import digest
 
 REPOSITORY, FILE = "Pointcept/Utonia", "utonia.pth"
-LICENCE = "CC-BY-NC-4.0"
 NOTICE = "Utonia's released weights are for non-commercial use only (CC BY-NC 4.0)"
 _UNUSED = "embedding.mask_token"
 
@@ -34,8 +33,7 @@ def released_checkpoint() -> Path:
 def checksum(path: Path) -> str:
     """The SHA-256 of a checkpoint."""
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return digest(path)
     except OSError as error:
         raise ModelError(f"cannot read the Utonia checkpoint {path}: {error.strerror}") from error
 

@@ -21,9 +21,9 @@ def has_cuda_stereo(device: str) -> bool:
     """Whether pycolmap was built with CUDA, and the user's device is such a GPU."""
     if not pycolmap.has_cuda:
         return False
-    from petiole.nets.device import choose_device
+    from petiole.engine.devices import choose_device
 
-    return choose_device(device).type == "cuda"
+    return choose_device(device) == "cuda"
 
 
 def colmap_stereo(views: Sequence[View], neighbours: Sequence[Sequence[int]], ball: Ball) -> list[View]:

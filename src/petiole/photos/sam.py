@@ -128,7 +128,7 @@ class Sam:
         import torch
         import transformers
 
-        from petiole.nets.device import choose_device
+        from petiole.engine.devices import choose_device
 
         device, kind = choose_device(self._device), getattr(transformers, self._class)
         try:
@@ -150,7 +150,7 @@ class Sam:
             raise ModelError(
                 f"the weights in {self.folder} lack {min(report['missing_keys'])}; fetch them again"
             )
-        if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        if device == "cpu" and torch.cpu._is_avx512_bf16_supported():
             model.vision_encoder.bfloat16()
         return model.to(device).eval()
 

@@ -89,7 +89,7 @@ class Photos(Task):
 
     def check(self) -> None:
         """Imports torch."""
-        from petiole.nets.device import choose_device
+        from petiole.engine.devices import choose_device
 
         choose_device(self.settings.device)
 

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from petiole.core.errors import CloudError
-from petiole.engine.predictor import Predictor, side_by_side
+from petiole.engine.predictor import Predictor
 from petiole.geometry.cleaning import Frame, selected
 from petiole.geometry.graphs import groups
 from petiole.geometry.islands import find_islands
 from petiole.geometry.voxels import point_spacing
-from petiole.runtime.threads import meanwhile
+from petiole.runtime.threads import in_threads, meanwhile
 from petiole.segmentation.granularity import FINEST, Survey, survey
 
 _FEWEST_POINTS = 300
@@ -39,9 +39,7 @@ def divide(predictor: Predictor, xyz: np.ndarray, voxel: float | None) -> list[P
     with meanwhile(partial(find_islands, xyz, _FEWEST_POINTS)) as found:
         (whole, seen), islands = _surveyed(predictor, xyz, everything), found()
     *lesser, largest = sorted(groups(islands + 1).values(), key=len) if islands.any() else [everything]
-    plants = [
-        part for part, own in side_by_side(partial(_surveyed, predictor, xyz), lesser) if own.whole_plant
-    ]
+    plants = [part for part, own in in_threads(partial(_surveyed, predictor, xyz), lesser) if own.whole_plant]
     if not plants:  # One plant beside mere fragments is not told apart from them.
         return [whole]
     if len(largest) > _NEARLY_ALL * len(xyz):

@@ -10,10 +10,12 @@ from petiole.core.cloud import Cloud
 from petiole.core.errors import UsageError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
+from petiole.engine.fitted import classify
 from petiole.engine.predictor import Predictor
 from petiole.geometry.cleaning import selected
 from petiole.geometry.voxels import Voxels
 from petiole.io import CloudLike, as_cloud
+from petiole.io.colours import unit_colours
 from petiole.models.package import ModelPackage
 from petiole.models.registry import ModelLike, find_model
 from petiole.runtime.threads import without_blas_threads
@@ -128,11 +130,11 @@ def _label(
     spec, views = package.spec, Views(predictor, part.xyz)
     chosen, evidence = part.voxel * part.frame.scale, np.zeros(1) if up else _up_evidence(views, part)
     if spec.few_shot:
-        from petiole.fewshot.inference import classify
-
-        fields = {name: values[rows] for name, values in cloud.fields.items()}
+        colours, ground = unit_colours(cloud[rows]), views.mask("soil")[views.sites.inverse].astype(float)
         xyz, up = cloud.xyz[rows] - part.frame.origin, up or choose_up(evidence)
-        probabilities, voxel = classify(package, predictor, xyz, voxel, up=up, fields=fields, start=chosen)
+        probabilities, voxel = classify(
+            predictor, xyz, voxel or chosen, ground, pinned=bool(voxel), colours=colours, up=up
+        )
         classes, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         # A head tells the points of one of the views' sites apart, so each is a site of its own.
         sites, seen_at = (

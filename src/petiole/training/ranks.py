@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, distributed
 
 from petiole.core.errors import UsageError
-from petiole.nets.device import choose_device
+from petiole.engine.devices import choose_device
 
 _PATIENCE = timedelta(hours=2)  # The first rank validates alone, and a rank may prepare clouds for long.
 
@@ -27,7 +27,7 @@ class Ranks:
     def join(cls, device: str) -> "Ranks":
         """Meet the other processes, if torchrun started any. On CUDA each takes a GPU of its own."""
         if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", 1)) < 2:
-            return cls(choose_device(device))
+            return cls(torch.device(choose_device(device)))
         if device == "mps":
             raise UsageError("torchrun cannot share the mps device; train in one process, or on the CPU")
         on_cuda = device == "cuda" or (device == "auto" and torch.cuda.is_available())
@@ -41,7 +41,7 @@ class Ranks:
         if not distributed.is_initialized():
             distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cuda else "gloo", timeout=_PATIENCE)
             atexit.register(distributed.destroy_process_group)
-        return cls(chosen, distributed.get_rank(), distributed.get_world_size())
+        return cls(torch.device(chosen), distributed.get_rank(), distributed.get_world_size())
 
     @property
     def leads(self) -> bool:

@@ -201,7 +201,7 @@ def _starting_network(config: TrainingConfig) -> PointNeXt:
     old = find_model(config.start_from)
     if old.spec.architecture != config.architecture:
         raise UsageError(f"the architecture must be that of {old.spec.name}: {old.spec.architecture}")
-    state, old_names = old.network().state_dict(), old.spec.network_classes
+    state, old_names = PointNeXt.of(old).state_dict(), old.spec.network_classes
     for key in ("head.2.weight", "head.2.bias"):
         rows = [
             state[key][old_names.index(name)] if name in old_names else network.state_dict()[key][i]

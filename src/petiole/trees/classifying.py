@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from petiole.engine.predictor import Predictor, side_by_side
+from petiole.engine.predictor import Predictor
 from petiole.geometry.rotations import turn_about_z
-from petiole.geometry.voxels import voxelise
-from petiole.nets.heads import point_features
-from petiole.nets.inputs import Pyramid
-from petiole.nets.pointnext import Outputs
+from petiole.geometry.voxels import Voxels, voxelise
+from petiole.runtime.threads import in_threads
 from petiole.trees.blocks import Block, blocks
 from petiole.trees.stand import Stand
 
@@ -31,26 +29,20 @@ def class_probabilities(
         return block.rows[block.inner], _seen(predictor, xyz.take(block.rows, axis=0), number)[block.inner]
 
     turns = ((block, number) for block in blocks(xyz, core) for number in range(stand.views))
-    for rows, seen in side_by_side(look, turns):
+    for rows, seen in in_threads(look, turns):
         probabilities[rows] += seen / stand.views
     return probabilities
 
 
-def view(predictor: Predictor, xyz: np.ndarray, number: int) -> tuple[np.ndarray, Pyramid, Outputs]:
-    """The (M,) voxel of each of (M, 3) points given in voxels, and the network's input and outputs.
-
-    Each view has a grid and a heading of its own.
-    """
-    voxels = voxelise(xyz @ (turn_about_z(number * _GOLDEN_ANGLE) / _SCALES[number]), 1.0)
-    return voxels.inverse, *predictor.run(voxels.centres)
+def view(xyz: np.ndarray, number: int) -> Voxels:
+    """The voxels of (M, 3) points given in voxels. Each view has a grid and a heading of its own."""
+    return voxelise(xyz @ (turn_about_z(number * _GOLDEN_ANGLE) / _SCALES[number]), 1.0)
 
 
 def _seen(predictor: Predictor, xyz: np.ndarray, number: int) -> np.ndarray:
     """(M, K) probabilities in one view: the network's, or those of the head that was fitted on it."""
-    voxels, pyramid, outputs = view(predictor, xyz, number)
-    if predictor.head:
-        logits = predictor.head(point_features(pyramid, outputs))
-    else:
-        favour = [np.log(_WOOD_ODDS) * (name == "wood") for name in predictor.spec.network_classes]
-        logits = outputs.logits + outputs.logits.new_tensor(favour)
-    return np.asarray(logits.softmax(dim=1).cpu().numpy()[voxels])
+    voxels = view(xyz, number)
+    odds = predictor.classify(voxels.centres)
+    if not predictor.head:
+        odds = odds * [_WOOD_ODDS if name == "wood" else 1 for name in predictor.spec.network_classes]
+    return np.asarray((odds / odds.sum(axis=1, keepdims=True))[voxels.inverse])

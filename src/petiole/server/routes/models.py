@@ -44,7 +44,7 @@ class Model(BaseModel):
 class Device(BaseModel):
     device: str = Field(description="`cuda`, `mps` or `cpu`.")
     name: str
-    torch: str
+    torch: str | None = None
 
 
 @router.get("/models")

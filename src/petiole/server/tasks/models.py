@@ -11,8 +11,9 @@ from petiole.core.classes import LabelClass
 from petiole.core.cloud import Cloud
 from petiole.core.errors import ModelError, UsageError
 from petiole.core.result import Segmentation
+from petiole.engine.devices import choose_device
+from petiole.engine.predictor import import_model
 from petiole.models.package import load_package
-from petiole.models.registry import import_model
 from petiole.server.corrected import value_of, with_class
 from petiole.server.errors import without_folder
 from petiole.server.labelling import load_labelling
@@ -24,13 +25,12 @@ from petiole.server.worker import Report
 
 def probe_device(report: Report) -> dict[str, str]:
     """The device on which a kernel really runs."""
+    kind = choose_device("auto")
+    if kind == "cpu":
+        return {"device": kind, "name": "CPU"}
     import torch
 
-    from petiole.nets.device import choose_device
-
-    kind = choose_device("auto").type
-    name = torch.cuda.get_device_name() if kind == "cuda" else {"mps": "Apple GPU", "cpu": "CPU"}[kind]
-    return {"device": kind, "name": name, "torch": str(torch.__version__)}
+    return {"device": kind, "name": torch.cuda.get_device_name(), "torch": str(torch.__version__)}
 
 
 def import_package(folder: Path, name: str | None, report: Report) -> str:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
-from torch import Tensor
 
-from petiole.fewshot.encoders import Encoder
-from petiole.fewshot.scans import Scan
+from petiole.engine.fitted.encoders import Encoder
+from petiole.engine.fitted.scans import Scan
 from petiole.geometry.hierarchy import blend
+from petiole.nets.numpy_ops import softmax
 
-Head = Callable[[Tensor], Tensor]
+Head = Callable[[np.ndarray], np.ndarray]
 """From (M, C) features to (M, K) logits."""
 
 NO_ROWS = np.zeros(0, int)
@@ -56,9 +56,9 @@ def look(
         weights[crop.index, 0] += crop.weights
         inside = np.isin(wanted, crop.index)
         local = np.searchsorted(crop.index, wanted[inside])
-        features[inside] += piece[local].cpu().numpy() * crop.weights[local, None]
+        features[inside] += piece[local] * crop.weights[local, None]
         if head:
-            probabilities = head(piece).softmax(dim=1).cpu().numpy()
+            probabilities = softmax(head(piece))
             sums = sums if sums.size else np.zeros((tree.n, probabilities.shape[1]), np.float32)
             sums[crop.index] += probabilities * crop.weights[:, None]
     return Look(voxel, tree, features / weights[wanted], sums / weights)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from petiole.engine.crops import nearest_crop
-from petiole.fewshot.boundaries import even_sample
+from petiole.engine.fitted.boundaries import even_sample
 from petiole.geometry.rotations import random_rotation
 from petiole.models.few_shot_spec import Method
 from petiole.nets.utonia_grid import CELL
@@ -82,3 +82,8 @@ class Scan:
         seeds = self.xyz[even_sample(self.xyz, 2 * _SAMPLE_CROPS)[1::2]]
         size = int(len(self.xyz) / self.plants / _SAMPLE_CROPS)
         return self.take(np.unique([nearest_crop(self.xyz, seed, size) for seed in seeds]))
+
+
+def outer_radius(centred: np.ndarray) -> float:
+    """The distance of the farthest of (N, 3) points from the origin."""
+    return float(np.sqrt(np.einsum("ij,ij->i", centred, centred).max()))

@@ -1,30 +1,47 @@
-"""Choosing where a network runs."""
+"""Choosing where a network runs. Only a GPU needs torch."""
 
+import ctypes
+import sys
 import warnings
 from functools import cache
-
-import torch
+from importlib.util import find_spec
 
 from petiole.core.errors import UsageError
+from petiole.core.extras import needs_extra
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
-def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """The named device or, for ``auto``, the first of CUDA, MPS and the CPU that works."""
-    name = name.type if isinstance(name, torch.device) else name
+def choose_device(name: str = "auto") -> str:
+    """The named device or, for ``auto``, CUDA if it works and else the CPU. MPS is used only on request."""
     if name not in DEVICES:
         raise UsageError(f"the device must be one of {', '.join(DEVICES)}, not {name!r}")
+    if name == "cpu":
+        return name
     if name == "auto":
-        return torch.device(next(kind for kind in ("cuda", "mps", "cpu") if not _fault(kind)))
+        return "cuda" if _has_nvidia_driver() and find_spec("torch") and not _fault("cuda") else "cpu"
+    if not find_spec("torch"):
+        raise UsageError(needs_extra(f"--device {name}", "torch"))
     if fault := _fault(name):
         raise UsageError(f"the {name} device does not work here ({fault}); use --device cpu")
-    return torch.device(name)
+    return name
+
+
+@cache
+def _has_nvidia_driver() -> bool:
+    """Asking torch would cost a second and 200 MB on every machine without one."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 @cache
 def _fault(kind: str) -> str | None:
     """Why a real kernel fails on this device. Torch calls a GPU available even with no kernels for it."""
+    import torch
+
     if not getattr(torch, kind).is_available():
         return "torch finds none"
     try:
