@@ -25,19 +25,6 @@ from petiole.models.registry import find_model
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
 
-@pytest.fixture
-def labelled(monkeypatch):
-    """The clouds that were segmented. Their true labels stand in for the network's."""
-    clouds = []
-
-    def label(task, cloud):
-        clouds.append(cloud)
-        return replace(Traits("true_class", "true_instance", up="z").label(cloud), model="true")
-
-    monkeypatch.setattr(Segment, "label", label)
-    return clouds
-
-
 def renumbered(folder="own"):
     """The organs model with the values of soil and stem swapped, as `petiole fit` may have them."""
     model = find_model("organs")
@@ -135,7 +122,7 @@ def test_rows_measured_with_other_settings_are_not_taken_for_a_correction(labell
 
 
 def test_labels_are_kept_when_measuring_fails(labelled, monkeypatch):
-    monkeypatch.setattr("petiole.batch.processing.measure", lambda *_: [][0])
+    monkeypatch.setattr("petiole.batch.tasks.measure", lambda *_, **__: [][0])
     assert run("segment", scan("a.ply"), "-o", "out") == 1
     assert "plant_organ" in petiole.read("out/a.ply").fields
     assert "a bug in Petiole" in rows("out/plants.csv")[0]["error"]

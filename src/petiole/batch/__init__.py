@@ -2,7 +2,6 @@
 
 from petiole.batch.jobs import Job
 from petiole.batch.planning import Plan, plan_batch, plan_folders
-from petiole.batch.processing import process
 from petiole.batch.records import Record
 from petiole.batch.running import run_batch
 from petiole.batch.tasks import Segment, Task, Traits
@@ -16,6 +15,5 @@ __all__ = [
     "Traits",
     "plan_batch",
     "plan_folders",
-    "process",
     "run_batch",
 ]

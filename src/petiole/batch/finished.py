@@ -1,50 +1,103 @@
-"""Which jobs an earlier run has done: on the same content, with the same version, model and settings."""
+"""What is left to do of each job: nothing, measuring a correction, or all of it."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from petiole.batch.folder import ResultsFolder
-from petiole.batch.jobs import Job, digest_if_readable
-from petiole.batch.records import Record
-from petiole.batch.tasks import Task
+from petiole.batch.jobs import Job
+from petiole.batch.matching import Digests
+from petiole.batch.records import Record, as_stored
+from petiole.core.classes import LEAF_ID
 from petiole.runtime.store import digest
 from petiole.runtime.workers import threads
 
-_IMMATERIAL = {"device", "metadata"}  # They change neither labels nor measurements.
+_IMMATERIAL = {"device", "metadata", "model_is_default"}  # They change neither labels nor measurements.
+_MEASURING = {"units", "scale", "mean_of", "grid", "inventory", "gis"}
+# To change one of these, or the model's name, is to ask for new labels in place of corrected ones.
+_LABELLING = {"up", "voxel", "format", "crop", "columns", "intrinsics", "circle", "circle_diameter"}
+_LABELLING |= {"method", "marker_size"}
 
 
-def find_finished(
-    jobs: Sequence[Job], earlier: Sequence[Record], folder: ResultsFolder, task: Task, run: dict[str, Any]
-) -> dict[str, Record]:
-    """The records that these jobs would only make again, by name. Files are compared by content."""
-    recipe, done = _recipe(run), {record.file: record for record in earlier if not record.error}
+def sort_out(
+    jobs: Sequence[Job],
+    earlier: Sequence[Record],
+    folder: ResultsFolder,
+    run: dict[str, Any],
+    digests: Digests,
+) -> tuple[dict[str, Record], set[str]]:
+    """The records that jobs would only make again, by name; and the names of jobs with a corrected output.
 
-    def is_finished(job: Job) -> bool:
-        record = done.get(job.file)
-        if not record or (job.replaces, job.output) != (record.file, record.output):
-            return False
-        maker, source, output = record.run, record.sha256, record.output_sha256
-        if task.writes and record.origin:  # The output was measured again. Only a correction's rows stay.
-            if record.sha256 == record.origin.get("output_sha256"):
-                return False
-            maker, source, output = record.origin["run"], record.origin["sha256"], record.sha256
-        if _recipe(maker) != recipe:
-            return False
-        if task.writes:
-            as_left = bool(output) and output == digest_if_readable(digest, folder.path / str(job.output))
-        else:
-            as_left = all(record.names.get(field) == names for field, names in job.names.items())
-        return as_left and digest_if_readable(task.digest, job.path) == source
+    Files are compared by content. A correction that is measured already is among both.
+    """
+    records = {record.file: record for record in earlier}
+
+    def judge(job: Job) -> tuple[bool, bool]:
+        record = records.get(job.replaces or "")
+        if not record:
+            return False, False
+        wanted = run | {"settings": run["settings"] | job.settings}
+        if job.writes:
+            return _judge_output(job, record, folder, wanted, digests)
+        if record.output_sha256:  # Its output need not be measured again unless it, or the question, differs.
+            as_written = not record.error and not job.is_copy and digests(job.path) == record.output_sha256
+            return as_written and _asks_nothing_new(wanted, record), False
+        same_names = all(record.names.get(field) == names for field, names in job.names.items())
+        same_input = not record.error and digests(job.path) == record.sha256
+        return same_names and same_input and _recipe(record.own_run) == _recipe(wanted), False
 
     with ThreadPoolExecutor(threads()) as pool:
-        verdicts = list(pool.map(is_finished, jobs))
-    return {job.file: done[job.file] for job, verdict in zip(jobs, verdicts, strict=True) if verdict}
+        verdicts = list(zip(jobs, pool.map(judge, jobs), strict=True))
+    finished = {
+        job.file: replace(records[str(job.replaces)], file=job.file, output=job.output)
+        for job, (is_finished, _) in verdicts
+        if is_finished
+    }
+    return finished, {job.file for job, (_, is_corrected) in verdicts if is_corrected}
+
+
+def _judge_output(
+    job: Job, record: Record, folder: ResultsFolder, wanted: dict[str, Any], digests: Digests
+) -> tuple[bool, bool]:
+    """Whether a job that writes a cloud is finished, and whether that cloud was corrected."""
+    if job.supersedes or not record.written_sha256 or digests(job.path) != record.scan_sha256:
+        return False, False
+    places = (folder.path / str(name) for name in (record.output, job.output))  # The user may rename both.
+    output = next(filter(Path.is_file, places), None)
+    content = output and Digests(digest)(output)
+    if not output or not content:
+        return False, False
+    if content == record.written_sha256 or folder.has_written_content(output, content):
+        same_recipe = _recipe(record.maker) == _recipe(wanted)
+        return same_recipe and content == record.output_sha256 and not record.error, False
+    if _labelling(record.maker) != _labelling(wanted):
+        return False, False
+    measured = content == record.sha256 and not record.error
+    measured_alike = _settings(record.own_run, _MEASURING) == _settings(wanted, _MEASURING)
+    return measured and measured_alike and record.run["petiole_version"] == wanted["petiole_version"], True
+
+
+def _asks_nothing_new(wanted: dict[str, Any], record: Record) -> bool:
+    """Whether measuring a record's output would only repeat what was done when it was written."""
+    had = record.own_run["settings"] | {"instance_field": LEAF_ID, "up": record.frame.get("up")}
+    names = {name for name, value in wanted["settings"].items() if value} - _IMMATERIAL
+    same_version = wanted["petiole_version"] == record.run["petiole_version"]
+    return same_version and _settings(wanted, names) == _settings({"settings": had}, names)
 
 
 def _recipe(run: dict[str, Any]) -> object:
-    """All of a run that decides its results, as it reads after being stored."""
+    """All of a run that decides its results."""
     model = {key: value for key, value in (run.get("model") or {}).items() if key != "path"}
-    settings = {key: value for key, value in run.get("settings", {}).items() if key not in _IMMATERIAL}
-    return json.loads(json.dumps([run.get("petiole_version"), run.get("command"), model, settings]))
+    settings = _settings(run, run["settings"].keys() - _IMMATERIAL)
+    return run["petiole_version"], run["command"], as_stored(model), settings
+
+
+def _labelling(run: dict[str, Any]) -> object:
+    return (run.get("model") or {}).get("name"), _settings(run, _LABELLING)
+
+
+def _settings(run: dict[str, Any], names: Collection[str]) -> object:
+    """Those of these settings that were given."""
+    return as_stored({name: value for name, value in run["settings"].items() if name in names and value})

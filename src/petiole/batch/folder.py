@@ -10,14 +10,16 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from uuid import uuid4
 
+from petiole.batch.lock import busy, locked
 from petiole.batch.records import FORMAT_VERSION, Record, restore_record
 from petiole.core.errors import FileError, UsageError
+from petiole.io import read, write
 from petiole.io.atomic import PARTIAL, atomic_path, writing
 from petiole.runtime.store import digest
 
@@ -51,10 +53,9 @@ class ResultsFolder:
     def held(self, state: object) -> Iterator[None]:
         """Be the only run that writes here, provided that none has since the folder was in this `state`."""
         self.create()
-        busy = f"another run is writing to {self.path}; wait for it to end, or choose another folder with -o"
-        with _locked(self.store / "lock", busy):
+        with locked(self.store / "lock", self.path):
             if self.state() != state:
-                raise UsageError(busy)
+                raise busy(self.path)
             self._sweep()
             try:
                 yield
@@ -77,8 +78,39 @@ class ResultsFolder:
 
     def keep(self, record: Record) -> None:
         """Store a record, in place of any with the same name."""
-        stored = {"format_version": FORMAT_VERSION, **asdict(record)}
+        stored = {
+            "format_version": FORMAT_VERSION,
+            "place": self.path_to(Path(record.source)),
+            **vars(record),
+        }
+        stored["samples"] = list(map(vars, record.samples))
         self._note(json.dumps(stored), self._entry(record.file, ".json"))
+
+    def path_to(self, path: Path) -> str:
+        """The way from here to a file, which stays the same when a project is moved as a whole."""
+        try:
+            return Path(os.path.relpath(path, self.path)).as_posix()
+        except ValueError:  # On another drive.
+            return path.as_posix()
+
+    def rename(self, record: Record, file: str, output: str | None) -> Record:
+        """Give a record, its cache and its output other names, which no other record has."""
+        if record.output and output and output != record.output:
+            old, new = self.path / record.output, self.path / output
+            with writing(new):
+                if old.is_file():
+                    if new.exists() and not new.samefile(old) and not self.is_as_written(new):
+                        new.rename(_backup_name(new))
+                    _move(old, new)
+            with suppress(FileNotFoundError):
+                self._entry(record.output, ".sha256").replace(self._entry(output, ".sha256"))
+        with suppress(OSError):
+            self.cache(record.file).rename(self.cache(file))
+        renamed = replace(record, file=file, output=output)
+        # In this order a kill between the two costs some work, and never counts a scan twice.
+        self._entry(record.file, ".json").unlink()
+        self.keep(renamed)
+        return renamed
 
     def forget(self, file: str) -> None:
         self._entry(file, ".json").unlink(missing_ok=True)
@@ -91,6 +123,10 @@ class ResultsFolder:
     def is_as_written(self, path: Path) -> bool:
         """Whether the file at this path is just as a run into this folder left it."""
         return bool(digests := self._digests_at(path)) and digest(path) in digests
+
+    def has_written_content(self, path: Path, sha256: str) -> bool:
+        """As `is_as_written`, for a file whose digest is known."""
+        return sha256 in self._digests_at(path)
 
     def stage(self, name: str) -> Path:
         """A new path at which to write a file that is to get this name."""
@@ -121,6 +157,20 @@ class ResultsFolder:
             record = replace(record, output_sha256=sha256)
         self.keep(record)
         return record
+
+    def take_correction(self, copy: Path, name: str) -> str | None:
+        """Put a corrected copy in the place of an output. Returns the new name of what was there."""
+        path, staged, kept = self.path / name, self.stage(name), None
+        with writing(path):
+            if copy.suffix.lower() == path.suffix.lower():
+                self.staging.mkdir(exist_ok=True)
+                shutil.copyfile(copy, staged)
+            else:
+                write(read(copy), staged)
+            if path.is_file() and digest(path) != digest(staged):
+                kept = path.rename(_backup_name(path)).name
+            _move(staged, path)
+        return kept
 
     def adopt(self, staged: Path, name: str, sha256: str) -> str | None:
         """Move a file into place. If one is there that is not as a run left it, keep that and say so."""
@@ -160,9 +210,18 @@ class ResultsFolder:
     def _entry(self, name: str, suffix: str) -> Path:
         return self.store / (hashlib.sha256(os.fsencode(name)).hexdigest()[:24] + suffix)
 
+    def _whereabouts(self, source: str, place: str | None) -> str:
+        """Where a scan is now: where it was, unless it has moved along with this folder."""
+        if place is None or os.path.lexists(source):
+            return source
+        beside = os.path.normpath(self.path.absolute() / place)
+        return beside if os.path.lexists(beside) else source
+
     def _load(self, path: Path) -> Record:
         try:
-            record = restore_record(json.loads(path.read_bytes()))
+            stored = json.loads(path.read_bytes())
+            stored["source"] = self._whereabouts(stored["source"], stored.pop("place", None))
+            record = restore_record(stored)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise UsageError(f"{path} is damaged; delete it, or choose another folder with -o") from error
         if record is None:
@@ -175,21 +234,6 @@ class ResultsFolder:
 def write_text(text: str, path: Path) -> None:
     with atomic_path(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
-
-
-@contextmanager
-def _locked(path: Path, busy: str) -> Iterator[None]:
-    """Hold a lock that the system lifts when its process ends, however that is."""
-    from filelock import FileLock, Timeout
-
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(path, blocking=False, fallback_to_soft=False))
-        except Timeout:
-            raise UsageError(busy) from None
-        except OSError:
-            pass  # Some network disks have no locks.
-        yield
 
 
 def _backup_name(path: Path) -> Path:

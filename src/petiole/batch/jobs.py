@@ -2,23 +2,24 @@
 
 import os
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from petiole.batch.folder import ResultsFolder
+from petiole.batch.matching import Digests, earlier_records
 from petiole.batch.records import Record
 from petiole.core.cloud import ClassNames
-from petiole.core.errors import PetioleError
+from petiole.io import bare_name
 from petiole.io.fields import unused_name
 from petiole.io.inputs import Input
 
-Digest = Callable[[Path], str]
-Namer = Callable[
-    [str, Path], Iterator[str]
-]  # From an input's name and path to its output's names, best first.
+# From an input's name and path to its output's names, best first.
+Namer = Callable[[str, Path], Iterator[str]]
 
 _FOLDER_CLOUD = "plant.ply"
 
@@ -30,8 +31,12 @@ class Job:
     Attributes:
         path: The file to read.
         replaces: The name under which an earlier run kept the results of this input.
-        supersedes: Its earlier output, if the new one has another name.
+        supersedes: Its earlier output, if that stays where it is while the new one has another name.
         names: The names of its classes, if it is the output of a run that recorded them.
+        writes: Whether the job makes its `output`.
+        is_copy: Whether `path` is a corrected copy of `output`, and is to take its place.
+        settings: Those that this input has in place of the task's.
+        frame: That of its scan, if it is an earlier output.
     """
 
     path: Path
@@ -41,6 +46,10 @@ class Job:
     replaces: str | None
     supersedes: str | None = None
     names: ClassNames = field(default_factory=dict)
+    writes: bool = False
+    is_copy: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
+    frame: dict[str, Any] = field(default_factory=dict)
 
 
 def identity(path: Path | str) -> object:
@@ -52,19 +61,11 @@ def identity(path: Path | str) -> object:
     return status.st_dev, status.st_ino
 
 
-def digest_if_readable(digest: Digest, path: Path) -> str | None:
-    """None for an input that the run itself will report as bad."""
-    try:
-        return digest(path) if path.is_file() or path.is_dir() else None
-    except (OSError, PetioleError):
-        return None
-
-
 def writing_jobs(
     inputs: Sequence[Input],
     folder: ResultsFolder,
     earlier: Sequence[Record],
-    digest: Digest,
+    digests: Digests,
     namer: Namer,
     tables: Collection[Path],
     reserved: Collection[str],
@@ -73,7 +74,7 @@ def writing_jobs(
 
     No output is an input of this run or an earlier one, one of the user's `tables`, or a `reserved` name.
     """
-    before = _earlier_records(inputs, earlier, digest)
+    before = earlier_records(inputs, earlier, digests)
     others = _others(earlier, before)
     files = _table_names(inputs, before, {record.file for record in others})
     sources: list[Path | str] = [
@@ -94,7 +95,8 @@ def writing_jobs(
     def priority(index: int) -> tuple[bool, bool]:
         """An input keeps its earlier output. Then a.ply comes before a.xyz for the name a.ply."""
         best = next(namer(files[index], inputs[index].path))
-        return before[index] is None, best.casefold() != files[index].casefold()
+        record = before[index]
+        return not (record and record.file == files[index]), best.casefold() != files[index].casefold()
 
     def choices(index: int) -> Iterator[str]:
         names, record = namer(files[index], inputs[index].path), before[index]
@@ -105,51 +107,54 @@ def writing_jobs(
         yield best
         yield from names
 
-    def superseded(record: Record | None) -> str | None:
-        old = record.output if record else None
-        in_use = old and (_place(folder.path / old) in taken or identity(folder.path / old) in protected)
-        return None if in_use else old
+    def job(index: int) -> Job:
+        path, record, output = inputs[index].path, before[index], outputs[index]
+        old = record.output if record and record.output != output else None
+        # The output of a renamed scan is renamed too, unless it has another format or is itself an input.
+        stays = old and (Path(old).suffix != Path(output).suffix or identity(folder.path / old) in protected)
+        replaces = record.file if record else None
+        return Job(path, files[index], _absolute(path), output, replaces, old if stays else None, writes=True)
 
     outputs = {index: claim(choices(index)) for index in sorted(range(len(inputs)), key=priority)}
-    return [
-        Job(item.path, file, _absolute(item.path), outputs[index], old.file if old else None, superseded(old))
-        for index, (item, file, old) in enumerate(zip(inputs, files, before, strict=True))
-    ]
+    return [job(index) for index in range(len(inputs))]
 
 
 def reading_jobs(
-    inputs: Sequence[Input], folder: ResultsFolder, earlier: Sequence[Record], digest: Digest
+    inputs: Sequence[Input],
+    folder: ResultsFolder,
+    earlier: Sequence[Record],
+    digests: Digests,
+    copies: Mapping[Path, Record],
 ) -> list[Job]:
-    """Jobs that write no cloud. An earlier output, corrected in place, takes over the rows of its scan."""
+    """Jobs that write no cloud. An earlier output, or one of its `copies`, takes over its scan's rows."""
     outputs = {os.path.realpath(folder.path / record.output): record for record in earlier if record.output}
-    corrected = [(item, outputs[key]) for item in inputs if (key := os.path.realpath(item.path)) in outputs]
-    scans = {os.path.realpath(record.source) for _, record in corrected}
-    rest = [item for item in inputs if os.path.realpath(item.path) not in scans | outputs.keys()]
+    versions: dict[str, list[Job]] = defaultdict(list)
+    rest = []
+    for item in inputs:
+        if old := outputs.get(os.path.realpath(item.path)) or copies.get(item.path):
+            is_copy = os.path.realpath(item.path) not in outputs
+            versions[old.file].append(
+                Job(item.path, old.file, old.source, old.output, old.file, is_copy=is_copy)
+            )
+        else:
+            rest.append(item)
+    corrections = [max(jobs, key=partial(_precedence, folder)) for jobs in versions.values()]
+    scans = {os.path.realpath(job.source) for job in corrections}
+    rest = [item for item in rest if os.path.realpath(item.path) not in scans]
 
-    before = _earlier_records(rest, _others(earlier, [record for _, record in corrected]), digest)
+    before = earlier_records(rest, [record for record in earlier if record.file not in versions], digests)
     files = _table_names(rest, before, {record.file for record in _others(earlier, before)})
-    return [Job(item.path, old.file, old.source, old.output, old.file) for item, old in corrected] + [
-        Job(
-            item.path, file, _absolute(item.path), *((record.output, record.file) if record else (None, None))
-        )
-        for item, file, record in zip(rest, files, before, strict=True)
+    return corrections + [
+        Job(item.path, file, _absolute(item.path), *((old.output, old.file) if old else (None, None)))
+        for item, file, old in zip(rest, files, before, strict=True)
     ]
 
 
-def _earlier_records(
-    inputs: Sequence[Input], earlier: Sequence[Record], digest: Digest
-) -> list[Record | None]:
-    """The earlier record of each input: of the same path or, if it has moved, the same name and content."""
-    by_source = {os.path.realpath(record.source): record for record in earlier}
-    same_path = [by_source.pop(os.path.realpath(item.path), None) for item in inputs]
-    by_name = {record.file: record for record in by_source.values()}
-
-    def moved(item: Input) -> Record | None:
-        record = by_name.get(item.relative.as_posix())
-        same = record and record.sha256 and record.sha256 == digest_if_readable(digest, item.path)
-        return by_name.pop(record.file) if record and same else None
-
-    return [record or moved(item) for item, record in zip(inputs, same_path, strict=True)]
+def _precedence(folder: ResultsFolder, job: Job) -> tuple[bool, float]:
+    """Of several versions of one output, that counts which was edited last."""
+    if not job.path.is_file():
+        return False, 0
+    return not folder.is_as_written(job.path), job.path.stat().st_mtime
 
 
 def _others(earlier: Sequence[Record], matched: Sequence[Record | None]) -> list[Record]:
@@ -160,10 +165,10 @@ def _others(earlier: Sequence[Record], matched: Sequence[Record | None]) -> list
 def _table_names(inputs: Sequence[Input], before: Sequence[Record | None], taken: set[str]) -> list[str]:
     """Each input's place below the folder that was named, with more of its folders where names repeat."""
     parts = [Path(_as_text(_absolute(item.path))).parts[1:] for item in inputs]
-    depths = [
-        max(len(item.relative.parts), record.file.count("/") + 1 if record else 1)
-        for item, record in zip(inputs, before, strict=True)
-    ]
+    depths = [len(item.relative.parts) for item in inputs]
+    for index, record in enumerate(before):
+        if record and "/".join(["", *parts[index]]).endswith(f"/{record.file}"):  # It keeps a longer name.
+            depths[index] = max(depths[index], record.file.count("/") + 1)
     while True:
         names = ["/".join(path[-depth:]) for path, depth in zip(parts, depths, strict=True)]
         uses = Counter([*names, *taken])
@@ -189,7 +194,8 @@ def names_for_folder(file: str, alone: bool) -> Iterator[str]:
 
 def names_for_scan(file: str, suffix: str) -> Iterator[str]:
     """The names that a scan's output may have."""
-    own_suffix = PurePosixPath(file).suffix
+    path = PurePosixPath(file)
+    own_suffix = path.name.removeprefix(bare_name(path))
     stem = file.removesuffix(own_suffix)
     yield stem + suffix
     stem += "_segmented" if own_suffix.lower() == suffix else own_suffix.replace(".", "_")

@@ -1,7 +1,7 @@
 """Everything that is decided and checked before the work starts. Nothing here writes a file."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from petiole import __version__
-from petiole.batch.finished import find_finished
+from petiole.batch.consistency import listed
+from petiole.batch.corrections import find_copies, inherited_settings, own_frame
+from petiole.batch.finished import sort_out
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.jobs import (
     Job,
@@ -20,15 +22,13 @@ from petiole.batch.jobs import (
     reading_jobs,
     writing_jobs,
 )
-from petiole.batch.metadata import Metadata, read_metadata
+from petiole.batch.joining import join_metadata, settings_in
+from petiole.batch.matching import Digests
 from petiole.batch.records import Record
 from petiole.batch.summary import RESERVED_NAMES
-from petiole.batch.tables import OWN_COLUMNS
-from petiole.batch.tasks import Segment, Task, Traits
+from petiole.batch.tasks import CloudTask, Segment, Task, Traits
 from petiole.core.errors import UsageError
 from petiole.io.inputs import Input, find_inputs
-
-_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,12 @@ class Plan:
     Attributes:
         run: Its version, model and settings.
         metadata: The user's own values by file, from this run's table or else from an earlier one.
+        plant_metadata: Those of single plants, by file and then by ``plant_id``.
+        metadata_from: By file, the table that they are from.
         obsolete: The names of earlier failures whose files are gone.
         warnings: What the user should know before the work starts.
         finished: The results, by name, of the jobs that need not be done again.
+        corrections: By name, the jobs that measure an edited output in place of making it again.
         state: That of the folder when all this was decided.
     """
 
@@ -49,9 +52,12 @@ class Plan:
     jobs: list[Job]
     run: dict[str, Any]
     metadata: dict[str, dict[str, str]]
+    plant_metadata: dict[str, dict[str, dict[str, str]]]
+    metadata_from: dict[str, str | None]
     obsolete: list[str]
     warnings: list[str]
     finished: dict[str, Record]
+    corrections: dict[str, Job]
     state: object
 
 
@@ -60,17 +66,25 @@ def plan_batch(
 ) -> Plan:
     """Plan a task on files and folders. Results that `output` holds of other inputs will be kept."""
     folder = ResultsFolder(output)
-    passed: list[Path] = []
-    found = find_inputs(paths, exclude=output, on_excluded=passed.append)
+    excluded: list[Path] = []
+    passed_over: list[Path] = []
+    found = find_inputs(paths, exclude=output, on_excluded=excluded.append, on_passed_over=passed_over.append)
     made = _earlier_outputs(found)
     inputs = _scans_among(found, paths, made, folder, task, metadata)
     namer = (
         (lambda file, path: names_for_scan(file, task.suffix(path))) if isinstance(task, Segment) else None
     )
     plan = _plan(inputs, folder, task, metadata, namer, made)
-    if unread := _unread_scans(passed[:1], found, folder):
+    if others := [str(path) for path in passed_over if not _is_known_file(path, metadata)]:
+        count = (
+            "1 file that is no point cloud was"
+            if len(others) == 1
+            else f"{len(others)} files that are no point clouds were"
+        )
+        plan.warnings.append(f"{count} passed over: {listed(others)}")
+    if unread := _unread_scans(excluded[:1], found, folder):
         plan.warnings.append(
-            f"clouds in {output} are left out unless that folder is named too: {_listed(unread)}"
+            f"clouds in {output} are left out unless that folder is named too: {listed(unread)}"
         )
     return plan
 
@@ -105,23 +119,85 @@ def _plan(
     state, stored = folder.state(), folder.records()
     obsolete = [record.file for record in stored if record.error and _is_gone(record)]
     earlier = [record for record in stored if record.file not in obsolete]
+    digests = Digests(task.digest)
     if namer:
-        jobs = writing_jobs(inputs, folder, earlier, task.digest, namer, tables, RESERVED_NAMES)
+        jobs = writing_jobs(inputs, folder, earlier, digests, namer, tables, RESERVED_NAMES)
     else:
-        jobs = reading_jobs(inputs, folder, earlier, task.digest)
-    jobs = [
-        replace(job, names=maker.names) if (maker := made.get(os.path.realpath(job.path))) else job
-        for job in jobs
-    ]
+        copies = find_copies(_possible_copies(inputs, earlier, task, made), earlier, folder, digests)
+        jobs = reading_jobs(inputs, folder, earlier, digests, copies)
 
-    values, warnings = _join(metadata, jobs, earlier) if metadata else ({}, [])
+    joined, warnings = join_metadata(metadata, jobs, earlier, folder, getattr(task, "grid", None) is not None)
     if "leaf" not in task.class_names().values():
         warnings.append("no class is named 'leaf', so no leaves are measured")
-    known = {record.file: record.metadata for record in earlier}
-    values = {job.file: known[job.replaces] for job in jobs if job.replaces} | values
     run = _describe(task, metadata)
-    finished = find_finished(jobs, earlier, folder, task, run) if task.independent else {}
-    return Plan(folder, task, jobs, run, values, obsolete, warnings, finished, state)
+    records = {record.file: record for record in earlier}
+    if isinstance(task, CloudTask):
+        jobs = [replace(job, settings=settings_in(joined[job.file].of_file, job.file)) for job in jobs]
+        if scaled := [job.file for job in jobs if "scale" in job.settings]:
+            warnings.append(f"the metadata's column 'scale' multiplies the coordinates of {listed(scaled)}")
+    if not task.writes:
+        jobs = [_like_its_scan(job, _maker(job, records, made), run["settings"]) for job in jobs]
+    finished, corrected = sort_out(jobs, earlier, folder, run, digests) if task.independent else ({}, set())
+    return Plan(
+        folder,
+        task,
+        jobs,
+        run,
+        metadata={file: values.of_file for file, values in joined.items()},
+        plant_metadata={file: values.of_plants for file, values in joined.items()},
+        metadata_from={file: values.table for file, values in joined.items()},
+        obsolete=obsolete,
+        warnings=warnings,
+        finished=finished,
+        corrections={
+            job.file: _correction(job, records[str(job.replaces)], folder)
+            for job in jobs
+            if job.file in corrected
+        },
+        state=state,
+    )
+
+
+def _possible_copies(
+    inputs: Sequence[Input], earlier: Sequence[Record], task: Task, made: dict[str, Record]
+) -> list[Path]:
+    """The inputs that no folder knows, unless their labels are in other fields than a model writes."""
+    if not isinstance(task, Traits) or task.label_field not in (None, "plant_organ", "wood_class"):
+        return []
+    known = made.keys() | {os.path.realpath(record.source) for record in earlier}
+    return [item.path for item in inputs if os.path.realpath(item.path) not in known]
+
+
+def _maker(job: Job, records: dict[str, Record], made: dict[str, Record]) -> Record | None:
+    """The record of the labelled cloud that a job measures, in this folder or in the one that holds it."""
+    return records[str(job.replaces)] if job.output else made.get(os.path.realpath(job.path))
+
+
+def _like_its_scan(job: Job, maker: Record | None, given: dict[str, Any]) -> Job:
+    """A job on an earlier output, with its scan's settings in place of any that are not given."""
+    if not maker:
+        return job
+    inherited = {
+        name: value for name, value in inherited_settings(maker).items() if value and not given.get(name)
+    }
+    return replace(job, names=maker.names, settings=inherited | job.settings, frame=own_frame(maker))
+
+
+def _correction(job: Job, record: Record, folder: ResultsFolder) -> Job:
+    """The job that measures the output of another, with that one's settings."""
+    up = {"up": record.frame["up"]} if "up" in record.frame else {}
+    path = folder.path / str(job.output)
+    return replace(
+        job, path=path, writes=False, names=record.names, settings=job.settings | up, frame=own_frame(record)
+    )
+
+
+def _is_known_file(path: Path, table: Path | None) -> bool:
+    """Whether a file that is no cloud is the user's table, or belongs to a results folder."""
+    if table and identity(path) == identity(table):
+        return True
+    written = path.with_suffix("") if path.suffix.startswith(".bak") else path
+    return any(ResultsFolder(above).has_written(written) for above in path.absolute().parents)
 
 
 def _is_gone(record: Record) -> bool:
@@ -192,28 +268,3 @@ def _describe(task: Task, metadata: Path | None) -> dict[str, Any]:
     started = datetime.now(UTC).isoformat(timespec="milliseconds")
     run = {"petiole_version": __version__, "started": started, **task.describe()}
     return run | {"settings": run["settings"] | {"metadata": metadata and str(metadata.absolute())}}
-
-
-def _join(
-    path: Path, jobs: Sequence[Job], earlier: Sequence[Record]
-) -> tuple[dict[str, dict[str, str]], list[str]]:
-    """The table's values by file, and warnings about what did not match."""
-    replaced = {job.replaces for job in jobs}
-    everything: list[Job | Record] = [*jobs, *(record for record in earlier if record.file not in replaced)]
-    table = read_metadata(path, [Path(item.source) for item in everything], OWN_COLUMNS)
-    rows = {item.file: row for item in everything if (row := table.find(Path(item.source)))}
-    lacking = [job.file for job in jobs if job.file not in rows]
-    warnings = list(_mismatches(table, {row.name for row in rows.values()}, lacking))
-    return {file: row.values for file, row in rows.items()}, warnings
-
-
-def _mismatches(table: Metadata, used: set[str], lacking: Sequence[str]) -> Iterator[str]:
-    if lacking:
-        yield f"{table.path} has no row for {_listed(lacking)}"
-    if unused := [row.name for row in table.rows if row.name not in used]:
-        yield f"{table.path} names files that are not among the inputs: {_listed(unused)}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -13,7 +13,6 @@ from petiole.report.samples import MOST_POINTS
 from petiole.runtime.store import digest
 from petiole.runtime.threads import meanwhile
 from petiole.runtime.workers.base import attempt
-from petiole.traits import measure
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Assignment:
 def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS) -> Record:
     """Read, label, write and measure one input. An error in measuring does not lose the labels."""
     job = assignment.job
+    task = task.with_settings(job.settings)
     if assignment.present and not job.path.exists():
         raise FileError("the worker cannot see it; scans must be on a disk that all workers have")
 
@@ -43,6 +43,7 @@ def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS
         segmentation = task.load(job, assignment.cache, warnings.append)
         labelled = segmentation.to_cloud() if segmentation.model else segmentation.cloud
         record = Record(job.file, job.source, job.output, warnings=warnings, names=dict(labelled.classes))
+        record = replace(record, given_labels=segmentation.model is None)
 
         def save() -> None:
             if assignment.staged:
@@ -50,7 +51,7 @@ def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS
 
         with meanwhile(save) as saved:
             found = attempt(
-                lambda: record.with_results(measure(segmentation, task.units), segmentation, sample_points)
+                lambda: record.with_results(task.measure(segmentation), segmentation, sample_points)
             )
             saved()
         return replace(record, error=explain(found, job.path)) if isinstance(found, Exception) else found

@@ -1,10 +1,12 @@
 """What a run keeps of each input."""
 
+import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from petiole.core.cloud import ClassNames
 from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.report.samples import Sample, sample_plants
 from petiole.traits import Measurements
 
@@ -26,9 +28,13 @@ class Record:
         error: Why the input failed; None if it did not.
         more_tables: The rows of each table beside `plants` and `leaves` that has any, by its name.
         classes: The value, name and colour of each class.
-        metadata: The user's own values, by title.
+        metadata: The user's own values, by title. `plant_metadata` has those of single plants, by their id.
+        metadata_from: The table that they came from, as a path from the results folder.
         names: The labelled cloud's `Cloud.classes`, which text cannot hold and an editor may drop.
         origin: The ``run``, ``sha256`` and ``output_sha256`` of the output, if a later run made this.
+        settings: Those that this input has in place of its run's.
+        frame: The scan's ``unit``, ``stretch``, ``up`` and ``up_source``, which an editor may drop.
+        given_labels: Whether the labels came with the input, and not from the run's model.
     """
 
     file: str
@@ -47,6 +53,11 @@ class Record:
     names: ClassNames = field(default_factory=dict)
     origin: Row | None = None
     more_tables: dict[str, list[Row]] = field(default_factory=dict)
+    plant_metadata: dict[str, dict[str, str]] = field(default_factory=dict)
+    metadata_from: str | None = None
+    settings: Row = field(default_factory=dict)
+    frame: Row = field(default_factory=dict)
+    given_labels: bool = False
 
     @property
     def status(self) -> str:
@@ -58,9 +69,29 @@ class Record:
         return {"plants": self.plants, "leaves": self.leaves, **self.more_tables}
 
     @property
+    def own_run(self) -> dict[str, Any]:
+        """The run that made the rows, with this input's own settings."""
+        return self.run | {"settings": self.run.get("settings", {}) | self.settings}
+
+    @property
+    def maker(self) -> dict[str, Any]:
+        """The run that wrote the output or, if there is none, made the rows."""
+        return self.origin["run"] if self.origin else self.own_run
+
+    @property
+    def scan_sha256(self) -> str | None:
+        """The digest of the file at `source`, also when the rows are those of a correction."""
+        return self.origin["sha256"] if self.origin else self.sha256
+
+    @property
+    def written_sha256(self) -> str | None:
+        """The digest of the output as its run left it."""
+        return self.origin["output_sha256"] if self.origin else self.output_sha256
+
+    @property
     def is_correction(self) -> bool:
         """Whether the rows are those of an output that the user has edited."""
-        return bool(self.origin and self.sha256 and self.sha256 != self.origin["output_sha256"])
+        return bool(self.origin) and self.sha256 not in (None, self.scan_sha256, self.written_sha256)
 
     def with_tables(self, tables: dict[str, list[Row]]) -> "Record":
         """A copy with these rows in place of all that it has."""
@@ -75,20 +106,41 @@ class Record:
             self.with_tables(tables),
             samples=sample_plants(labels, sample_points),
             classes=[asdict(label) for label in labels.classes],
+            frame={"unit": labels.cloud.unit, "stretch": labels.cloud.stretch, **_up_of_frame(labels.up)},
         )
+
+
+def as_stored(value: object) -> Any:
+    """A value as it reads after being stored, with lists for tuples and text for keys."""
+    return json.loads(json.dumps(value))
 
 
 def restore_record(stored: Row) -> Record | None:
     """A record from its JSON; None if that is of an unknown format version."""
     version = stored.pop("format_version")
-    if version == 1:
+    if version not in range(1, FORMAT_VERSION + 1):
+        return None
+    if version < 2:
         del stored["warning"]  # It told of a backup that was made then.
         stored["names"] = _names_in_version_1(stored)
-    elif version not in (2, FORMAT_VERSION):  # Version 3 only adds fields.
-        return None
+    if version < 3:
+        stored["frame"] = _frame_in_version_2(stored)
+        stored["metadata_from"] = stored["run"]["settings"].get("metadata")
     stored["samples"] = [Sample(**sample) for sample in stored["samples"]]
     stored["names"] = {name: {int(k): v for k, v in own.items()} for name, own in stored["names"].items()}
     return Record(**stored)
+
+
+def _up_of_frame(up: Up) -> Row:
+    return {"up": up.vector, "up_source": up.source}
+
+
+def _frame_in_version_2(stored: Row) -> Row:
+    """The up direction, which only the rows held."""
+    if not stored["plants"]:
+        return {}
+    plant = stored["plants"][0]
+    return _up_of_frame(replace(Up.given(plant["up"]), source=plant["up_source"]))
 
 
 def _names_in_version_1(stored: Row) -> Row:

@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
+from petiole.batch.consistency import inconsistencies
 from petiole.batch.jobs import Job
+from petiole.batch.keeping import Keeper
 from petiole.batch.planning import Plan
 from petiole.batch.plots import is_plot, process_plot
 from petiole.batch.processing import Assignment, explain, process
 from petiole.batch.records import Record
 from petiole.batch.summary import write_summary
 from petiole.batch.tasks import Task
-from petiole.core.errors import FileError, UsageError
+from petiole.core.errors import UsageError
 from petiole.report.samples import points_each
 from petiole.runtime.workers import Workers
 from petiole.runtime.workers.base import attempt
@@ -50,19 +53,19 @@ def run_batch(
             _check_remotely(plan, workers)
         for file in plan.obsolete:
             folder.forget(file)
-        keeper = _Keeper(plan, on_done, on_warning)
+        keeper = Keeper(plan, on_done, on_warning)
         try:
+            keeper.follow_renamed_scans()
             for job in plan.jobs:
                 if job.file in plan.finished:
                     keeper.keep(job, plan.finished[job.file])
-            assignments = [_assign(plan, job) for job in pending]
-            jobs = {job.file: job for job in pending}
-            for assignment, outcome in _outcomes(plan, assignments, workers, on_progress):
-                keeper.receive(jobs[assignment.job.file], assignment, outcome)
+            pending = _measure_corrections(plan, pending, keeper, workers, on_progress)
+            for job, staged, outcome in _outcomes(plan, plan.task, pending, workers, on_progress):
+                keeper.receive(job, staged, outcome)
             before_summary()
         finally:
-            records = _with_metadata(plan)
-            for warning in write_summary(folder, records, plan.run):
+            records = keeper.all_records()
+            for warning in [*write_summary(folder, records, plan.run), *inconsistencies(records, plan.run)]:
                 on_warning(warning)
             on_end()
     return records
@@ -80,86 +83,46 @@ def _check(task: Task, _: int) -> None:
     task.check()
 
 
+def _measure_corrections(
+    plan: Plan, jobs: Sequence[Job], keeper: Keeper, workers: Workers, on_progress: Progress
+) -> list[Job]:
+    """Measure the outputs that the user has edited, in place of their scans. Returns the other jobs."""
+    corrections = [plan.corrections[job.file] for job in jobs if job.file in plan.corrections]
+    measured = set()
+    for job, _, outcome in _outcomes(plan, plan.task.for_corrections(), corrections, workers, on_progress):
+        if error := (
+            explain(outcome, job.path.absolute()) if isinstance(outcome, Exception) else outcome.error
+        ):
+            keeper.warn(f"{job.path} was changed and cannot be measured, so it is made again: {error}")
+        else:
+            keeper.receive(job, None, outcome)
+            measured.add(job.file)
+    return [job for job in jobs if job.file not in measured]
+
+
 def _assign(plan: Plan, job: Job) -> Assignment:
-    staged = plan.folder.stage(job.output) if plan.task.writes and job.output else None
+    staged = plan.folder.stage(job.output) if job.writes and job.output else None
     there = replace(job, path=job.path.absolute())
     return Assignment(there, staged, plan.folder.cache(job.file), present=os.path.exists(job.path))  # noqa: PTH110
 
 
 def _outcomes(
-    plan: Plan, assignments: Sequence[Assignment], workers: Workers, on_progress: Progress
-) -> Iterator[tuple[Assignment, Record | Exception]]:
-    """Inputs go to the workers whole. Plots come last, one by one, and their tiles go to the workers."""
-    task, sample_points = plan.task, points_each(len(plan.jobs))
-    plots = [one for one in assignments if is_plot(one.job, task)]
-    whole = [one for one in assignments if one not in plots]
+    plan: Plan, task: Task, jobs: Sequence[Job], workers: Workers, on_progress: Progress
+) -> Iterator[tuple[Job, Path | None, Record | Exception]]:
+    """Each job with its staged output and its outcome.
+
+    Inputs go to the workers whole. Plots come last, one by one, and their tiles go to the workers.
+    """
+    sample_points, by_name = points_each(len(plan.jobs)), {job.file: job for job in jobs}
+    plots = {job.file: job for job in jobs if is_plot(job, task.with_settings(job.settings))}
+    whole = [_assign(plan, job) for job in jobs if job.file not in plots]
     memory = max((task.memory(one.job.path) for one in whole), default=0)
-    yield from workers.attempts(
-        partial(process, task=task, sample_points=sample_points), whole, memory=memory
-    )
-    for one in plots:
-        outcome = attempt(partial(process_plot, one, task, sample_points, workers, on_progress))
+    work = partial(process, task=task, sample_points=sample_points)
+    for one, outcome in workers.attempts(work, whole, memory=memory):
+        yield by_name[one.job.file], one.staged, outcome
+    for job in plots.values():
+        one, own_task = _assign(plan, job), task.with_settings(job.settings)
+        outcome = attempt(partial(process_plot, one, own_task, sample_points, workers, on_progress))
         if isinstance(outcome, UsageError):  # The workers are unfit, which is no fault of this input.
             raise outcome
-        yield one, outcome
-
-
-@dataclass(frozen=True)
-class _Keeper:
-    """Puts results into the folder. The record goes last, so a job is finished only if all else is there."""
-
-    plan: Plan
-    on_done: Callable[[Job, Record], None]
-    on_warning: Callable[[str], None]
-
-    def receive(self, job: Job, assignment: Assignment, outcome: Record | Exception) -> None:
-        staged = assignment.staged
-        if isinstance(outcome, Record) and staged and job.output and outcome.output_sha256:
-            try:
-                self._warn(self.plan.folder.adopt(staged, job.output, outcome.output_sha256))
-            except FileError as error:
-                outcome = error
-        if isinstance(outcome, Exception):
-            reason = explain(outcome, assignment.job.path)
-            if staged and job.output:
-                staged.unlink(missing_ok=True)
-                reason = reason.replace(str(staged), str(self.plan.folder.path / job.output))
-            outcome = Record(job.file, job.source, job.supersedes or job.output, error=reason)
-        elif job.supersedes and (left := self.plan.folder.path / job.supersedes).is_file():
-            self._warn(f"{left} is kept, but the tables and the report now describe {job.output}")
-        if not outcome.output_sha256 and job.replaces and (old := self.plan.folder.record(job.replaces)):
-            # Its earlier output stands, and so does what is known of that.
-            made = {"run": old.run, "sha256": old.sha256, "output_sha256": old.output_sha256}
-            origin = made if old.output_sha256 else old.origin
-            outcome = replace(outcome, names={**old.names, **outcome.names}, origin=origin)
-        self.keep(job, outcome)
-
-    def keep(self, job: Job, record: Record) -> None:
-        plan = self.plan
-        corrected = plan.task.writes and record.origin and not record.error  # Its rows are not this model's.
-        record = replace(
-            record,
-            source=job.source,
-            run=record.run if corrected else plan.run,
-            metadata=plan.metadata.get(job.file, {}),
-        )
-        plan.folder.keep(record)
-        if job.replaces and job.replaces != job.file and all(job.replaces != j.file for j in plan.jobs):
-            plan.folder.forget(job.replaces)
-        for warning in record.warnings:
-            self._warn(f"{job.file}: {warning}")
-        self.on_done(job, record)
-
-    def _warn(self, warning: str | None) -> None:
-        if warning:
-            self.on_warning(warning)
-
-
-def _with_metadata(plan: Plan) -> list[Record]:
-    """The folder's records, after those of earlier runs have taken this run's metadata."""
-    records = plan.folder.records()
-    for index, record in enumerate(records):
-        if plan.metadata.get(record.file, record.metadata) != record.metadata:
-            records[index] = replace(record, metadata=plan.metadata[record.file])
-            plan.folder.keep(records[index])
-    return records
+        yield job, one.staged, outcome

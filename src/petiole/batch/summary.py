@@ -1,14 +1,16 @@
 """The files that sum up a results folder: its tables, the report and the settings of its runs."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from petiole.batch.consistency import model_names
 from petiole.batch.folder import ResultsFolder, write_text
 from petiole.batch.records import Record
-from petiole.batch.tables import ALWAYS_WRITTEN, make_tables, metadata_titles
+from petiole.batch.tables import ALWAYS_WRITTEN, make_tables, user_columns
 from petiole.io.tables import write_csv
 from petiole.report import Picture, render_report
 from petiole.traits import COLUMNS
@@ -16,6 +18,8 @@ from petiole.traits import COLUMNS
 PLANTS, LEAVES, REPORT, RUN = SUMMARY_FILES = ("plants.csv", "leaves.csv", "report.html", "run.json")
 RESERVED_NAMES = (*(f"{name}.csv" for name in COLUMNS), REPORT, RUN)
 RUN_FORMAT_VERSION = 1
+_ROOT = re.compile(r"/|[A-Za-z]:[\\/]|\\\\")
+_FOLDERS_IN_TEXT = re.compile(rf"(?<![^\s'\"(])(?:{_ROOT.pattern})(?:[^\s\\/][^\\/:;'\"]*[\\/])+")
 
 
 def write_summary(folder: ResultsFolder, records: Sequence[Record], run: dict[str, Any]) -> list[str]:
@@ -25,7 +29,7 @@ def write_summary(folder: ResultsFolder, records: Sequence[Record], run: dict[st
         Picture(record.file, record.classes, sample) for record in records for sample in record.samples
     ]
     report = render_report(
-        tables["plants"], tables["leaves"], pictures, metadata_titles(records), _makers(records)
+        tables["plants"], tables["leaves"], pictures, list(user_columns(records).values()), _makers(records)
     )
     savers: dict[str, Callable[[Path], None]] = {
         f"{name}.csv": partial(write_csv, table)
@@ -41,17 +45,37 @@ def write_summary(folder: ResultsFolder, records: Sequence[Record], run: dict[st
 
 def _makers(records: Sequence[Record]) -> list[str]:
     """What made the results, in words."""
-    runs = (record.run for record in records)
-    sources = ((run, f"the model {run['model']['name']}" if run["model"] else "given labels") for run in runs)
-    return sorted({f"Petiole {run['petiole_version']} with {source}" for run, source in sources})
+    return sorted(
+        {
+            f"Petiole {record.run['petiole_version']} with "
+            + (f"the model {model}" if model else "given labels")
+            for record, model in zip(records, model_names(records), strict=True)
+            if record.plants
+        }
+    )
 
 
 def _history(records: Sequence[Record], run: dict[str, Any]) -> dict[str, Any]:
     """This run, then the earlier ones that still have results here, each with its inputs."""
-    runs: dict[str, dict[str, Any]] = {run["started"]: run | {"inputs": []}}
+    runs: dict[str, dict[str, Any]] = {run["started"]: _shareable(run) | {"inputs": []}}
     for record in records:
-        names = ("file", "source", "sha256", "output", "status", "error", "warnings")
-        entry = {name: getattr(record, name) for name in names}
-        runs.setdefault(record.run["started"], record.run | {"inputs": []})["inputs"].append(entry)
+        if record.run["started"] not in runs:
+            runs[record.run["started"]] = _shareable(record.run) | {"inputs": []}
+        names = ("file", "source", "sha256", "output", "status", "error", "warnings", "settings")
+        runs[record.run["started"]]["inputs"].append(
+            _shareable({name: getattr(record, name) for name in names})
+        )
     latest = runs.pop(run["started"])
     return {"format_version": RUN_FORMAT_VERSION, **latest, "earlier_runs": [runs[at] for at in sorted(runs)]}
+
+
+def _shareable(value: Any) -> Any:
+    """A value with only the last name of each absolute path, since those tell of the user's computer."""
+    if isinstance(value, dict):
+        return {key: _shareable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_shareable, value))
+    if isinstance(value, str):
+        is_path = _ROOT.match(value) and ": " not in value  # An error may start with one.
+        return PureWindowsPath(value).name if is_path else _FOLDERS_IN_TEXT.sub("", value)
+    return value

@@ -3,25 +3,28 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self, get_args
 
-import petiole
 from petiole.batch.jobs import Job
 from petiole.batch.plantcloudfit import write_plantcloudfit
 from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES
-from petiole.core.cloud import Cloud, Unit
+from petiole.core.cloud import METRES_PER_UNIT, Cloud, Unit
 from petiole.core.errors import UsageError
 from petiole.core.result import Segmentation
-from petiole.io import WRITABLE, read, write
+from petiole.core.up import Up
+from petiole.io import Reading, output_suffix, read, write
 from petiole.models.package import ModelPackage
-from petiole.runtime.store import digest
+from petiole.runtime.store import digest, digest_of
+from petiole.tracking.grid import Grid
+from petiole.traits import Measurements, measure
 from petiole.traits.labelled import from_labels
 
 Format = Literal["ply", "las", "laz", "txt", "plantcloudfit"]
+Direction = str | Sequence[float]  # A signed axis or a vector.
 
 _BYTES_PER_POINT = 400  # At the peak of labelling and measuring.
 
@@ -32,6 +35,7 @@ class Task(ABC):
     writes: ClassVar[bool] = True  # Whether each input gives a labelled cloud.
     independent: ClassVar[bool] = True  # Whether an input's results are the same whatever the others are.
     units: Unit | None
+    up: Direction | None
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -50,7 +54,20 @@ class Task(ABC):
 
     def digest(self, path: Path) -> str:
         """A digest of an input's content."""
+        if path.is_dir():
+            return digest_of({file.name: digest(file) for file in sorted(path.iterdir()) if file.is_file()})
         return digest(path)
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """The task for an input that has these settings of its own."""
+        return self
+
+    def for_corrections(self) -> "Traits":
+        """The task that measures this one's outputs after they were corrected."""
+        return Traits(units=self.units)
+
+    def measure(self, segmentation: Segmentation) -> Measurements:
+        return measure(segmentation, self.units)
 
     def memory(self, path: Path) -> int:
         """About the most bytes that work on an input takes, judged by the size of its file."""
@@ -59,39 +76,95 @@ class Task(ABC):
         return 0
 
     def save(self, segmentation: Segmentation, path: Path) -> None:
-        write(segmentation.to_cloud(), path)
+        """Write the labelled cloud, which states its units if they are known."""
+        cloud = segmentation.to_cloud()
+        write(replace(cloud, unit=self.units or cloud.unit), path)
 
 
+@dataclass(frozen=True, kw_only=True)
 class CloudTask(Task):
-    """A task whose inputs are point clouds."""
+    """A task whose inputs are point clouds.
+
+    Attributes:
+        mean_of: The fields whose means are wanted.
+        grid: The positions of a tray, by which plants are numbered.
+    """
+
+    reading: Reading = field(default_factory=Reading)
+    mean_of: Sequence[str] = ()
+    grid: Grid | None = None
+
+    def check(self) -> None:
+        if self.units not in (None, *METRES_PER_UNIT):
+            raise UsageError(f"--units must be one of {', '.join(METRES_PER_UNIT)}, not {self.units!r}")
+        try:
+            Up.given("z" if self.up is None else self.up)
+        except UsageError:
+            raise UsageError(f"--up takes a signed axis such as z or -y, or X,Y,Z, not {self.up!r}") from None
 
     @abstractmethod
     def label(self, cloud: Cloud) -> Segmentation:
         """The cloud's labels."""
 
     def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
-        return self.label(self.read(job))
+        result = self.label(self.read(job))
+        return self.grid.number(result) if self.grid else result
 
     def read(self, job: Job) -> Cloud:
-        """The job's cloud. Where the file does not name its classes, its results folder may."""
-        cloud = read(job.path)
+        """The job's cloud. What an editor has dropped from an earlier output, its results folder knows."""
+        cloud = read(job.path, self.reading)
+        if "stretch" in job.frame:
+            cloud = replace(cloud, unit=job.frame["unit"], stretch=tuple(job.frame["stretch"]))
+            cloud = Reading(scale=self.reading.scale).apply(cloud)
         return replace(cloud, classes={**job.names, **cloud.classes})
+
+    def settings(self) -> dict[str, Any]:
+        """The settings as plain values, by the names of their options."""
+        own = {name: value for name, value in vars(self).items() if name not in ("model", "reading")}
+        if not isinstance(self.up, str | None):
+            own["up"] = Up.given(self.up).vector
+        return own | asdict(self.reading) | {"grid": self.grid and str(self.grid)}
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        if not settings:
+            return self
+        of_reading = {name: value for name, value in settings.items() if hasattr(self.reading, name)}
+        others = {name: value for name, value in settings.items() if name not in of_reading}
+        if "grid" in others:
+            others["grid"] = Grid.parse(others["grid"])
+        return replace(self, reading=replace(self.reading, **of_reading), **others)
+
+    def for_corrections(self) -> "Traits":
+        shared = {setting.name: getattr(self, setting.name) for setting in fields(CloudTask)}
+        return Traits(units=self.units, **shared | {"reading": Reading(scale=self.reading.scale)})
+
+    def measure(self, segmentation: Segmentation) -> Measurements:
+        tables = measure(segmentation, self.units, mean_of=self.mean_of)
+        return replace(tables, plants=self.grid.with_empty_positions(tables.plants)) if self.grid else tables
 
 
 @dataclass(frozen=True)
 class Segment(CloudTask):
-    """Label a cloud with a model, and write it. The settings are those of ``petiole segment``."""
+    """Label a cloud with a model, and write it. The settings are those of ``petiole segment``.
+
+    Attributes:
+        model_is_default: Whether the user named no model.
+    """
 
     model: ModelPackage
     units: Unit | None = None
-    up: str | None = None
+    up: Direction | None = None
     format: Format | None = None
     voxel: float | None = None
     device: str = "auto"
+    model_is_default: bool = field(default=False, kw_only=True)
 
     def check(self) -> None:
         from petiole.engine.predictor import Predictor
 
+        super().check()
+        if self.format not in (None, *get_args(Format)):
+            raise UsageError(f"--format must be one of {', '.join(get_args(Format))}, not {self.format!r}")
         if self.voxel is not None and not 0 < self.voxel < math.inf:
             raise UsageError(f"--voxel must be a positive size in the file's units, not {self.voxel:g}")
         if self.format == "plantcloudfit" and self.model.spec.output_field == "wood_class":
@@ -99,20 +172,21 @@ class Segment(CloudTask):
         Predictor(self.model, self.device)
 
     def describe(self) -> dict[str, Any]:
-        settings = {name: value for name, value in vars(self).items() if name != "model"}
-        return {"command": "segment", "model": describe_model(self.model), "settings": settings}
+        return {"command": "segment", "model": describe_model(self.model), "settings": self.settings()}
 
     def class_names(self) -> dict[int, str]:
         return {label.value: label.name for label in self.model.spec.classes}
 
     def label(self, cloud: Cloud) -> Segmentation:
-        return petiole.segment(cloud, self.model, up=self.up, voxel=self.voxel, device=self.device)
+        from petiole.segmentation.pipeline import segment  # A run that has nothing to do need not load it.
+
+        return segment(cloud, self.model, up=self.up, voxel=self.voxel, device=self.device)
 
     def suffix(self, source: Path) -> str:
         """The suffix of the output for an input."""
         if self.format:
             return ".txt" if self.format == "plantcloudfit" else f".{self.format}"
-        return source.suffix.lower() if source.suffix.lower() in WRITABLE else ".ply"
+        return output_suffix(source)
 
     def save(self, segmentation: Segmentation, path: Path) -> None:
         if self.format == "plantcloudfit":
@@ -131,15 +205,21 @@ class Traits(CloudTask):
     instance_field: str = "leaflet_id"
     classes: Mapping[int, str] | None = None
     units: Unit | None = None
-    up: str | None = None
+    up: Direction | None = None
 
     def describe(self) -> dict[str, Any]:
-        return {"command": "traits", "model": None, "settings": dict(vars(self))}
+        return {"command": "traits", "model": None, "settings": self.settings()}
 
     def class_names(self) -> dict[int, str]:
         if not self.classes and (self.label_field or "").lower().removeprefix("scalar_") == "wood_class":
             return {label.value: label.name for label in TREE_CLASSES}
         return dict(self.classes or super().class_names())
+
+    def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        result = super().load(job, cache, warn)
+        if "up" in job.settings:  # It is the scan's, and was found or given as that was.
+            return replace(result, up=Up(tuple(job.frame["up"]), job.frame["up_source"]))
+        return result
 
     def label(self, cloud: Cloud) -> Segmentation:
         return from_labels(

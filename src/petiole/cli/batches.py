@@ -1,88 +1,79 @@
-"""What the commands that fill a results folder print."""
+"""What the commands that fill a results folder print. It loads the library, so commands import it late."""
 
-import signal
-import sys
-import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, contextmanager
 
 import typer
 
-from petiole.cli.console import complain, progress, say, stage_lines, warn
-
-if TYPE_CHECKING:
-    from petiole.batch import Job, Plan, Record
-
-_URGENT_FLAGS = {"implausible_size", "no_plant"}
-
-
-def run_and_tell(
-    plan: "Plan", activity: str, jobs: int | None = 1, scheduler: str | None = None, scale: str = "--units"
-) -> None:
-    """Run a batch with a progress bar and a line for each input. Exits with status 1 if any failed."""
-    from petiole.batch import run_batch
-    from petiole.runtime.workers import open_workers
-    from petiole.traits import FLAGS
-
-    for warning in plan.warnings:
-        warn(warning)
-    if plan.finished:
-        say(f"Skipping {_plural(len(plan.finished), 'input that is', 'inputs that are')} already done.")
-    with (
-        ending_tidily(),
-        open_workers(jobs, scheduler, warn) as workers,
-        progress(activity, len(plan.jobs)) as advance,
-    ):
-
-        def tell(job: "Job", record: "Record") -> None:
-            if record.error:
-                complain(f"{job.path}: {record.error}")
-            elif job.file not in plan.finished:
-                written = f" -> {plan.folder.path / job.output}" if job.output else ""
-                say(f"{job.file}{written}: {_counts([record])}")
-            flags = {flag for plant in record.plants for flag in (plant["flags"] or "").split(";")}
-            for flag in sorted(flags & _URGENT_FLAGS):
-                warn(f"{job.file}: {FLAGS[flag]}")
-            advance()
-
-        records = run_batch(plan, workers, tell, warn, stage_lines())
-
-    files = {job.file for job in plan.jobs}
-    done = [record for record in records if record.file in files]
-    failed = sum(record.error is not None for record in done)
-    if len(files) > 1:
-        say(f"{len(files) - failed} of {len(files)} inputs done: {_counts(done)}")
-    if kept := len(records) - len(files):
-        say(f"The tables and the report also hold {_plural(kept, 'input', 'inputs')} from earlier runs.")
-    if any(plant["unit"] == "file" for record in done for plant in record.plants):
-        say(f"Sizes are in the files' own units; give {scale} for metres.")
-    tables = dict.fromkeys(name for record in records for name in record.tables)
-    say("Tables: " + ", ".join(str(plan.folder.path / f"{name}.csv") for name in tables))
-    say(f"Report: {plan.folder.path / 'report.html'}")
-    if failed:
-        raise typer.Exit(1)
+from petiole.batch import Job, Plan, Record
+from petiole.batch.api import Listener
+from petiole.cli.console import complain, ending_tidily, progress, say, stage_lines, warn
 
 
 @contextmanager
-def ending_tidily() -> Iterator[None]:
-    """Treat SIGTERM, which Slurm sends at a job's time limit, as Ctrl-C is treated. The status is 143."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
+def telling(activity: str, scale: str = "--units") -> Iterator[Listener]:
+    """A listener that shows a progress bar and a line for each input. Exits with status 1 if any failed.
+
+    Args:
+        scale: The options that give sizes in metres.
+    """
+    with ending_tidily(), ExitStack() as bar:
+        listener = _Printer(activity, scale, bar)
+        yield listener
+    if listener.failed:
+        raise typer.Exit(1)
 
 
-def _counts(records: Sequence["Record"]) -> str:
-    plants = sum(plant["plant_id"] > 0 for record in records for plant in record.plants)
-    leaves = sum(len(record.leaves) for record in records)
-    if plants and all("ground_share" in plant for record in records for plant in record.plants):
+class _Printer(Listener):
+    def __init__(self, activity: str, scale: str, bar: ExitStack) -> None:
+        self.activity, self.scale, self.bar = activity, scale, bar
+        self.failed = 0
+        self.tell_stage = stage_lines()
+
+    def on_start(self, plan: Plan) -> None:
+        if plan.finished:
+            say(f"Skipping {_plural(len(plan.finished), 'input that is', 'inputs that are')} already done.")
+        self.plan = plan
+        self.advance = self.bar.enter_context(progress(self.activity, len(plan.jobs)))
+
+    def on_progress(self, stage: str, done: int, total: int) -> None:
+        self.tell_stage(stage, done, total)
+
+    def on_done(self, job: Job, record: Record) -> None:
+        if record.error:
+            self.failed += 1
+            complain(f"{job.path}: {record.error}")
+        elif job.file not in self.plan.finished:
+            output = self.plan.folder.path / str(job.output)
+            place = f", as corrected in {output}" if record.is_correction else f" -> {output}"
+            say(f"{job.file}{place if job.output else ''}: {_counts([record])}")
+        self.advance()
+
+    def on_warning(self, message: str) -> None:
+        warn(message)
+
+    def on_end(self, plan: Plan, records: Sequence[Record]) -> None:
+        self.bar.close()
+        files = {job.file for job in plan.jobs}
+        done = [record for record in records if record.file in files]
+        if len(files) > 1:
+            say(f"{len(files) - self.failed} of {len(files)} inputs done: {_counts(done)}")
+        if kept := len(records) - len(files):
+            say(f"The tables and the report also hold {_plural(kept, 'input', 'inputs')} from earlier runs.")
+        if any(plant["unit"] == "file" for record in done for plant in record.plants):
+            say(f"Sizes are in the files' own units; give {self.scale} for metres.")
+        tables = dict.fromkeys(name for record in records for name in record.tables)
+        say("Tables: " + ", ".join(str(plan.folder.path / f"{name}.csv") for name in tables))
+        say(f"Report: {plan.folder.path / 'report.html'}")
+
+
+def _counts(records: Sequence[Record]) -> str:
+    rows = [plant for record in records for plant in record.plants]
+    plants = sum("no_plant" not in (plant["flags"] or "") for plant in rows)
+    if plants and all("wood_share" in plant for plant in rows):
         return _plural(plants, "tree", "trees")
+    leaves = sum(len(record.leaves) for record in records)
     organs = Counter(organ["class"] for record in records for organ in record.tables.get("organs", ()))
     counted = (f"{count} {name}" for name, count in organs.items())
     return ", ".join([_plural(plants, "plant", "plants"), _plural(leaves, "leaf", "leaves"), *counted])

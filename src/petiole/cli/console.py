@@ -1,6 +1,8 @@
 """What commands print. Users' text is shown as it is: never as markup, never as terminal codes."""
 
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -43,6 +45,9 @@ def stage_lines(seconds: float = 10) -> Callable[[str, int, int], None]:
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
     """Show a progress bar if there is a terminal. Yields the function that advances it by one."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
 
@@ -52,8 +57,20 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
         *columns,
         console=console,
         transient=True,
-        disable=not console.is_terminal,
         redirect_stdout=sys.stdout.isatty(),
     ) as bar:
         task = bar.add_task(description, total=total)
         yield lambda: bar.advance(task)
+
+
+@contextmanager
+def ending_tidily() -> Iterator[None]:
+    """Treat SIGTERM, which Slurm sends at a job's time limit, as Ctrl-C is treated. The status is 143."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from petiole.cli.console import warn
-from petiole.core.errors import ModelError, UsageError
 
 if TYPE_CHECKING:
     from petiole.models.package import ModelPackage
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Point clouds, or folders of them.")]
 OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder for the results.")]
-Model = Annotated[
-    str,
-    Option("--model", metavar="NAME|PATH", help="A name from `petiole models list`, or a model's folder."),
+_MODEL = "A name from `petiole models list`, or a model's folder."
+Model = Annotated[str, Option("--model", metavar="NAME|PATH", help=_MODEL)]
+ModelIfAny = Annotated[
+    str | None,
+    Option("--model", metavar="NAME|PATH", help=f"{_MODEL}  [default: organs]"),
 ]
 Units = Annotated[
     Literal["m", "cm", "mm", "ft"] | None,
@@ -24,8 +25,38 @@ Units = Annotated[
     ),
 ]
 UpAxis = Annotated[
-    Literal["z", "-z", "y", "-y", "x", "-x"] | None,
-    Option("--up", help="The axis that points up. By default it is found from the plant."),
+    str | None,
+    Option("--up", metavar="AXIS|X,Y,Z", help="What points up, as in z or --up=-y. By default it is found."),
+]
+Scale = Annotated[
+    float | None, Option("--scale", metavar="F", help="The coordinates times F are in --units.")
+]
+Crop = Annotated[
+    str | None,
+    Option(
+        "--crop",
+        metavar="X0,Y0,Z0,X1,Y1,Z1",
+        help="Label only this box. Points outside are kept, as class 0.",
+    ),
+]
+Columns = Annotated[
+    str | None,
+    Option(
+        "--columns", metavar="X,Y,Z", help="The coordinates in a text file, by title or by number from 1."
+    ),
+]
+Intrinsics = Annotated[
+    str | None, Option("--intrinsics", metavar="FX,FY,CX,CY", help="The camera of a depth image, in pixels.")
+]
+Grid = Annotated[
+    str | None,
+    Option("--grid", metavar="ROWSxCOLUMNS", help="A tray's positions, by which its plants are numbered."),
+]
+MeanOf = Annotated[
+    list[str] | None,
+    Option(
+        "--mean-of", metavar="FIELD", help="Add this field's mean for each leaf and plant. May be repeated."
+    ),
 ]
 Voxel = Annotated[
     float | None,
@@ -63,19 +94,18 @@ Classes = Annotated[
 ]
 Metadata = Annotated[
     Path | None,
-    Option("--metadata", metavar="CSV", help="Your own table, such as genotypes, to join on the file name."),
+    Option(
+        "--metadata", metavar="TABLE", help="Your own columns, such as genotypes, by file, folder or plant."
+    ),
 ]
 
 
-def load_model(model: str) -> "ModelPackage":
-    """The package that ``--model`` names. One that cannot be loaded is wrong usage."""
+def load_model(model: str | None) -> "ModelPackage":
+    """The package that ``--model`` names, with a warning if a folder here has that name too."""
+    from petiole.batch import options
     from petiole.models.package import SPEC_FILE
-    from petiole.models.registry import find_model
 
-    try:
-        package = find_model(model)
-    except ModelError as error:
-        raise UsageError(str(error)) from error
-    if package.path and Path(model, SPEC_FILE).is_file() and not package.path.samefile(model):
+    package = options.load_model(model)
+    if model and package.path and Path(model, SPEC_FILE).is_file() and not package.path.samefile(model):
         warn(f"--model {model} is the one in {package.path}; for the folder here, write ./{model}")
     return package

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from petiole.cli import options
-from petiole.cli.batches import run_and_tell
 from petiole.cli.console import stage_lines
 
 Folders = Annotated[
@@ -66,6 +65,8 @@ def photos(
     report.html. A run that was stopped resumes where it was.
     """
     from petiole.batch import plan_folders
+    from petiole.batch.api import execute
+    from petiole.cli.batches import telling
     from petiole.photos.settings import Settings
     from petiole.photos.work import silent
     from petiole.photos.workflow import Photos, without_results
@@ -73,4 +74,5 @@ def photos(
     settings = Settings(method, circle_diameter, circle, marker_size, units, sam, device)
     task = Photos(settings, silent if scheduler else stage_lines())
     plan = plan_folders(without_results(folders, output), output, task, metadata)
-    run_and_tell(plan, "Reconstructing", 1, scheduler, "--units with --circle-diameter or --marker-size")
+    with telling("Reconstructing", "--units with --circle-diameter or --marker-size") as listener:
+        execute(plan, 1, scheduler, listener)

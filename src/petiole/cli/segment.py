@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from typer import Option
 
 from petiole.cli import options
-from petiole.cli.batches import run_and_tell
 
 Format = Annotated[
     Literal["ply", "las", "laz", "txt", "plantcloudfit"] | None,
@@ -16,11 +15,17 @@ Format = Annotated[
 def segment(
     inputs: options.Inputs,
     output: options.OutputFolder,
-    model: options.Model = "organs",
+    model: options.ModelIfAny = None,
     units: options.Units = None,
     up: options.UpAxis = None,
     format: Format = None,
     voxel: options.Voxel = None,
+    scale: options.Scale = None,
+    crop: options.Crop = None,
+    columns: options.Columns = None,
+    intrinsics: options.Intrinsics = None,
+    grid: options.Grid = None,
+    mean_of: options.MeanOf = None,
     metadata: options.Metadata = None,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
@@ -36,7 +41,27 @@ def segment(
     Writes a labelled copy of each scan, plants.csv, leaves.csv and report.html. Results of other scans
     that are already in DIR are kept, and scans that are finished there are skipped.
     """
-    from petiole.batch import Segment, plan_batch
+    from petiole.batch.api import process
+    from petiole.cli.batches import telling
 
-    task = Segment(options.load_model(model), units, up, format, voxel, device)
-    run_and_tell(plan_batch(inputs, output, task, metadata), "Segmenting", jobs, scheduler)
+    with telling("Segmenting") as listener:
+        process(
+            inputs,
+            output,
+            model=None if model is None else options.load_model(model),
+            units=units,
+            up=up,
+            format=format,
+            voxel=voxel,
+            device=device,
+            scale=scale,
+            crop=crop,
+            columns=columns,
+            intrinsics=intrinsics,
+            grid=grid,
+            mean_of=mean_of,
+            metadata=metadata,
+            jobs=jobs,
+            scheduler=scheduler,
+            listener=listener,
+        )

@@ -6,8 +6,7 @@ import typer
 from typer import Option
 
 from petiole.cli import options
-from petiole.cli.batches import ending_tidily
-from petiole.cli.console import complain, progress, say, warn
+from petiole.cli.console import complain, ending_tidily, progress, say, warn
 from petiole.core.classes import parse_classes
 from petiole.core.errors import UsageError
 

@@ -1,8 +1,6 @@
 """``petiole traits``."""
 
 from petiole.cli import options
-from petiole.cli.batches import run_and_tell
-from petiole.core.classes import parse_classes
 
 
 def traits(
@@ -13,6 +11,12 @@ def traits(
     classes: options.Classes = None,
     units: options.Units = None,
     up: options.UpAxis = None,
+    scale: options.Scale = None,
+    crop: options.Crop = None,
+    columns: options.Columns = None,
+    intrinsics: options.Intrinsics = None,
+    grid: options.Grid = None,
+    mean_of: options.MeanOf = None,
     metadata: options.Metadata = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -25,8 +29,28 @@ def traits(
       petiole traits plant.ply -o out --label-field organ --instance-field leaf --classes 0=stem,1=leaf
 
     Writes plants.csv, leaves.csv and report.html. Results of other clouds that are already in DIR are kept.
+    A corrected output takes the units and the up direction of its scan, and replaces its rows.
     """
-    from petiole.batch import Traits, plan_batch
+    from petiole.batch.api import process_labelled
+    from petiole.cli.batches import telling
 
-    task = Traits(label_field, instance_field, parse_classes(classes) if classes else None, units, up)
-    run_and_tell(plan_batch(inputs, output, task, metadata), "Measuring", jobs, scheduler)
+    with telling("Measuring") as listener:
+        process_labelled(
+            inputs,
+            output,
+            label_field=label_field,
+            instance_field=instance_field,
+            classes=classes,
+            units=units,
+            up=up,
+            scale=scale,
+            crop=crop,
+            columns=columns,
+            intrinsics=intrinsics,
+            grid=grid,
+            mean_of=mean_of,
+            metadata=metadata,
+            jobs=jobs,
+            scheduler=scheduler,
+            listener=listener,
+        )

@@ -1,0 +1,67 @@
+"""Whether the results in a folder can be compared: one model, one unit, and metadata for all."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from petiole.batch.records import Record
+from petiole.runtime.store import digest_of
+
+_MOST_NAMED = 5
+
+
+def model_names(records: Sequence[Record]) -> list[str | None]:
+    """The model that labelled each record's scan; None for labels from elsewhere, and for a failure.
+
+    Where different models have one name, as after an upgrade, the start of a digest follows it.
+    """
+    models = [
+        _model(record.maker) if record.plants and not record.given_labels else None for record in records
+    ]
+    versions = Counter(name for name, _ in filter(None, set(models)))
+    return [model and (model[0] if versions[model[0]] == 1 else " ".join(model)) for model in models]
+
+
+def inconsistencies(records: Sequence[Record], run: dict[str, Any]) -> Iterator[str]:
+    """Warnings about results that do not go together, after this run."""
+    names = model_names(records)
+    labelled = [
+        (one, name) for one, name in zip(records, names, strict=True) if name and not one.is_correction
+    ]
+    if len({name for _, name in labelled}) > 1:
+        latest = _model(run) or _model(max(labelled, key=lambda pair: pair[0].maker["started"])[0].maker)
+        others = [record.file for record, _ in labelled if _model(record.maker) != latest]
+        yield (
+            f"the tables mix models, as their column 'model' shows: another one labelled {listed(others)}. "
+            "To redo them, run `petiole segment` again with all the scans and one model, into the same folder"
+        )
+    units = {record.file: record.plants[0].get("unit") for record in records if record.plants}
+    if {"m", "file"} <= set(units.values()):
+        unknown = [file for file, unit in units.items() if unit == "file"]
+        yield (
+            f"the tables mix metres with the unknown units of {listed(unknown)}; "
+            "run those again with --units, into the same folder"
+        )
+    if unmapped := [name for record in records for name in _without_a_row(record)]:
+        yield f"the metadata has no row for {listed(unmapped)}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are."""
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _without_a_row(record: Record) -> list[str]:
+    """The plants of a record that the map of its tray leaves out."""
+    ids = [plant["plant_id"] for plant in record.plants if record.plant_metadata and plant.get("points")]
+    return [f"plant {number} of {record.file}" for number in ids if str(number) not in record.plant_metadata]
+
+
+def _model(run: dict[str, Any]) -> tuple[str, str] | None:
+    """The name of a run's model, and a short digest of what it holds."""
+    if not (model := run.get("model")):
+        return None
+    content = model.get("weights_sha256") or digest_of(model)
+    return PurePath(model["name"]).name, content[:8]

@@ -1,0 +1,56 @@
+"""The options that ``segment``, ``traits`` and ``track`` share, from plain values to a task's settings."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, TypedDict, Unpack
+
+from petiole.core.errors import ModelError, UsageError
+from petiole.io import Reading
+from petiole.models.package import ModelPackage
+from petiole.models.registry import ModelLike, find_model
+from petiole.tracking.grid import Grid
+
+DEFAULT_MODEL = "organs"
+
+
+class CloudOptions(TypedDict, total=False):
+    """Each may also be text, as it is typed on the command line.
+
+    Attributes:
+        columns: Those of x, y and z in a text file, by title or by number from 1.
+        intrinsics: FX, FY, CX and CY of a depth image.
+        scale: The coordinates times this are in the units that are given.
+        crop: X0, Y0, Z0, X1, Y1 and Z1 of a box. Points outside it are kept, as class 0.
+        grid: A tray's rows and columns, as in ``"4x6"``. Plants are then numbered by position.
+        mean_of: Fields whose mean is wanted for each leaf and plant.
+    """
+
+    columns: str | Sequence[str | int] | None
+    intrinsics: str | Sequence[float] | None
+    scale: float | None
+    crop: str | Sequence[float] | None
+    grid: str | tuple[int, int] | None
+    mean_of: str | Sequence[str] | None
+
+
+def cloud_settings(**options: Unpack[CloudOptions]) -> dict[str, Any]:
+    """The keyword arguments that give a `CloudTask` these options."""
+    if unknown := options.keys() - CloudOptions.__annotations__.keys():
+        raise UsageError(f"there is no option {min(unknown)!r}")
+    of_reading: dict[str, Any] = {field.name: options.get(field.name) for field in fields(Reading)}
+    grid, mean_of = options.get("grid"), options.get("mean_of") or ()
+    if grid is not None and not isinstance(grid, str):
+        grid = "x".join(map(str, grid))
+    return {
+        "reading": Reading(**of_reading),
+        "grid": None if grid is None else Grid.parse(grid),
+        "mean_of": (mean_of,) if isinstance(mean_of, str) else tuple(mean_of),
+    }
+
+
+def load_model(model: ModelLike | None) -> ModelPackage:
+    """The package that the user named, or the default. One that cannot be loaded is wrong usage."""
+    try:
+        return find_model(DEFAULT_MODEL if model is None else model)
+    except ModelError as error:
+        raise UsageError(str(error)) from error
