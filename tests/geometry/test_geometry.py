@@ -6,9 +6,10 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from petiole.engine.crops import cover
-from petiole.geometry.cleaning import Frame, distinct_points, far_strays
+from petiole.geometry.cleaning import Frame, distinct_points
 from petiole.geometry.hierarchy import build_hierarchy, concatenate
 from petiole.geometry.islands import find_islands
+from petiole.geometry.strays import far_strays
 from petiole.geometry.voxels import point_spacing, ranks, size_for_count, voxelise
 
 seeds = st.integers(0, 2**32 - 1)

@@ -14,16 +14,19 @@ from petiole.core.errors import CloudError
 from petiole.evaluation.metrics import leaf_scores
 from petiole.geometry.graphs import group_means
 from petiole.geometry.pairs import near_pairs
-from petiole.photos import guided, masks, organ_model, paper
+from petiole.photos import masks, organ_model, paper
+from petiole.photos import sketch as sketching
 from petiole.photos.guided import decide, gather
 from petiole.photos.leaves import find_leaves
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene, View
 from petiole.photos.settings import Settings
-from petiole.photos.sketch import LEAF, Sketch
+from petiole.photos.sketch import LEAF, SOIL, Sketch
 from petiole.photos.work import silent
 from petiole.photos.workflow import Photos
 from petiole.runtime.store import Cache
+from petiole.segmentation.classes import view_herbs
+from petiole.segmentation.instances import Graph
 
 COLOURS = np.array([(225, 225, 225), (40, 120, 35), (120, 185, 50), (60, 150, 70), (120, 120, 125)], np.uint8)
 
@@ -52,15 +55,16 @@ def sketch_of(picture, draft, links):
     links = np.where(draft[pairs[:, 0]] == draft[pairs[:, 1]], *links)
     leafy, count = np.eye(4)[np.full(len(nodes), LEAF)], len(nodes)
     votes, radii = group_means(nodes, group)[group], np.full(count, 4.0)
-    return Sketch(scene.colours, leafy, np.arange(count), nodes, votes, radii, pairs, len(pairs), links)
+    graph = Graph(nodes, votes, radii, pairs, np.ones(len(pairs), bool), links)
+    return Sketch(scene.colours, leafy, np.arange(count), graph)
 
 
 def test_sam_parts_leaves_that_shape_joins_and_joins_what_shape_cuts(picture, sam):
     scene, pixels, truth = picture
     sketch = sketch_of(picture, truth, (0.96, 0.7))
     halves = (truth == 3) & (pixels[:, 1] < 160)
-    cut = halves[sketch.pairs[:, 0]] != halves[sketch.pairs[:, 1]]
-    sketch = replace(sketch, links=np.where(cut, 0.02, sketch.links))
+    cut = halves[sketch.graph.pairs[:, 0]] != halves[sketch.graph.pairs[:, 1]]
+    sketch = replace(sketch, graph=replace(sketch.graph, links=np.where(cut, 0.02, sketch.graph.links)))
     leaves = truth * (truth < 4)
     assert leaf_scores(leaves, decide(sketch, [])["leaves"]).coverage < 0.6
 
@@ -113,15 +117,20 @@ def test_a_run_is_another_when_the_weights_in_sams_folder_change(tmp_path):
     assert task.describe() != before
 
 
-def test_a_broad_green_leaf_is_not_soil_once_the_pot_is_known():
+def test_a_broad_green_leaf_is_not_soil_once_the_pot_is_known(monkeypatch):
+    def all_soil(*arguments):
+        sites, site, probabilities, views = view_herbs(*arguments)
+        return sites, site, np.eye(4)[np.full(len(probabilities), SOIL)], views
+
+    monkeypatch.setattr(sketching, "view_herbs", all_soil)  # The rule is for when the network errs.
     flat = np.random.default_rng(0).uniform(-1, 1, (3000, 3)) * (1, 1, 0.002)
-    green = {
-        name: np.full(3000, value, np.uint8) for name, value in (("red", 50), ("green", 140), ("blue", 40))
-    }
-    scene = Scene((), Cloud(flat, green), 0 * flat, np.zeros(3000, bool))
-    assert np.mean(Sketch.of(scene).probabilities.argmax(axis=1) == 0) > 0.5
-    found = guided.guided_leaves(None, replace(scene, pot=np.arange(3000) < 10), "cpu", silent)
-    assert np.mean(found["classes"] == LEAF) > 0.95
+    green = flat[:, 0] > 0
+    colours = np.where(green[:, None], (50, 140, 40), (110, 80, 50)).astype(np.uint8)
+    cloud = Cloud(flat, dict(zip(("red", "green", "blue"), colours.T, strict=True)))
+    scene, pot = Scene((), cloud, 0 * flat, np.zeros(3000, bool)), np.arange(3000) < 10
+    assert (Sketch.of(scene).probabilities.argmax(axis=1) == SOIL).all()
+    classes = Sketch.of(replace(scene, pot=pot)).probabilities.argmax(axis=1)
+    assert np.array_equal(classes, np.where(green, LEAF, SOIL)[~pot])
 
 
 def test_a_cloud_that_is_all_pot_is_refused(picture):

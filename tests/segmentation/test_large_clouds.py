@@ -6,6 +6,7 @@ import pytest
 import petiole
 from petiole.engine.predictor import Predictor
 from petiole.evaluation.metrics import class_scores, leaf_scores
+from petiole.geometry.points import Points
 from petiole.models.registry import find_model
 from petiole.runtime import threads
 from petiole.segmentation.glance import glance_at_soil
@@ -54,10 +55,10 @@ def test_a_plant_and_a_seedling_are_found_on_wide_soil(bed, result):
 
 
 def test_a_glance_spares_the_soil_a_closer_look_but_no_plant(bed, result):
-    glance = glance_at_soil(Predictor(find_model("organs")), bed.xyz / result.voxel)
+    glance = glance_at_soil(Predictor(find_model("organs")), Points(bed.xyz / result.voxel))
     soil = bed.fields["true_class"] == SOIL
-    assert glance.doubted[glance.voxels.inverse[~soil]].all()
-    assert glance.seen[glance.voxels.inverse[soil]].mean() < 0.2
+    assert glance.doubted[glance.inverse[~soil]].all()
+    assert glance.seen[glance.inverse[soil]].mean() < 0.2
 
 
 def test_fruit_that_fills_the_close_views_is_no_pot():

@@ -20,12 +20,13 @@ from woods import GROUND, wood
 import petiole
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError, UsageError
+from petiole.core.up import Up
 from petiole.io.las_stream import LasStream
 from petiole.models.registry import find_model
 from petiole.runtime.workers import open_workers
+from petiole.segmentation.stand import Stand
 from petiole.tiling.plots import label_plot
-from petiole.tiling.tiles import Tile, label_tile
-from petiole.trees.stand import Stand
+from petiole.tiling.tiles import ANSWER, POINT, Labeller, Tile, label_tile
 
 UTM = np.array([476_000, 5_429_000, 300])
 STREAMING = """
@@ -86,7 +87,7 @@ def assert_same_but_for_labels(first, second):
     assert (first.unit, first.classes, set(first.fields)) == (second.unit, second.classes, set(second.fields))
     for name, values in first.fields.items():
         assert values.dtype == second.fields[name].dtype
-        if name not in ("wood_class", "label_confidence"):
+        if name not in ("wood_class", "label_confidence", "plant_id"):
             np.testing.assert_array_equal(values, second.fields[name])
 
 
@@ -217,27 +218,34 @@ def test_a_streamed_plot_whose_values_are_no_class_is_refused(tmp_path, stream):
 def test_tiles_go_to_a_cluster(tmp_path, stream, monkeypatch):
     petiole.write(wood(trees=8, points=400), tmp_path / "a.laz")
     here = petiole.segment(tmp_path / "a.laz", "wood", voxel=0.04)
-    monkeypatch.delattr("petiole.trees.labelling.classify")  # Now only another process can label a tile.
+    monkeypatch.delattr("petiole.tiling.tiles.find_classes")  # Now only other processes can label a tile,
+    monkeypatch.delattr("petiole.tiling.regions.find_plants")  # or part a region.
     stream()
     with local_cluster(2) as cluster:
         options = ["--model", "wood", "--voxel", 0.04, "--scheduler", cluster.scheduler_address]
         assert run("segment", tmp_path / "a.laz", "-o", tmp_path / "out", *options) == 0
-    assert (petiole.read(tmp_path / "out/a.laz").fields["wood_class"] == here.labels).mean() > 0.98
+    fields = petiole.read(tmp_path / "out/a.laz").fields
+    assert (fields["wood_class"] == here.labels).mean() > 0.98
+    assert (fields["plant_id"] == here.plant_ids).mean() > 0.98
 
 
 def test_a_tile_needs_memory_for_its_voxels_and_not_for_its_points(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     angle, z = rng.uniform(0, 2 * np.pi, 1_000_000), rng.uniform(0, 2, 1_000_000)
     tile = Tile(tmp_path, (0, 0))
-    np.column_stack([5 + 0.2 * np.cos(angle), 5 + 0.2 * np.sin(angle), z]).tofile(tile.points)
+    points = np.zeros(len(z), POINT)
+    points["xyz"] = np.column_stack([50 + 2 * np.cos(angle), 50 + 2 * np.sin(angle), 10 * z])
+    points.tofile(tile.points)
     monkeypatch.setattr("petiole.tiling.arrays.PART", 20_000)
-    label = partial(label_tile, tile, find_model("wood"), Stand((0, 0, 0), 0.1, 1), "cpu")
+    label = partial(
+        label_tile, tile, Labeller(find_model("wood"), "cpu", Stand((0, 0, 0), 0.1, 2, 1), Up.given("z"))
+    )
     label()  # Whatever is loaded on first use is not the tile's.
     tracemalloc.start()
     label()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert tile.answers.stat().st_size == 5_000_000
+    assert tile.answers.stat().st_size == ANSWER.itemsize * len(points)
     assert peak < tile.points.stat().st_size / 2
 
 

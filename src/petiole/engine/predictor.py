@@ -58,14 +58,6 @@ class Prediction:
     plant: Votes | None = None
     tree: np.ndarray | None = None
 
-    @property
-    def offset(self) -> np.ndarray:
-        return self.organ.offset  # type: ignore[union-attr]
-
-    @property
-    def log_radius(self) -> np.ndarray:
-        return self.organ.log_radius  # type: ignore[union-attr]
-
 
 class Predictor:
     """A package on a device. Making one checks the package in full; its network is loaded only once."""
@@ -78,10 +70,6 @@ class Predictor:
         fitted, features = self.spec.few_shot, feature_count(self.spec)
         if fitted and not fitted.utonia and fitted.features != features:
             raise ModelError(f"the head of {self.spec.name} takes {fitted.features} features, not {features}")
-
-    def class_mask(self, probabilities: np.ndarray, name: str) -> np.ndarray:
-        """(M,) bool: where the network's most likely class has this name."""
-        return (np.array(self.spec.network_classes) == name)[probabilities.argmax(axis=1)]
 
     def predict(self, xyz: np.ndarray, colours: Colours = None) -> Prediction:
         """Run the network on (M, 3) voxel centres, given in voxels."""

@@ -7,16 +7,17 @@ import numpy as np
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
 from petiole.core.up import Up
+from petiole.engine.crops import crops_of
 from petiole.engine.fitted.boundaries import UNLABELLED
 from petiole.engine.predictor import Predictor
+from petiole.engine.views import TREE_SCALES, Grid
 from petiole.fewshot.head_training import TRAINING_ROWS, stratified_split, train_head, training_rows
 from petiole.fewshot.labelled import FEWEST_LABELS, LabelledPlant
 from petiole.fewshot.priors import prior_of
+from petiole.geometry.points import Points
 from petiole.nets.fitted_head import FittedHead, feature_count
-from petiole.trees.blocks import blocks
-from petiole.trees.classifying import view
-from petiole.trees.stand import Stand
-from petiole.trees.survey import Survey
+from petiole.segmentation.stand import Stand
+from petiole.segmentation.survey import Survey
 
 
 def learn_trees(
@@ -48,22 +49,25 @@ def learn_trees(
 
 
 def _above_ground(cloud: Cloud, predictor: Predictor, up: Up) -> tuple[np.ndarray, np.ndarray, Stand | None]:
-    """The (T,) rows that the network would label, their (T, 3) upright points, and their stand."""
-    survey = Survey.of(lambda: [cloud], len(cloud), predictor.spec, up, None)
-    _, trees, xyz = survey.divide(cloud)
-    return trees, xyz, survey.stand
+    """The (T,) rows that the network would label, their (T, 3) points in voxels, and their stand."""
+    survey = Survey.of(lambda: [cloud], len(cloud), predictor.spec.trees, up)
+    trees = np.flatnonzero(survey.divide(cloud)[1])
+    xyz = cloud.true_xyz[trees]
+    return trees, survey.stand.frame(up).apply(xyz) if survey.stand else xyz, survey.stand
 
 
 def _features(predictor: Predictor, xyz: np.ndarray, stand: Stand, rows: np.ndarray) -> np.ndarray:
     """(Q, C) features of the (Q,) rows, which are shared out among the stand's views."""
-    xyz = (xyz - stand.origin) / stand.voxel
-    places = np.full(len(xyz), -1)
-    places[rows] = np.arange(len(rows))
     features = np.zeros((len(rows), feature_count(predictor.spec)), np.float32)
-    for block in blocks(xyz, places >= 0):
-        own = np.where(block.inner, places[block.rows], -1)
-        for number in range(stand.views):
-            wanted = (own >= 0) & (own % stand.views == number)
-            voxels = view(xyz[block.rows], number)
-            features[own[wanted]] = predictor.features(voxels.centres)[voxels.inverse[wanted]]
-    return features
+    weights = np.zeros((len(rows), 1), np.float32)
+    for number, scale in enumerate(TREE_SCALES[: stand.views]):
+        grid = Grid.of(Points(xyz), scale, number, predictor.spec)
+        wanted = np.arange(number, len(rows), stand.views)
+        voxels = grid.inverse[rows[wanted]]
+        for crop in crops_of(grid.voxels.xyz, predictor.spec):
+            if (inside := np.isin(voxels, crop.index)).any():
+                at = np.searchsorted(crop.index, voxels[inside])
+                seen = predictor.features(grid.voxels.xyz[crop.index])
+                features[wanted[inside]] += seen[at] * crop.weights[at, None]
+                weights[wanted[inside]] += crop.weights[at, None]
+    return features / weights

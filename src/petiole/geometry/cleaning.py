@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from petiole.geometry.graphs import components
-from petiole.geometry.voxels import group_sums, transformed, voxelise
+from petiole.geometry.voxels import transformed
 from petiole.runtime.threads import in_blocks
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """A cloud's own frame: its centroid, principal axes as (3, 3) columns, and root mean square radius."""
+    """An origin, axes as (3, 3) columns, and a unit of length."""
 
     origin: np.ndarray
     axes: np.ndarray
@@ -20,6 +18,7 @@ class Frame:
 
     @classmethod
     def of(cls, xyz: np.ndarray) -> "Frame":
+        """A cloud's own frame: its centroid, its principal axes and its root mean square radius."""
         origin = np.array([column.mean() for column in xyz.T])
 
         def centred(block: slice) -> np.ndarray:
@@ -73,37 +72,3 @@ def _hashes(xyz: np.ndarray) -> np.ndarray:
         keys *= np.uint64(0x9E3779B97F4A7C15)
         keys ^= keys >> np.uint64(29)
     return keys.view(np.int64)
-
-
-def far_strays(xyz: np.ndarray) -> np.ndarray:
-    """(N,) bool: specks and thin haze well apart from the subject, and small clumps very far from it."""
-    sample = xyz[:: max(1, len(xyz) // 100_000)]
-    middle = np.median(sample, axis=0)
-
-    def around(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        with np.errstate(over="ignore"):  # Scanners mark misses with huge numbers.
-            centred = np.subtract(points.T, middle[:, None], order="C")
-            return centred, np.sqrt(np.einsum("in,in->n", centred, centred))
-
-    reach = np.quantile(around(sample)[1], 0.75, method="lower")
-    strays = np.concatenate(in_blocks(lambda block: around(xyz[block])[1] > 1e4 * reach, len(xyz)))
-    if not 0 < reach < np.inf:
-        return strays
-    near = xyz[~strays] if strays.any() else xyz
-    blocks = in_blocks(
-        lambda block: voxelise(transformed(near[block], middle, np.eye(3) / reach), 0.25), len(near)
-    )
-    cells = voxelise(
-        np.concatenate([b.centres for b in blocks]), 0.25, np.concatenate([b.counts for b in blocks])
-    )
-    groups = components(len(cells), KDTree(cells.centres).query_pairs(0.75, output_type="ndarray").T)
-    points = np.bincount(groups, cells.counts)
-    away = np.linalg.norm(group_sums(groups, cells.centres, cells.counts), axis=1) / points
-    share = points / points.sum()
-    speck = (share < 0.05) & ((points < 30) | (points < 3 * np.bincount(groups)))
-    lost = (speck | ((share < 0.02) & (away > 6)))[groups][cells.inverse]
-    by_block = np.split(lost, np.cumsum([len(block) for block in blocks[:-1]], dtype=int))
-    strays[~strays] = np.concatenate(
-        [own[block.inverse] for own, block in zip(by_block, blocks, strict=True)]
-    )
-    return strays

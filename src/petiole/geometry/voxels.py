@@ -7,6 +7,9 @@ from scipy.spatial import KDTree
 
 from petiole.runtime.threads import BLOCK, in_blocks, in_threads
 
+FINEST = 0.7
+"""The finest useful voxel, in point spacings. At this size nearly every point has a voxel of its own."""
+
 
 @dataclass(frozen=True, eq=False)
 class Voxels:
@@ -19,20 +22,20 @@ class Voxels:
     def __len__(self) -> int:
         return len(self.centres)
 
-    @property
-    def solid(self) -> np.ndarray:
-        """(M,) bool: not haze, whose cells hold a point or two where a usual one holds 50 times more."""
-        return np.asarray(self.counts > min(2, 0.02 * np.average(self.counts, weights=self.counts)))
-
 
 def voxelise(xyz: np.ndarray, size: float, weights: np.ndarray | None = None) -> Voxels:
     """Group (N, 3) points by the cubic cell that holds them; a point may stand for `weights` others.
 
     The cells' order does not depend on the points' order.
     """
-    inverse = ranks(_cell_keys(xyz, size))
+    inverse = cells_of(xyz, size)
     counts = np.bincount(inverse, weights)
     return Voxels(group_sums(inverse, xyz, weights) / counts[:, None], inverse, counts)
+
+
+def cells_of(xyz: np.ndarray, size: float) -> np.ndarray:
+    """(N,) the cubic cell that holds each of (N, 3) points, counting the occupied ones from 0."""
+    return ranks(_cell_keys(xyz, size))
 
 
 def group_sums(groups: np.ndarray, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -42,7 +42,7 @@ def gather(sam: Sam, scene: Scene, sketch: Sketch, progress: Progress) -> list[T
     sample = subsample(len(xyz), _SAMPLE)
     waiting = {view: _sight_nodes(view, xyz[sample], sketch.node[sample]) for view in scene.views}
     leafy = sketch.per_node(sketch.probabilities[:, LEAF]) > 0.5
-    leaves = sketch.organs(leafy, sketch.links)
+    leaves = sketch.organs(leafy, sketch.graph.links)
     doubt = _doubt(sketch, leafy, leaves)
     leaves[leafy & (leaves == 0)] = leaves.max() + 1
     heard: list[Testimony] = []
@@ -68,7 +68,7 @@ def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
     classes = sketch.probabilities.argmax(axis=1)
     leaf, fruit = classes == LEAF, classes == FRUIT
     leaves = sketch.organs(sketch.per_node(leaf) > 0, _informed_links(sketch, heard))
-    fruits = sketch.organs(sketch.per_node(fruit) > 0, sketch.links)
+    fruits = sketch.organs(sketch.per_node(fruit) > 0, sketch.graph.links)
     leaves = leaf * _spread(sketch, _mended(leaves, heard))
     litter = _is_litter(leaves, sketch.colours)
     return {
@@ -89,8 +89,8 @@ def _sight_nodes(view: View, xyz: np.ndarray, node: np.ndarray) -> Sighting:
 
 def _doubt(sketch: Sketch, leafy: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """(M,) how far the model's own links speak against the leaf of each node; 1 for foliage in no leaf."""
-    inner = leafy[sketch.pairs].all(axis=1)
-    ends, links = leaves[sketch.pairs[inner]], sketch.links[inner]
+    inner = leafy[sketch.graph.pairs].all(axis=1)
+    ends, links = leaves[sketch.graph.pairs[inner]], sketch.graph.links[inner]
     against = np.where(ends[:, 0] == ends[:, 1], 1 - links, links).repeat(2)
     sums, counts = (np.bincount(ends.ravel(), weights, leaves.max() + 1) for weights in (against, None))
     return np.where(leaves > 0, (sums / np.maximum(counts, 1))[leaves], leafy)
@@ -98,12 +98,12 @@ def _doubt(sketch: Sketch, leafy: np.ndarray, leaves: np.ndarray) -> np.ndarray:
 
 def _informed_links(sketch: Sketch, heard: Sequence[Testimony]) -> np.ndarray:
     """(P,) links, raised by each view that has a pair in one mask and lowered by each that parts it."""
-    odds = logit(sketch.links.clip(1 - _SUREST, _SUREST))
+    odds = logit(sketch.graph.links.clip(1 - _SUREST, _SUREST))
     for testimony in heard:
-        column = np.full(len(sketch.nodes), -1)
+        column = np.full(len(sketch.graph.nodes), -1)
         column[testimony.nodes] = np.arange(len(testimony.nodes))
-        shown = np.flatnonzero((column[sketch.pairs] >= 0).all(axis=1))
-        first, second = (testimony.inside[:, ends] for ends in column[sketch.pairs[shown]].T)
+        shown = np.flatnonzero((column[sketch.graph.pairs] >= 0).all(axis=1))
+        first, second = (testimony.inside[:, ends] for ends in column[sketch.graph.pairs[shown]].T)
         votes = testimony.trust @ (_SAME * (first & second) - _APART * (first ^ second))
         odds[shown] += votes / np.maximum((first | second).sum(axis=0), 1)
     return np.asarray(expit(odds))
@@ -129,7 +129,7 @@ def _mended(leaves: np.ndarray, heard: Sequence[Testimony]) -> np.ndarray:
 def _spread(sketch: Sketch, organs: np.ndarray) -> np.ndarray:
     """(N,) organs of the points, from those of the (M,) nodes. A scrap goes to the nearest within reach."""
     if organs.any():
-        gaps, nearest = KDTree(sketch.nodes[organs > 0]).query(sketch.nodes)
+        gaps, nearest = KDTree(sketch.graph.nodes[organs > 0]).query(sketch.graph.nodes)
         organs = np.where(gaps < _REACH, organs[organs > 0][nearest], 0)
     return np.asarray(organs[sketch.node])
 

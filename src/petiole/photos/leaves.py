@@ -9,7 +9,7 @@ from petiole.core.classes import FRUIT_ID, LEAF_ID, ORGAN_CLASSES, PLANT_ID
 from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
-from petiole.geometry.graphs import groups
+from petiole.geometry.numbering import new_numbers
 from petiole.photos.guided import guided_leaves
 from petiole.photos.organ_model import organ_digests
 from petiole.photos.paper import paper_leaves
@@ -17,7 +17,7 @@ from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene
 from petiole.photos.work import Progress, silent
 from petiole.runtime.store import Cache
-from petiole.segmentation.subject import FEWEST_POINTS
+from petiole.segmentation.survey import FEWEST_POINTS
 
 _VALUES = {label.name: label.value for label in ORGAN_CLASSES}
 
@@ -63,18 +63,10 @@ def find_leaves(
         labels=with_pot(labels, _VALUES["soil"], np.uint8),
         confidence=with_pot(confidence, 1, np.float32),
         ids={
-            LEAF_ID: with_pot(_from_below(leaves, xyz[:, 2]), 0, np.int32),
+            LEAF_ID: with_pot(new_numbers(leaves, xyz[:, 2])[leaves], 0, np.int32),
             PLANT_ID: with_pot(labels > _VALUES["soil"], 0, np.int32),
-            FRUIT_ID: with_pot(_from_below(fruits, xyz[:, 2]), 0, np.int32),
+            FRUIT_ID: with_pot(new_numbers(fruits, xyz[:, 2])[fruits], 0, np.int32),
         },
         up=Up.given("z"),
         model=f"photos ({method})",
     )
-
-
-def _from_below(organs: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """(N,) organs numbered 1..K from the lowest centroid up; 0 stays none."""
-    numbers = np.zeros_like(organs)
-    for number, rows in enumerate(sorted(groups(organs).values(), key=lambda rows: heights[rows].mean()), 1):
-        numbers[rows] = number
-    return numbers

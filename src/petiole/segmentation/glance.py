@@ -1,74 +1,88 @@
-"""A coarse look that finds plain soil, which fills most of many scans and needs no closer look."""
+"""A coarse pass that finds plain soil, which fills most of many scans and needs no closer look."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from petiole.core.classes import Role
 from petiole.engine.predictor import Predictor
+from petiole.engine.views import with_role
 from petiole.geometry.graphs import components
 from petiole.geometry.hierarchy import quick_tree
-from petiole.geometry.voxels import Voxels, voxelise
+from petiole.geometry.points import Points
+from petiole.models.spec import ModelSpec
+from petiole.segmentation.false_soil import with_large_fruit, without_false_soil
 
-_SCALE = 5.0  # A whole number of sites.
-_FEWEST_POINTS = 60_000
-_FEWEST = 1500  # Voxels of the glance. A smaller cloud is quick to see whole.
-_PLAIN = 0.8
-_PATCH = 300
-_DOUBTED = 1.8  # How far doubt reaches, and context beyond it, in the glance's voxels.
-_SEEN = 4.0
-_EDGE = 1.2  # A thin voxel this near to a solid one is a part of it; any other is doubted.
+SCALE = 5.0  # The coarse voxel, in fine ones. It is a whole number of sites.
+FEWEST_POINTS, FEWEST_VOXELS = 60_000, 1500  # A smaller cloud is quick to see whole.
+PLAIN = 0.8  # The least probability of plain soil.
+PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in smaller patches than this.
+
+# In coarse voxels:
+DOUBTED = 1.8  # How far doubt reaches from what is not plain soil,
+SEEN = 4.0  # and how far the context that it is judged in.
+EDGE = 1.2  # A thin voxel this near to a solid one is a part of it; any other is doubted.
 
 
 @dataclass(frozen=True, eq=False)
 class Glance:
-    """What points look like on a coarse grid of M voxels.
+    """What N points look like on a coarse grid of M voxels.
 
     Attributes:
+        inverse: (N,) the voxel of each point.
         probabilities: (M, K) of the classes.
         doubted: (M,) bool: not plain soil, or next to something that is not.
         seen: (M,) bool: those, and enough of the soil around them to judge them by.
     """
 
-    voxels: Voxels
+    voxels: Points
+    inverse: np.ndarray
     probabilities: np.ndarray
     doubted: np.ndarray
     seen: np.ndarray
 
-    def sites(self, xyz: np.ndarray, size: float) -> tuple[Voxels, np.ndarray]:
-        """S sites of the points: cells of this size where they are seen, then the other voxels whole.
+    def sites(self, points: Points, size: float) -> tuple[Points, Points, np.ndarray, np.ndarray]:
+        """Sites of this size where the points are seen; and all S sites: those, then the other voxels whole.
 
-        Also the (S,) voxel of each site.
+        Also the (N,) site of each point, and the (S,) coarse voxel of each site.
         """
-        voxels, unseen = self.voxels, np.flatnonzero(~self.seen)
-        rows = np.flatnonzero(self.seen[voxels.inverse])
-        fine = voxelise(xyz.T.take(rows, axis=1).T, size)
-        inverse = (len(fine) - 1 + np.cumsum(~self.seen))[voxels.inverse]
-        inverse[rows] = fine.inverse
-        within = np.append(np.zeros(len(fine), int), unseen)
-        within[fine.inverse] = voxels.inverse[rows]
-        centres = np.concatenate([fine.centres, voxels.centres[unseen]])
-        return Voxels(centres, inverse, np.append(fine.counts, voxels.counts[unseen])), within
+        rows, unseen = np.flatnonzero(self.seen[self.inverse]), np.flatnonzero(~self.seen)
+        near, near_site = points[rows].thinned(size)
+        inverse = (len(near) - 1 + np.cumsum(~self.seen, dtype=np.int32))[self.inverse]
+        inverse[rows] = near_site
+        voxel = np.append(np.zeros(len(near), int), unseen)
+        voxel[near_site] = self.inverse[rows]
+        sites = Points.joined([near, self.voxels[unseen]])
+        return sites[: len(near)], sites, inverse, voxel
+
+    def with_close_up(self, close: np.ndarray, voxel: np.ndarray, spec: ModelSpec) -> np.ndarray:
+        """(S, K) probabilities of the `sites`, from those of the seen ones and each one's coarse voxel."""
+        probabilities, seen = self.probabilities.take(voxel, axis=0), slice(len(close))
+        close = with_large_fruit(close, probabilities[seen], spec.network_classes)
+        if self.doubted.all():
+            return without_false_soil(close, spec.network_classes)
+        np.copyto(probabilities[seen], close, where=self.doubted[voxel[seen], None])
+        return probabilities
 
 
-def glance_at_soil(predictor: Predictor, xyz: np.ndarray) -> Glance | None:
-    """A glance at (N, 3) points in voxels; None if they are few, or all plain soil."""
-    if "soil" not in (classes := predictor.spec.network_classes) or len(xyz) < _FEWEST_POINTS:
+def glance_at_soil(predictor: Predictor, points: Points) -> Glance | None:
+    """A glance at points in voxels; None if they are few, or all plain soil."""
+    is_soil = with_role(predictor.spec, Role.GROUND)
+    if not is_soil.any() or len(points) < FEWEST_POINTS:
         return None
-    voxels = voxelise(xyz, _SCALE)
-    if len(voxels) < _FEWEST:
+    voxels, inverse = points.thinned(SCALE)
+    if len(voxels) < FEWEST_VOXELS:
         return None
-    # On so coarse a grid, haze would fill more voxels than the surfaces do.
-    solid = voxels.solid
-    centres = voxels.centres / _SCALE
-    probabilities = predictor.predict(centres[solid]).probabilities
-    plain = probabilities[:, classes.index("soil")] > _PLAIN
-    # A tangle of leaves can pass for soil at this scale, but only in small patches.
-    links = quick_tree(centres[solid][plain]).query_pairs(_DOUBTED, output_type="ndarray").T
+    centres = voxels.xyz / SCALE
+    solid = voxels.at(centres)[voxels.solid]  # On so coarse a grid, haze fills more voxels than surfaces do.
+    probabilities = predictor.predict(solid.xyz, solid.colours).probabilities
+    plain = probabilities[:, is_soil].sum(axis=1) > PLAIN
+    links = quick_tree(solid.xyz[plain]).query_pairs(DOUBTED, output_type="ndarray").T
     patches = components(int(plain.sum()), links)
-    plain[plain] = np.bincount(patches)[patches] >= _PATCH
+    plain[plain] = np.bincount(patches)[patches] >= PATCH
     if plain.all():
         return None
-    gap, nearest = quick_tree(centres[solid]).query(centres)
-    away = quick_tree(centres[solid][~plain]).query(centres, distance_upper_bound=_SEEN)[0]
-    away[gap > _EDGE] = 0
-    return Glance(voxels, probabilities[nearest], away < _DOUBTED, away < _SEEN)
+    gap, nearest = quick_tree(solid.xyz).query(centres)
+    away = quick_tree(solid.xyz[~plain]).query(centres, distance_upper_bound=SEEN)[0]
+    away[gap > EDGE] = 0
+    return Glance(voxels, inverse, probabilities[nearest], away < DOUBTED, away < SEEN)

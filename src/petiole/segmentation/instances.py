@@ -1,60 +1,107 @@
-"""Single leaves and fruits, from the network's votes and links.
+"""The third step: single leaves and fruits, from the network's votes and links.
 
 Votes for the centroid keep touching leaflets apart, but scatter along a long blade. Links hold the blade
 together, but leak where leaves touch. So the votes' modes cut the surface into pieces, and links join them.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.engine.predictor import Kind
+from petiole.engine.views import Views
 from petiole.geometry.graphs import components, group_means
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import jump_pairs, near_pairs
+from petiole.geometry.points import Points
 from petiole.geometry.voxels import voxelise
+from petiole.models.spec import ModelSpec
 from petiole.runtime.threads import meanwhile, thread_count
-from petiole.segmentation.views import Views
+from petiole.segmentation.sites import Sites
 
-_BANDWIDTH = 0.25
-_SURE_LINK = 0.95
-_JOIN = 0.63
-_SMALLEST = 8
-_WHOLE = 0.6
-_LENIENCE = 0.26
-_SCRAP = 100
-_JUMPS_PER_NODE = 3
-_SLACK = 2.0
-_REACH = 3.0
-
-
-def find_organs(views: Views, counts: np.ndarray) -> np.ndarray:
-    """(S,) organ of each site, given its (S,) `counts` of points of a class; 0 for none and lone specks."""
-    used, organs = np.flatnonzero(counts), np.zeros(len(counts), np.int32)
-    if len(used):
-        sites = views.sites.centres.take(used, axis=0)
-        nodes = voxelise(sites, 1.0, counts[used])
-        found = find_instances(views, nodes.centres) + 1
-        tree = quick_tree(nodes.centres[found > 0])
-        index = tree.query(sites, distance_upper_bound=_REACH, workers=thread_count())[1]
-        organs[used] = np.append(found[found > 0], 0)[index]
-    return organs
+BANDWIDTH = 0.25  # Of the mean shift, in radii of the organ.
+SURE_LINK = 0.95  # Neighbours with a surer link, and the same mode, are one piece.
+JOIN = 0.63  # The mean link at which two whole leaves merge.
+LENIENCE, SCRAP = 0.26, 100  # A speck needs this much less; a scrap of this many nodes, half as much less.
+SLIGHT = 20  # A piece that is this many times smaller than its neighbour cannot sway it.
+SMALLEST = 8  # Nodes of an organ.
+WHOLE = 0.6  # An organ with less than this share of the radius that its votes expect is a scrap.
+JUMPS_PER_NODE = 3
+JUMP_SLACK = 2.0  # A jump lands anywhere, so the search for its end may be this rough.
+REACH = 3.0  # A scrap goes to an organ within this many voxels.
 
 
-def find_instances(views: Views, xyz: np.ndarray) -> np.ndarray:
-    """(N,) organ of each of the (N, 3) voxel centres of one class, from 0; -1 for specks and scraps."""
-    tree = quick_tree(xyz)
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """M nodes about a voxel apart, and what the network says of the instances that they lie on.
 
-    def voted() -> tuple[np.ndarray, np.ndarray]:
-        votes, radii = views.votes(xyz)
-        return vote_modes(votes, radii), radii
+    Attributes:
+        nodes: (M, 3) in voxels.
+        votes, radii: The (M, 3) place that each votes for, and the (M,) radius that it expects.
+        pairs: (P, 2) nodes.
+        near: (P,) bool: the pairs that are neighbours. The rest jump further.
+        links: (P,) probabilities that a pair lies on one instance.
+    """
 
-    with meanwhile(voted) as outcome:
-        near = near_pairs(tree)
-        anchors = np.repeat(np.arange(len(xyz)), _JUMPS_PER_NODE)
-        pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0), _SLACK)])
-        links, (modes, radii) = views.links(xyz, pairs), outcome()
-    sure = near[(links[: len(near)] > _SURE_LINK) & (modes[near[:, 0]] == modes[near[:, 1]])]
-    organs = join_pieces(components(len(xyz), sure.T), pairs, links)
-    return np.where(is_whole(organs, xyz, radii)[organs], organs, -1)
+    nodes: np.ndarray
+    votes: np.ndarray
+    radii: np.ndarray
+    pairs: np.ndarray
+    near: np.ndarray
+    links: np.ndarray
+
+    @classmethod
+    def of(cls, views: Views, nodes: np.ndarray, kind: Kind = "organ") -> "Graph":
+        tree = quick_tree(nodes)
+        with meanwhile(lambda: views.votes(nodes, kind)) as voted:
+            near = near_pairs(tree)
+            anchors = np.repeat(np.arange(len(nodes)), JUMPS_PER_NODE)
+            pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0), JUMP_SLACK)])
+            links = views.links(nodes, pairs, kind)
+            return cls(nodes, *voted(), pairs, np.arange(len(pairs)) < len(near), links)
+
+    def among(self, members: np.ndarray) -> "Graph":
+        """The graph of the nodes under an (M,) mask."""
+        inner = members[self.pairs].all(axis=1)
+        pairs = (np.cumsum(members) - 1)[self.pairs[inner]]
+        of_nodes = self.nodes[members], self.votes[members], self.radii[members]
+        return Graph(*of_nodes, pairs, self.near[inner], self.links[inner])
+
+    def instances(self) -> np.ndarray:
+        """(M,) instance of each node, from 1; 0 for specks and scraps."""
+        modes = vote_modes(self.votes, self.radii)
+        first, second = self.pairs.T
+        sure = self.near & (self.links > SURE_LINK) & (modes[first] == modes[second])
+        found = join_pieces(components(len(self.nodes), self.pairs[sure].T), self.pairs, self.links)
+        return np.where(is_whole(found, self.nodes, self.radii)[found], found + 1, 0)
+
+
+def counted_fields(spec: ModelSpec) -> list[str]:
+    """The names of the fields in which a model numbers organs."""
+    fields = (
+        [label.id_field for label in spec.classes if label.id_field] if "instances" in spec.taught else []
+    )
+    return list(dict.fromkeys(fields))
+
+
+def find_organs(spec: ModelSpec, sites: Sites, views: Views | None) -> dict[str, np.ndarray]:
+    """The (S,) organs of each countable class, by the name of their field; 0 for none and lone specks."""
+    ids = {name: np.zeros(len(sites.labels), np.int32) for name in counted_fields(spec)}
+    for name, organs in ids.items():
+        members = np.isin(sites.labels, [label.value for label in spec.classes if label.id_field == name])
+        if views and members.any():
+            organs[members] = _organs(views, sites.points[members])
+    return ids
+
+
+def _organs(views: Views, sites: Points) -> np.ndarray:
+    """(S,) organs of sites that are all of one class."""
+    nodes = voxelise(sites.xyz, 1.0, sites.counts).centres
+    found = Graph.of(views, nodes).instances()
+    tree = quick_tree(nodes[found > 0])
+    nearest = tree.query(sites.xyz, distance_upper_bound=REACH, workers=thread_count())[1]
+    return np.append(found[found > 0], 0)[nearest]
 
 
 def is_whole(organs: np.ndarray, xyz: np.ndarray, radii: np.ndarray) -> np.ndarray:
@@ -62,12 +109,12 @@ def is_whole(organs: np.ndarray, xyz: np.ndarray, radii: np.ndarray) -> np.ndarr
     counts = np.bincount(organs)
     spread = ((xyz - group_means(xyz, organs)[organs]) ** 2).sum(axis=1)
     variances, predicted = group_means(np.stack([spread, radii], axis=1), organs).T
-    return np.asarray((counts >= _SMALLEST) & (np.sqrt(variances) >= _WHOLE * predicted))
+    return np.asarray((counts >= SMALLEST) & (np.sqrt(variances) >= WHOLE * predicted))
 
 
 def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """(N,) mode of each of (N, 3) votes, by mean shift with a bandwidth in proportion to its (N,) radius."""
-    bandwidths = _BANDWIDTH * radii
+    bandwidths = BANDWIDTH * radii
     octaves = np.floor(np.log2(bandwidths))
     bins = np.zeros(len(votes), np.int64)
     for octave in np.unique(octaves):  # Votes much closer than their bandwidth move as one.
@@ -100,7 +147,7 @@ def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.
         sums, counts = np.bincount(edge, sums[apart]), np.bincount(edge, counts[apart])
         sizes = np.bincount(pieces)
         # Two whole leaves need good evidence to merge. A scrap is seldom a leaf of its own, and needs less.
-        needed = _JOIN - _LENIENCE * _SCRAP / (_SCRAP + sizes[ends].min(axis=1))
+        needed = JOIN - LENIENCE * SCRAP / (SCRAP + sizes[ends].min(axis=1))
         # One imagined link at the threshold keeps a single lucky pair from outranking a long common border.
         strength = (sums + needed) / (counts + 1) - needed
         if not (strength > 0).any():
@@ -109,7 +156,7 @@ def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.
         np.maximum.at(best, ends, strength[:, None])
         # A piece joins its best neighbour if that is mutual, or if it is too small to sway the neighbour.
         chosen = best[ends] == strength[:, None]
-        slight = 20 * sizes[ends] <= sizes[ends[:, ::-1]]
+        slight = SLIGHT * sizes[ends] <= sizes[ends[:, ::-1]]
         joining = (strength > 0) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))
         merged = components(total, ends[joining].T)
         pieces, ends = merged[pieces], merged[ends]

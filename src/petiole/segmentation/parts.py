@@ -4,84 +4,103 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from petiole.core.errors import CloudError
 from petiole.engine.predictor import Predictor
-from petiole.geometry.cleaning import Frame, selected
+from petiole.geometry.cleaning import Frame
 from petiole.geometry.graphs import groups
+from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.islands import find_islands
-from petiole.geometry.voxels import point_spacing
+from petiole.geometry.points import Points
+from petiole.geometry.voxels import FINEST, point_spacing
 from petiole.runtime.threads import in_threads, meanwhile
-from petiole.segmentation.granularity import FINEST, Survey, survey
+from petiole.segmentation.granularity import find_granularity
+from petiole.segmentation.stand import check_voxel
+from petiole.segmentation.survey import Survey
 
-_FEWEST_POINTS = 300
-_UNLIKE = 1.3
-_NEARLY_ALL = 0.95
+FEWEST_POINTS = 300  # Of an island that may be a plant of its own.
+UNLIKE = 1.3  # Plants whose voxels differ by less than this factor are labelled together.
+NEARLY_ALL = 0.95  # An island with this share of the points needs the voxel that the whole cloud does.
+
+Rows = np.ndarray | slice
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """M points: their (M,) rows, their (M, 3) places in their own `frame` in voxels, and the voxel in it."""
+    """Some rows of the subject.
 
-    rows: np.ndarray
-    xyz: np.ndarray
+    Attributes:
+        frame: From the cloud's coordinates to the part's own, which are in voxels. Its scale is the voxel.
+        points: In that frame.
+        pinned: Whether the user gave the voxel.
+        views: How many it gets, if that does not follow from its size.
+        tiled: Whether it is a whole upright plot, which is viewed one tile at a time.
+    """
+
+    rows: Rows
     frame: Frame
-    voxel: float
+    points: Points
+    pinned: bool = False
+    views: int | None = None
+    tiled: bool = False
+
+    @classmethod
+    def of(cls, subject: Points, rows: Rows, frame: Frame) -> "Part":
+        points = subject[rows]
+        return cls(rows, frame, points.at(frame.apply(points.xyz)))
 
 
-def divide(predictor: Predictor, xyz: np.ndarray, voxel: float | None) -> list[Part]:
-    """The parts of (N, 3) distinct points: all of them, or free-standing plants that need unlike voxels."""
-    everything = np.arange(len(xyz))
+def divide(predictor: Predictor, subject: Points, survey: Survey, voxel: float | None) -> list[Part]:
+    """The parts of distinct points: all of them, or free-standing plants that need unlike voxels."""
+    if not len(subject):
+        return []
+    if survey.stand and survey.up:
+        plot = Part.of(subject, slice(None), survey.stand.frame(survey.up))
+        return [replace(plot, views=survey.stand.views, tiled=True)]
     if voxel is not None:
-        return [_at_voxel(xyz, voxel)]
+        frame = Frame.of(subject.xyz)
+        check_voxel(voxel, FINEST * point_spacing(subject.xyz), frame.scale / 2)
+        return [replace(Part.of(subject, slice(None), replace(frame, scale=voxel)), pinned=True)]
+    return _by_granularity(predictor, subject)
 
-    with meanwhile(partial(find_islands, xyz, _FEWEST_POINTS)) as found:
-        (whole, seen), islands = _surveyed(predictor, xyz, everything), found()
-    *lesser, largest = sorted(groups(islands + 1).values(), key=len) if islands.any() else [everything]
-    plants = [part for part, own in in_threads(partial(_surveyed, predictor, xyz), lesser) if own.whole_plant]
+
+def _by_granularity(predictor: Predictor, subject: Points) -> list[Part]:
+    sized = partial(_sized, predictor, subject)
+    with meanwhile(partial(find_islands, subject.xyz, FEWEST_POINTS)) as found:
+        whole, is_whole_plant = sized(slice(None))
+        islands = found()
+    if not islands.any():
+        return [whole]
+
+    *lesser, largest = sorted(groups(islands + 1).values(), key=len)
+    plants = [part for part, is_plant in in_threads(sized, lesser) if is_plant]
     if not plants:  # One plant beside mere fragments is not told apart from them.
         return [whole]
-    if len(largest) > _NEARLY_ALL * len(xyz):
-        part = replace(whole, rows=largest)
+    if len(largest) > NEARLY_ALL * len(subject):
+        main = replace(whole, rows=largest)
     else:
-        part, seen = _surveyed(predictor, xyz, largest)
-    plants += [part] if seen.whole_plant else []
-    voxels = [part.voxel * part.frame.scale for part in plants]
-    return _with_fragments(plants, xyz) if max(voxels) > _UNLIKE * min(voxels) else [whole]
+        main, is_whole_plant = sized(largest)
+    if is_whole_plant:
+        plants.append(main)
+    voxels = [part.frame.scale for part in plants]
+    return _with_fragments(plants, subject) if max(voxels) > UNLIKE * min(voxels) else [whole]
 
 
-def _surveyed(predictor: Predictor, xyz: np.ndarray, rows: np.ndarray) -> tuple[Part, Survey]:
-    xyz = selected(xyz, rows)
-    frame = Frame.of(xyz)
-    local = frame.apply(xyz)
-    seen = survey(predictor, local)
-    local /= seen.voxel
-    return Part(rows, local, frame, seen.voxel), seen
+def _sized(predictor: Predictor, subject: Points, rows: Rows) -> tuple[Part, bool]:
+    """These rows at the voxel that suits them, and whether they show both stem and leaves."""
+    points = subject[rows]
+    frame = Frame.of(points.xyz)
+    points = points.at(frame.apply(points.xyz))
+    found = find_granularity(predictor, points)
+    np.divide(points.xyz, found.voxel, out=points.xyz)
+    return Part(rows, replace(frame, scale=frame.scale * found.voxel), points), found.whole_plant
 
 
-def _with_fragments(plants: list[Part], xyz: np.ndarray) -> list[Part]:
+def _with_fragments(plants: list[Part], subject: Points) -> list[Part]:
     """The plants, each with the points of no plant that lie nearest to it."""
-    owners = np.full(len(xyz), -1)
-    for number, plant in enumerate(plants):
+    owners = np.zeros(len(subject), np.int32)
+    for number, plant in enumerate(plants, 1):
         owners[plant.rows] = number
-    if (loose := owners < 0).any():
-        owners[loose] = owners[~loose][KDTree(xyz[~loose]).query(xyz[loose], eps=0.5)[1]]
-    members = [np.flatnonzero(owners == number) for number in range(len(plants))]
-    return [
-        Part(rows, p.frame.apply(xyz[rows]) / p.voxel, p.frame, p.voxel)
-        for rows, p in zip(members, plants, strict=True)
-    ]
-
-
-def _at_voxel(xyz: np.ndarray, voxel: float) -> Part:
-    """All the points at the user's voxel. One that was meant in other units is refused."""
-    frame = Frame.of(xyz)
-    local = frame.apply(xyz)
-    smallest, largest = FINEST * point_spacing(local) * frame.scale / 8, frame.scale / 2
-    if not smallest <= voxel <= largest:
-        raise CloudError(
-            f"--voxel {voxel:g} does not suit this cloud: in its own units, "
-            f"give a size from {smallest:.3g} to {largest:.3g}"
-        )
-    return Part(np.arange(len(xyz)), local / (voxel / frame.scale), frame, voxel / frame.scale)
+    if (loose := owners == 0).any():
+        nearest = quick_tree(subject.xyz[~loose]).query(subject.xyz[loose], eps=0.5)[1]
+        owners[loose] = owners[~loose][nearest]
+    return [Part.of(subject, rows, plants[number - 1].frame) for number, rows in groups(owners).items()]

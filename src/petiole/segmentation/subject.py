@@ -1,62 +1,52 @@
-"""The points of a cloud that get labels."""
+"""The points of a cloud that the network labels."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from petiole.core.cloud import Cloud
-from petiole.core.errors import CloudError
-from petiole.geometry.cleaning import distinct_points, far_strays, selected
-from petiole.geometry.voxels import bounds
-
-FEWEST_POINTS = 100
+from petiole.geometry.cleaning import distinct_points, selected
+from petiole.geometry.points import Points
+from petiole.io.colours import unit_colours
+from petiole.models.spec import ModelSpec
+from petiole.segmentation.survey import Survey
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A cloud's D distinct points, without misses and far strays.
+    """A cloud's D distinct points, without misses, strays and the ground that a filter found.
 
     Attributes:
-        xyz: (D, 3) in the cloud's units. It may be the cloud's own array.
+        xyz: (D, 3) of the cloud's `true_xyz`. It may be the cloud's own array.
         rows: (D,) their rows in the cloud.
         inverse: (N,) which of them each point of the cloud is; -1 for none.
+        ground: (N,) bool.
     """
 
     xyz: np.ndarray
     rows: np.ndarray
     inverse: np.ndarray
+    ground: np.ndarray
 
     @classmethod
-    def of(cls, cloud: Cloud) -> "Subject":
-        measured = np.flatnonzero(cloud.measured)
-        xyz = selected(cloud.xyz, measured)
+    def of(cls, cloud: Cloud, survey: Survey | None = None) -> "Subject":
+        """The subject that a survey leaves: by default, that for a model of herbs."""
+        survey = survey or Survey.of(lambda: [cloud], len(cloud))
+        ground, standing = survey.divide(cloud)
+        rows = np.flatnonzero(standing)
+        xyz = selected(cloud.true_xyz, rows)
         first, copies = distinct_points(xyz)
-        xyz = selected(xyz, first)
-        kept = np.flatnonzero(~far_strays(xyz)) if len(xyz) >= FEWEST_POINTS else first
-        if len(kept) < FEWEST_POINTS:
-            raise CloudError(f"too few points: {len(kept)} are usable, and {FEWEST_POINTS} are needed")
-        xyz = selected(xyz, kept)
-        refuse_degrees(xyz)
-        inverse = _among(measured, _among(kept, np.arange(len(kept)), len(first))[copies], len(cloud))
-        return cls(xyz, selected(selected(measured, first), kept), inverse)
+        inverse = np.full(len(cloud), -1, np.int32)
+        inverse[standing] = copies
+        return cls(selected(xyz, first), selected(rows, first).astype(np.int32), inverse, ground)
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """(N,) values for the whole cloud from (D,) values; 0 where a point is not classified."""
-        return np.append(values, values.dtype.type(0))[self.inverse]
+    def points(self, cloud: Cloud, spec: ModelSpec) -> Points:
+        """The points as a model takes them."""
+        colours = colours_for(cloud, spec)
+        return Points(self.xyz, None if colours is None else selected(colours, self.rows))
 
 
-def _among(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """(count,) with the values in their rising rows, and -1 in the others."""
-    if len(rows) == count:
-        return values
-    filled = np.full(count, -1)
-    filled[rows] = values
-    return filled
-
-
-def refuse_degrees(xyz: np.ndarray) -> None:
-    """A plant in longitude, latitude and metres is a needle, many thousand times as tall as it is wide."""
-    low, high = bounds(xyz)
-    width, depth, height = high - low
-    if np.abs([low[:2], high[:2]]).max() <= 360 and 0 < max(width, depth) < height / 1000:
-        raise CloudError("x and y look like longitude and latitude; export it in projected coordinates")
+def colours_for(cloud: Cloud, spec: ModelSpec) -> np.ndarray | None:
+    """(N, 3) colours from 0 to 1, if the cloud has them and the model takes them."""
+    utonia = spec.few_shot and spec.few_shot.utonia
+    return unit_colours(cloud) if "rgb" in spec.channels or (utonia and utonia.colour) else None

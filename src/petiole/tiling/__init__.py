@@ -1,4 +1,4 @@
-"""Plots of trees that do not fit in memory, streamed from LAS or LAZ in overlapping tiles."""
+"""Plots and fields that do not fit in memory, streamed from LAS or LAZ in overlapping tiles."""
 
 from collections.abc import Callable
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from petiole.io.atomic import atomic_path
+
 PART = 1 << 20
-XYZ = np.dtype(("<f8", 3))
 
 
 def append(path: Path, values: np.ndarray) -> None:
@@ -25,3 +27,14 @@ def read_part(path: Path, dtype: np.dtype, start: int, count: int) -> np.ndarray
 
 def read_in_parts(path: Path, dtype: np.dtype) -> Iterator[np.ndarray]:
     return (read_part(path, dtype, start, PART) for start in range(0, length(path, dtype), PART))
+
+
+def save(path: Path, **named: Any) -> None:
+    """Write an archive of arrays, whole or not at all."""
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, **named)
+
+
+def load(path: Path) -> dict[str, Any]:
+    with np.load(path) as archive:
+        return dict(archive)

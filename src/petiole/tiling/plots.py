@@ -1,48 +1,87 @@
-"""Labelling a plot that does not fit in memory: read, survey, cut, label the tiles, write."""
+"""Labelling a plot that does not fit in memory: survey, cut, label the tiles, part the regions, write."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 
 from petiole import __version__
+from petiole.core.classes import PLANT_ID
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
+from petiole.engine.tiles import Place, tile_margin
+from petiole.geometry.numbering import along_the_row
 from petiole.io.las_stream import LasStream
 from petiole.models.package import ModelPackage
+from petiole.runtime.store import digest, digest_of
 from petiole.runtime.workers import Workers
+from petiole.segmentation.assembly import as_result
+from petiole.segmentation.instances import counted_fields
+from petiole.segmentation.parting import plant_margin
+from petiole.segmentation.survey import Survey
 from petiole.tiling import Progress, arrays
-from petiole.tiling.tiles import label_tile
+from petiole.tiling.fields import with_stand
+from petiole.tiling.nodes import Nodes, whole_file_numbers
+from petiole.tiling.regions import Region, part_region, plan_regions
+from petiole.tiling.tiles import Labeller, Tile, label_tile
 from petiole.tiling.workspace import Cut, Workspace
-from petiole.trees.answers import assemble
-from petiole.trees.survey import Survey
 
-TILE_MEMORY = 1_500_000_000
+Item = TypeVar("Item")
+
+WORKER_MEMORY = 1_500_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledPlot:
-    """A plot whose labels lie in a work folder."""
+    """A plot whose labels lie in a work folder.
+
+    Attributes:
+        plants: For each tile, the whole-file number of each plant id of its region.
+    """
 
     source: LasStream
     package: ModelPackage
-    up: Up
     workspace: Workspace
     cut: Cut
+    plants: dict[Tile, np.ndarray]
+    unsure_plants: frozenset[int]
 
-    def parts(self) -> Iterator[Segmentation]:
-        """The labels and coordinates, a part at a time and in the file's order."""
-        for part, ground, trees, answers in self.workspace.answered(self.cut):
-            cloud = replace(part, classes=self.source.empty.classes)
-            yield assemble(cloud, ground, trees, answers, self.package.spec, self.up, self.cut.stand)
+    def parts(self, with_fields: bool = False) -> Iterator[Segmentation]:
+        """The labels and coordinates, a part at a time and in the file's order. Ids are whole-file ids.
+
+        Args:
+            with_fields: Read the file again for its own fields.
+        """
+        spec, stand, empty = self.package.spec, self.cut.stand, self.source.empty
+        names = [*counted_fields(spec), PLANT_ID]
+        bare = (replace(p, fields={}, unit=empty.unit, classes=empty.classes) for p in self._pieces())
+        clouds = self.source.clouds() if with_fields else bare
+        for cloud, (ground, answers, owned) in zip(clouds, self.workspace.answered(self.cut), strict=True):
+            ids = np.zeros((len(names), len(cloud)), np.int32)
+            for tile, rows in owned.items():
+                found = np.load(tile.ids, mmap_mode="r")[answers["node"][rows]]
+                found[:, -1] = self.plants[tile][found[:, -1]]
+                ids[:, rows] = found.T
+            labels, confidence = answers["label"].copy(), answers["confidence"].copy()
+            named, voxel = dict(zip(names, ids, strict=True)), stand.voxel if stand else None
+            yield as_result(
+                cloud, labels, confidence, named, ground, spec, self.cut.up, voxel, self.unsure_plants
+            )
 
     def write(self, path: Path, progress: Progress = lambda *_: None) -> None:
         """Save the source with the output fields, in the format that the suffix names."""
         added = (part.to_cloud() for part in self.parts())
         self.source.copy(path, _told(added, "Writing", self.source, progress))
+
+    def _pieces(self) -> Iterator[Cloud]:
+        return self.workspace.pieces(self.source.empty.stretch)
 
 
 def label_plot(
@@ -61,39 +100,71 @@ def label_plot(
     Args:
         work: A folder that all `workers` can reach. Its sub-folder ``tiles`` may go once the result is used.
     """
-    source, upward = LasStream(path, arrays.PART), Up.given(up or "z")
-    workspace = Workspace(work.absolute() / "tiles", _key(path, package, upward, voxel))
-    cut = workspace.earlier_cut() or _cut(source, workspace, package, upward, voxel, progress)
-    if cut.stand:
-        left, total = cut.unfinished(), sum(map(bool, cut.tiles.values()))
-        label = partial(label_tile, package=package, stand=cut.stand, device=device)
-        progress("Labelling tiles", total - len(left), total)
-        labelled = (workers or Workers()).map(label, left, memory=TILE_MEMORY)
-        for done, _ in enumerate(labelled, total - len(left) + 1):
-            progress("Labelling tiles", done, total)
-    return LabelledPlot(source, package, upward, workspace, cut)
+    source = LasStream(path, arrays.PART)
+    given_up = None if up is None else Up.given(up)
+    workspace = Workspace(work.absolute() / "tiles", _key(path, package, given_up, voxel))
+    cut = workspace.earlier_cut() or _cut(source, workspace, package, given_up, voxel, device, progress)
+    tiles = [tile for tile, count in cut.tiles.items() if count]
+    if cut.stand is None:
+        return LabelledPlot(source, package, workspace, cut, {}, frozenset())
+    labeller = Labeller(package, device, cut.stand, cut.up, pinned=voxel is not None)
+
+    def share_out(stage: str, task: Callable[..., None], left: Sequence[Item], total: int) -> None:
+        progress(stage, total - len(left), total)
+        finished = (workers or Workers()).map(partial(task, labeller=labeller), left, memory=WORKER_MEMORY)
+        for done, _ in enumerate(finished, total - len(left) + 1):
+            progress(stage, done, total)
+
+    share_out("Labelling tiles", label_tile, cut.unfinished(), len(tiles))
+    organs = _number_organs(tiles, len(counted_fields(package.spec)))
+    regions = plan_regions(organs, plant_margin(package.spec, cut.stand), workspace.terrain)
+    unfinished = [region for region in regions.values() if not region.nodes.exists()]
+    share_out("Parting plants", part_region, unfinished, len(regions))
+    return LabelledPlot(source, package, workspace, cut, *_number_plants(regions))
 
 
 def _cut(
     source: LasStream,
     workspace: Workspace,
     package: ModelPackage,
-    up: Up,
+    up: Up | None,
     voxel: float | None,
+    device: str,
     progress: Progress,
 ) -> Cut:
-    def parts(stage: str) -> Iterator[Cloud]:
-        return _told(workspace.parts(), stage, source, progress)
+    def pieces(stage: str = "Surveying") -> Iterator[Cloud]:
+        return _told(workspace.pieces(source.empty.stretch), stage, source, progress)
 
     try:
         workspace.fill(_told(source.clouds(), "Reading", source, progress))
-        survey = Survey.of(partial(parts, "Surveying"), source.count, package.spec, up, voxel)
-        return workspace.cut(parts("Cutting tiles"), survey)
+        survey = Survey.of(pieces, source.count, package.spec.trees, up, voxel)
+        if not package.spec.trees:
+            survey = with_stand(Predictor(package, device), pieces, source.count, survey, voxel)
+        return workspace.cut(pieces("Cutting tiles"), survey, tile_margin(package.spec))
     except BaseException as error:
         workspace.remove()  # Nothing in it can be used again.
         if isinstance(error, OSError):
             raise FileError(f"cannot keep the tiles in {workspace.folder}: {error.strerror}") from error
         raise
+
+
+def _number_organs(tiles: list[Tile], fields: int) -> dict[Tile, list[np.ndarray]]:
+    """For each tile and field, the whole-file number of each of its organs, from the lowest up."""
+    windows = {tile.place: tile.nodes for tile in tiles}
+    numbers = [whole_file_numbers(windows, column, lambda xyz: xyz[:, 2]) for column in range(fields)]
+    return {tile: [of_field[tile.place] for of_field in numbers] for tile in tiles}
+
+
+def _number_plants(regions: dict[Place, Region]) -> tuple[dict[Tile, np.ndarray], frozenset[int]]:
+    """For each tile, the whole-file numbers of its region's plants, along the row; and those in doubt."""
+    windows = {place: region.nodes for place, region in regions.items()}
+    numbers = whole_file_numbers(windows, 0, lambda xyz: along_the_row(xyz[:, :2]))
+    plants, unsure = {}, set()
+    for place, region in regions.items():
+        plants |= dict.fromkeys(filter(region.owns, region.seen), numbers[place])
+        nodes = Nodes.load(region.nodes)
+        unsure.update(numbers[place][np.unique(nodes.ids[nodes.own & nodes.unsure])].tolist())
+    return plants, frozenset(unsure)
 
 
 def _told(parts: Iterable[Cloud], stage: str, source: LasStream, progress: Progress) -> Iterator[Cloud]:
@@ -104,11 +175,9 @@ def _told(parts: Iterable[Cloud], stage: str, source: LasStream, progress: Progr
         progress(stage, done, total)
 
 
-def _key(path: Path, package: ModelPackage, up: Up, voxel: float | None) -> str:
+def _key(path: Path, package: ModelPackage, up: Up | None, voxel: float | None) -> str:
     """A digest of all that the labels depend on."""
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
-    digest.update(repr((__version__, package.spec.model_dump_json(), up.name, voxel)).encode())
-    for name in sorted(package.tensors):
-        digest.update(package.tensors[name].tobytes())
-    return digest.hexdigest()
+    weights = [
+        hashlib.sha256(package.tensors[name].tobytes()).hexdigest() for name in sorted(package.tensors)
+    ]
+    return digest_of(__version__, digest(path), package.spec.model_dump_json(), weights, repr((up, voxel)))

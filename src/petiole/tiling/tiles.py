@@ -1,78 +1,119 @@
-"""Tiles: the columns of the stand's grid of blocks, each with a margin, as files and as units of work."""
+"""A tile as files and as a unit of work: the classes and organs of its points."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from petiole.geometry.floor import column_keys, cube_keys
-from petiole.geometry.graphs import groups
-from petiole.geometry.voxels import group_sums
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
+from petiole.engine.tiles import TILE, Place, within
+from petiole.geometry.floor import cube_keys
+from petiole.geometry.points import Points
+from petiole.geometry.voxels import cells_of, group_sums, ranks
 from petiole.io.atomic import atomic_path
 from petiole.models.package import ModelPackage
-from petiole.tiling.arrays import XYZ, read_in_parts
-from petiole.trees.blocks import BLOCK, MARGIN
-from petiole.trees.stand import Stand
+from petiole.runtime.threads import without_blas_threads
+from petiole.segmentation.classes import find_classes, site_size
+from petiole.segmentation.instances import find_organs
+from petiole.segmentation.parting import node_size
+from petiole.segmentation.parts import Part
+from petiole.segmentation.stand import Stand
+from petiole.tiling import arrays
+from petiole.tiling.nodes import Nodes
 
-Place = tuple[int, int]
-_SITES_PER_VOXEL = 8  # Along each axis, where several views have grids of their own.
+POINT = np.dtype([("xyz", "<f8", 3), ("colour", "u1", 3)])
+ANSWER = np.dtype([("label", "u1"), ("confidence", "<f4"), ("node", "<i4")])
 
 
 @dataclass(frozen=True)
 class Tile:
-    """The tile at a place on the grid of blocks, in a work folder."""
+    """The tile at a place on the grid, in a work folder."""
 
     folder: Path
     place: Place
 
     @property
     def points(self) -> Path:
-        """Its upright points and those of its margin, in the order of the input."""
+        """A `POINT` in voxels for each of its points and those of its margin, in the order of the input."""
         return self.folder / "tile_{}_{}.points".format(*self.place)
 
     @property
+    def nodes(self) -> Path:
+        """Its `Nodes`, with the ids of organs."""
+        return self.points.with_suffix(".nodes")
+
+    @property
     def answers(self) -> Path:
-        """The answers for its own points, in that order. The file is there once the tile is done."""
+        """An `ANSWER` for each of its own points, in order. The file is there once the tile is labelled."""
         return self.points.with_suffix(".answers")
 
-
-def deal(xyz: np.ndarray, stand: Stand) -> Iterator[tuple[Place, np.ndarray, np.ndarray]]:
-    """Each tile that sees any of (N, 3) upright points: its place, those rows in order, and which it owns."""
-    voxels = _in_voxels(xyz, stand)[:, :2]
-    own, low, high = (np.floor((voxels + reach) / BLOCK) for reach in (0, -MARGIN, MARGIN))
-    steps = np.array(list(product((0, 1), repeat=2)))
-    rows, step = np.nonzero(((high - low)[:, None] >= steps).all(axis=2))
-    places = low[rows] + steps[step]
-    for at in groups(np.unique(column_keys(places), return_inverse=True)[1] + 1).values():
-        x, y = places[at[0]]
-        yield (int(x), int(y)), rows[at], (own[rows[at]] == (x, y)).all(axis=1)
+    @property
+    def ids(self) -> Path:
+        """For each node, the whole-file numbers of its organs, and last the id of its plant in its region."""
+        return self.points.with_suffix(".npy")
 
 
-def label_tile(tile: Tile, package: ModelPackage, stand: Stand, device: str) -> None:
-    """Write a tile's answers. Memory grows with its occupied voxels, however many points lie in them."""
-    from petiole.engine.predictor import Predictor
-    from petiole.trees.labelling import classify
+@dataclass(frozen=True, eq=False)
+class Labeller:
+    """All that a worker must know of a plot to work on any piece of it. `pinned` is as in a `Part`."""
 
-    fineness = 1 if stand.views == 1 else _SITES_PER_VOXEL
-    corner = np.array([*tile.place, 0]) * BLOCK
+    package: ModelPackage
+    device: str
+    stand: Stand
+    up: Up
+    pinned: bool = False
 
-    def locate(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        voxels = np.floor(_in_voxels(xyz, stand) * fineness) - corner * fineness
-        return cube_keys(voxels), ((voxels[:, :2] >= 0) & (voxels[:, :2] < BLOCK * fineness)).all(axis=1)
 
-    keys, sums = np.zeros(0, np.int64), np.zeros((0, 5))
-    for xyz in read_in_parts(tile.points, XYZ):
-        new, own = locate(xyz)
-        keys, site = np.unique(np.append(keys, new), return_inverse=True)
-        sums = group_sums(site, np.vstack([sums, np.column_stack([xyz, np.ones(len(xyz)), own])]))
-    answers = classify(Predictor(package, device), sums[:, :3] / sums[:, 3:4], stand, sums[:, 4] > 0)
+@without_blas_threads()
+def label_tile(tile: Tile, labeller: Labeller) -> None:
+    """Write a tile's nodes and answers. Memory grows with its voxels, however many points lie in them."""
+    spec, stand = labeller.package.spec, labeller.stand
+    cell_size = site_size(spec, stand.views)
+    keys, cells = _cells(tile, cell_size)
+
+    part = Part(slice(None), stand.frame(labeller.up), cells, labeller.pinned, stand.views)
+    sites, views = find_classes(Predictor(labeller.package, labeller.device), part, labeller.up)
+    organs = np.zeros((len(sites.labels), 0), np.int32)
+    organs = np.column_stack([organs, *find_organs(spec, sites, views).values()])
+
+    answers = np.empty(len(cells), ANSWER)
+    answers["label"], answers["confidence"] = sites.labels[sites.inverse], sites.confidence[sites.inverse]
+    own = within(cells.xyz, tile.place)
+    nodes, answers["node"] = _nodes(
+        cells, answers["label"], organs[sites.inverse], own, node_size(spec, stand)
+    )
+    nodes.save(tile.nodes)
     with atomic_path(tile.answers) as temporary, temporary.open("wb") as file:
-        for xyz in read_in_parts(tile.points, XYZ):
-            sites, own = locate(xyz)
-            file.write(answers[np.searchsorted(keys, sites[own])].data)
+        for points in arrays.read_in_parts(tile.points, POINT):
+            xyz = points["xyz"][within(points["xyz"], tile.place)]
+            file.write(answers[np.searchsorted(keys, _cell_keys(xyz, tile, cell_size))].data)
 
 
-def _in_voxels(xyz: np.ndarray, stand: Stand) -> np.ndarray:
-    return np.asarray((xyz - stand.origin) / stand.voxel)
+def _cells(tile: Tile, size: float) -> tuple[np.ndarray, Points]:
+    """The sorted keys of a tile's occupied cells, and the mean of the points in each."""
+    keys, sums = np.zeros(0, np.int64), np.zeros((0, 7))
+    for points in arrays.read_in_parts(tile.points, POINT):
+        keys, cell = np.unique(np.append(keys, _cell_keys(points["xyz"], tile, size)), return_inverse=True)
+        new = np.column_stack([points["xyz"], points["colour"], np.ones(len(points))])
+        sums = group_sums(cell, np.vstack([sums, new]))
+    xyz, colours, counts = sums[:, :3], sums[:, 3:6], sums[:, 6:]
+    return keys, Points(xyz / counts, (colours / counts / 255).astype(np.float32), counts[:, 0].copy())
+
+
+def _cell_keys(xyz: np.ndarray, tile: Tile, size: float) -> np.ndarray:
+    corner = np.array([*tile.place, 0]) * TILE
+    return cube_keys(np.floor(xyz / size) - corner / size)
+
+
+def _nodes(
+    cells: Points, labels: np.ndarray, organs: np.ndarray, own: np.ndarray, size: float
+) -> tuple[Nodes, np.ndarray]:
+    """Nodes of this size that mix no classes, organs or tiles, and the (C,) node of each cell."""
+    node = cells_of(cells.xyz, size)
+    for values in (own, labels, *organs.T):
+        node = ranks(node * (int(values.max()) + 1) + values)
+    member = np.empty(node.max() + 1, int)
+    member[node] = np.arange(len(node))
+    nodes = Nodes(cells.means(node), labels[member], organs[member], own[member], np.zeros(len(member), bool))
+    return nodes, node

@@ -14,10 +14,9 @@ from petiole.engine.crops import nearest_crop
 from petiole.geometry.hierarchy import Hierarchy, concatenate
 from petiole.geometry.pairs import jump_pairs
 from petiole.geometry.rotations import random_rotation, turn_about_z
-from petiole.geometry.voxels import voxelise
+from petiole.geometry.voxels import FINEST, voxelise
 from petiole.models.spec import ModelSpec
 from petiole.nets.inputs import Pyramid, crop_hierarchy
-from petiole.segmentation.granularity import FINEST
 from petiole.training.augmentation import augment
 from petiole.training.config import TrainingConfig
 from petiole.training.corpus import Holding

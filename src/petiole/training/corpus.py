@@ -13,7 +13,8 @@ import numpy as np
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, UsageError
 from petiole.core.up import Up
-from petiole.geometry.cleaning import distinct_points, far_strays
+from petiole.geometry.cleaning import distinct_points
+from petiole.geometry.strays import far_strays
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
 from petiole.io import read
 from petiole.io.atomic import atomic_path
@@ -21,9 +22,9 @@ from petiole.io.fields import field_name
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
 from petiole.models.spec import ModelSpec
+from petiole.segmentation.stand import stand_height
 from petiole.training.config import Source, TrainingConfig
 from petiole.training.specimen import Specimen, organ_shapes
-from petiole.trees.stand import stand_height
 
 _CACHE_VERSION = 1
 _FEWEST_POINTS = 50

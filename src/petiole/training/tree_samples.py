@@ -7,10 +7,10 @@ from numpy.random import Generator
 
 from petiole.engine.crops import nearest_crop
 from petiole.models.spec import ModelSpec
+from petiole.segmentation.stand import FINEST
 from petiole.training.augmentation import rescan, warp
 from petiole.training.config import Augmentation
 from petiole.training.specimen import Specimen
-from petiole.trees.stand import FINEST
 
 _SPARSEST = 10_000
 _LARGE = 80_000

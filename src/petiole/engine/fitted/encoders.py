@@ -12,11 +12,10 @@ from petiole.engine.fitted.scans import START_SCALE, Scan, outer_radius
 from petiole.engine.predictor import Colours, Predictor
 from petiole.geometry.cleaning import Frame
 from petiole.geometry.rotations import random_rotation
-from petiole.geometry.voxels import group_sums, point_spacing, voxelise
+from petiole.geometry.voxels import FINEST, group_sums, point_spacing, voxelise
 from petiole.nets.fitted_head import feature_count
 from petiole.runtime.threads import in_threads
 
-_FINEST = 0.7  # The finest useful voxel, in point spacings.
 _PLANT_VOXELS = 40_000  # A scan with more is a scene, and is judged on sample crops.
 _TURN_VOXELS = 12_000  # A smaller scan is seen in as many orientations as add up to this.
 _MOST_TURNS = 6
@@ -69,7 +68,7 @@ class NetworkEncoder:
             colours if "rgb" in self._predictor.spec.channels else None,
             radius * frame.scale,
             start=voxel / radius,
-            finest=_FINEST * point_spacing(xyz) / radius,
+            finest=FINEST * point_spacing(xyz) / radius,
             plants=max(1, filled / _PLANT_VOXELS),
             turns=int(np.clip(_TURN_VOXELS // filled, 1, _MOST_TURNS)),
             quick=_QUICK,

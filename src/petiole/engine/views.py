@@ -1,0 +1,117 @@
+"""Several views of the same points, each on a grid of its own, and what they say together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from petiole.core.classes import Role, role_of
+from petiole.engine.predictor import Kind, Prediction, Predictor
+from petiole.geometry.hierarchy import blend, quick_tree
+from petiole.geometry.points import Points
+from petiole.geometry.rotations import random_rotation, turn_about_z
+from petiole.geometry.voxels import transformed
+from petiole.models.spec import ModelSpec
+from petiole.runtime.threads import in_threads, thread_count
+
+# The voxel of each further view, in chosen voxels. Twigs gain from finer views, and leaves from coarser ones.
+HERB_SCALES = (1.0, 1.3, 0.8, 1.15, 0.9, 1.5)
+TREE_SCALES = (1.0, 0.7, 0.85, 0.6, 1.1, 1.25)
+SURE = 0.99  # The sites of a voxel with a likelier class than this are not blended with its neighbours.
+FEW_VOXELS = 300  # A plant or a patch of soil of this size has half its say in which way is up.
+
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+_ORIGIN = np.zeros(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """S sites on a grid that is turned by `rotation` and `scale` times as coarse.
+
+    Attributes:
+        voxels: Its M voxels, along its own axes and in its own steps.
+        inverse: (S,) the voxel of each site.
+    """
+
+    scale: float
+    rotation: np.ndarray
+    voxels: Points
+    inverse: np.ndarray
+
+    @classmethod
+    def of(cls, sites: Points, scale: float, number: int, spec: ModelSpec) -> "Grid":
+        """The grid of the view with this number. A model of trees sees them upright in every view."""
+        if spec.trees:
+            rotation = turn_about_z(number * _GOLDEN_ANGLE)
+        else:
+            rotation = random_rotation(np.random.default_rng(number))
+        return cls(scale, rotation, *sites.at(transformed(sites.xyz, _ORIGIN, rotation / scale)).thinned(1.0))
+
+    @cached_property
+    def tree(self) -> KDTree:
+        """The voxels in the frame of the sites."""
+        return quick_tree(self.back(self.voxels.xyz))
+
+    def back(self, vectors: np.ndarray) -> np.ndarray:
+        """(N, 3) places or offsets of this grid in the frame of the sites."""
+        return np.asarray(vectors @ (self.scale * self.rotation.T))
+
+    def nearest(self, xyz: np.ndarray) -> np.ndarray:
+        """(N,) the voxel that is nearest to each of (N, 3) places."""
+        return np.asarray(self.tree.query(xyz, workers=thread_count())[1])
+
+
+class Views:
+    """The network's answers about S sites, given in voxels, averaged over one view at each of the scales."""
+
+    def __init__(self, predictor: Predictor, sites: Points, scales: Sequence[float]) -> None:
+        self._predictor, self._sites = predictor, sites
+        grids = list(in_threads(lambda i: Grid.of(sites, scales[i], i, predictor.spec), range(len(scales))))
+        predictions = predictor.predict_each([g.voxels.xyz for g in grids], [g.voxels.colours for g in grids])
+        self.each = list(zip(grids, predictions, strict=True))
+
+    def probabilities(self) -> np.ndarray:
+        """(S, K) class probabilities of the sites."""
+
+        def of_view(view: tuple[Grid, Prediction]) -> np.ndarray:
+            grid, known = view[0], view[1].probabilities
+            found = known.take(grid.inverse, axis=0)
+            # A site that is alone in its voxel is that voxel's centre, where a blend changes nothing.
+            unsure = (known.max(axis=1) < SURE) & (np.bincount(grid.inverse) > 1)
+            if len(rows := np.flatnonzero(unsure[grid.inverse])):
+                found[rows] = blend(grid.tree, known, self._sites.xyz[rows])
+            return found
+
+        return np.asarray(sum(in_threads(of_view, self.each))) / len(self.each)
+
+    def votes(self, xyz: np.ndarray, kind: Kind = "organ") -> tuple[np.ndarray, np.ndarray]:
+        """The (N, 3) centroid of the organ, or foot of the plant, at (N, 3) places, and its (N,) radius."""
+        targets, log_radius = np.zeros_like(xyz), np.zeros(len(xyz))
+        for grid, prediction in self.each:
+            votes, index = getattr(prediction, kind), grid.nearest(xyz)
+            targets += grid.tree.data[index] + grid.back(votes.offset[index])
+            log_radius += votes.log_radius[index] + np.log(grid.scale)
+        return targets / len(self.each), np.exp(log_radius / len(self.each))
+
+    def links(self, xyz: np.ndarray, pairs: np.ndarray, kind: Kind = "organ") -> np.ndarray:
+        """(P,) probabilities that (P, 2) pairs of the (N, 3) places lie on the same organ or plant."""
+        links = [self._predictor.links(seen, grid.nearest(xyz)[pairs], kind) for grid, seen in self.each]
+        return np.asarray(np.mean(links, axis=0))
+
+    def up(self) -> np.ndarray:
+        """(3,) the mean estimate of up. The plant and its soil have equal say, whatever their sizes."""
+        spec, total = self._predictor.spec, np.zeros(3)
+        if "up" not in spec.taught:
+            return total
+        for grid, prediction in self.each:
+            soil = with_role(spec, Role.GROUND)[prediction.probabilities.argmax(axis=1)]
+            for part in (soil, ~soil):
+                total += prediction.up[part].sum(axis=0) @ grid.rotation.T / (part.sum() + FEW_VOXELS)
+        return total / len(self.each)
+
+
+def with_role(spec: ModelSpec, role: Role) -> np.ndarray:
+    """(K,) bool: which of the network's classes have this role."""
+    return np.array([role_of(name) is role for name in spec.network_classes])

@@ -1,0 +1,118 @@
+"""The second step: the class of each site of a part."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from petiole.core.classes import Role
+from petiole.core.up import Up
+from petiole.engine import fitted
+from petiole.engine.predictor import Predictor
+from petiole.engine.tiles import deal, tile_margin
+from petiole.engine.views import HERB_SCALES, TREE_SCALES, Views, with_role
+from petiole.geometry.points import Points
+from petiole.geometry.voxels import FINEST, cells_of, point_spacing
+from petiole.models.spec import ModelSpec
+from petiole.segmentation.confidence import calibrated
+from petiole.segmentation.false_soil import without_false_soil
+from petiole.segmentation.glance import glance_at_soil
+from petiole.segmentation.parts import Part
+from petiole.segmentation.sites import LabelledPart
+from petiole.segmentation.upright import choose_up, up_evidence
+
+VOXEL_BUDGET = 30_000  # A part gets as many views as fit in this,
+FEWEST_VIEWS = 2  # but one alone costs up to 0.08 mIoU on hard scans.
+DENSE = 1.5  # Points to a site, at which even the finest view has enough of them.
+WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
+
+
+def find_classes(predictor: Predictor, part: Part, up: Up | None) -> tuple[LabelledPart, Views | None]:
+    """A part's sites with their classes, and the views that its organs can be found in."""
+    spec = predictor.spec
+    views, evidence, voxel = None, None, part.frame.scale
+    if spec.trees:
+        sites, inverse, probabilities = _of_trees(predictor, part)
+    else:
+        sites, inverse, probabilities, views = view_herbs(predictor, part.points, part.views)
+        evidence = None if up else _up_evidence(spec, part, sites, probabilities, views)
+
+    if spec.few_shot and not spec.trees:
+        ground = probabilities[:, with_role(spec, Role.GROUND)].sum(axis=1)[inverse]
+        probabilities, voxel = _by_fitted_head(predictor, part, ground, up or choose_up(evidence))
+        # A head tells the points of one site apart, so each becomes a site of its own.
+        sites, inverse = part.points, np.arange(len(part.points))
+
+    values = np.array([label.value for label in spec.classes], np.uint8)
+    labels = values[probabilities.argmax(axis=1)]
+    confidence = calibrated(probabilities.max(axis=1), spec.temperature).astype(np.float32)
+    found = LabelledPart(part.frame, sites, spec.classes, labels, {}, part.rows, inverse, confidence, voxel)
+    return replace(found, up_evidence=evidence), views
+
+
+def site_size(spec: ModelSpec, views: int | None) -> float:
+    """The width of a site in voxels. Views on grids of their own need sites that are finer than these."""
+    if spec.trees:
+        return 1.0 if views == 1 else 0.25
+    return 0.5
+
+
+def view_herbs(
+    predictor: Predictor, points: Points, count: int | None = None
+) -> tuple[Points, np.ndarray, np.ndarray, Views]:
+    """The S sites of N points in voxels, each point's site, the sites' (S, K) probabilities, and the views.
+
+    In a large cloud, soil that is plain at a glance is left out of the views.
+    """
+    spec, size = predictor.spec, site_size(predictor.spec, count)
+    glance = glance_at_soil(predictor, points)
+    if glance is None:
+        sites, inverse = points.thinned(size)
+        views = Views(predictor, sites, _herb_scales(spec, points, sites, count))
+        return sites, inverse, without_false_soil(views.probabilities(), spec.network_classes), views
+    near, sites, inverse, coarse_voxel = glance.sites(points, size)
+    views = Views(predictor, near, _herb_scales(spec, points, near, count))
+    return sites, inverse, glance.with_close_up(views.probabilities(), coarse_voxel, spec), views
+
+
+def _herb_scales(spec: ModelSpec, points: Points, sites: Points, count: int | None) -> list[float]:
+    """The scales of `count` views, or of as many as the budget allows."""
+    # Beside a fitted head, the views only number the leaves.
+    budget, fewest = (VOXEL_BUDGET // 3, 1) if spec.few_shot else (VOXEL_BUDGET, FEWEST_VIEWS)
+    count = count or max(budget // (int(cells_of(sites.xyz, 1.0).max()) + 1), fewest)
+    finest = FINEST * point_spacing(points.xyz) if sites.weights.mean() < DENSE and len(points) > 1 else 0
+    return [1.0, *(max(scale, finest) for scale in HERB_SCALES[1:count])]
+
+
+def _of_trees(predictor: Predictor, part: Part) -> tuple[Points, np.ndarray, np.ndarray]:
+    """The S sites of a part, each point's site, and the (S, K) probabilities of the learnt classes."""
+    spec, scales = predictor.spec, TREE_SCALES[: part.views]
+    sites, inverse = part.points.thinned(site_size(spec, part.views))
+    if part.tiled:
+        probabilities = np.zeros((len(sites), len(spec.learnt_classes)), np.float32)
+        for _, rows, own in deal(sites.xyz, tile_margin(spec)):
+            if own.any():
+                probabilities[rows[own]] = Views(predictor, sites[rows], scales).probabilities()[own]
+    else:
+        probabilities = Views(predictor, sites, scales).probabilities()
+    if not spec.few_shot:
+        probabilities[:, with_role(spec, Role.STEM)] *= WOOD_ODDS
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return sites, inverse, probabilities
+
+
+def _by_fitted_head(predictor: Predictor, part: Part, ground: np.ndarray, up: Up) -> tuple[np.ndarray, float]:
+    """(M, K) probabilities of the part's points, and the voxel that the head chose, in the cloud's units."""
+    xyz = part.points.xyz @ part.frame.axes.T
+    probabilities, voxel = fitted.classify(
+        predictor, xyz, 1.0, ground, pinned=part.pinned, colours=part.points.colours, up=up
+    )
+    return probabilities, voxel * part.frame.scale
+
+
+def _up_evidence(
+    spec: ModelSpec, part: Part, sites: Points, probabilities: np.ndarray, views: Views
+) -> np.ndarray:
+    """The evidence for each direction of the cloud's own frame."""
+    likeliest, to_cloud = probabilities.argmax(axis=1), part.frame.axes.T
+    soil, stem = (with_role(spec, role)[likeliest] for role in (Role.GROUND, Role.STEM))
+    return up_evidence(sites.xyz @ to_cloud, soil, stem, views.up() @ to_cloud)

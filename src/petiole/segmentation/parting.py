@@ -1,0 +1,53 @@
+"""The last step: which plant each site belongs to."""
+
+import numpy as np
+
+from petiole.core.classes import LEAF_ID, Role
+from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
+from petiole.geometry.terrain import Terrain
+from petiole.models.spec import ModelSpec
+from petiole.segmentation import trees
+from petiole.segmentation.plants import split_plants
+from petiole.segmentation.sites import Sites
+from petiole.segmentation.stand import Stand
+
+# In voxels, for a field of herbs that is parted one region at a time:
+HERB_NODE = 2.0  # Its sites are thinned to this size,
+HERB_MARGIN = 192.0  # and a region sees this far beyond its sides, which is the span of a tall maize's leaf.
+
+Plants = tuple[np.ndarray, frozenset[int]]
+"""The (S,) int32 plant of each site, in any order and with 0 for none; and those whose parting is unsure."""
+
+
+def find_plants(
+    predictor: Predictor, sites: Sites, up: Up, stand: Stand | None, terrain: Terrain | None
+) -> Plants:
+    """The plants of a part whose classes and organs are known."""
+    if predictor.spec.trees and stand:
+        return _trees(sites, up, stand, terrain)
+    return _herbs(predictor, sites, up)
+
+
+def node_size(spec: ModelSpec, stand: Stand) -> float:
+    """The size, in voxels, to which sites may be thinned before `find_plants`."""
+    return trees.NODE * stand.height / stand.voxel if spec.trees else HERB_NODE
+
+
+def plant_margin(spec: ModelSpec, stand: Stand) -> float:
+    """How far, in voxels, `find_plants` must see beyond the sites that it answers for."""
+    return trees.MARGIN * stand.height / stand.voxel if spec.trees else HERB_MARGIN
+
+
+def _herbs(predictor: Predictor, sites: Sites, up: Up) -> Plants:
+    soil, stem = sites.has_role(Role.GROUND), sites.has_role(Role.STEM)
+    leaves = sites.ids.get(LEAF_ID, np.zeros(len(soil), np.int32))
+    return split_plants(sites.upright(up), soil, stem, leaves, Up.given("z")), frozenset()
+
+
+def _trees(sites: Sites, up: Up, stand: Stand, terrain: Terrain | None) -> Plants:
+    heights = terrain.heights(sites.positions(up)) / stand.voxel if terrain else None
+    found = trees.split_trees(
+        sites.points.xyz, sites.has_role(Role.STEM), heights, stand.height / stand.voxel
+    )
+    return found.ids, frozenset()

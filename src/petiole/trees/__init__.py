@@ -1,1 +1,0 @@
-"""Wood, leaf and ground in laser scans of trees."""
