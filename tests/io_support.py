@@ -1,5 +1,7 @@
 """Clouds for the tests of files, and what it means for two to be the same."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import strategies as st
@@ -7,6 +9,8 @@ from hypothesis.extra import numpy as hnp
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
+from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.io import read
 
 NUMBER_TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
@@ -59,6 +63,16 @@ def plant(count=50):
     rng = np.random.default_rng(0)
     fields = {name: rng.integers(0, 256, count, "u1") for name in ("red", "green", "blue")}
     return Cloud(rng.normal(size=(count, 3)).round(4), fields | {"organ": rng.integers(1, 4, count, "u1")})
+
+
+def labelled(cloud, **changes):
+    """A model's result in which every point is leaf 1 of plant 1."""
+    ones = np.ones(len(cloud), np.int32)
+    ids = {"leaflet_id": ones, "plant_id": ones}
+    confidence = np.full(len(cloud), 0.75, "f4")
+    return replace(
+        Segmentation(cloud, 3 * ones.astype("u1"), confidence, ids, Up.given("z"), model="m"), **changes
+    )
 
 
 def assert_same(found, expected, types=True):

@@ -40,6 +40,34 @@ def test_pcd_field_with_several_values(tmp_path):
     assert read(tmp_path / "a.pcd").fields["bands"].tolist() == [[4, 5]]
 
 
+def test_e57_normals_turn_with_their_scan(tmp_path):
+    libe57 = pytest.importorskip("pye57").libe57
+    file = libe57.ImageFile(str(tmp_path / "a.e57"), "w")
+    file.extensionsAdd("nor", "http://www.libe57.org/E57_NOR_surface_normals.txt")
+    names = [prefix + axis for prefix in ("cartesian", "nor:normal") for axis in "XYZ"]
+    scan, pose, rotation, prototype = (libe57.StructureNode(file) for _ in range(4))
+    for part, value in zip("wxyz", np.sqrt([0.5, 0.5, 0, 0]), strict=True):
+        rotation.set(part, libe57.FloatNode(file, value))
+    for name in names:
+        prototype.set(name, libe57.FloatNode(file, 0.0))
+    points = libe57.CompressedVectorNode(file, prototype, libe57.VectorNode(file, True))
+    pose.set("rotation", rotation)
+    scan.set("pose", pose)
+    scan.set("points", points)
+    file.root().set("data3D", scans := libe57.VectorNode(file, True))
+    scans.append(scan)
+    values, buffers = np.array([[1.0], [2], [3], [0], [0], [1]]), libe57.VectorSourceDestBuffer()
+    for name, column in zip(names, values, strict=True):
+        buffers.append(libe57.SourceDestBuffer(file, name, column, 1, True, True))
+    writer = points.writer(buffers)
+    writer.write(1)
+    writer.close()
+    file.close()
+    cloud = read(tmp_path / "a.e57")
+    np.testing.assert_allclose(cloud.xyz, [[1, -3, 2]])
+    np.testing.assert_allclose([cloud.fields[name][0] for name in ("nx", "ny", "nz")], [0, -1, 0], atol=1e-7)
+
+
 def test_e57_scans_are_posed_and_joined_with_their_misses(tmp_path):
     pye57 = pytest.importorskip("pye57")
     scan = {f"cartesian{axis}": values for axis, values in zip("XYZ", np.eye(3), strict=True)}

@@ -14,8 +14,8 @@ from petiole.batch.folder import ResultsFolder
 from petiole.batch.matching import Digests, earlier_records
 from petiole.batch.records import Record
 from petiole.core.cloud import ClassNames
+from petiole.core.field_names import unused_name
 from petiole.io import bare_name
-from petiole.io.fields import unused_name
 from petiole.io.inputs import Input
 
 # From an input's name and path to its output's names, best first.

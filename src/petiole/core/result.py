@@ -8,9 +8,8 @@ import numpy as np
 
 from petiole.core.classes import FRUIT_ID, LEAF_ID, ORGAN_CLASSES, PLANT_ID, TREE_CLASSES, LabelClass, Role
 from petiole.core.cloud import ClassNames, Cloud
+from petiole.core.field_names import CONFIDENCE, make_room
 from petiole.core.up import Up
-
-OUTPUT_FIELDS = ("plant_organ", "leaflet_id", "label_confidence", "plant_id", "fruit_id")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,23 +74,34 @@ class Segmentation:
         """(N,) bool: the points of the class with this name; none if there is no such class."""
         return np.isin(self.labels, [c.value for c in self.classes if c.name == name])
 
-    def to_cloud(self) -> Cloud:
-        """The input cloud with the output fields, which replace those of an earlier run."""
-        if self.field == "wood_class":  # Trees are not numbered, so a plot keeps the ids that it came with.
-            added = {self.field: self.labels, "label_confidence": self.confidence}
-            return replace(
-                self.cloud, fields={**self.cloud.fields, **added}, classes=self._names(TREE_CLASSES)
-            )
-        kept = {name: values for name, values in self.cloud.fields.items() if name not in OUTPUT_FIELDS}
-        added = {
+    @property
+    def output_fields(self) -> dict[str, np.ndarray]:
+        """The fields that an output gains, in their order."""
+        if self.field == "wood_class":
+            return {
+                self.field: self.labels,
+                CONFIDENCE: self.confidence,
+                PLANT_ID: self.plant_ids,
+                **self.ids,
+            }
+        return {
             self.field: self.labels,
-            "leaflet_id": self.instances,
-            "label_confidence": self.confidence,
-            "plant_id": self.plant_ids,
-            "fruit_id": self.fruit_ids,
+            LEAF_ID: self.instances,
+            CONFIDENCE: self.confidence,
+            PLANT_ID: self.plant_ids,
+            FRUIT_ID: self.fruit_ids,
             **self.ids,
         }
-        return replace(self.cloud, fields={**kept, **added}, classes=self._names(ORGAN_CLASSES))
+
+    def to_cloud(self) -> Cloud:
+        """The input cloud with the output fields.
+
+        They replace those of an earlier run. A user's own field of such a name stays, as ``input_NAME``.
+        """
+        added = self.output_fields
+        kept = {new: self.cloud.fields[old] for old, new in make_room(self.cloud, added).items()}
+        usual = TREE_CLASSES if self.field == "wood_class" else ORGAN_CLASSES
+        return replace(self.cloud, fields=kept | added, classes=self._names(usual))
 
     def _ids(self, name: str) -> np.ndarray:
         return self.ids[name] if name in self.ids else np.zeros(len(self.labels), np.int32)

@@ -14,7 +14,7 @@ from petiole.core.errors import FileError
 from petiole.core.result import Segmentation
 from petiole.io.atomic import atomic_path
 from petiole.io.limits import check_size, naming_errors
-from petiole.io.misses import mark_misses, record_misses
+from petiole.io.misses import exclude_withheld, mark_misses, record_misses
 from petiole.io.reading import Reading
 
 _MODULES = {".ply": "ply", ".las": "las", ".laz": "las", ".pcd": "pcd", ".e57": "e57"} | dict.fromkeys(
@@ -36,7 +36,7 @@ def read(path: str | PathLike[str], reading: Reading | None = None) -> Cloud:
     with naming_errors(path):
         _check_readable(path)
         with np.errstate(invalid="ignore", over="ignore"):  # Any bit pattern may stand in a file.
-            cloud = mark_misses(_format(path).read(path, reading))
+            cloud = exclude_withheld(mark_misses(_format(path).read(path, reading)))
         if not len(cloud):
             raise FileError("the file holds no points")
         cloud = reading.apply(cloud)
@@ -81,9 +81,7 @@ def bare_name(path: PurePath) -> str:
 def output_suffix(path: PurePath) -> str:
     """The suffix for a file's labelled copy: its own, if other programs can read labels from that format."""
     suffix = format_suffix(path)
-    if suffix == ".pts":  # Its columns are fixed.
-        return ".txt"
-    return suffix if suffix in WRITABLE else ".ply"
+    return suffix if suffix in WRITABLE - {".pts"} else ".ply"  # The columns of PTS are fixed.
 
 
 def _format(path: Path) -> ModuleType:

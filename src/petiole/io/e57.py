@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
-from petiole.io.fields import COLOURS, narrowed, with_usual_names
+from petiole.io.fields import COLOURS, NORMALS, narrowed, with_usual_names
 from petiole.io.limits import check_size
 from petiole.io.reading import Reading
 
@@ -62,7 +62,15 @@ def _read_scan(file: Any, scan: Any) -> Cloud:
     else:
         raise FileError("a scan has neither Cartesian nor spherical coordinates")
     missed = np.zeros(len(xyz), bool) if state is None else state != 0
-    return Cloud(_posed(xyz, scan), with_usual_names(fields), missed=missed)
+    fields, rotation = with_usual_names(fields), _rotation(scan)
+    if rotation is not None:
+        xyz = xyz @ rotation.T
+    if rotation is not None and fields.keys() >= set(NORMALS):
+        normals = rotation @ np.stack([fields[name] for name in NORMALS])
+        fields |= zip(NORMALS, normals.astype(np.result_type(fields["nx"], np.float32)), strict=True)
+    if scan.isDefined("pose/translation"):
+        xyz = xyz + np.array([scan["pose"]["translation"][axis].value() for axis in "xyz"])
+    return Cloud(xyz, fields, missed=missed)
 
 
 def _read_records(file: Any, points: Any) -> dict[str, np.ndarray]:
@@ -102,14 +110,12 @@ def _numeric_fields(structure: Any, prefix: str = "") -> Iterator[tuple[str, str
             yield name, "d"
 
 
-def _posed(xyz: np.ndarray, scan: Any) -> np.ndarray:
-    if scan.isDefined("pose/rotation"):
-        quaternion = [scan["pose"]["rotation"][part].value() for part in "xyzw"]
-        if np.linalg.norm(quaternion[:3]) > 0:
-            xyz = xyz @ Rotation.from_quat(quaternion).as_matrix().T
-    if scan.isDefined("pose/translation"):
-        xyz = xyz + np.array([scan["pose"]["translation"][axis].value() for axis in "xyz"])
-    return xyz
+def _rotation(scan: Any) -> np.ndarray | None:
+    """The (3, 3) rotation of a scan's pose; None if it is not turned."""
+    if not scan.isDefined("pose/rotation"):
+        return None
+    quaternion = [scan["pose"]["rotation"][part].value() for part in "xyzw"]
+    return Rotation.from_quat(quaternion).as_matrix() if np.linalg.norm(quaternion[:3]) > 0 else None
 
 
 def _joined(scans: dict[int, Cloud]) -> Cloud:

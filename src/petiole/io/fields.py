@@ -1,18 +1,17 @@
 """Fields by name: finding one, and the names and types that all readers give them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from itertools import count
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from petiole.core.cloud import COLOURS as COLOURS
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, FileError
+from petiole.core.field_names import plain_name
 
 AXES = ("x", "y", "z")
 NORMALS = ("nx", "ny", "nz")
-SCALAR_PREFIX = "scalar_"
 
 # A spelling counts only as a whole triple: a lone "r" may be a radius.
 _SPELLINGS = {
@@ -36,7 +35,7 @@ def field_name(cloud: Cloud, name: str) -> str | None:
     """The cloud's own spelling of a field, ignoring letter case, ``scalar_`` and spaces for underscores."""
     if name in cloud.fields:
         return name
-    return next((own for own in cloud.fields if _plain(own) == _plain(name)), None)
+    return next((own for own in cloud.fields if plain_name(own) == plain_name(name)), None)
 
 
 def find_field(cloud: Cloud, name: str) -> np.ndarray:
@@ -46,10 +45,6 @@ def find_field(cloud: Cloud, name: str) -> np.ndarray:
         present = f"its fields are {', '.join(cloud.fields)}" if cloud.fields else "it has only coordinates"
         raise CloudError(f"the cloud has no field {name!r}; {present}")
     return cloud.fields[own]
-
-
-def _plain(name: str) -> str:
-    return name.casefold().removeprefix(SCALAR_PREFIX).replace(" ", "_")
 
 
 def with_usual_names(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -66,13 +61,6 @@ def with_usual_names(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 def unnamed(index: int) -> str:
     """The name of a column that has none. Columns count from 1."""
     return f"column_{index + 1}"
-
-
-def unused_name(name: str, taken: Collection[str]) -> str:
-    """`name`, or else the first of ``name_2``, ``name_3``... that is not taken."""
-    if name not in taken:
-        return name
-    return next(numbered for n in count(2) if (numbered := f"{name}_{n}") not in taken)
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

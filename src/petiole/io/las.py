@@ -1,23 +1,27 @@
 """LAS and LAZ. A cloud that was read from one is written back with its header, records and grid."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import laspy
 import lazrs
 import numpy as np
-from laspy.point.dims import DimensionInfo
+from laspy.header import Version
+from laspy.point.dims import VERSION_TO_POINT_FMT, DimensionInfo
+from laspy.vlrs.known import ExtraBytesStruct
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
+from petiole.core.field_names import INPUT_PREFIX, unused_name
 from petiole.io import packing
 from petiole.io.colours import unit_colours
-from petiole.io.fields import AXES, COLOURS, unused_name
-from petiole.io.las_crs import stated_unit
+from petiole.io.fields import AXES, COLOURS
+from petiole.io.las_crs import stated_lengths
 from petiole.io.las_grid import Grid, choose_grid
 from petiole.io.las_points import read_points
 from petiole.io.reading import Reading
@@ -47,16 +51,15 @@ def decode(header: laspy.LasHeader, points: laspy.ScaleAwarePointRecord) -> Clou
         unmoved = np.abs(grid.coordinates(nodes) - xyz) <= 2 * header.scales
         xyz = np.where(unmoved.all(axis=1, keepdims=True) | ~reached[:, None], exact, xyz)
     text = _notes_text(header)
-    notes, unit, classes = packing.load_notes(text)
+    notes, facts = packing.load_notes(text)
     if text:
         _drop_filler(columns, notes, header.point_format)
-    return Cloud(
-        xyz,
-        packing.unpack(columns, notes),
-        unit or stated_unit(header),
-        header={"las": header},
-        classes=classes,
-    )
+    return Cloud(xyz, packing.unpack(columns, notes), header={"las": header}, **(_stated(header) | facts))
+
+
+def _stated(header: laspy.LasHeader) -> dict[str, Any]:
+    unit, stretch = stated_lengths(header)
+    return {"unit": unit, "stretch": stretch}
 
 
 def _notes_text(header: laspy.LasHeader) -> bytes:
@@ -121,6 +124,9 @@ def write(cloud: Cloud, path: Path) -> None:
 @contextmanager
 def writer_of(file: BinaryIO, header: laspy.LasHeader, compress: bool) -> Iterator[laspy.LasWriter]:
     """A writer of points, which adds the records that follow them. Header text need not be ASCII."""
+    for extra in _extra_bytes(header):
+        if extra.data_type:  # laspy would state the first point's value as the least and the greatest.
+            extra.options &= ~(extra.MIN_BIT_MASK | extra.MAX_BIT_MASK)
     try:
         with laspy.LasWriter(file, header, compress, closefd=False, encoding_errors="replace") as writer:
             yield writer
@@ -148,36 +154,81 @@ def _starting_header(cloud: Cloud, coloured: bool) -> laspy.LasHeader:
         header = laspy.LasHeader(version="1.4", point_format=7 if coloured else 6)
         header.global_encoding.wkt = True
         return header
-    return _reusable(cloud.header["las"])
-
-
-def extended_header(original: laspy.LasHeader, added: Cloud) -> laspy.LasHeader:
-    """The header for a copy of a file's records, with a cloud's numeric fields in place of any so named."""
-    header, text = _reusable(original), _notes_text(original)
-    notes, unit, _ = packing.load_notes(text)
-    stale = {
-        *added.fields,
-        *(column for note in notes if note.name in added.fields for column in note.columns),
+    original = cloud.header["las"]
+    own = set(original.point_format.extra_dimension_names)
+    set_aside = {
+        name: INPUT_PREFIX + name for name in own if INPUT_PREFIX + name in cloud.fields.keys() - own
     }
-    header.remove_extra_dims([name for name in header.point_format.extra_dimension_names if name in stale])
-    dimensions, names = header.point_format.dimensions, storable_names(original)
-    respelt = [packing.Note(old, [new]) for old, new in names.items() if old != new]
-    dimensions[:] = [d._replace(name=names.get(d.name, d.name)) for d in dimensions]
-    header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype.name) for name, v in added.fields.items()])
+    return _reusable(original, {old: new for old, new in set_aside.items() if _spell(new) == new})
+
+
+def extended_header(
+    original: laspy.LasHeader, renamed: Mapping[str, str | None], added: Cloud
+) -> tuple[laspy.LasHeader, dict[str, str]]:
+    """The header for a copy of a file's records with a cloud's numeric fields, and where each column goes.
+
+    Args:
+        renamed: The new name of each field that gets one; None for a field that is dropped.
+    """
+    text = _notes_text(original)
+    notes, _ = packing.load_notes(text)
     if not text:  # Beside notes, a standard dimension without one may be taken for filler.
-        notes = [packing.Note(name, [name]) for name in header.point_format.standard_dimension_names][3:]
-    if text or respelt or added.classes:
-        notes = [note for note in notes if stale.isdisjoint(note.columns)] + respelt
-        _add_notes(header, packing.dump_notes(notes, unit, added.classes))
-    return header
+        notes = [packing.Note(name, [name]) for name in original.point_format.standard_dimension_names][3:]
+    noted = {column for note in notes for column in note.columns}
+    extra = list(original.point_format.extra_dimension_names)
+    notes += [packing.Note(name, [name]) for name in extra if name not in noted]
+
+    columns = {name: name for name in original.point_format.dtype().names}
+    kept = []
+    for note in notes:
+        name = renamed.get(note.name, note.name)
+        for column in set(note.columns).intersection(extra):
+            del columns[column]
+            if name:  # NumPy hands over no table with a colon in a name.
+                wanted = _spell(column if name == note.name else name)
+                columns[column] = unused_name(wanted, {*columns.values(), *added.fields})
+        if name:
+            kept.append(replace(note, name=name, columns=[columns.get(old, old) for old in note.columns]))
+
+    header = _reusable(original, columns, dropped=[name for name in extra if name not in columns])
+    header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype.name) for name, v in added.fields.items()])
+    facts = _unstated(header, added)
+    if text or facts or not all(note.needless for note in kept):
+        _add_notes(header, packing.dump_notes(kept, facts))
+    return header, columns
 
 
-def _reusable(original: laspy.LasHeader) -> laspy.LasHeader:
+def _reusable(
+    original: laspy.LasHeader, renamed: Mapping[str, str], dropped: Collection[str] = ()
+) -> laspy.LasHeader:
+    """A copy of a header that can be written, with some extra dimensions renamed or dropped."""
     header = deepcopy(original)
     # A COPC index describes the old file's bytes, and the old notes its fields.
     for records in (header.vlrs, header.evlrs or []):
         records[:] = [vlr for vlr in records if vlr.user_id not in ("copc", _NOTES_ID)]
+    # laspy writes no version 1.0, nor a point format that is newer than its file.
+    header.version = next(
+        version
+        for name, formats in VERSION_TO_POINT_FMT.items()
+        if (version := Version.from_str(name)) >= original.version and header.point_format.id in formats
+    )
+    no_data = {extra.format_name(): extra.no_data for extra in _extra_bytes(original) if extra.data_type}
+    header.point_format.dimensions[:] = [
+        own._replace(name=renamed.get(own.name, own.name), no_data=no_data.get(own.name))
+        for own in header.point_format.dimensions
+        if own.name not in dropped
+    ]
     return header
+
+
+def _extra_bytes(header: laspy.LasHeader) -> list[ExtraBytesStruct]:
+    return [extra for vlr in header.vlrs.get("ExtraBytesVlr") for extra in vlr.extra_bytes_structs]
+
+
+def _unstated(header: laspy.LasHeader, cloud: Cloud) -> dict[str, Any]:
+    """The facts about a cloud that the header's coordinate system does not give."""
+    stated = _stated(header)
+    return {name: value for name, value in packing.facts_of(cloud).items() if value != stated.get(name)}
 
 
 def _lay_out(header: laspy.LasHeader, cloud: Cloud, exact: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -196,9 +247,9 @@ def _lay_out(header: laspy.LasHeader, cloud: Cloud, exact: Mapping[str, np.ndarr
 
     notes += extra_notes
     filled = columns.keys() >= set(layout.standard_dimension_names) - set(_INTEGER_AXES)
-    unit = None if cloud.unit == stated_unit(header) else cloud.unit
-    if unit or cloud.classes or not filled or not all(note.needless for note in notes):
-        _add_notes(header, packing.dump_notes(notes, unit, cloud.classes))
+    facts = _unstated(header, cloud)
+    if facts or not filled or not all(note.needless for note in notes):
+        _add_notes(header, packing.dump_notes(notes, facts))
     return columns | extra
 
 
@@ -245,15 +296,6 @@ def _as_stored(values: np.ndarray, dimension: DimensionInfo) -> np.ndarray | Non
     stored = packing.cast_exactly(values, dtype.base)
     too_wide = stored is not None and dimension.dtype is None and stored.max(initial=0) > dimension.max
     return None if too_wide else stored
-
-
-def storable_names(header: laspy.LasHeader) -> dict[str, str]:
-    """The name in a copy of each column of the records. NumPy hands over no table with a colon in a name."""
-    names = {name: name for name in header.point_format.dtype().names}
-    for name in names:
-        if ":" in name:
-            names[name] = unused_name(_spell(name), names.values())
-    return names
 
 
 def _spell(name: str) -> str:

@@ -13,58 +13,73 @@ import numpy as np
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
+from petiole.core.field_names import make_room
 from petiole.io import las, ply, text
 from petiole.io.atomic import atomic_path
 from petiole.io.las_points import read_blocks, read_header
-from petiole.io.misses import mark_misses
+from petiole.io.misses import exclude_withheld, mark_misses
 from petiole.io.packing import spread_lists
+from petiole.io.reading import Reading
 
 
 class LasStream:
     """A file's header, checked at once, and its points in parts of a given size."""
 
-    def __init__(self, path: Path, part: int) -> None:
+    def __init__(self, path: Path, part: int, reading: Reading | None = None) -> None:
+        self.reading = reading or Reading()
         self.path, self.part, self.header = path, part, read_header(path)
         self.count: int = self.header.point_count
 
     @cached_property
     def empty(self) -> Cloud:
-        """A cloud without points that has the file's fields, unit and names of classes."""
+        """A cloud without points that has the file's fields, unit, stretch and names of classes."""
         return self._decode(np.zeros(0, self.header.point_format.dtype()))
 
     def clouds(self) -> Iterator[Cloud]:
         """The parts, as `petiole.read` would give them."""
-        return (mark_misses(self._decode(points.array)) for points in read_blocks(self.path, self.part))
+        parts = (self._decode(points.array) for points in read_blocks(self.path, self.part))
+        return (exclude_withheld(mark_misses(part)) for part in parts)
 
     def copy(self, path: Path, additions: Iterable[Cloud]) -> None:
-        """Save the file, whole or not at all, with the fields and classes of a cloud for each part."""
-        suffix = path.suffix.lower()
+        """Save the file, whole or not at all, with the fields and classes of a cloud for each part.
+
+        They replace those of an earlier run. A user's own field of such a name stays, as ``input_NAME``.
+        """
+        suffix, additions = path.suffix.lower(), iter(additions)
+        first, first_part = next(additions), next(self.clouds())
+        kept = make_room(first_part, first.fields)
+        names = {name: kept.get(name) for name in first_part.fields}
         with atomic_path(path) as temporary, temporary.open("wb+") as file:
             if suffix in (".las", ".laz"):
-                self._copy_records(file, iter(additions), compress=suffix == ".laz")
+                header, columns = las.extended_header(self.header, names, self._noted(first))
+                with las.writer_of(file, header, compress=suffix == ".laz") as writer:
+                    self._copy_records(writer, columns, chain([first], additions))
             else:
-                self._convert(file, additions, path)
+                self._convert(file, names, chain([first], additions), path)
+
+    def _noted(self, added: Cloud) -> Cloud:
+        """Added fields and classes, in the file's unit and scale."""
+        return replace(added, unit=added.unit or self.empty.unit, stretch=self.empty.stretch)
 
     def _decode(self, records: np.ndarray) -> Cloud:
         header = self.header
         points = laspy.ScaleAwarePointRecord(records, header.point_format, header.scales, header.offsets)
-        return las.decode(header, points)
+        return self.reading.apply(las.decode(header, points))
 
-    def _copy_records(self, file: BinaryIO, additions: Iterator[Cloud], compress: bool) -> None:
-        """The stored bytes of every other dimension are copied as they are."""
-        first = next(additions)
-        header = las.extended_header(self.header, first)
-        copied = set(header.point_format.dtype().names) - set(first.fields)
-        kept = {old: new for old, new in las.storable_names(self.header).items() if new in copied}
-        with las.writer_of(file, header, compress) as writer:
-            for old, added in zip(read_blocks(self.path, self.part), chain([first], additions), strict=True):
-                points = laspy.ScaleAwarePointRecord.zeros(len(old), header=header)
-                points.array[list(kept.values())] = old.array[list(kept)]
-                for name, values in added.fields.items():
-                    points.array[name] = values
-                writer.write_points(points)
+    def _copy_records(
+        self, writer: laspy.LasWriter, columns: dict[str, str], additions: Iterable[Cloud]
+    ) -> None:
+        """The stored bytes of these columns are copied as they are, under their new names."""
+        for old, added in zip(read_blocks(self.path, self.part), additions, strict=True):
+            points = laspy.ScaleAwarePointRecord.zeros(len(old), header=writer.header)
+            points.array[list(columns.values())] = old.array[list(columns)]
+            for name, values in added.fields.items():
+                points.array[name] = values
+            writer.write_points(points)
 
-    def _convert(self, file: BinaryIO, additions: Iterable[Cloud], path: Path) -> None:
+    def _convert(
+        self, file: BinaryIO, names: dict[str, str | None], additions: Iterable[Cloud], path: Path
+    ) -> None:
         """Write each part as a file of its own would be written, and join their bodies under one header.
 
         Values decide which fields a file has, and their types. So each part is written behind the same few
@@ -76,7 +91,9 @@ class LasStream:
         def written(records: np.ndarray, added: Cloud) -> tuple[bytes, bytes]:
             own = len(records) - len(lead)
             fields = {name: np.pad(values[:own], (len(lead), 0)) for name, values in added.fields.items()}
-            writer.write(replace(self._decode(records).with_fields(fields), classes=added.classes), scratch)
+            cloud = self._decode(records)
+            kept = {new: values for old, values in cloud.fields.items() if (new := names.get(old, old))}
+            writer.write(replace(cloud, fields=kept | fields, classes=added.classes), scratch)
             head, _, body = scratch.read_bytes().partition(header_end)
             return re.sub(rb"(?m)^element vertex \d+$", b"element vertex %d" % self.count, head), body
 

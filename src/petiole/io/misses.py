@@ -1,12 +1,24 @@
-"""A scanner's misses in formats that have no mark for them."""
+"""Points that are no part of the scene: a scanner's misses, and what a survey has withheld."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from petiole.core.cloud import Cloud
+from petiole.io.fields import field_name
 
 MISS_FIELD = "scanner_miss"
+NOISE_CLASSES = (7, 18)  # Low and high noise in LAS.
+
+
+def exclude_withheld(cloud: Cloud) -> Cloud:
+    """The cloud with withheld points and noise excluded, if it has the two fields of LAS that mark them."""
+    names = [field_name(cloud, name) for name in ("withheld", "classification")]
+    marks = [cloud.fields[name] for name in names if name]
+    if len(marks) < 2 or any(values.ndim > 1 or values.dtype.kind not in "biuf" for values in marks):
+        return cloud
+    withheld, classes = marks
+    return cloud.excluding((withheld > 0) | np.isin(classes, NOISE_CLASSES))
 
 
 def mark_misses(cloud: Cloud) -> Cloud:

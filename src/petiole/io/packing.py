@@ -2,7 +2,7 @@
 
 PLY has no 64-bit integers and no spaces in names, LAS has no long names, and neither has text. Such a field
 is stored in plain numeric columns that any program can load, with a note in the file's header. The cloud's
-unit of length and the names of its classes stand there too.
+unit of length, stretch, up and names of classes stand there too.
 """
 
 import json
@@ -12,9 +12,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from petiole.core.cloud import METRES_PER_UNIT, ClassNames, Unit
-from petiole.core.errors import FileError
-from petiole.io.fields import unused_name
+from petiole.core.cloud import METRES_PER_UNIT, Cloud
+from petiole.core.errors import FileError, UsageError
+from petiole.core.field_names import unused_name
+from petiole.core.up import Up
 
 _VERSION = 1
 _STAND_INS = ("int32", "uint32", "float64")
@@ -44,29 +45,52 @@ class Note:
         return self == Note(self.name, [self.name])
 
 
-def dump_notes(notes: Iterable[Note], unit: Unit | None, classes: ClassNames) -> str:
+def facts_of(cloud: Cloud) -> dict[str, Any]:
+    """The attributes of a cloud that a header notes, by name, where they are not the defaults."""
+    stretch = None if cloud.stretch == (1, 1, 1) else cloud.stretch
+    facts = {"unit": cloud.unit, "stretch": stretch, "up": cloud.up, "classes": cloud.classes}
+    return {name: value for name, value in facts.items() if value}
+
+
+def dump_notes(notes: Iterable[Note], facts: Mapping[str, Any]) -> str:
     """One line of ASCII JSON without spaces, so that it may be cut anywhere."""
     fields = [{key: value for key, value in vars(note).items() if value is not None} for note in notes]
-    stored: dict[str, Any] = {"version": _VERSION, "unit": unit, "fields": fields}
-    if classes:
-        stored["classes"] = {name: {str(k): v for k, v in own.items()} for name, own in classes.items()}
-    text = json.dumps(stored, separators=(",", ":"))
-    return text.replace(" ", "\\u0020")
+    stored: dict[str, Any] = {"version": _VERSION, "unit": None, "fields": fields, **facts}
+    if "up" in facts:
+        stored["up"] = facts["up"].vector
+    if "classes" in facts:
+        named = facts["classes"].items()
+        stored["classes"] = {name: {str(value): text for value, text in own.items()} for name, own in named}
+    return json.dumps(stored, separators=(",", ":")).replace(" ", "\\u0020")
 
 
-def load_notes(text: str | bytes) -> tuple[list[Note], Unit | None, ClassNames]:
-    """The notes, the unit and the names of classes in a header; none if the text is empty."""
+def load_notes(text: str | bytes) -> tuple[list[Note], dict[str, Any]]:
+    """The notes in a header, and its facts as `facts_of` gives them; none if the text is empty."""
     if not text:
-        return [], None, {}
+        return [], {}
     try:
         stored = json.loads(text)
-        if stored["version"] != _VERSION or stored.get("unit") not in (None, *METRES_PER_UNIT):
-            raise ValueError("unknown version or unit")
-        named = stored.get("classes", {}).items()
-        classes = {name: {int(value): str(text) for value, text in own.items()} for name, own in named}
-        return [_checked(Note(**note)) for note in stored["fields"]], stored.get("unit"), classes
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        if stored["version"] != _VERSION:
+            raise ValueError("unknown version")
+        return [_checked(Note(**note)) for note in stored["fields"]], _checked_facts(stored)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, UsageError) as error:
         raise FileError("the header's notes on its fields are damaged, or from a newer Petiole") from error
+
+
+def _checked_facts(stored: Mapping[str, Any]) -> dict[str, Any]:
+    facts = {name: stored[name] for name in ("unit", "stretch", "up", "classes") if stored.get(name)}
+    if facts.get("unit", "m") not in METRES_PER_UNIT:
+        raise ValueError("unknown unit")
+    if "stretch" in facts:
+        facts["stretch"] = tuple(map(float, facts["stretch"]))
+        if len(facts["stretch"]) != 3 or not all(0 < step < np.inf for step in facts["stretch"]):
+            raise ValueError("no stretch")
+    if "up" in facts:
+        facts["up"] = Up.given(facts["up"])
+    if "classes" in facts:
+        named = facts["classes"].items()
+        facts["classes"] = {name: {int(key): str(text) for key, text in own.items()} for name, own in named}
+    return facts
 
 
 def _checked(note: Note) -> Note:

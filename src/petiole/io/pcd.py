@@ -10,8 +10,9 @@ from pypcd4 import Encoding, MetaData, PointCloud
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
+from petiole.core.field_names import unused_name
 from petiole.io import ply_body
-from petiole.io.fields import pop_coordinates, unused_name, with_usual_names
+from petiole.io.fields import pop_coordinates, with_usual_names
 from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly
 from petiole.io.ply_header import CR_ALONE, Element, Property

@@ -8,12 +8,13 @@ import numpy as np
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
+from petiole.core.field_names import SCALAR_PREFIX
 from petiole.io import packing, ply_body
+from petiole.io.colours import with_byte_colours, with_exact_colours
 from petiole.io.fields import (
     AXES,
     COLOURS,
     NORMALS,
-    SCALAR_PREFIX,
     distinct_names,
     pop_coordinates,
     with_usual_names,
@@ -32,10 +33,10 @@ def read(path: Path, reading: Reading) -> Cloud:
     header, columns = _read_vertices(path)
     xyz = pop_coordinates(columns)
     text = "".join(line.removeprefix(_NOTES) for line in header.remarks if line.startswith(_NOTES))
-    notes, unit, classes = packing.load_notes(text)
+    notes, facts = packing.load_notes(text)
     fields = packing.unpack(with_usual_names(_without_prefixes(columns)), notes)
     remarks = [line for line in header.remarks if not line.startswith(_NOTES)]
-    return Cloud(xyz, fields, unit, header={"ply": remarks}, classes=classes)
+    return Cloud(xyz, with_exact_colours(fields), header={"ply": remarks}, **facts)
 
 
 def _read_vertices(path: Path) -> tuple[Header, dict[str, np.ndarray]]:
@@ -63,12 +64,12 @@ def _without_prefixes(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray
 def write(cloud: Cloud, path: Path) -> None:
     """Coordinates are ``double`` unless ``float`` holds every one exactly."""
     columns = dict(zip(AXES, packing.shortest_floats(cloud.xyz).T, strict=True))
-    packed, notes = _pack(cloud.fields)
+    packed, notes = _pack(with_byte_colours(cloud.fields))
     columns |= {name if name in _STANDARD else SCALAR_PREFIX + name: v for name, v in packed.items()}
     properties = [_property(name, values) for name, values in columns.items()]
     lines = ["ply", "format binary_little_endian 1.0", *cloud.header.get("ply", ())]
-    if notes or cloud.unit or cloud.classes:
-        text = packing.dump_notes(notes, cloud.unit, cloud.classes)
+    if (facts := packing.facts_of(cloud)) or notes:
+        text = packing.dump_notes(notes, facts)
         lines += [_NOTES + text[i : i + _NOTES_PER_LINE] for i in range(0, len(text), _NOTES_PER_LINE)]
     lines += [f"element vertex {len(cloud)}", *map(_declaration, properties), "end_header", ""]
     with path.open("wb") as file:

@@ -15,12 +15,14 @@ import polars as pl
 
 from petiole.core.cloud import METRES_PER_UNIT, Cloud
 from petiole.core.errors import FileError
+from petiole.core.field_names import SCALAR_PREFIX
+from petiole.io.colours import are_fractions, with_byte_colours, with_exact_colours
 from petiole.io.columns import NAME_THEM, are_bytes, guess_names, refuse_leading_column
 from petiole.io.delimited import CELL_BREAK, as_rows, open_text, split_rows, trimmed
 from petiole.io.fields import (
     AXES,
     COLOURS,
-    SCALAR_PREFIX,
+    NORMALS,
     distinct_names,
     narrowed,
     unnamed,
@@ -55,7 +57,7 @@ def read(path: Path, reading: Reading) -> Cloud:
     fields = _named(columns, header, path.suffix.lower())
     if not reading.columns and not any(header.titles):
         refuse_leading_column(xyz, fields)
-    return _in_units(Cloud(xyz, fields), header.units, chosen=bool(reading.columns))
+    return _in_units(Cloud(xyz, with_exact_colours(fields)), header.units, chosen=bool(reading.columns))
 
 
 def _read_head(file: TextIO) -> str:
@@ -229,24 +231,46 @@ def _in_units(cloud: Cloud, units: list[str], chosen: bool) -> Cloud:
 
 
 def write(cloud: Cloud, path: Path) -> None:
-    """CSV has commas and a plain header. The others have spaces and CloudCompare's header."""
-    is_csv = path.suffix.lower() == ".csv"
-    separator = "," if is_csv else " "
-    fields = spread_lists(cloud.fields)
-    names = pl.Series([*(AXES if is_csv else ("//X", "Y", "Z")), *(" ".join(n.splitlines()) for n in fields)])
-    columns = [_column(values) for values in (*cloud.xyz.T, *fields.values())]
-    if is_csv:
-        names, *columns = (
-            c.str.replace(f"^({_FORMULA})", "'$1") if c.dtype == pl.String else c for c in (names, *columns)
-        )
-    header = StringIO()
-    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
-    if path.suffix.lower() == ".pts":
-        header.write(f"{len(cloud)}\n")
+    """CSV has commas and a plain header. The others have spaces and CloudCompare's header, or that of PTS."""
+    suffix, fields = path.suffix.lower(), spread_lists(cloud.fields)
+    if suffix == ".csv":
+        head = _title_line([*AXES, *(re.sub(f"^({_FORMULA})", r"'\1", name) for name in fields)], ",")
+    elif suffix == ".pts" and _is_plain_pts(fields):
+        head = f"{len(cloud)}\n"
+    else:
+        fields = with_byte_colours(fields)
+        head = _title_line(["//X", "Y", "Z", *_cloudcompare_titles(fields)], " ")
+        head += f"{len(cloud)}\n" if suffix == ".pts" else ""
+    columns = (_column(values) for values in (*cloud.xyz.T, *fields.values()))
+    table = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
+    if suffix == ".csv":
+        table = table.with_columns(pl.col(pl.String).str.replace(f"^({_FORMULA})", "'$1"))
     with path.open("wb", buffering=0) as file:
-        file.write(header.getvalue().encode())
-        table = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
-        table.write_csv(file, include_header=False, separator=separator)
+        file.write(head.encode())
+        table.write_csv(file, include_header=False, separator="," if suffix == ".csv" else " ")
+
+
+def _title_line(titles: list[str], separator: str) -> str:
+    line = StringIO()
+    csv.writer(line, delimiter=separator, lineterminator="\n").writerow(
+        " ".join(t.splitlines()) for t in titles
+    )
+    return line.getvalue()
+
+
+def _is_plain_pts(fields: dict[str, np.ndarray]) -> bool:
+    """Whether the fields are just those that the format has columns for."""
+    if tuple(fields) not in ((), _PTS_COLUMNS[1], _PTS_COLUMNS[4]):
+        return False
+    values = list(fields.values())
+    return all(own.dtype.kind in "iuf" for own in values) and are_bytes(values[1:])
+
+
+def _cloudcompare_titles(fields: dict[str, np.ndarray]) -> list[str]:
+    """CloudCompare goes by the values of a column that is no ``scalar``, and takes labels for normals."""
+    known = dict(zip(COLOURS, ("Rf", "Gf", "Bf") if are_fractions(fields) else COLOURS, strict=True))
+    known |= {name: name for name in NORMALS}
+    return [known.get(name, SCALAR_PREFIX + name) for name in fields]
 
 
 def _column(values: np.ndarray) -> pl.Series:
