@@ -9,7 +9,7 @@ import numpy as np
 
 from petiole.models.package import NETWORK, ModelPackage
 from petiole.nets.network import Inputs, Network
-from petiole.nets.numpy_ops import numpy_network
+from petiole.nets.numpy_ops import numpy_network, warm_blas
 from petiole.nets.ops import Array
 
 Work = Callable[[Network, Inputs, Array | None], list[Array]]
@@ -30,6 +30,7 @@ class Backend:
         self.network = numpy_network(package)
 
     def run(self, work: Work, inputs: Inputs, colours: np.ndarray | None) -> list[np.ndarray]:
+        warm_blas()
         return work(self.network, inputs, colours)
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.voxels import voxelise
+from petiole.geometry.neighbours import CellSearch
+from petiole.geometry.voxels import Voxels, voxelise
 from petiole.runtime.threads import thread_count
 
 _POOLED = 8
@@ -43,41 +44,30 @@ class Hierarchy:
     steps: list[Step]
 
 
-def build_hierarchy(xyz: np.ndarray, depth: int, neighbours: int, radius: float) -> Hierarchy:
+def build_hierarchy(
+    xyz: np.ndarray, depth: int, neighbours: int, radius: float, cell: float = 1.0
+) -> Hierarchy:
     """The hierarchy over (N, 3) points in voxels. Neighbours lie within `radius` cells of their level."""
-    trees, cells = [quick_tree(xyz)], [1.0]
-    for _ in range(depth - 1):
-        coarse, cell = _coarsen(trees[-1].data, cells[-1])
-        trees.append(quick_tree(coarse))
-        cells.append(cell)
-    levels = [
-        Level(tree.data.astype(np.float32), nearest(tree, tree.data, neighbours, radius * cell))
-        for tree, cell in zip(trees, cells, strict=True)
-    ]
-    steps = [
-        Step(nearest(fine, coarse.data, _POOLED, 2 * cell), *interpolation(coarse, fine.data))
-        for fine, coarse, cell in zip(trees, trees[1:], cells[1:], strict=False)
-    ]
-    return Hierarchy(levels, steps)
+    points, reach = np.ascontiguousarray(xyz, np.float32), radius * cell
+    if depth == 1:
+        found = quick_tree(xyz).query(xyz, neighbours, distance_upper_bound=reach)
+        return Hierarchy([Level(points, _within(*found, reach))], [])
+    grid, coarse_cell = _coarsen(xyz, cell)
+    above = build_hierarchy(grid.centres, depth - 1, neighbours, radius, coarse_cell)
+    coarse, cells = above.levels[0], grid.inverse
 
-
-def nearest(tree: KDTree, queries: np.ndarray, k: int, radius: float) -> np.ndarray:
-    """(Q, k) nearest points. The nearest, which must lie within `radius`, stands in for those beyond it."""
-    index = tree.query(queries, np.arange(1, k + 1), distance_upper_bound=radius, workers=thread_count())[1]
-    return np.where(index < tree.n, index, index[:, :1]).astype(np.int32)
-
-
-def interpolation(tree: KDTree, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(Q, 3) nearest points and their (Q, 3) inverse-square weights. Coordinates are in voxels."""
-    distance, index = tree.query(queries, _INTERPOLATED, workers=thread_count())
-    weights = 1 / (distance**2 + 1e-3)
-    weights /= weights.sum(axis=1, keepdims=True)
-    return np.minimum(index, tree.n - 1).astype(np.int32), weights.astype(np.float32)
+    fine = CellSearch.among_points(points, cells, coarse.xyz, coarse.neighbours)
+    level = Level(points, _within(*fine.query(points, cells, neighbours, reach), reach))
+    pooling_reach = 2 * coarse_cell
+    pooled = _within(*fine.query(coarse.xyz, np.arange(len(grid)), _POOLED, pooling_reach), pooling_reach)
+    parents = CellSearch.among_centres(coarse.xyz, coarse.neighbours).query(points, cells, _INTERPOLATED)
+    step = Step(pooled, *_interpolation(*parents, len(grid)))
+    return Hierarchy([level, *above.levels], [step, *above.steps])
 
 
 def blend(tree: KDTree, values: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """(Q, C) values at the queries, by `interpolation` from the (M, C) `values` of the tree's points."""
-    index, weights = interpolation(tree, queries)
+    """(Q, C) values at the queries, from the (M, C) `values` of the nearest points. Lengths are in voxels."""
+    index, weights = _interpolation(*tree.query(queries, _INTERPOLATED, workers=thread_count()), tree.n)
     return np.asarray(np.einsum("nkc,nk->nc", values[index], weights))
 
 
@@ -109,10 +99,22 @@ def quick_tree(xyz: np.ndarray) -> KDTree:
     return KDTree(xyz, leafsize=16, balanced_tree=False)
 
 
-def _coarsen(xyz: np.ndarray, cell: float) -> tuple[np.ndarray, float]:
-    """Barycentres on a grid grown until at most a quarter of the points remain, and that grid's cell."""
+def _within(distance: np.ndarray, rows: np.ndarray, radius: float) -> np.ndarray:
+    """(Q, K) rows of neighbours. The nearest, which must lie within `radius`, stands in for those beyond."""
+    return np.where(distance < radius, rows, rows[:, :1]).astype(np.int32, copy=False)
+
+
+def _interpolation(distance: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The (Q, 3) nearest of `count` points, and their inverse-square weights. Missing ones weigh 0."""
+    weights = 1 / (distance**2 + 1e-3)
+    weights /= np.einsum("nk->n", weights)[:, None]
+    return np.minimum(rows, count - 1).astype(np.int32), weights.astype(np.float32)
+
+
+def _coarsen(xyz: np.ndarray, cell: float) -> tuple[Voxels, float]:
+    """A grid grown until at most a quarter of the points remain, and its cell."""
     target = max(len(xyz) / 4, 8)  # Eight cells meet at the origin, however large they are.
     cell *= 2
     while len(voxels := voxelise(xyz, cell)) > target:
         cell *= 1.04 * np.sqrt(len(voxels) / target)
-    return voxels.centres, cell
+    return voxels, cell

@@ -13,13 +13,16 @@ from petiole.models.package import NETWORK, ModelPackage
 from petiole.nets.network import Network
 from petiole.nets.ops import Layer
 
-_TILE = 32_768  # Values in a tile. Larger tiles leave the cache, and smaller ones wait for the interpreter.
+_TILE = 49_152  # Values in a tile. Larger tiles leave the cache, and smaller ones wait for the interpreter.
 _EPSILON = 1e-5  # Of torch's layer norm.
 
 # NumPy has no quick error function, so the GELU looks up the normal distribution. It errs by under 1e-4.
 _STEPS = 2048  # In one standard deviation.
 _REACH = 5 * _STEPS
-_NORMAL = ndtr((np.arange(-_REACH, _REACH) + 0.5) / _STEPS).astype(np.float32)
+_NORMAL = ndtr(np.arange(-_REACH, _REACH + 1) / _STEPS).astype(np.float32)
+# Floats near this one lie a step apart, so adding it leaves the number of steps in the sum's last bits.
+_ROUNDER = np.float32(1.5 * 2**23 / _STEPS)
+_FIRST_ENTRY = int(_ROUNDER.view(np.int32)) - _REACH
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +105,8 @@ class NumpyOps:
         return chained
 
     def gelu(self, x: np.ndarray) -> np.ndarray:
-        y = x * _STEPS
-        y += _REACH
-        _NORMAL.take(y.astype(np.int32), mode="clip", out=y)
+        y = x + _ROUNDER
+        _NORMAL.take(np.subtract(y.view(np.int32), _FIRST_ENTRY, dtype=np.intp), mode="clip", out=y)
         y *= x
         return y
 
@@ -154,6 +156,15 @@ def numpy_network(package: ModelPackage) -> Network:
         if name.startswith(NETWORK) and name not in ops.used:
             raise ModelError(f"{package.weights_file}: the architecture has no place for the tensor {name!r}")
     return network
+
+
+def warm_blas() -> None:
+    """Have OpenBLAS touch its work space, in under a millisecond.
+
+    Its kernels prefetch past what they use. While those pages are unmapped, that makes them up to three
+    times slower.
+    """
+    np.ones((64, 320), np.float32) @ np.ones((320, 512), np.float32)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -11,26 +11,22 @@ _ENTRIES = list(product(range(3), repeat=2))
 def local_shapes(ops: Ops, positions: list[Array], neighbours: list[Array]) -> list[Array]:
     """(M, SHAPE_CHANNELS) for each level: moments of each point's neighbours, and of their nearer half."""
     xp, starts = ops.xp, list(accumulate(map(len, positions), initial=0))
-    xyz = xp.concatenate(positions)
-    index = xp.concatenate([table + start for table, start in zip(neighbours, starts, strict=False)])
-    axes = ops.transposed(xyz)
+    axes = ops.transposed(xp.concatenate(positions))
+    tables = [table + start for table, start in zip(neighbours, starts, strict=False)]
+    index = ops.transposed(xp.concatenate(tables))
+    count, half = len(index), len(index) // 2
 
-    def describe(index: Array, xyz: Array) -> Array:
-        columns, count = ops.transposed(index), index.shape[1]
-        offsets = [ops.take(axis, columns) - own for axis, own in zip(axes, ops.transposed(xyz), strict=True)]
+    def means(values: Array) -> Array:
+        nearer = values[:half].sum(0)
+        return xp.stack([(nearer + values[half:].sum(0)) / count, nearer / half])
 
-        def means(values: Array) -> Array:
-            nearer = values[: count // 2].sum(0)
-            return xp.stack([(nearer + values[count // 2 :].sum(0)) / count, nearer / (count // 2)])
-
+    with ops.full_precision(axes):
+        offsets = [ops.take(axis, index) - axis for axis in axes]
         mean = [means(offset) for offset in offsets]
         upper = {(i, j): means(offsets[i] * offsets[j]) - mean[i] * mean[j] for i, j in _ENTRIES if i <= j}
         covariance = xp.stack([upper[min(i, j), max(i, j)] for i, j in _ENTRIES])
         moments = _moments(ops, xp.stack(mean), covariance.reshape(3, 3, 2, -1))
-        return xp.concatenate([moments[:, 0], moments[:, 1]]).T
-
-    with ops.full_precision(xyz):
-        shapes = ops.by_rows(describe, index, xyz)
+    shapes = xp.concatenate([moments[:, 0], moments[:, 1]]).T
     return [shapes[start:stop] for start, stop in pairwise(starts)]
 
 
