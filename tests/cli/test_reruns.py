@@ -15,10 +15,9 @@ from commands import TRUE_LABELS, column, measure, plant, results, rows, run, sc
 import petiole
 from petiole.batch import Segment, Task, Traits, plan_batch, plan_folders, run_batch
 from petiole.batch.folder import ResultsFolder
-from petiole.batch.processing import explain
 from petiole.batch.summary import write_summary
 from petiole.core.classes import make_classes
-from petiole.core.errors import FileError, UsageError
+from petiole.core.errors import FileError, UsageError, explain
 from petiole.models.package import save_package
 from petiole.models.registry import find_model
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from multiprocessing import connection
 
 import psutil
 import pytest
@@ -103,3 +104,26 @@ for pid in open_workers(2).map(operator.call, [os.getpid, *[functools.partial(ti
         parent.kill()
         parent.communicate(timeout=60)  # The pipe closes only when the workers, who share it, have ended.
     assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+
+
+def test_no_wait_is_for_more_pipes_than_windows_allows(monkeypatch):
+    counts, wait = [], connection.wait
+    monkeypatch.setattr(
+        connection, "wait", lambda pipes, *rest: counts.append(len(pipes)) or wait(pipes, *rest)
+    )
+    with open_workers(3) as workers:
+        assert list(workers.map(abs, [-1, -2, -3])) == [1, 2, 3]
+    assert set(counts) == {1}
+
+
+def test_a_script_needs_no_main_guard_and_a_worker_may_have_workers(tmp_path):
+    nested = (
+        "from petiole.runtime.workers import open_workers as w; print(*w(2).map(abs, [-1, -2]), flush=True)"
+    )
+    (tmp_path / "script.py").write_text(
+        f"from petiole.runtime.workers import open_workers\nlist(open_workers(2).map(exec, [{nested!r}, '']))"
+    )
+    done = subprocess.run(
+        [sys.executable, tmp_path / "script.py"], capture_output=True, text=True, timeout=120
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, "1 2\n", "")

@@ -7,9 +7,8 @@ from uuid import uuid4
 
 from petiole.batch.jobs import Job
 from petiole.batch.planning import Plan
-from petiole.batch.processing import explain
 from petiole.batch.records import Record
-from petiole.core.errors import FileError
+from petiole.core.errors import FileError, explain
 from petiole.runtime.store import digest
 
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from petiole.batch.jobs import Job
-from petiole.batch.processing import Assignment, explain, with_digests
+from petiole.batch.processing import Assignment, with_digests
 from petiole.batch.records import Record
 from petiole.batch.tasks import Segment, Task, Traits
 from petiole.core.cloud import Cloud
-from petiole.core.errors import PetioleError
+from petiole.core.errors import PetioleError, explain
 from petiole.core.result import Segmentation
 from petiole.io.fields import field_name
 from petiole.report.samples import sample_plants

@@ -1,6 +1,5 @@
 """The work on one input, as a worker does it."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from petiole.batch.jobs import Job
 from petiole.batch.records import Record
 from petiole.batch.tasks import Task
-from petiole.core.errors import FileError, PetioleError
+from petiole.core.errors import FileError, explain
 from petiole.report.samples import MOST_POINTS
 from petiole.runtime.store import digest
 from petiole.runtime.threads import meanwhile
@@ -69,17 +68,6 @@ def with_digests(work: Callable[[], Record], assignment: Assignment, task: Task)
     if _version(path) != before:
         raise FileError("the file changed while it was worked on; run this again when it is complete")
     return record
-
-
-def explain(error: Exception, path: os.PathLike[str]) -> str:
-    """Why the file at a path failed, in one line of valid text that does not repeat the path."""
-    if isinstance(error, PetioleError | OSError):
-        reason = str(error).removeprefix(f"{path}: ")
-    elif isinstance(error, MemoryError):
-        reason = "there is not enough memory for this cloud"
-    else:
-        reason = f"a bug in Petiole, please report it: {type(error).__name__}: {error}"
-    return " ".join(reason.split()).encode(errors="replace").decode()
 
 
 def _version(path: Path) -> tuple[int, int] | None:

@@ -11,11 +11,11 @@ from petiole.batch.jobs import Job
 from petiole.batch.keeping import Keeper
 from petiole.batch.planning import Plan
 from petiole.batch.plots import is_plot, process_plot
-from petiole.batch.processing import Assignment, explain, process
+from petiole.batch.processing import Assignment, process
 from petiole.batch.records import Record
 from petiole.batch.summary import write_summary
 from petiole.batch.tasks import Task
-from petiole.core.errors import UsageError
+from petiole.core.errors import UsageError, explain
 from petiole.report.samples import points_each
 from petiole.runtime.workers import Workers
 from petiole.runtime.workers.base import attempt

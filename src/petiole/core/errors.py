@@ -3,6 +3,7 @@
 Messages name the options of the command line. The package's public functions reword those as arguments.
 """
 
+import os
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -34,6 +35,17 @@ class CloudError(PetioleError):
 
 class ModelError(PetioleError):
     """A model is missing, invalid or cannot run."""
+
+
+def explain(error: Exception, path: os.PathLike[str]) -> str:
+    """Why the file at a path failed, in one line of valid text that does not repeat the path."""
+    if isinstance(error, PetioleError | OSError):
+        reason = str(error).removeprefix(f"{path}: ")
+    elif isinstance(error, MemoryError):
+        reason = "there is not enough memory for this cloud"
+    else:
+        reason = f"a bug in Petiole, please report it: {type(error).__name__}: {error}"
+    return " ".join(reason.split()).encode(errors="replace").decode()
 
 
 def as_arguments(message: str) -> str:

@@ -10,9 +10,8 @@ from typing import Any
 
 from petiole import __version__
 from petiole.batch.folder import write_text
-from petiole.batch.processing import explain
 from petiole.batch.tasks import Segment, Traits
-from petiole.core.errors import UsageError
+from petiole.core.errors import UsageError, explain
 from petiole.evaluation.scoring import CloudScores, Summary, score, summarise
 from petiole.io import read
 from petiole.io.labels import PRESETS, Layout, read_labels
