@@ -8,7 +8,7 @@ import numpy as np
 from petiole.simulation.parts import Organ, Part, Span, between
 from petiole.simulation.shapes import Pose, arc, heading, rings, ripple, towards, triangulate, tube
 
-FruitKind = Literal["berry", "pepper", "boll", "pod", "head"]
+FruitKind = Literal["berry", "pepper", "boll", "pod", "closepod", "head"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class _Kind:
         droop: How far the stalk turns down, in radians.
         truss: The most fruits on one stalk.
         sepals: Length of the calyx, in fruit widths.
+        reach: Length of the stalk, in blade lengths.
     """
 
     length: Span
@@ -29,6 +30,7 @@ class _Kind:
     lumpiness: Span = (0.003, 0.04)
     truss: int = 1
     sepals: Span = (0.15, 0.5)
+    reach: Span = (0.15, 0.55)
 
 
 _KINDS: dict[FruitKind, _Kind] = {
@@ -36,6 +38,7 @@ _KINDS: dict[FruitKind, _Kind] = {
     "pepper": _Kind((0.4, 1.0), (0.18, 0.85), (1.3, 2.0)),
     "boll": _Kind((0.25, 0.55), (0.7, 1.15), (-0.4, 0.9), lumpiness=(0.02, 0.14), sepals=(0.4, 1.0)),
     "pod": _Kind((0.5, 1.3), (0.09, 0.22), (0.8, 2.2), truss=3),
+    "closepod": _Kind((0.35, 0.7), (0.15, 0.28), (-0.3, 1.8), (0.03, 0.15), 4, (0.05, 0.2), reach=(0.02, 0.12)),
     "head": _Kind((0.25, 0.45), (0.2, 0.45), (-0.1, 0.1), lumpiness=(0.04, 0.12), sepals=(0.01, 0.02)),
 }
 
@@ -48,7 +51,7 @@ def bearer(rng: np.random.Generator, kind: FruitKind, blade: float) -> "Bearer":
         ranges,
         length=blade * between(rng, ranges.length),
         aspect=between(rng, ranges.aspect),
-        reach=blade * rng.uniform(0.15, 0.55),
+        reach=blade * rng.uniform(*ranges.reach),
         radius=blade * between(rng, (0.008, 0.02)),
         bursting=rng.choice([0, 0.5, 1]) if kind == "boll" else 0,
     )

@@ -60,6 +60,7 @@ GRASS_HABITS = {
     "maizewhorl": GrassHabit((0.4, 0.9), (6, 14), aspect=(0.07, 0.14), stem=(0.35, 1.7), girth=(0.12, 0.2)),
     "cereal": GrassHabit((0.1, 0.4), (2, 6), aspect=(0.025, 0.08), stem=(0.15, 1.2), tillers=4),
 }
+TUFT = GrassHabit((0.15, 0.45), (2, 5), aspect=(0.02, 0.05), stem=(0.15, 0.9), tillers=12)
 
 
 def grass(rng: np.random.Generator, habit: GrassHabit) -> list[Part]:

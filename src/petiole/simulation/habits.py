@@ -23,6 +23,8 @@ class Habit:
         cotyledons, opposite, branching, fruiting: Chances. ``branching`` is per node, the others per plant.
         gathered: Towards 1, the last pair of leaflets meets the one at the tip.
         crown: Radius of a taproot's top, if it shows.
+        rachis: Between two pairs of leaflets.
+        cropping: The chance of fruit at a node of a fruiting plant.
     """
 
     blade: Span
@@ -46,6 +48,8 @@ class Habit:
     fruiting: float = 0.0
     gathered: float = 0.4
     crown: float = 0.0
+    rachis: Span = (0.45, 0.7)
+    cropping: Span = (0.25, 0.5)
 
 
 _ANY: tuple[Margin, ...] = ("entire", "entire", "toothed", "lobed", "spoon", "heart", "palmate")
@@ -158,6 +162,28 @@ HABITS = {
     "shoot": Habit(
         (0.05, 0.12), (6, 24), ("entire", "toothed"), aspect=(0.22, 0.65), petiole=(0.08, 0.4),
         internode=(0.15, 0.45), stalk=(0.006, 0.014), cup=(-0.1, 1.0), branching=0.04, fruiting=0.2,
+    ),
+}
+MATURE_HABITS = {
+    "poddedsoybean": Habit(
+        (0.06, 0.12), (7, 18), aspect=(0.45, 0.8), petiole=(0.8, 1.9), internode=(0.3, 0.9), bare=(0.4, 1.6),
+        stem=(0.025, 0.075), stalk=(0.008, 0.016), elevation=(0.6, 1.15), pairs=(1,), gathered=0.65,
+        branching=0.17, fruit="closepod", fruiting=1.0, cropping=(0.4, 1.0),
+    ),
+    "bollcotton": Habit(
+        (0.07, 0.14), (8, 16), ("palmate",), aspect=(0.9, 1.2), petiole=(0.5, 1.1), internode=(0.4, 0.9),
+        bare=(0.8, 2.0), stem=(0.025, 0.07), stalk=(0.007, 0.015), branching=0.6, fruit="boll", fruiting=1.0,
+        cropping=(0.3, 0.7),
+    ),
+    "palm": Habit(
+        (0.08, 0.25), (4, 9), aspect=(0.08, 0.22), petiole=(0.8, 2.5), internode=(0.02, 0.15), bare=(0.1, 1.0),
+        stem=(0.03, 0.07), elevation=(0.8, 1.45), droop=(0.1, 0.9), crumple=(0.003, 0.015), pairs=(4, 6, 8),
+        rachis=(0.1, 0.28),
+    ),
+    "shrub": Habit(
+        (0.04, 0.09), (18, 30), ("entire", "entire", "toothed"), aspect=(0.35, 0.7), petiole=(0.1, 0.5),
+        internode=(0.12, 0.3), bare=(0.8, 4.0), stem=(0.04, 0.09), stalk=(0.007, 0.014), elevation=(0.0, 0.9),
+        droop=(0.3, 1.5), opposite=0.4, branching=0.95,
     ),
 }
 # fmt: on

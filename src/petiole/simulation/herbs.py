@@ -10,7 +10,7 @@ from petiole.simulation.habits import Habit
 from petiole.simulation.parts import Organ, Part, between
 from petiole.simulation.shapes import Curve, Pose, arc, heading, rings, ripple, towards, triangulate, tube
 
-_GOLDEN_ANGLE = 2.39996
+GOLDEN_ANGLE = 2.39996
 
 
 def herb(rng: np.random.Generator, habit: Habit) -> list[Part]:
@@ -40,7 +40,7 @@ class _Herb:
         self.hinge = rng.uniform(0, 0.9) if habit.elevation[1] < 1.2 else rng.uniform(0, 0.35)
         self.opposite = rng.random() < habit.opposite
         self.bearer = bearer(rng, habit.fruit, self.length) if rng.random() < habit.fruiting else None
-        self.cropping = rng.uniform(0.25, 0.5)
+        self.cropping = rng.uniform(*habit.cropping)
         self.zigzag = between(rng, (0.02, 0.3))
         self.flare = rng.uniform(1.1, 2.0)
 
@@ -84,7 +84,7 @@ class _Herb:
         azimuth = rng.uniform(0, 2 * np.pi)
         for node in range(nodes):
             rank = (node + 0.5) / nodes
-            azimuth += (np.pi / 2 if self.opposite else _GOLDEN_ANGLE) + rng.normal(0, 0.2)
+            azimuth += (np.pi / 2 if self.opposite else GOLDEN_ANGLE) + rng.normal(0, 0.2)
             point = stem.at(heights[node] / heights[-1]).point
             scale = vigour * grown[node] * min(1, 0.6 + 0.17 * node) * rng.uniform(0.85, 1.1)
             for turn in (0, np.pi)[: 1 + self.opposite]:
@@ -127,13 +127,15 @@ class _Herb:
         rng = self.rng
         length, compound = self.length * scale, len(self.parts)
         radius = self.stalk * self.length * scale**0.6
-        pairs = min(int(rng.choice(self.habit.pairs)), 1 + node // 2 + 2 * (not self.habit.cotyledons))
+        pairs = int(rng.choice(self.habit.pairs))
+        if self.habit.cotyledons:  # A seedling's first leaves have fewer leaflets.
+            pairs = min(pairs, 1 + node // 2)
         petiole, gap = (
             length * self.petiole * rng.uniform(0.75, 1.25) * scale**0.3,
-            length * rng.uniform(0.45, 0.7),
+            length * rng.uniform(*self.habit.rachis),
         )
         reach = petiole + gap * max(pairs - self.habit.gathered, 0)
-        droop = rng.uniform(-0.1, 0.6) + 0.2 * pairs
+        droop = rng.uniform(-0.1, 0.6) + 0.2 * min(pairs, 4)
         if start.point[2] < 0.4 * reach:
             droop = min(droop, start.elevation)
         stalk = arc(start, reach, droop, rng.normal(0, 0.3), steps=13)
@@ -143,7 +145,7 @@ class _Herb:
         hinge = self.hinge * rng.uniform(0.3, 1.3) * min(scale, 1) * (0.3 if pairs else 1)
         self._leaflet(replace(tip, elevation=tip.elevation - hinge), length, radius * 0.7, compound)
         for pair in range(pairs):
-            size = length * rng.uniform(0.7, 0.95) * 0.85 ** (pairs - 1 - pair)
+            size = length * rng.uniform(0.7, 0.95) * 0.85 ** min(pairs - 1 - pair, 2)
             self._pair(stalk, (petiole + gap * pair) / reach, size, 0.5 * radius, compound)
             if pair and self.margin == "lobed" and rng.random() < 0.4:
                 self._pair(stalk, (petiole + gap * (pair - 0.5)) / reach, 0.35 * size, 0.3 * radius, compound)

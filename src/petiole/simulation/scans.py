@@ -9,13 +9,14 @@ from scipy.spatial import KDTree
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import UsageError
+from petiole.simulation.colours import paint
 from petiole.simulation.labels import label_fields
 from petiole.simulation.parts import Organ, Part, Surface, between
 from petiole.simulation.scenes import scene
 from petiole.simulation.sensors import SENSORS, STRAY, Scanner
 from petiole.simulation.species import WEIGHTS
 from petiole.simulation.surroundings import SHARES
-from petiole.simulation.truth import Truth, leaf_truths, plant_truths
+from petiole.simulation.truth import Record, Truth, leaf_truths, plant_truths
 
 POINT_LIMITS = (1_000, 20_000_000)
 PLANT_LIMITS = (1, 20)
@@ -25,7 +26,7 @@ _SENSOR_SHARES = {name: sensor.share for name, sensor in SENSORS.items()}
 _SURROUNDINGS_SHARES = {"none": 0.5} | {kind: 0.5 * share for kind, share in SHARES.items()}
 _LEAFLESS_GRAIN = 0.02
 _STEPS_BETWEEN_POINTS = 5
-_NOTHING = Part(np.empty((0, 3, 3)), Organ.UNLABELLED)
+NOTHING = Part(np.empty((0, 3, 3)), Organ.UNLABELLED)
 
 
 @dataclass(frozen=True)
@@ -108,33 +109,41 @@ def simulate(seed: int, index: int = 0, choices: Choices | None = None) -> Scan:
     sensor = draw(rng, _SENSOR_SHARES, choices.sensors)
     setting = draw(rng, _SURROUNDINGS_SHARES, choices.surroundings)
     plants = int(rng.choice([1, 2, 3, 4], p=[0.9, 0.05, 0.035, 0.015]))
-    parts = [*scene(rng, species, setting, choices.plants or plants), _NOTHING]
+    parts = [*scene(rng, species, setting, choices.plants or plants), NOTHING]
 
-    surface, grain = Surface(parts), _grain(parts)
+    surface, grain = Surface(parts), grain_of(parts)
     density = _density(parts, surface)
     usual = (surface.areas * density).sum() / _leaf_area(parts) * between(rng, _POINTS_PER_LEAF)
     scanner = Scanner(rng, SENSORS[sensor], surface, grain, grounded=setting != "none")
     xyz, owner = scanner.scan(choices.points or int(np.clip(usual, *_USUAL_POINTS)), density)
     owner[owner == STRAY] = len(parts) - 1
 
-    order = KDTree(xyz, leafsize=2).indices  # Neighbours in space follow each other, which packs well.
     step = np.sqrt((surface.areas * density).sum() / len(xyz)) / _STEPS_BETWEEN_POINTS
-    xyz = xyz[order].round(int(np.ceil(-np.log10(step))))
-    fields, leaves = label_fields(parts, owner[order]), leaf_truths(parts, owner)
-    truth = Truth(
-        seed=seed,
-        index=index,
-        choices=repr(choices),
-        species=species,
-        sensor=sensor,
-        surroundings=setting,
-        plants=plant_truths(parts, leaves, fields),
-        leaves=leaves,
-    )
+    record = Record(seed=seed, index=index, choices=repr(choices), species=species)
+    return recorded(record, parts, xyz, owner, sensor, setting, step)
+
+
+def recorded(
+    record: Record,
+    parts: Sequence[Part],
+    xyz: np.ndarray,
+    owner: np.ndarray,
+    sensor: str,
+    setting: str,
+    step: float,
+) -> Scan:
+    """The scan of (N, 3) points on the (N,) `owner` parts: labelled, coloured, and rounded to about `step`."""
+    order = KDTree(xyz, leafsize=2).indices  # Neighbours in space follow each other, which packs well.
+    xyz, owner = xyz[order].round(int(np.ceil(-np.log10(step)))), owner[order]
+    fields, leaves = label_fields(parts, owner), leaf_truths(parts, owner)
+    colours = paint(stream(record.seed, record.index, 3), xyz, fields["true_class"], owner, grain_of(parts))
+    fields |= dict(zip(("red", "green", "blue"), np.rint(255 * colours.T).astype(np.uint8), strict=True))
+    plants = plant_truths(parts, leaves, fields)
+    truth = Truth(**record.model_dump(), sensor=sensor, surroundings=setting, plants=plants, leaves=leaves)
     return Scan(Cloud(xyz, fields), truth)
 
 
-def _grain(parts: Sequence[Part]) -> float:
+def grain_of(parts: Sequence[Part]) -> float:
     """The size of a typical leaf: the root of its area, or less for a narrow one."""
     sizes = [part.size for part in parts if part.size]
     if not sizes:

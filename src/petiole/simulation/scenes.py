@@ -64,4 +64,4 @@ def _stake(rng: np.random.Generator, height: float, size: float) -> Part:
         Pose(foot, rng.uniform(0, np.pi), np.pi / 2 + rng.normal(0, 0.04)), height * rng.uniform(0.6, 1.1)
     )
     radius = height * between(rng, (0.003, 0.009))
-    return Part(tube(cane, radius, radius), Organ.SOIL_OR_STEM)
+    return Part(tube(cane, radius, radius), Organ.SOIL)

@@ -1,6 +1,7 @@
 """Scanners: which points of a scene each would see, and how it would blur them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -59,7 +60,25 @@ SENSORS = {
     "depth": Sensor(0.08, (1, 2), (0.1, 1.0), noise=(0.003, 0.025), sweep=0.8, fringe=(0.1, 0.7)),
     "top": Sensor(0.05, (1, 2), (1.2, 1.57), noise=(0.002, 0.018), fringe=(0.02, 0.4)),
 }
+# For whole scenes only.
+ROUGH_SENSORS = {
+    "blobby": Sensor(
+        0, (12, 30), (-0.6, 1.2), noise=(0.004, 0.03), thickness=(0.08, 0.32), drift=(0.003, 0.03),
+        fringe=(0.05, 0.4), lumps=(0.008, 0.04), holes=0.2, smooth=True,
+    ),
+    "field": Sensor(0, (2, 8), (0.0, 0.9), noise=(0.015, 0.1), drift=(0.01, 0.09), fringe=(0.2, 0.9), holes=0.4),
+}
 # fmt: on
+
+
+def ray_scene(surface: Surface) -> Any:
+    """The surface, made ready for casting rays at."""
+    from embreex.mesh_construction import TriangleMesh
+    from embreex.rtcore_scene import EmbreeScene
+
+    scene = EmbreeScene()
+    TriangleMesh(scene, surface.triangles.astype(np.float32))
+    return scene
 
 
 class Scanner:
@@ -73,12 +92,8 @@ class Scanner:
     def __init__(
         self, rng: np.random.Generator, sensor: Sensor, surface: Surface, grain: float, grounded: bool
     ) -> None:
-        from embreex.mesh_construction import TriangleMesh
-        from embreex.rtcore_scene import EmbreeScene
-
         self.rng, self.sensor, self.surface, self.grain = rng, sensor, surface, grain
-        self.scene = EmbreeScene()
-        TriangleMesh(self.scene, surface.triangles.astype(np.float32))
+        self.scene = ray_scene(surface)
         count = int(rng.integers(sensor.views[0], sensor.views[1] + 1))
         azimuths = rng.uniform(0, 2 * np.pi) + sensor.sweep * (np.arange(count) + rng.random(count)) / count
         elevations = rng.uniform(*sensor.elevation, count)

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.simulation.grasses import GRASS_HABITS, grass
-from petiole.simulation.habits import HABITS
+from petiole.simulation.grasses import GRASS_HABITS, TUFT, grass
+from petiole.simulation.habits import HABITS, MATURE_HABITS
 from petiole.simulation.helios import helios_plant
 from petiole.simulation.helios_species import HELIOS_SPECIES
 from petiole.simulation.herbs import herb
+from petiole.simulation.mature import MATURE_SPECIES
 from petiole.simulation.parts import Organ, Part, Surface
 
 # fmt: off
@@ -21,6 +22,12 @@ WEIGHTS = dict.fromkeys([*HELIOS_SPECIES, *HABITS, *GRASS_HABITS], 2.0) | {
     "bindweed": 0.6, "cheeseweed": 0.8, "bougainvillea": 0.8, "groundcherryweed": 1.0, "butterlettuce": 1.0,
     "grapeshoot": 1.0, "orchardshoot": 1.0, "sugarbeet": 1.5, "trefoil": 1.5, "bean": 1.5,
 }
+# Helios takes ten times as long over a plant, and a scene needs several.
+SCENE_WEIGHTS = {name: weight * (0.15 if name in HELIOS_SPECIES else 0.7) for name, weight in WEIGHTS.items()} | {
+    "tallmaize": 17.0, "earedcereal": 6.0, "headedsorghum": 2.5, "tuft": 4.0, "boltingarabidopsis": 3.5,
+    "boltingrapeseed": 2.5, "baresoybean": 5.0, "barecotton": 2.5, "poddedsoybean": 2.0, "bollcotton": 1.0,
+    "palm": 3.0, "shrub": 4.0, "arabidopsis": 5.0, "rosette": 3.0,
+}
 # fmt: on
 _BUD_AREA = 0.006
 _PROBES = 24
@@ -29,7 +36,7 @@ _FEWEST_PARTS = 3
 
 def grow(rng: np.random.Generator, species: str, max_blades: int) -> list[Part]:
     """A plant of this species, in metres, with its base at the origin."""
-    while len(parts := _sprout(rng, species)) < _FEWEST_PARTS:
+    while len(parts := _sprout(rng, species)) < _FEWEST_PARTS and species not in MATURE_SPECIES:
         pass  # Some of Helios's buds break late, which leaves a bare stump.
     return [_above_ground(part) for part in _mark_buds(_prune(rng, parts, max_blades))]
 
@@ -37,9 +44,11 @@ def grow(rng: np.random.Generator, species: str, max_blades: int) -> list[Part]:
 def _sprout(rng: np.random.Generator, species: str) -> list[Part]:
     if species in HELIOS_SPECIES:
         return helios_plant(rng, HELIOS_SPECIES[species])
-    if species in HABITS:
-        return herb(rng, HABITS[species])
-    return grass(rng, GRASS_HABITS[species])
+    if species in MATURE_SPECIES:
+        return MATURE_SPECIES[species](rng)
+    if habit := (HABITS | MATURE_HABITS).get(species):
+        return herb(rng, habit)
+    return grass(rng, (GRASS_HABITS | {"tuft": TUFT})[species])
 
 
 def _above_ground(part: Part) -> Part:

@@ -24,10 +24,10 @@ def _earth(rng: np.random.Generator, edge: np.ndarray, size: float, stem: np.nda
     height += mound * np.exp(-(flat**2).sum(axis=-1) / (reach * rng.uniform(0.1, 0.5)) ** 2)
     grid[..., 2] = height - height[0, 0]
     grid[..., :2] += stem
-    return [triangulate(grid), _clods(rng, grid[3:-1].reshape(-1, 3), reach)]
+    return [triangulate(grid), clods(rng, grid[3:-1].reshape(-1, 3), reach)]
 
 
-def _clods(rng: np.random.Generator, sites: np.ndarray, reach: float) -> np.ndarray:
+def clods(rng: np.random.Generator, sites: np.ndarray, reach: float) -> np.ndarray:
     """(T, 3, 3): lumps and pebbles on some of the (S, 3) sites."""
     count = round(between(rng, (8, 300))) * (rng.random() < 0.65)
     dome = arc(Pose(np.array([0, 0, -0.3]), 0.0, np.pi / 2), 1.2, steps=4)
