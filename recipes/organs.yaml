@@ -1,16 +1,19 @@
-# The bundled `organs` model. docs/organs-model.md says how to fill data/ and what the result scores.
+# The bundled `organs` model, from random weights. docs/organs-model.md says how to fill data/.
 # To leave a source out, delete its entry.
 name: organs
-description: Soil, stem, leaf and fruit of herbaceous plants, with single leaves and fruits.
+description: Soil, stem, leaf and fruit of herbaceous plants, with single leaves, fruits and plants.
 licence: CC BY 4.0
 output: ../runs/organs
-start_from: ../runs/organs-second/model  # From organs-second.yaml.
 
-steps: 7000
-batch_voxels: 9000  # For each of two ranks.
-augmentation: {surroundings: 0.2, tray: 0.07, props: 0.5, cut: 0.07, lines: 0.05}
-workers: 1
-learning_rate: 0.0012
+colour: true
+plants: true
+steps: 20000
+batch_voxels: 120000
+echoes: 4
+precision: bfloat16
+augmentation: {surroundings: 0.2, tray: 0.16, props: 0.5, cut: 0.04, lines: 0.05, swell: 0.1}
+workers: 15
+learning_rate: 0.003
 validate_every: 1000
 
 sources:
@@ -18,21 +21,21 @@ sources:
     train: ../data/plants/train/plantnet_*
     val: ../data/plants/val/plantnet_*
     up: "y"
-    weight: 13
+    weight: 11
     credit: Scans by Conn et al. 2017; labels by Li et al. 2022 (PlantNet).
     terms: Scans CC BY 4.0; repository MIT.
   - name: trackplant
     train: ../data/plants/train/trackplant_*
     val: ../data/plants/val/trackplant_*
     up: "y"
-    weight: 17
+    weight: 14
     credit: Scans by Conn et al. 2017; labels by Li et al. 2024 (TrackPlant3D).
     terms: Scans and a processed copy CC BY 4.0; none stated in the repository.
   - name: soybeanmvs
     train: ../data/plants/train/soybeanmvs_*
     val: ../data/plants/val/soybeanmvs_*
     up: "y"
-    weight: 7
+    weight: 5
     layout:
       classes: {2: [stem, fruit], 3: leaf}  # Pods are labelled stem.
     credit: Soybean-MVS, Agriculture 13:1321, 2023.
@@ -40,27 +43,46 @@ sources:
   - name: seg4maize
     train: ../data/plants/train/seg4maize_*
     val: ../data/plants/val/seg4maize_*
-    weight: 6
+    weight: 4
     credit: Miao et al. 2021 (seg4maize).
     terms: Repository GPL-3.0.
   - name: pottedmaize
     train: ../data/plants/train/pottedmaize_*
     val: ../data/plants/val/pottedmaize_*
     up: z
-    weight: 3
+    weight: 2
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
-    train: ../data/simulated/last
-    val: ../data/simulated/val
+    simulate: {count: 1600, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
+    val_share: 0.01
     up: z
-    weight: 47
-    credit: petiole simulate, with plant models from Helios (Bailey 2019).
-    terms: Made by this project.
-  - name: fruiting
-    train: ../data/simulated/fruiting
-    val_share: 0.1
+    weight: 22
+    credit: &simulated petiole simulate, with plant models from Helios (Bailey 2019).
+    terms: &ours Made by this project.
+  - name: scenes
+    simulate: {kind: scenes, count: 3000, seed: 2, exclude: *left_out}
+    val_share: 0.01
     up: z
-    weight: 7
-    credit: petiole simulate, with plant models from Helios (Bailey 2019).
-    terms: Made by this project.
+    weight: 39
+    credit: *simulated
+    terms: *ours
+  - name: simulated-trees
+    simulate: {kind: trees, count: 60, seed: 3}
+    val_share: 0
+    are_trees: true
+    up: z
+    weight: 2
+    layout: &trees
+      classes: {1: stem, 2: leaf, 3: soil, 5: [stem, leaf]}
+    credit: *simulated
+    terms: *ours
+  - name: weiser
+    train: ../data/trees/train
+    val_share: 0
+    are_trees: true
+    up: z
+    weight: 1
+    layout: *trees
+    credit: Weiser et al. 2024, doi:10.11588/data/UUMEDI.
+    terms: CC BY 4.0.

@@ -20,7 +20,8 @@ def seedling():
     x, y = (grid.ravel() for grid in np.meshgrid(np.linspace(0, 5, 50), np.linspace(-1.5, 1.5, 31)))
     xyz = np.concatenate([np.linspace((0, 0, -5), (0, 0, 0), 50), np.stack([x, y, 0 * x], axis=1)])
     organs = np.repeat(np.int32([0, 1]), [50, len(x)])
-    return Specimen(xyz.astype(np.float32), np.eye(3, dtype=bool)[organs], organs, 0.1, upright=True)
+    allowed, black = np.eye(3, dtype=bool)[organs], np.zeros(xyz.shape, np.float16)
+    return Specimen(xyz.astype(np.float32), allowed, organs, np.ones_like(organs), black, 0.1, upright=True)
 
 
 def test_crumpling_wrinkles_a_leaf_but_leaves_it_on_its_stem(seedling):

@@ -42,7 +42,9 @@ def test_a_model_of_trees_learns_wood_from_leaf_and_leaves_the_ground_to_the_fil
 
 def test_samples_of_trees_stay_upright(configure):
     config = configure()
-    batches = TrainingBatches(load_corpus(config), config.model_copy(update={"batch_voxels": 1}))
+    batches = TrainingBatches(
+        load_corpus(config), config.model_copy(update={"batch_voxels": 1}), config.model_spec()
+    )
     for batch in (batches[number] for number in range(10)):
         trunk = batch.pyramid.xyz[0][batch.targets.allowed[:, 0]].numpy()
         assert abs(np.linalg.eigh(np.cov(trunk.T))[1][2, -1]) > 0.9

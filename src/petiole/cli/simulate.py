@@ -20,17 +20,29 @@ def simulate(
     species: Annotated[str, Option(metavar="NAME,...", help="Only these, as in maize,tomato.")] = "",
     exclude: Annotated[str, Option(metavar="NAME,...", help="Species to leave out.")] = "",
     sensor: Annotated[
-        str, Option(metavar="NAME,...", help="Of laser, photogrammetry, phone, depth and top.")
+        str,
+        Option(
+            metavar="NAME,...",
+            help="Of laser, photogrammetry, phone, depth and top; for scenes, the first three, "
+            "blobby, field, camera and gantry.",
+        ),
     ] = "",
     surroundings: Annotated[
         str,
-        Option(metavar="NAME,...", help="Of none, pot, soil, tray and bench; for trees, none and terrain."),
+        Option(
+            metavar="NAME,...",
+            help="Of none, pot, soil, tray and bench; for scenes, single, pots, tray, field, bare and empty; "
+            "for trees, none and terrain.",
+        ),
     ] = "",
     points: Annotated[int | None, Option(help="Points in each scan. By default it varies.")] = None,
     plants: Annotated[
         int | None, Option(help="Plants in a row, or trees in a plot. By default mostly one.")
     ] = None,
     file_format: Annotated[Literal["laz", "ply"], Option("--format", help="The scans' format.")] = "laz",
+    scenes: Annotated[
+        bool, Option("--scenes", help="Whole scenes: trays, rows and rigs, with mature plants too.")
+    ] = False,
     trees: Annotated[bool, Option("--trees", help="Trees and vines, laser-scanned from the ground.")] = False,
     foliage: Annotated[Literal["on", "off"] | None, Option(help="Trees: leaf-on or leaf-off.")] = None,
     spacing: Annotated[float | None, Option(metavar="METRES", help="Trees: thin to this spacing.")] = None,
@@ -45,25 +57,30 @@ def simulate(
 
     Whatever is not chosen varies from scan to scan. Run the same command again to finish an interrupted run.
     """
-    from petiole.simulation.folder import simulate_folder
+    from petiole.simulation.folder import AnyChoices, simulate_folder
     from petiole.simulation.photo_sets import simulate_photo_sets
     from petiole.simulation.scans import Choices
-    from petiole.simulation.species import WEIGHTS
+    from petiole.simulation.species import SCENE_WEIGHTS, WEIGHTS
     from petiole.simulation.trees.forms import FORMS
     from petiole.simulation.trees.scans import TreeChoices
+    from petiole.simulation.whole_scenes import SceneChoices
 
     wanted, unwanted, settings = _names(species), _names(exclude), _names(surroundings)
-    choices: Choices | TreeChoices
+    choices: AnyChoices
     woody = set(wanted) & set(FORMS)
-    if woody and set(wanted) & set(WEIGHTS):
+    if woody and set(wanted) & set(SCENE_WEIGHTS):
         raise UsageError("--species cannot mix trees with other plants: simulate each into its own folder")
     if trees or woody:
-        if sensor or photos:
-            option = "--sensor" if sensor else "--photos"
+        if sensor or photos or scenes:
+            option = "--sensor" if sensor else "--photos" if photos else "--scenes"
             raise UsageError(f"{option} is for plants: trees are always laser-scanned from the ground")
         choices = TreeChoices(wanted, unwanted, settings, points, plants, foliage, spacing, positions)
     elif (foliage, spacing, positions) != (None, None, None):
         raise UsageError("--foliage, --spacing and --positions are for trees: add --trees")
+    elif scenes or set(wanted) & (set(SCENE_WEIGHTS) - set(WEIGHTS)):
+        if photos:
+            raise UsageError("--photos is for single young plants, not for scenes or mature species")
+        choices = SceneChoices(wanted, unwanted, _names(sensor), settings, points, plants)
     else:
         choices = Choices(wanted, unwanted, _names(sensor), settings, points, plants)
     if photos and isinstance(choices, Choices):

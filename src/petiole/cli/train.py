@@ -25,7 +25,7 @@ def train(
     \b
     Examples:
       petiole train my-plants.yaml
-      petiole train recipes/organs-first.yaml --stop-after 60
+      petiole train recipes/organs.yaml --stop-after 60
       torchrun --standalone --nproc-per-node gpu -m petiole train my-plants.yaml
     """
     from petiole.training.config import load_config

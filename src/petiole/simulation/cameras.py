@@ -69,7 +69,9 @@ def _measured(
     filtered = np.abs(pull) > pixel * between(rng, (2, 25))
     measured = ranges + pull * (~filtered | (rng.random(ranges.shape) < 0.5))
     lost = filtered & (measured != ranges)
-    dents = min(pixel * between(rng, (0.05, 1.0)), 0.06 * grain) * ripple(rng, place, between(rng, (6, 40)), 12)
+    dents = min(pixel * between(rng, (0.05, 1.0)), 0.06 * grain) * ripple(
+        rng, place, between(rng, (6, 40)), 12
+    )
     noise = min(pixel * between(rng, (0.05, 0.7)), 0.05 * grain) * rng.standard_normal(ranges.shape)
     dark = ripple(rng, place, between(rng, (15, 120)), 12) + 0.3 * ripple(rng, place, 6) > rng.uniform(0.7, 4)
     if rng.random() < 0.4:

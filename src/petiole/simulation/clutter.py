@@ -128,7 +128,7 @@ _THINGS: dict[Callable[[np.random.Generator, float], np.ndarray], float] = {
 def scatter(
     rng: np.random.Generator, count: int, size: float, plants: np.ndarray, floor: float
 ) -> list[Part]:
-    """Up to `count` things on a floor at this height, near the (N, 3) points of `plants` and clear of them."""
+    """Up to `count` things on a floor at this height, near the (N, 3) points of `plants` but clear."""
     occupied, builders, things = KDTree(plants), list(_THINGS), []
     for choice in rng.choice(len(builders), count, p=list(_THINGS.values())):
         shape = builders[choice](rng, size)
@@ -136,7 +136,9 @@ def scatter(
             place = rng.choice(plants)[:2] + rng.normal(0, size * between(rng, (0.3, 1.0)), 2)
             thing = Part(shape @ turn_about_z(rng.uniform(0, 2 * np.pi)) + [*place, floor], Organ.SOIL)
             probes = Surface([thing]).sample(rng, _PROBES)[0]
-            if (occupied.query(probes, distance_upper_bound=0.06 * size)[0] < np.inf).mean() <= _MOST_TOUCHING:
+            if (
+                occupied.query(probes, distance_upper_bound=0.06 * size)[0] < np.inf
+            ).mean() <= _MOST_TOUCHING:
                 things.append(thing)
                 break
     return things
@@ -167,10 +169,16 @@ def support(rng: np.random.Generator, height: float, width: float) -> Part:
     feet = [foot]
     if style > 0.8:
         turns = np.linspace(0, 2 * np.pi, rng.integers(2, 5), endpoint=False)
-        feet = list(width * rng.uniform(0.15, 0.4) * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns]))
+        feet = list(
+            width * rng.uniform(0.15, 0.4) * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
+        )
     lean = rng.normal(0, 0.05) * (rng.random() < 0.7)
-    canes = [tube(arc(Pose(at, rng.uniform(0, np.pi), np.pi / 2 + lean), length), radius, radius) for at in feet]
+    canes = [
+        tube(arc(Pose(at, rng.uniform(0, np.pi), np.pi / 2 + lean), length), radius, radius) for at in feet
+    ]
     if style > 0.9:
         hoop = footprint(rng, 2) * np.linalg.norm(feet[0])
-        canes += [pipe(np.c_[hoop, np.full(len(hoop), z)], radius / 2, 5) for z in length * rng.uniform(0.3, 1, 2)]
+        canes += [
+            pipe(np.c_[hoop, np.full(len(hoop), z)], radius / 2, 5) for z in length * rng.uniform(0.3, 1, 2)
+        ]
     return Part(np.concatenate(canes), Organ.SOIL)

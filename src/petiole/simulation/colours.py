@@ -65,7 +65,9 @@ def paint(
     return np.asarray(colours.clip(_DARKEST, 1), np.float32)
 
 
-def _draw(rng: np.random.Generator, palette: dict[tuple[float, float, float], float], count: int) -> np.ndarray:
+def _draw(
+    rng: np.random.Generator, palette: dict[tuple[float, float, float], float], count: int
+) -> np.ndarray:
     """(count, 3) colours near those of a palette."""
     chosen = np.array(list(palette))[rng.choice(len(palette), count, p=list(palette.values()))]
     return np.asarray(chosen * np.exp(rng.normal(0, 0.15, (count, 1)) + rng.normal(0, 0.07, (count, 3))))

@@ -11,12 +11,14 @@ from petiole.core.errors import FileError, UsageError
 from petiole.io import write
 from petiole.io.atomic import atomic_path
 from petiole.io.tables import write_csv
-from petiole.simulation.scans import Choices, require_extra, simulate, species_of
-from petiole.simulation.trees.scans import TreeChoices, simulate_trees, tree_species_of
+from petiole.simulation.scans import Choices, Scan, require_extra, simulate, species_of
+from petiole.simulation.trees.scans import TreeChoices, TreeScan, simulate_trees, tree_species_of
 from petiole.simulation.truth import LeafTruth, PlantTruth, Record, StandTruth, TreeTruth, Truth
+from petiole.simulation.whole_scenes import SceneChoices, scene_species_of, simulate_scene
 
 _SCAN_COLUMNS = ("species", "sensor", "surroundings", "unit", "up")
 _STAND_COLUMNS = ("surroundings", "positions", "spacing", "unit", "up")
+AnyChoices = Choices | SceneChoices | TreeChoices
 _R = TypeVar("_R", bound=Record)
 
 
@@ -24,7 +26,7 @@ def simulate_folder(
     folder: Path,
     count: int,
     seed: int = 0,
-    choices: Choices | TreeChoices | None = None,
+    choices: AnyChoices | None = None,
     suffix: str = ".laz",
     advance: Callable[[], None] = lambda: None,
 ) -> int:
@@ -40,21 +42,28 @@ def simulate_folder(
     made = 0
     for index, path in enumerate(paths):
         if not path.exists():
-            scan = (
-                simulate(seed, index, choices)
-                if isinstance(choices, Choices)
-                else simulate_trees(seed, index, choices)
-            )
+            scan = simulate_any(seed, index, choices)
             with atomic_path(_record(path)) as partial:
                 partial.write_text(scan.truth.model_dump_json(), encoding="utf-8")
             write(scan.cloud, path)
             made += 1
         advance()
-    (_write_plant_tables if isinstance(choices, Choices) else _write_tree_table)(folder)
+    (_write_tree_table if isinstance(choices, TreeChoices) else _write_plant_tables)(folder)
     return made
 
 
-def _species(seed: int, index: int, choices: Choices | TreeChoices) -> str:
+def simulate_any(seed: int, index: int, choices: AnyChoices) -> Scan | TreeScan:
+    """One scan of the kind that the choices are for."""
+    if isinstance(choices, SceneChoices):
+        return simulate_scene(seed, index, choices)
+    if isinstance(choices, TreeChoices):
+        return simulate_trees(seed, index, choices)
+    return simulate(seed, index, choices)
+
+
+def _species(seed: int, index: int, choices: AnyChoices) -> str:
+    if isinstance(choices, SceneChoices):
+        return scene_species_of(seed, index, choices)
     if isinstance(choices, Choices):
         return species_of(seed, index, choices)
     return tree_species_of(seed, index, choices)
@@ -92,7 +101,7 @@ def _record(scan: Path) -> Path:
     return scan.parent / "truth" / f"{scan.stem}.json"
 
 
-def _check_ours(folder: Path, paths: list[Path], seed: int, choices: Choices | TreeChoices) -> None:
+def _check_ours(folder: Path, paths: list[Path], seed: int, choices: AnyChoices) -> None:
     truths = _read(folder, Record)
     if any(truth.seed != seed or truth.choices != repr(choices) for truth in truths.values()):
         raise UsageError(f"{folder} holds scans made with another seed or other options; choose a new folder")

@@ -166,8 +166,8 @@ HABITS = {
 }
 MATURE_HABITS = {
     "poddedsoybean": Habit(
-        (0.06, 0.12), (7, 18), aspect=(0.45, 0.8), petiole=(0.8, 1.9), internode=(0.3, 0.9), bare=(0.4, 1.6),
-        stem=(0.025, 0.075), stalk=(0.008, 0.016), elevation=(0.6, 1.15), pairs=(1,), gathered=0.65,
+        (0.06, 0.12), (7, 18), aspect=(0.45, 0.8), petiole=(0.8, 1.9), internode=(0.4, 1.1), bare=(0.5, 2.0),
+        stem=(0.022, 0.07), stalk=(0.008, 0.016), elevation=(0.6, 1.15), pairs=(1,), gathered=0.65,
         branching=0.17, fruit="closepod", fruiting=1.0, cropping=(0.4, 1.0),
     ),
     "bollcotton": Habit(
@@ -176,9 +176,9 @@ MATURE_HABITS = {
         cropping=(0.3, 0.7),
     ),
     "palm": Habit(
-        (0.08, 0.25), (4, 9), aspect=(0.08, 0.22), petiole=(0.8, 2.5), internode=(0.02, 0.15), bare=(0.1, 1.0),
-        stem=(0.03, 0.07), elevation=(0.8, 1.45), droop=(0.1, 0.9), crumple=(0.003, 0.015), pairs=(4, 6, 8),
-        rachis=(0.1, 0.28),
+        (0.08, 0.25), (4, 9), aspect=(0.08, 0.22), petiole=(0.8, 2.5), internode=(0.02, 0.15),
+        bare=(0.1, 1.0), stem=(0.03, 0.07), elevation=(0.8, 1.45), droop=(0.1, 0.9), crumple=(0.003, 0.015),
+        pairs=(4, 6, 8), rachis=(0.1, 0.28),
     ),
     "shrub": Habit(
         (0.04, 0.09), (18, 30), ("entire", "entire", "toothed"), aspect=(0.35, 0.7), petiole=(0.1, 0.5),

@@ -49,7 +49,9 @@ def lay_out(
     return stand.parts + ground
 
 
-def _plant(rng: np.random.Generator, species: Callable[[], str], count: int, exact: bool, in_rows: bool) -> _Stand:
+def _plant(
+    rng: np.random.Generator, species: Callable[[], str], count: int, exact: bool, in_rows: bool
+) -> _Stand:
     """About `count` plants of mixed sizes on a grid, anywhere from far apart to deeply overlapping."""
     most_blades = round(min(_BLADES / 2, max(2 * _BLADES / count, 30)))
     sown = [grow(rng, species(), most_blades) for _ in range(min(count, _SOWN))]
@@ -93,7 +95,8 @@ def _placed(
 
 
 def _alone(rng: np.random.Generator, stand: _Stand) -> list[Part]:
-    if rng.random() < 0.3:
+    is_leafless = not any(part.size for part in stand.parts)  # Such plants are mostly cut to be scanned.
+    if rng.random() < (0.7 if is_leafless else 0.3):
         return []
     kind = str(rng.choice(["pot", "soil", "tray"], p=[0.72, 0.2, 0.08]))
     return [surroundings.build(rng, kind, np.sqrt(stand.width * max(stand.width, stand.height)))]

@@ -172,7 +172,9 @@ def _siliques(rng: np.random.Generator, shoot: Curve, count: int, length: float,
         pedicel = arc(start, size * rng.uniform(0.35, 0.7), steps=2)
         bend = heading(start.azimuth, start.elevation + rng.uniform(0, 0.5))
         tip = Pose(pedicel.points[-1], start.azimuth, float(np.arcsin(bend[2])))
-        pod = rings(arc(tip, size, rng.normal(0, 0.2), steps=6), girth * np.array([0.4, 1, 1, 1, 0.9, 0.2]), 6)
+        pod = rings(
+            arc(tip, size, rng.normal(0, 0.2), steps=6), girth * np.array([0.4, 1, 1, 1, 0.9, 0.2]), 6
+        )
         parts.append(Part(tube(pedicel, 0.35 * radius, 0.35 * radius), Organ.STEM_OR_FRUIT))
         parts.append(Part(triangulate(pod), Organ.FRUIT))
     return parts

@@ -132,7 +132,7 @@ def recorded(
     setting: str,
     step: float,
 ) -> Scan:
-    """The scan of (N, 3) points on the (N,) `owner` parts: labelled, coloured, and rounded to about `step`."""
+    """The scan of (N, 3) points on the (N,) `owner` parts: labelled, coloured, and rounded to `step`."""
     order = KDTree(xyz, leafsize=2).indices  # Neighbours in space follow each other, which packs well.
     xyz, owner = xyz[order].round(int(np.ceil(-np.log10(step)))), owner[order]
     fields, leaves = label_fields(parts, owner), leaf_truths(parts, owner)

@@ -66,7 +66,9 @@ ROUGH_SENSORS = {
         0, (12, 30), (-0.6, 1.2), noise=(0.004, 0.03), thickness=(0.08, 0.32), drift=(0.003, 0.03),
         fringe=(0.05, 0.4), lumps=(0.008, 0.04), holes=0.2, smooth=True,
     ),
-    "field": Sensor(0, (2, 8), (0.0, 0.9), noise=(0.015, 0.1), drift=(0.01, 0.09), fringe=(0.2, 0.9), holes=0.4),
+    "field": Sensor(
+        0, (2, 8), (0.0, 0.9), noise=(0.015, 0.1), drift=(0.01, 0.09), fringe=(0.2, 0.9), holes=0.4
+    ),
 }
 # fmt: on
 

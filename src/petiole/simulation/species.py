@@ -23,7 +23,8 @@ WEIGHTS = dict.fromkeys([*HELIOS_SPECIES, *HABITS, *GRASS_HABITS], 2.0) | {
     "grapeshoot": 1.0, "orchardshoot": 1.0, "sugarbeet": 1.5, "trefoil": 1.5, "bean": 1.5,
 }
 # Helios takes ten times as long over a plant, and a scene needs several.
-SCENE_WEIGHTS = {name: weight * (0.15 if name in HELIOS_SPECIES else 0.7) for name, weight in WEIGHTS.items()} | {
+_YOUNG = {name: weight * (0.15 if name in HELIOS_SPECIES else 0.7) for name, weight in WEIGHTS.items()}
+SCENE_WEIGHTS = _YOUNG | {
     "tallmaize": 17.0, "earedcereal": 6.0, "headedsorghum": 2.5, "tuft": 4.0, "boltingarabidopsis": 3.5,
     "boltingrapeseed": 2.5, "baresoybean": 5.0, "barecotton": 2.5, "poddedsoybean": 2.0, "bollcotton": 1.0,
     "palm": 3.0, "shrub": 4.0, "arabidopsis": 5.0, "rosette": 3.0,

@@ -115,7 +115,9 @@ def _scan(
     # Surroundings get up to a few times the plants' points, however wide they are.
     density = np.where(subject, 1, min(1, between(rng, (0.7, 4)) * area / max(other_area, 1e-12)))
     usual *= (surface.areas * density).sum() / area * (0.2 if sensor in ROUGH_SENSORS else 1)
-    scanner = Scanner(rng, (SENSORS | ROUGH_SENSORS)[sensor], surface, grain, grounded=bool(is_soil[:-2].any()))
+    scanner = Scanner(
+        rng, (SENSORS | ROUGH_SENSORS)[sensor], surface, grain, grounded=bool(is_soil[:-2].any())
+    )
     xyz, owner = scanner.scan(points or int(np.clip(usual, *_USUAL_POINTS)), density)
     return xyz, np.where(owner == STRAY, len(parts) - 1, owner)
 
@@ -129,4 +131,6 @@ def _haze(rng: np.random.Generator, xyz: np.ndarray, only: bool) -> np.ndarray:
         fog = rng.uniform(-1, 1, (count, 3)) if rng.random() < 0.6 else rng.normal(0, 0.5, (count, 3))
         return np.asarray(xyz.mean(axis=0) + radius * fog * np.exp(rng.normal(0, 0.3, 3)))
     shell = unit(rng.normal(size=(count, 3))) * rng.lognormal(0, between(rng, (0.001, 0.1)), (count, 1))
-    return np.asarray(xyz.mean(axis=0) + radius * between(rng, (1.5, 12)) * shell[shell[:, 2] > rng.uniform(-2, 0)])
+    return np.asarray(
+        xyz.mean(axis=0) + radius * between(rng, (1.5, 12)) * shell[shell[:, 2] > rng.uniform(-2, 0)]
+    )

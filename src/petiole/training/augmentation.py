@@ -13,10 +13,12 @@ from scipy.spatial import KDTree
 from petiole.simulation.shapes import unit
 from petiole.training.config import Augmentation
 from petiole.training.specimen import MOST_POINTS, Specimen, organ_shapes
-from petiole.training.staging import add_props, cut_leaves, pot, tray
+from petiole.training.staging import add_props, cut_leaves, pot, stake, tray
 
 _FEWEST_POINTS = 100
 _CRUMPLED = 0.25  # Times the share that is warped.
+_STAKED = 0.3  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
+_RESCANNED = 0.35
 
 
 def augment(
@@ -25,13 +27,22 @@ def augment(
     """A changed copy of one drawn specimen, or a tray of several."""
     soil, stem, leaf = (np.array(classes) == name for name in ("soil", "stem", "leaf"))
 
-    def plant() -> Specimen:
+    def plant(specimen: Specimen) -> Specimen:
         growing = [(chances.prune, prune), (_CRUMPLED * chances.warp, crumple), (chances.warp, warp)]
-        specimen = _sometimes(draw(), growing, rng)
+        specimen = _sometimes(specimen, growing, rng)
         specimen = pot(specimen, soil, stem, rng) if rng.random() < chances.surroundings else specimen
+        if rng.random() < chances.props * (_STAKED if specimen.may_be(soil).any() else _STAKED / 4):
+            specimen = stake(specimen, soil, stem, rng)
         return add_props(specimen, soil, rng) if rng.random() < chances.props else specimen
 
-    scene = tray(plant, rng) if rng.random() < chances.tray else plant()
+    def lone_plant() -> Specimen:
+        specimen = draw()
+        return plant(first if specimen.is_staged else specimen)
+
+    if (first := draw()).is_staged:  # Bent, its stakes and walls would be lost, and it is scanned already.
+        scene = stretch(first, rng, strength=0.6) if rng.random() < chances.warp else first
+        return rescan(scene, chances, rng) if rng.random() < _RESCANNED else scene
+    scene = tray(lone_plant, rng) if rng.random() < chances.tray else plant(first)
     return rescan(cut_leaves(scene, soil, leaf, rng) if rng.random() < chances.cut else scene, chances, rng)
 
 
@@ -70,10 +81,15 @@ def crumple(specimen: Specimen, rng: Generator) -> Specimen:
     return replace(specimen, xyz=crumpled)
 
 
+def stretch(specimen: Specimen, rng: Generator, strength: float = 1.0) -> Specimen:
+    """Stretch and lean it, which leaves straight things straight."""
+    matrix = np.eye(3) * np.exp(rng.normal(0, 0.15 * strength, 3)) + rng.normal(0, 0.06, (3, 3))
+    return replace(specimen, xyz=specimen.xyz @ matrix.astype(np.float32))
+
+
 def warp(specimen: Specimen, rng: Generator, strength: float = 1.0) -> Specimen:
     """Stretch, lean, bend and ruffle the plant."""
-    stretch = np.eye(3) * np.exp(rng.normal(0, 0.15 * strength, 3)) + rng.normal(0, 0.06, (3, 3))
-    xyz = specimen.xyz @ stretch.astype(np.float32)
+    xyz = stretch(specimen, rng, strength).xyz
     extent = float(xyz.std())
     for wavelength, slope in ((extent * 6, 0.25), (extent * 2.5, 0.2), (rng.uniform(1, 4), 0.2)):
         xyz = xyz + _waves(xyz, wavelength, 3, rng) * np.float32(
@@ -84,7 +100,7 @@ def warp(specimen: Specimen, rng: Generator, strength: float = 1.0) -> Specimen:
 
 def swell(specimen: Specimen, rng: Generator) -> Specimen:
     """Wrap the plant in a skin, as a phone's smoothing does: stems thicken and blades get two sides."""
-    depth = rng.uniform(0.04, 0.16)
+    depth = rng.uniform(0.04, 0.24)
     if depth < 0.6 * specimen.spacing:
         return specimen
     copies = specimen.take(rng.integers(len(specimen), size=min(8 * len(specimen), MOST_POINTS)))

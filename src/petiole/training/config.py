@@ -30,21 +30,35 @@ Location = Annotated[Path, AfterValidator(_beside_config)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
+class Simulated(Settings):
+    """Scans that a run makes for itself, as ``petiole simulate`` would with these options."""
+
+    kind: Literal["plants", "scenes", "trees"] = "plants"
+    count: int = Field(ge=2)
+    seed: int = Field(0, ge=0)
+    species: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
 class Source(Settings):
     """Labelled clouds of one kind.
 
     Attributes:
         train: A folder, a file, or a pattern such as ``scans/*_a.txt``.
+        simulate: In place of `train`.
         val: Likewise. Without it, `val_share` of the plants are held out.
         plant: Finds the physical plant in a file's name, so that all its scans fall on one side of the split.
             By default each file is its own plant.
         weight: How often the source is drawn, relative to the others.
         up: The axis that points up in these files, if one does.
         fruit_field: The field of each point's fruit number, where files have one.
+        plant_field: Likewise of its plant. A file without it holds one plant.
+        are_trees: Whether the clouds show a model of herbs what trees are, so that it can refuse them.
     """
 
     name: str
-    train: Location
+    train: Location | None = None
+    simulate: Simulated | None = None
     val: Location | None = None
     val_share: float = Field(0.15, ge=0, lt=1)
     plant: Pattern[str] | None = None
@@ -52,11 +66,24 @@ class Source(Settings):
     up: Literal["z", "-z", "y", "-y", "x", "-x"] | None = None
     layout: Layout = Layout()
     fruit_field: str = "true_fruit"
+    plant_field: str = "true_plant"
+    are_trees: bool = False
     credit: str = ""
     terms: str = ""
 
+    @model_validator(mode="after")
+    def _has_clouds(self) -> Self:
+        if (self.train is None) == (self.simulate is None):
+            raise ValueError("train: give it, or simulate, but not both")
+        return self
 
-_RARE_SCENES = ("props", "cut", "lines")  # Off unless asked for, and then no part of a run's identity.
+    @property
+    def are_scenes(self) -> bool:
+        return self.simulate is not None and self.simulate.kind == "scenes"
+
+
+# Settings that are no part of a run's identity while at their defaults, as stored checkpoints lack them.
+_OPTIONAL = ("trees", "colour", "plants", "props", "cut", "lines", "simulate", "plant_field", "are_trees")
 
 
 class Augmentation(Settings):
@@ -83,6 +110,7 @@ class TrainingConfig(Settings):
     Attributes:
         output: Receives the cache, the checkpoint, the learning curve and, in ``model``, the package.
         start_from: A model of the same architecture, whose weights are the starting point.
+        colour, plants: Whether the network takes colour, and parts plants. It does if `start_from` does.
         trees: Makes a model of trees. Its `classes` leave out the ground, which gets the next value.
         batch_voxels: Crops are added to a batch until it has this many voxels.
         echoes: Steps taken on each batch, turned anew each time. Above 1, it helps a GPU that waits for data.
@@ -99,6 +127,8 @@ class TrainingConfig(Settings):
     start_from: str | None = None
     architecture: Architecture = Architecture()
     geometry: Geometry = Geometry()
+    colour: bool = False
+    plants: bool = False
     trees: Trees | None = None
     augmentation: Augmentation = Augmentation()
     steps: int = Field(5000, ge=1)
@@ -136,18 +166,26 @@ class TrainingConfig(Settings):
             network_classes=tuple(self.classes.values()),
             output_field="wood_class" if self.trees else "plant_organ",
             trees=self.trees,
+            channels=("xyz", "rgb") if self.colour else ("xyz",),
+            taught=("instances", "up", "plants") if self.plants else ("instances", "up"),
         )
 
     def recipe(self) -> dict[str, Any]:
         """The settings that decide the weights, without the paths of this computer."""
-        wording = {"train", "val", "credit", "terms"}
-        left_out: dict[str, Any] = dict.fromkeys(
-            ("name", "description", "licence", "output", "workers"), True
-        )
-        left_out |= {} if self.trees else {"trees": True}
-        left_out["augmentation"] = {name for name in _RARE_SCENES if not getattr(self.augmentation, name)}
-        recipe = self.model_dump(mode="json", exclude=left_out | {"sources": {"__all__": wording}})
-        return recipe | {"start_from": self.start_from and Path(self.start_from).name}
+        recipe = _deciding(self, "name", "description", "licence", "output", "workers")
+        return recipe | {
+            "sources": [_deciding(source, "train", "val", "credit", "terms") for source in self.sources],
+            "augmentation": _deciding(self.augmentation),
+            "start_from": self.start_from and Path(self.start_from).name,
+        }
+
+
+def _deciding(settings: Settings, *left_out: str) -> dict[str, Any]:
+    fields = type(settings).model_fields
+    unused = {
+        name for name in _OPTIONAL if name in fields and getattr(settings, name) == fields[name].default
+    }
+    return settings.model_dump(mode="json", exclude={*left_out, *unused})
 
 
 def load_config(path: str | os.PathLike[str]) -> TrainingConfig:

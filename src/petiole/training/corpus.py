@@ -1,34 +1,31 @@
-"""The clouds of a run: found, split by plant, and prepared once."""
+"""The clouds of a run: found or simulated, split by plant, and prepared once."""
 
 import glob
 import hashlib
 import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, UsageError
-from petiole.core.up import Up
-from petiole.geometry.cleaning import distinct_points
-from petiole.geometry.strays import far_strays
-from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
 from petiole.io import read
 from petiole.io.atomic import atomic_path
-from petiole.io.fields import field_name
 from petiole.io.inputs import find_inputs
-from petiole.io.labels import Layout, read_labels
 from petiole.models.spec import ModelSpec
-from petiole.segmentation.stand import stand_height
-from petiole.training.config import Source, TrainingConfig
-from petiole.training.specimen import Specimen, organ_shapes
+from petiole.runtime.workers import open_workers
+from petiole.simulation.scans import Choices, simulate
+from petiole.simulation.trees.scans import TreeChoices, simulate_trees
+from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
+from petiole.training.config import Simulated, Source, TrainingConfig
+from petiole.training.preparing import prepare
+from petiole.training.specimen import Specimen
 
-_CACHE_VERSION = 1
-_FEWEST_POINTS = 50
-_POINTS_ACROSS_A_VOXEL = 3.0
+_CACHE_VERSION = 2
+_TREE_POINTS = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,27 +38,35 @@ class Holding:
     val_paths: list[Path]
 
 
+@dataclass(frozen=True)
+class _Entry:
+    """A cloud of a source, how to get it, and where its specimen is kept."""
+
+    source: Source
+    path: Path
+    make: Callable[[], Cloud]
+    cached: Path
+
+
 def load_corpus(config: TrainingConfig) -> list[Holding]:
-    """Every source's clouds, from the cache where a file and its settings are unchanged."""
-    splits = [split(source, config.seed, config.output) for source in config.sources]
-    spec, cache = config.model_spec(), config.output / "cache"
-
-    def load(source: Source, paths: list[Path]) -> list[Specimen]:
-        with ThreadPoolExecutor(config.workers + 1) as pool:
-            return list(pool.map(lambda path: _cached(path, source, spec, cache), paths))
-
+    """Every source's clouds, from the cache where a cloud and its settings are unchanged."""
+    splits = [_entries(source, config) for source in config.sources]
+    missing = [entry for train, val in splits for entry in train + val if not entry.cached.exists()]
+    with open_workers(config.workers + 1) as workers:
+        for _ in workers.map(partial(_prepare_entry, spec=config.model_spec()), missing):
+            pass
     return [
-        Holding(source, load(source, train), load(source, val), val)
+        Holding(source, [*map(_load, train)], [*map(_load, val)], [e.path for e in val if source.train])
         for source, (train, val) in zip(config.sources, splits, strict=True)
     ]
 
 
 def split(source: Source, seed: int, output: Path | None = None) -> tuple[list[Path], list[Path]]:
     """A source's files to train on and to validate on. No plant is in both; `output` is passed over."""
-    files = _find(source.train, output)
+    files = _find(source.train, output) if source.train else []
     if source.val is None:
         plants = sorted({_plant(path, source) for path in files})
-        count = min(int(np.ceil(source.val_share * len(plants))), len(plants) - 1)
+        count = min(int(np.ceil(source.val_share * len(plants))), max(len(plants) - 1, 0))
         held = set(np.random.default_rng(seed).permutation(plants)[:count].tolist())
         val = [path for path in files if _plant(path, source) in held]
         return [path for path in files if path not in val], val
@@ -69,42 +74,6 @@ def split(source: Source, seed: int, output: Path | None = None) -> tuple[list[P
     if both := {_plant(path, source) for path in files} & {_plant(path, source) for path in val}:
         raise UsageError(f"source {source.name}: {min(both)} is in both train and val")
     return files, val
-
-
-def allowed_classes(cloud: Cloud, source: Source, path: Path, names: Sequence[str]) -> tuple[np.ndarray, ...]:
-    """The (N, K) classes that each label allows, the (N,) leaves, and the (N,) mask of points to keep."""
-    labels = read_labels(cloud, source.layout, path)
-    for code in np.unique(labels.codes[labels.codes >= 0]):
-        if not set(labels.sets[code]) & set(names):
-            raise CloudError(f"it has {' or '.join(labels.sets[code])} points, which `classes` does not list")
-    allowed = np.stack([labels.may_be(name) for name in names], axis=1)
-    return allowed, np.where(labels.may_be("leaf"), labels.instances, 0), labels.keep
-
-
-def prepare(path: Path, source: Source, spec: ModelSpec) -> Specimen:
-    """A file's usable points: upright if possible, in units of its leaves, no denser than training needs."""
-    cloud = read(path)
-    allowed, leaves, keep = allowed_classes(cloud, source, path, [label.name for label in spec.classes])
-    if spec.trees:  # The last class is the ground, which the network never sees.
-        allowed, keep = allowed[:, :-1], keep & ~allowed[:, -1]
-    rows = np.flatnonzero(keep & cloud.measured)
-    rows = rows[distinct_points(cloud.xyz[rows])[0]]
-    if allowed[rows].any(axis=1).sum() < _FEWEST_POINTS:
-        raise CloudError(f"fewer than {_FEWEST_POINTS} points are labelled; check the source's layout")
-    rows = rows[~far_strays(cloud.xyz[rows])]
-    xyz = cloud.xyz[rows] - cloud.xyz[rows].mean(axis=0)
-    if source.up:
-        xyz = xyz @ Up.given(source.up).frame.T
-    leaves, fruits = leaves[rows].astype(np.int64), _fruits(cloud, source)[rows]
-    organs = np.unique(
-        np.append(0, np.where(leaves > 0, leaves, -fruits)).astype(np.uint64), return_inverse=True
-    )
-    numbers, spacing = organs[1][1:].astype(np.int32), point_spacing(xyz)
-    unit = _leaf_size(xyz, np.where(leaves > 0, numbers, 0), spacing, spec)
-    specimen = Specimen(
-        (xyz / unit).astype(np.float32), allowed[rows], numbers, spacing / unit, bool(source.up)
-    )
-    return _thinned(specimen, 1 / (spec.geometry.leaf_size * _POINTS_ACROSS_A_VOXEL))
 
 
 def _find(location: Path, output: Path | None) -> list[Path]:
@@ -123,47 +92,48 @@ def _plant(path: Path, source: Source) -> str:
     raise UsageError(f"source {source.name}: the plant pattern {source.plant.pattern} is not in {path.name}")
 
 
-def _cached(path: Path, source: Source, spec: ModelSpec, cache: Path) -> Specimen:
-    settings = _CACHE_VERSION, path.name, source.layout, source.up, source.fruit_field, spec.network_classes
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
-    digest.update(repr((settings, spec.geometry, spec.trees)).encode())
-    entry = cache / f"{digest.hexdigest()[:32]}.npz"
-    if not entry.exists():
-        try:
-            specimen = prepare(path, source, spec)
-        except CloudError as error:
-            raise CloudError(f"{path}: {error}") from error
-        with atomic_path(entry) as partial:
-            np.savez(partial, **vars(specimen))
-        return specimen
-    with np.load(entry) as kept:
-        return Specimen(
-            kept["xyz"], kept["allowed"], kept["organs"], float(kept["spacing"]), bool(kept["upright"])
-        )
+def _entries(source: Source, config: TrainingConfig) -> tuple[list[_Entry], list[_Entry]]:
+    """A source's clouds to train on and to validate on."""
+    spec = config.model_spec()
+    reading = source.model_dump_json(include={"layout", "up", "fruit_field", "plant_field", "are_trees"})
+    settings = repr((_CACHE_VERSION, reading, spec.network_classes, spec.geometry, spec.trees)).encode()
+
+    def entry(path: Path, content: bytes, make: Callable[[], Cloud]) -> _Entry:
+        key = hashlib.sha256(settings + path.name.encode() + content).hexdigest()
+        return _Entry(source, path, make, config.output / "cache" / f"{key[:32]}.npz")
+
+    def of_file(path: Path) -> _Entry:
+        return entry(path, path.read_bytes(), partial(read, path))
+
+    if wanted := source.simulate:
+        content = wanted.model_dump_json(exclude={"count"}).encode()
+        scans = [
+            entry(Path(f"scan_{i}"), content, partial(_simulated, wanted, i)) for i in range(wanted.count)
+        ]
+        held = int(np.ceil(source.val_share * wanted.count))
+        return scans[held:], scans[:held]
+    train, val = split(source, config.seed, config.output)
+    return [*map(of_file, train)], [*map(of_file, val)]
 
 
-def _fruits(cloud: Cloud, source: Source) -> np.ndarray:
-    if field_name(cloud, source.fruit_field) is None:
-        return np.zeros(len(cloud), np.int32)
-    layout = Layout(label_field=source.layout.label_field, instance_field=source.fruit_field)
-    return read_labels(cloud, layout).instances
+def _simulated(wanted: Simulated, index: int) -> Cloud:
+    if wanted.kind == "trees":
+        choices = TreeChoices(wanted.species, wanted.exclude, points=_TREE_POINTS)
+        return simulate_trees(wanted.seed, index, choices).cloud
+    if wanted.kind == "scenes":
+        return simulate_scene(wanted.seed, index, SceneChoices(wanted.species, wanted.exclude)).cloud
+    return simulate(wanted.seed, index, Choices(wanted.species, wanted.exclude)).cloud
 
 
-def _leaf_size(xyz: np.ndarray, leaves: np.ndarray, spacing: float, spec: ModelSpec) -> float:
-    """The size of the leaf that a typical leaf point is on or, with no leaves, what stands in for it."""
-    if spec.trees:
-        return spec.geometry.leaf_size * stand_height(xyz) / spec.trees.height_voxels
-    sizes = organ_shapes(xyz, leaves)[2][leaves[leaves > 0]]
-    if (sizes > spacing / 4).any():
-        return float(np.exp(np.log(sizes[sizes > spacing / 4]).mean()))
-    return spec.geometry.leaf_size * size_for_count(xyz, spec.geometry.leafless_voxels, spacing)
+def _prepare_entry(entry: _Entry, spec: ModelSpec) -> None:
+    try:
+        specimen = prepare(entry.make(), entry.source, spec, entry.path)
+    except CloudError as error:
+        raise CloudError(f"{entry.path}: {error}") from error
+    with atomic_path(entry.cached) as unfinished:
+        np.savez(unfinished, **vars(specimen))
 
 
-def _thinned(specimen: Specimen, spacing: float) -> Specimen:
-    if specimen.spacing > spacing / 1.5:
-        return specimen
-    cells = voxelise(specimen.xyz, spacing)
-    rows = np.unique(cells.inverse, return_index=True)[1]
-    thin = specimen.take(rows)
-    return Specimen(thin.xyz, thin.allowed, thin.organs, point_spacing(thin.xyz), thin.upright)
+def _load(entry: _Entry) -> Specimen:
+    with np.load(entry.cached) as kept:
+        return Specimen(**{name: array if array.ndim else array.item() for name, array in kept.items()})

@@ -25,11 +25,13 @@ def package_of(trainer: Trainer) -> ModelPackage:
     config, specimens = trainer.config, [s for holding in trainer.corpus for s in holding.train]
     upright = not config.trees and any(s.upright for s in specimens)
     taught = {"instances": any(s.organs.any() for s in specimens), "up": upright}
+    taught["plants"] = "plants" in trainer.spec.taught
+    taught["trees"] = taught["plants"] and any(s.is_tree for s in specimens)
     data = tuple(
         DataCredit(name=h.source.name, clouds=len(h.train), credit=h.source.credit, terms=h.source.terms)
         for h in trainer.corpus
     )
-    spec = config.model_spec().model_copy(
+    spec = trainer.spec.model_copy(
         update={
             "taught": tuple(head for head, learned in taught.items() if learned),
             "provenance": Provenance(
@@ -46,6 +48,8 @@ def assessed(package: ModelPackage, corpus: list[Holding], device: str) -> Model
     metrics: dict[str, float] = {}
     outcomes = []
     for holding in corpus:
+        if holding.source.are_trees:
+            continue
         scores: list[CloudScores] = []
         for result, labels in _held_out(package, holding, device):
             scores.append(score(result, labels))

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+_ENDS = ("head.2", "linker", "colour", "plants.output", "plants.linker")  # Layers that are not hidden.
+
 
 class Muon(torch.optim.Optimizer):
     """Momentum, orthogonalised.
@@ -38,8 +40,7 @@ class Muon(torch.optim.Optimizer):
             update *= 0.2 * gradient.shape[2] ** 0.5
             weights = torch.stack(matrices)
             weights.mul_(1 - group["lr"] * group["decay"]).sub_(update, alpha=group["lr"])
-            for matrix, new in zip(matrices, weights, strict=True):
-                matrix.copy_(new)
+            torch._foreach_copy_(matrices, weights.unbind())
 
 
 def make_optimisers(
@@ -49,9 +50,7 @@ def make_optimisers(
     hidden: list[torch.nn.Parameter] = []
     others: list[torch.nn.Parameter] = []
     for name, parameter in network.named_parameters():
-        inside = (
-            parameter.ndim == 2 and min(parameter.shape) > 3 and not name.startswith(("head.2", "linker"))
-        )
+        inside = parameter.ndim == 2 and min(parameter.shape) > 3 and not name.startswith(_ENDS)
         (hidden if inside else others).append(parameter)
     return [
         Muon(hidden, lr, weight_decay, dtype),

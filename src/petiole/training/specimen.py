@@ -1,6 +1,7 @@
 """A labelled cloud in the form that training works on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from petiole.geometry.voxels import group_sums
 
 MOST_POINTS = 60_000
 """Augmentation stops adding to a specimen at about this size."""
+
+_PER_POINT = ("xyz", "allowed", "organs", "plants", "colours")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,15 +21,23 @@ class Specimen:
         xyz: (N, 3) float32, in units of the typical leaf's size.
         allowed: (N, K) bool, the classes that each label allows; none for an unlabelled point.
         organs: (N,) int32 leaf or fruit; 0 is none.
+        plants: (N,) int32; 0 is none, or unknown.
+        colours: (N, 3) float16 from 0 to 1; black is none.
         spacing: The typical distance between points.
         upright: Whether z is up.
+        is_tree: Whether it shows trees to a model of herbs.
+        is_staged: Whether it is a whole scene already, with rigid things in it.
     """
 
     xyz: np.ndarray
     allowed: np.ndarray
     organs: np.ndarray
+    plants: np.ndarray
+    colours: np.ndarray
     spacing: float
     upright: bool
+    is_tree: bool = False
+    is_staged: bool = False
 
     def __len__(self) -> int:
         return len(self.xyz)
@@ -37,17 +48,27 @@ class Specimen:
 
     def take(self, rows: np.ndarray) -> "Specimen":
         """The points at these indices, or under this mask."""
-        return replace(self, xyz=self.xyz[rows], allowed=self.allowed[rows], organs=self.organs[rows])
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return replace(self, **{name: getattr(self, name).take(rows, axis=0) for name in _PER_POINT})
 
-    def plus(self, xyz: np.ndarray, allowed: np.ndarray, organs: np.ndarray | None = None) -> "Specimen":
-        """A copy with more points, whose organs get numbers of their own."""
-        organs = np.zeros(len(xyz), np.int32) if organs is None else organs
-        return replace(
-            self,
-            xyz=np.concatenate([self.xyz, xyz], dtype=np.float32),
-            allowed=np.concatenate([self.allowed, np.broadcast_to(allowed, (len(xyz), allowed.shape[-1]))]),
-            organs=np.concatenate([self.organs, np.where(organs > 0, organs + self.organs.max(), 0)]),
+    def plus(self, xyz: np.ndarray, allowed: np.ndarray) -> "Specimen":
+        """A copy with more points, which belong to no plant and have one (K,) label."""
+        none, black = np.zeros(len(xyz), np.int32), np.zeros((len(xyz), 3), np.float16)
+        labels = np.broadcast_to(allowed, (len(xyz), len(allowed)))
+        return self.beside(replace(self, xyz=xyz, allowed=labels, organs=none, plants=none, colours=black))
+
+    def beside(self, other: "Specimen") -> "Specimen":
+        """A copy with the points of another, whose organs and plants get numbers of their own."""
+        other = replace(
+            other,
+            xyz=other.xyz.astype(np.float32),
+            organs=np.where(other.organs > 0, other.organs + self.organs.max(), 0),
+            plants=np.where(other.plants > 0, other.plants + self.plants.max(), 0),
         )
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_POINT
+        }
+        return replace(self, **arrays)
 
 
 def organ_shapes(xyz: np.ndarray, organs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -56,6 +77,8 @@ def organ_shapes(xyz: np.ndarray, organs: np.ndarray) -> tuple[np.ndarray, np.nd
     Size is the geometric mean of the standard deviations along and across. A flat oval of area A has the
     size sqrt(A / 4 pi), however long it is.
     """
+    members = np.flatnonzero(organs) if organs.any() else np.zeros(1, int)  # The others would only cost time.
+    xyz, organs = xyz.take(members, axis=0), organs[members]
     counts = np.maximum(np.bincount(organs), 1)[:, None]
     centroids = group_sums(organs, xyz) / counts
     spread = xyz - centroids[organs]

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.rotations import turn_about_z
+from petiole.simulation.clutter import support
 from petiole.simulation.parts import Organ, Part, Surface, between
 from petiole.simulation.props import marker, stick, tag
 from petiole.simulation.surroundings import surround
@@ -32,24 +33,25 @@ def pot(specimen: Specimen, soil: np.ndarray, stem: np.ndarray, rng: Generator) 
 
 
 def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
-    """Stand up to six plants of unlike sizes side by side, perhaps touching."""
+    """Stand up to nine plants of unlike sizes side by side, from far apart to deeply overlapping."""
     scene = None
     places: list[np.ndarray] = []
     reaches: list[float] = []
-    for _ in range(rng.integers(2, 7)):
-        specimen, scale, angle = plant(), np.exp(rng.normal(0, 0.25)), rng.uniform(0, 2 * np.pi)
+    unevenness, roominess = between(rng, (0.1, 0.6)), between(rng, (0.4, 1.4))
+    for _ in range(rng.integers(2, 10)):
+        specimen, scale, angle = plant(), np.exp(rng.normal(0, unevenness)), rng.uniform(0, 2 * np.pi)
         turn = turn_about_z(angle)
         xyz = (specimen.xyz - [*specimen.xyz[:, :2].mean(axis=0), specimen.xyz[:, 2].min()]) @ (turn * scale)
-        reach, place = np.quantile(np.hypot(xyz[:, 0], xyz[:, 1]), 0.95) * rng.uniform(0.7, 1.5), np.zeros(3)
+        reach, place = np.quantile(np.hypot(xyz[:, 0], xyz[:, 1]), 0.95) * roominess, np.zeros(3)
         while any(np.linalg.norm(place - p) < reach + r for p, r in zip(places, reaches, strict=True)):
-            place = place + 0.2 * reach * turn[0]
+            place = place + 0.2 * max(reach, 0.1) * turn[0]
         places.append(place)
         reaches.append(reach)
         if scene is None:
-            scene = replace(specimen, xyz=xyz.astype(np.float32))
+            scene = replace(specimen, xyz=xyz.astype(np.float32), spacing=specimen.spacing * scale)
         else:
-            joined = scene.plus(xyz + place, specimen.allowed, specimen.organs)
-            spacing = np.sqrt(scene.spacing * specimen.spacing * scale)
+            joined = scene.beside(replace(specimen, xyz=xyz + place))
+            spacing = scene.spacing * (specimen.spacing * scale / scene.spacing) ** (1 / len(places))
             scene = replace(joined, spacing=spacing, upright=scene.upright and specimen.upright)
         if len(scene) > MOST_POINTS:
             break
@@ -76,6 +78,16 @@ def add_props(specimen: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
     return specimen
 
 
+def stake(specimen: Specimen, soil: np.ndarray, stem: np.ndarray, rng: Generator) -> Specimen:
+    """Tie an upright plant to canes or a string, which count as soil."""
+    stalk, plant = specimen.xyz[specimen.may_be(stem)], specimen.xyz[specimen.plants > 0]
+    if not (specimen.upright and soil.any() and len(stalk) and len(plant)):
+        return specimen
+    width, _, height = np.ptp(plant, axis=0)
+    canes = support(rng, max(height, width / 2), width).triangles
+    return specimen.plus(_sampled(canes, specimen.spacing, rng) + stalk[stalk[:, 2].argmin()], soil)
+
+
 def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Generator) -> Specimen:
     """Keep one leaf, perhaps with a stub of its stalk, or lay a few side by side on a table."""
     counts = np.bincount(specimen.organs, specimen.may_be(leaf))[1:]
@@ -92,8 +104,9 @@ def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Gene
         piece = specimen.take(kept)
         xyz = _laid_flat(piece.xyz, rng) + np.array([0, edge, 0], np.float32)
         edge = xyz[:, 1].max() + rng.uniform(0.2, 2)
-        scene = replace(piece, xyz=xyz) if scene is None else scene.plus(xyz, piece.allowed, piece.organs)
+        scene = replace(piece, xyz=xyz) if scene is None else scene.beside(replace(piece, xyz=xyz))
     assert scene is not None
+    scene = replace(scene, plants=np.minimum(scene.plants, 1))  # Loose leaves are no plants of their own.
     if on_table:
         scene = scene.plus(_table(scene, rng), soil)
     zoom = between(rng, (1, 2.5))  # The first look at so small a scene is a close one.

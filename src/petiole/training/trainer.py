@@ -3,7 +3,8 @@
 import io
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
@@ -15,7 +16,9 @@ from torch.utils.data import DataLoader
 from petiole.core.errors import ModelError, UsageError
 from petiole.evaluation.metrics import class_scores
 from petiole.io.atomic import PARTIAL, atomic_path
+from petiole.models.package import NETWORK
 from petiole.models.registry import find_model
+from petiole.models.spec import ModelSpec
 from petiole.nets.pointnext import PointNeXt
 from petiole.training.batches import Batch, TrainingBatches, validation_batches
 from petiole.training.config import TrainingConfig
@@ -38,14 +41,16 @@ class Trainer:
         self.config, self.corpus, self.ranks = config, corpus, Ranks.join(device)
         self.device = self.ranks.device
         torch.manual_seed(config.seed)
-        self.network = _starting_network(config).to(self.device)
+        saved = _read_checkpoint(config.output / CHECKPOINT)
+        self.spec, network = _starting_network(config, saved and saved["network"])
+        self.network = network.to(self.device)
         self.optimisers = make_optimisers(
             self.network, config.learning_rate, config.weight_decay, getattr(torch, config.precision)
         )
         self.step = 0
         self.history: list[dict[str, float]] = []
-        if (config.output / CHECKPOINT).exists():
-            self._restore()
+        if saved:
+            self._restore(saved)
         if len(set(self.ranks.gather(zlib.crc32(repr((self.step, self._identity())).encode())))) > 1:
             raise UsageError(
                 "the ranks see different settings, clouds or checkpoints; "
@@ -65,7 +70,7 @@ class Trainer:
         """Train to the last step, or for about this long, and leave a checkpoint."""
         if self.finished:
             return
-        held_out = validation_batches(self.corpus, self.config.model_spec()) if self.ranks.leads else []
+        held_out = validation_batches(self.corpus, self.spec) if self.ranks.leads else []
         started = saved = time.monotonic()
         recent = []
         for batch in self._batches():
@@ -93,7 +98,7 @@ class Trainer:
         steps = range(self.step, config.steps)
         numbers = [step // length * _BATCHES_IN_A_ROUND + step % _BATCHES_IN_A_ROUND for step in steps]
         dataset, order = (
-            TrainingBatches(self.corpus, config),
+            TrainingBatches(self.corpus, config, self.spec),
             [number + self._offset for number in dict.fromkeys(numbers)],
         )
         loader = iter(
@@ -116,7 +121,7 @@ class Trainer:
         torch.manual_seed(self.config.seed * 1_000_003 + self.step + self._offset)
         self.network.train().zero_grad()
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.config.precision == "bfloat16"):
-            outputs = self.network(batch.pyramid)
+            outputs = self.network(batch.pyramid, batch.colours)
         loss = total(losses(self.network, outputs, batch))
         loss.backward()
         self.ranks.average(
@@ -171,16 +176,8 @@ class Trainer:
         with atomic_path(self.config.output / CHECKPOINT) as partial:
             partial.write_bytes(content.getbuffer())
 
-    def _restore(self) -> None:
+    def _restore(self, state: dict[str, Any]) -> None:
         path = self.config.output / CHECKPOINT
-        try:
-            state = torch.load(path, map_location="cpu", weights_only=True)
-        except (UnpicklingError, RuntimeError, EOFError, OSError):
-            state = None
-        if not isinstance(state, dict) or state.get("version") != _CHECKPOINT_VERSION:
-            raise UsageError(
-                f"{path} is damaged, or not from this Petiole; move it, or choose another output"
-            )
         for key, value in self._identity().items():
             if state["identity"].get(key) != value:
                 raise UsageError(
@@ -192,21 +189,42 @@ class Trainer:
             optimiser.load_state_dict(optimiser.state_dict() | {"state": kept})
 
 
-def _starting_network(config: TrainingConfig) -> PointNeXt:
-    """Random weights, or those of `start_from`. A class that the old model lacks starts at random."""
-    names = list(config.classes.values())
-    network = PointNeXt(config.model_spec(), config.dropout)
-    if config.start_from is None:
-        return network
-    old = find_model(config.start_from)
+def _read_checkpoint(path: Path) -> dict[str, Any] | None:
+    if not path.exists():
+        return None
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except (UnpicklingError, RuntimeError, EOFError, OSError):
+        state = None
+    if not isinstance(state, dict) or state.get("version") != _CHECKPOINT_VERSION:
+        raise UsageError(f"{path} is damaged, or not from this Petiole; move it, or choose another output")
+    return state
+
+
+def _starting_network(config: TrainingConfig, saved: Collection[str] | None) -> tuple[ModelSpec, PointNeXt]:
+    """Random weights, or those of `start_from`. A class or a part that the old model lacks starts at random.
+
+    The network also has the optional parts of the weights that it goes on from: a checkpoint's `saved` ones,
+    or else those of `start_from`.
+    """
+    old = find_model(config.start_from) if config.start_from else None
+    state = {
+        name.removeprefix(NETWORK): torch.tensor(array).float()
+        for name, array in (old.tensors if old else {}).items()
+    }
+    parts = {name.partition(".")[0] for name in saved or state}
+    spec = config.model_copy(update=dict.fromkeys(parts & {"colour", "plants"}, True)).model_spec()
+    network = PointNeXt(spec, config.dropout)
+    if old is None:
+        return spec, network
     if old.spec.architecture != config.architecture:
         raise UsageError(f"the architecture must be that of {old.spec.name}: {old.spec.architecture}")
-    state, old_names = PointNeXt.of(old).state_dict(), old.spec.network_classes
+    random, old_names = network.state_dict(), old.spec.network_classes
     for key in ("head.2.weight", "head.2.bias"):
         rows = [
-            state[key][old_names.index(name)] if name in old_names else network.state_dict()[key][i]
-            for i, name in enumerate(names)
+            state[key][old_names.index(name)] if name in old_names else random[key][i]
+            for i, name in enumerate(spec.network_classes)
         ]
         state[key] = torch.cat([torch.stack(rows), state[key][len(old_names) :]])
-    network.load_state_dict(state)
-    return network
+    network.load_state_dict({name: state.get(name, tensor) for name, tensor in random.items()})
+    return spec, network

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from petiole.core.errors import UsageError
+from petiole.io import read
+from petiole.simulation.cameras import range_images
+from petiole.simulation.clutter import sheet
+from petiole.simulation.folder import read_truths, simulate_folder
+from petiole.simulation.parts import Organ, Part, Surface
+from petiole.simulation.species import grow
+from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
+
+
+def scene(layout, sensor="laser", plants=4, species="seedling", index=0):
+    choices = SceneChoices([species], sensors=[sensor], layouts=[layout], plants=plants, points=8000)
+    return simulate_scene(5, index, choices)
+
+
+@pytest.mark.parametrize("layout", ["pots", "tray", "field", "bare"])
+def test_every_leaf_belongs_to_one_plant_and_no_soil_to_any(layout):
+    fields = scene(layout).cloud.fields
+    plants, leaves = fields["true_plant"], fields["true_instance"]
+    assert {1, 2, 3, 4} <= set(plants)
+    assert not plants[fields["true_class"] == Organ.SOIL].any()
+    assert plants[fields["true_class"] == Organ.LEAF].all()
+    assert all(len(set(plants[leaves == leaf])) == 1 for leaf in set(leaves) - {0})
+
+
+def test_an_empty_scene_is_all_soil():
+    for index in range(3):
+        scan = scene("empty", index=index)
+        assert set(scan.cloud.fields["true_class"]) <= {Organ.SOIL, Organ.UNLABELLED}
+        assert scan.truth.plants == []
+
+
+def test_a_gantry_sees_a_floor_but_for_the_shadow_of_a_leaf():
+    rng = np.random.default_rng(0)
+    floor, leaf = Part(sheet(rng, 4, 4), Organ.SOIL), Part(sheet(rng, 1, 1) + np.eye(3)[2] / 5, Organ.LEAF)
+    aim = Surface([floor]).sample(rng, 100)[0]
+    xyz, owner, _ = range_images(rng, Surface([floor, leaf]), aim, 1.0, 20_000, gantry=True)
+    under_the_leaf = np.abs(xyz[:, :2]).max(axis=1) < 0.3
+    assert set(owner[under_the_leaf]) == {1}
+    assert np.median(xyz[under_the_leaf, 2]) == pytest.approx(0.2, abs=0.01)
+    assert np.median(xyz[owner == 0, 2]) == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("species", ["earedcereal", "headedsorghum", "boltingarabidopsis", "boltingrapeseed"])
+def test_ears_and_siliques_are_fruit_above_the_leaves(species):
+    parts = grow(np.random.default_rng(1), species, 100)
+    fruit, leaf = (
+        np.concatenate([part.triangles for part in parts if part.organ == organ])[..., 2]
+        for organ in (Organ.FRUIT, Organ.LEAF)
+    )
+    assert fruit.mean() > leaf.mean()
+
+
+@pytest.mark.parametrize("species", ["baresoybean", "barecotton"])
+def test_bare_plants_have_no_leaves(species):
+    organs = {part.organ for part in grow(np.random.default_rng(1), species, 100)}
+    assert Organ.STEM in organs
+    assert not organs & {Organ.LEAF, Organ.STEM_OR_LEAF}
+
+
+def test_leaves_are_mostly_greener_than_their_surroundings():
+    def greener(fields):
+        green = fields["green"] / (fields["red"].astype(float) + fields["blue"])
+        return green[fields["true_class"] == Organ.LEAF].mean() > green[fields["true_class"] == 1].mean()
+
+    assert sum(greener(scene("pots", plants=1, index=index).cloud.fields) for index in range(8)) >= 6
+
+
+def test_a_folder_holds_the_seeds_scenes_and_their_truth(tmp_path):
+    choices = SceneChoices(["seedling"], sensors=["laser"], layouts=["tray"], plants=4, points=8000)
+    simulate_folder(tmp_path, 1, 5, choices)
+    assert np.allclose(read(tmp_path / "seedling_00000.laz").xyz, scene("tray").cloud.xyz, atol=1e-4)
+    assert len(read_truths(tmp_path)["seedling_00000"].plants) == 4
+
+
+def test_an_unknown_layout_is_refused():
+    with pytest.raises(UsageError, match="unknown surroundings 'pot'"):
+        SceneChoices(layouts=["pot"])
