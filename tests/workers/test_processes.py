@@ -67,7 +67,7 @@ def test_processes_share_the_cores_whatever_the_environment_says(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("count", "gigabytes", "jobs"), [(500, 0, 8), (5, 0, 1), (18, 0, 3), (3, 1, 3), (500, 4, 3), (500, 40, 1)]
+    ("count", "gigabytes", "jobs"), [(500, 0, 8), (5, 0, 1), (9, 0, 3), (3, 1, 3), (500, 4, 3), (500, 40, 1)]
 )
 def test_the_default_number_of_jobs_suits_the_work_and_the_memory(monkeypatch, count, gigabytes, jobs):
     monkeypatch.setattr(processes, "cores", lambda: 8)

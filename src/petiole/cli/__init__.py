@@ -74,7 +74,7 @@ def _build_app() -> typer.Typer:
 
 
 def spare_collections() -> None:
-    """Collect garbage seldom, and not at exit. Walking through torch's objects costs a second of each run."""
+    """Collect garbage seldom, and not at exit. The libraries' many objects would be searched in vain."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

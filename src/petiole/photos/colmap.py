@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pycolmap
 
+from petiole.core.errors import FileError
 from petiole.photos.images import natural_order
 from petiole.photos.scene import Camera
 from petiole.runtime.store import Arrays
@@ -41,6 +42,11 @@ class Poses:
         parameters = np.full((len(images), _MOST_PARAMETERS), np.nan)
         lenses = [model.camera(image.camera_id) for image in images]
         for row, lens in enumerate(lenses):
+            if not lens.is_perspective():
+                raise FileError(
+                    f"the COLMAP model has a 360-degree camera ({lens.model.name}), which Petiole cannot use; "
+                    "export ordinary perspective pictures of the plant, and name the folder of those"
+                )
             parameters[row, : len(lens.params)] = lens.params
         return cls(
             np.array([image.name for image in images]),

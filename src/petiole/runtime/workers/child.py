@@ -1,5 +1,6 @@
 """A process that does work for this one, and can be killed at any moment."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -116,6 +117,7 @@ def _serve(pipe: Connection) -> None:
     global _to_parent
     _to_parent = pipe
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000)  # As in the command: the libraries' objects are no garbage.
     multiprocessing.current_process().daemon = False  # It may have children of its own.
     threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
     load, work = lru_cache(1)(pickle.loads), b""

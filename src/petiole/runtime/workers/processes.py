@@ -14,7 +14,7 @@ from petiole.runtime.workers.machine import cores, free_memory, thread_limits, t
 
 _LIBRARY_BYTES = 400_000_000  # What a process holds before it has any work.
 _LARGE_BYTES = 500_000_000
-_SMALL_ITEMS_EACH = 6  # Fewer do not repay the seconds that a process takes to start.
+_SMALL_ITEMS_EACH = 3  # A process takes about as long to start as one small scan takes.
 _MOST_ON_A_GPU = 4  # Each takes half a gigabyte of its memory.
 
 
