@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 
 import petiole
-from petiole.fewshot.head_training import emphasis
+from petiole.fewshot.head_training import cross_entropy, emphasis, gradients
+from petiole.nets.fitted_head import FittedHead
+from petiole.nets.numpy_ops import Linear
 from petiole.simulation import simple_plant
 
 
@@ -28,3 +33,19 @@ def test_only_frequent_corrections_of_a_sure_network_count_extra():
     assert np.array_equal(emphasis(labels, sure) > 1, labels == 1)
     assert (emphasis(labels[:73], sure[:73]) == 1).all()
     assert (emphasis(labels, sure / 9) == 1).all() and (emphasis(labels, 0 * sure) == 1).all()
+
+
+def test_the_heads_gradients_are_those_of_its_loss():
+    rng = np.random.default_rng(0)
+    layers = [Linear(rng.normal(size=shape), rng.normal(size=shape[1])) for shape in ((5, 7), (7, 3))]
+    head = FittedHead(rng.normal(size=(5, 3)), np.zeros(5), np.ones(5), *layers)
+    x, labels, weights = rng.normal(size=(40, 5)), rng.integers(3, size=40), rng.random(40)
+    found = gradients(head, x, x @ head.prior, labels, weights, np.ones((40, 7)))
+    values = [values for layer in layers for values in (layer.weight, layer.bias)]
+    before = cross_entropy(replace(head)(x), labels, weights)
+    for own, gradient in zip(values, found, strict=True):
+        step = 1e-7 * rng.normal(size=own.shape)
+        own += step
+        change = cross_entropy(replace(head)(x), labels, weights) - before
+        own -= step
+        assert change == pytest.approx((gradient * step).sum(), rel=1e-3)

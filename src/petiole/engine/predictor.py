@@ -32,7 +32,7 @@ class Votes:
     """What M voxels say about their organs, or their plants. Lengths are in voxels.
 
     Attributes:
-        offset: (M, 3) to the centroid of the voxel's organ, or to the foot of its plant.
+        offset: (M, 3) to the centroid of the voxel's organ or plant.
         log_radius: (M,) of that instance's root mean square radius.
         link_tables: For each crop, what the linker needs to know of its voxels, in half precision.
     """

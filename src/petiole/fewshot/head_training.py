@@ -6,7 +6,7 @@ import numpy as np
 
 from petiole.engine.fitted.boundaries import class_sample
 from petiole.nets.fitted_head import FittedHead
-from petiole.nets.numpy_ops import Linear, softmax
+from petiole.nets.numpy_ops import Linear, softmax, warm_blas
 
 HELD_OUT = 0.2
 TRAINING_ROWS = 30_000
@@ -55,18 +55,25 @@ def train_head(
 ) -> FittedHead:
     """The head with the least loss on the `held_out` rows of (N, C) features. It is the same on every run."""
     rng = np.random.default_rng(0)
+    warm_blas()
     head = _untrained(features, prior, rng)
-    weights = emphasis(labels, features @ prior)
+    known = features @ prior
+    weights = emphasis(labels, known)
+    standardised = (features - head.mean) / head.spread
     train = np.flatnonzero(~held_out)
     check = np.flatnonzero(held_out) if held_out.any() else train
     epochs = int(np.clip(_STEPS * _BATCH // len(train), 1, _MOST_EPOCHS))
     batches = -(-len(train) // _BATCH)
     optimiser = _Adam([head.hidden, head.output], epochs * batches)
+    # Dropout draws whole rows from these, which is far quicker than drawing every unit.
+    masks = (rng.random((_BATCH, _HIDDEN)) >= _DROPOUT) * np.float32(1 / (1 - _DROPOUT))
     best_head, best_loss, epochs_without_gain = head, np.inf, 0
     for _ in range(epochs):
         for rows in np.array_split(rng.permutation(train), batches):
-            kept = rng.random((len(rows), _HIDDEN), np.float32) >= _DROPOUT
-            optimiser.step(gradients(head, features.take(rows, axis=0), labels[rows], weights[rows], kept))
+            kept = masks[rng.integers(len(masks), size=len(rows))]
+            optimiser.step(
+                gradients(head, standardised[rows], known[rows], labels[rows], weights[rows], kept)
+            )
         candidate = deepcopy(head)
         loss = cross_entropy(candidate(features.take(check, axis=0)), labels[check], weights[check])
         if loss < best_loss:
@@ -85,14 +92,24 @@ def cross_entropy(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -
 
 
 def gradients(
-    head: FittedHead, features: np.ndarray, labels: np.ndarray, weights: np.ndarray, kept: np.ndarray
+    head: FittedHead,
+    x: np.ndarray,
+    known: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    kept: np.ndarray,
 ) -> list[np.ndarray]:
-    """Those of `cross_entropy` for the two layers' weights and biases. Dropout leaves the `kept` units."""
-    x = (features - head.mean) / head.spread
+    """Those of `cross_entropy` for the weights and biases of the two layers.
+
+    Args:
+        x: (B, C) standardised features.
+        known: (B, K) the logits of the prior.
+        kept: (B, H) the factors by which dropout scales the hidden units.
+    """
     hidden = head.hidden(x)
-    passed = ((hidden > 0) & kept) * np.float32(1 / (1 - _DROPOUT))
+    passed = kept * (hidden > 0)
     hidden *= passed
-    errors = softmax(head.output(hidden) + features @ head.prior)
+    errors = softmax(head.output(hidden) + known)
     errors[np.arange(len(labels)), labels] -= 1
     errors *= weights[:, None] / len(labels)
     hidden_errors = errors @ head.output.weight.T * passed

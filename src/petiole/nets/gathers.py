@@ -11,19 +11,22 @@ _ROWS_AT_ONCE = 131_072
 _ROW_BITS = (1 << 28) - 1
 
 
+def take(x: Tensor, rows: Tensor) -> Tensor:
+    """``x[rows]``, with a gradient that a GPU finds without sorting."""
+    return x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+
 def neighbour_max(x: Tensor, neighbours: Tensor) -> Tensor:
     """(M, C) maxima of (N, C) float32 features over (M, K) neighbours."""
     if x.device.type != "cpu":
-        blocks = neighbours.split(_ROWS_AT_ONCE)
-        gathered = (x.index_select(0, block.flatten()).unflatten(0, block.shape) for block in blocks)
-        return torch.cat([block.max(dim=1).values for block in gathered])
+        return torch.cat([take(x, block).max(dim=1).values for block in neighbours.split(_ROWS_AT_ONCE)])
     return _WinnerTakesAll.apply(x, neighbours) if x.requires_grad else _sparse_max(x, neighbours)
 
 
 def interpolate(x: Tensor, parents: Tensor, weights: Tensor) -> Tensor:
     """(M, C) blends of (N, C) features by (M, K) indices and weights."""
     if x.device.type != "cpu":
-        return (x[parents] * weights[..., None]).sum(dim=1)
+        return (take(x, parents) * weights[..., None]).sum(dim=1)
     return functional.embedding_bag(parents, x, mode="sum", per_sample_weights=weights)
 
 

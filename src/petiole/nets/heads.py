@@ -15,7 +15,7 @@ class Votes:
     """What each of N voxels says about the instance that it lies on. Lengths are in voxels.
 
     Attributes:
-        offset: (N, 3) from the voxel to the centroid of its organ, or to the foot of its plant.
+        offset: (N, 3) from the voxel to the centroid of its organ or plant.
         log_radius: (N,) of the instance's root mean square radius.
         embedding: (N, 16), alike within an instance. It compares only within one crop.
     """

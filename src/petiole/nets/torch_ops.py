@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from petiole.nets.gathers import interpolate, neighbour_max
+from petiole.nets.gathers import interpolate, neighbour_max, take
 from petiole.nets.ops import Layer
 
 Part = TypeVar("Part", nn.Module, nn.Parameter)
@@ -18,6 +18,7 @@ Part = TypeVar("Part", nn.Module, nn.Parameter)
 class TorchOps:
     """`Ops` that make new weights, and register them under their dotted names in the `root` module."""
 
+    take = staticmethod(take)
     neighbour_max = staticmethod(neighbour_max)
     interpolate = staticmethod(interpolate)
 
@@ -50,9 +51,6 @@ class TorchOps:
 
     def relu(self, x: Tensor) -> Tensor:
         return x.relu()
-
-    def take(self, x: Tensor, rows: Tensor) -> Tensor:
-        return x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
     def add_product(self, x: Tensor, first: Tensor, second: Tensor) -> Tensor:
         with self.full_precision(x):
