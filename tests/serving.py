@@ -20,7 +20,10 @@ class App(httpx.Client):
     """A client of a running server, which keeps its workspace, models and downloads in `home`."""
 
     def __init__(self, address, process, home):
-        super().__init__(base_url=address, timeout=PATIENCE, trust_env=False)
+        printed = httpx.URL(address)
+        self.token = printed.params["token"]
+        headers = {"Authorization": f"Bearer {self.token}"}
+        super().__init__(base_url=printed.join("/"), headers=headers, timeout=PATIENCE, trust_env=False)
         self.address, self.process, self.home = address, process, home
 
     def ok(self, method, path, body=None, **request):

@@ -8,6 +8,7 @@ from serving import App
 
 import petiole
 from petiole.batch import Traits
+from petiole.server.access import Access
 from petiole.server.app import create_app
 from petiole.server.folder import Folder
 from petiole.server.labelling import save_labelling
@@ -22,7 +23,11 @@ class Desk(TestClient):
     ok, scans, drawn = App.ok, App.scans, App.drawn
 
     def __init__(self, server):
-        super().__init__(create_app(server), base_url="http://127.0.0.1")
+        super().__init__(
+            create_app(server, Access("secret")),
+            base_url="http://127.0.0.1",
+            headers={"Authorization": "Bearer secret"},
+        )
         self.workspace = server.workspace
 
     def label(self, name, **fields):

@@ -171,7 +171,7 @@ def test_upload_segment_correct_reload_teach_apply_and_download(page, tmp_path):
             page.get_by_role("button", name="Everything").click()
         ZipFile(download.value.path()).extractall(tmp_path / "out")
 
-        page.goto(f"{app.address}docs")
+        page.goto(app.address.replace("/?", "/docs?"))
         expect(page.get_by_text("/api/segment/wood").first).to_be_visible()
         routes = app.get("/openapi.json").json()["paths"]
         assert {"/api/ml/models", "/api/ml/device", "/api/segment/organs"} <= routes.keys()

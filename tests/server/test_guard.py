@@ -1,16 +1,20 @@
-"""What a running server refuses: other pages, paths out of its folders, and too much."""
+"""What a running server refuses: other accounts and pages, paths out of its folders, and too much."""
 
 import json
 import socket
 import sys
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
 from commands import plant, rows, run, scan
+from fastapi.testclient import TestClient
 from serving import serving
 
 import petiole
 from petiole.core.cloud import Cloud
+from petiole.server.access import Access
+from petiole.server.app import create_app
 
 NAME = "=<img src=x onerror=alert(1)> é.ply"
 
@@ -51,6 +55,38 @@ def test_other_pages_can_neither_read_nor_change_anything(app, headers):
     assert app.delete("/api/classes", params={"name": "foreign"}).status_code == 404
 
 
+@pytest.mark.parametrize("authorization", ["", "Bearer", "Bearer wrong", "Basic {token}", "Bearer {token}x"])
+def test_no_route_but_the_page_answers_without_the_token(app, authorization):
+    headers = {"Authorization": authorization.format(token=app.token)}
+    routes = app.get("/openapi.json", headers=headers).json()["paths"]
+    statuses = {
+        app.request(method, path, headers=headers).status_code for path in routes for method in routes[path]
+    }
+    assert statuses == {401} and "/api/scans" in routes
+    assert app.get(
+        "/api/scans", params={"token": app.token}, headers=headers | {"Authorization": ""}
+    ).is_success
+    assert app.token not in app.get("/", headers=headers).text
+
+
+def test_the_browsers_address_gives_the_token_only_once(monkeypatch):
+    monkeypatch.setenv("PETIOLE_TOKEN", "my&token")
+    access = Access.from_environment()
+    client = TestClient(
+        create_app(SimpleNamespace(upload_limit=1), access), "http://127.0.0.1", follow_redirects=False
+    )
+    answers = [client.get("/", params={"ticket": ticket}) for ticket in ("", "wrong", *2 * [access.ticket])]
+    assert [answer.headers.get("location") for answer in answers] == [None, None, "/?token=my%26token", None]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+def test_other_accounts_cannot_read_the_workspace(app):
+    assert [(app.home / name).stat().st_mode & 0o077 for name in ("workspace", "workspace/.address")] == [
+        0,
+        0,
+    ]
+
+
 def test_its_own_page_and_a_link_to_it_are_let_in_but_not_framed(app):
     own = {"Host": "localhost:9", "Origin": "http://localhost:9", "Sec-Fetch-Site": "same-origin"}
     assert app.get("/api/scans", headers=own).status_code == 200
@@ -77,7 +113,8 @@ def test_no_name_or_link_leads_out_of_the_folder(app):
 def test_too_large_an_upload_is_refused_before_it_is_sent_or_as_soon_as_it_is_too_large(app):
     with socket.create_connection((app.base_url.host, app.base_url.port)) as connection:
         connection.sendall(
-            b"POST /api/scans HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000000\r\n\r\n"
+            f"POST /api/scans?token={app.token} HTTP/1.1\r\n".encode()
+            + b"Host: localhost\r\nContent-Length: 9000000000\r\n\r\n"
         )
         assert b" 413 " in connection.recv(1000)
     unstated = app.post("/api/scans?name=a.ply", content=iter([bytes(600_000)] * 2))

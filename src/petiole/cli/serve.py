@@ -46,8 +46,8 @@ def serve(
       petiole serve          drop scans into the page
       petiole serve scans/   work on a folder
 
-    Only this computer can reach the page. Your work is saved as you go, and is there again when you next
-    serve the same PATH.
+    Only this computer can reach the page, and only with the token in the printed address; PETIOLE_TOKEN
+    sets it. Your work is saved as you go, and is there again when you next serve the same PATH.
     """
     import webbrowser
 
@@ -58,12 +58,12 @@ def serve(
             'the app needs an extra: in your clone of Petiole, run pip install ".[app]"'
         ) from error
 
-    def announce(address: str, opened: "Workspace") -> None:
+    def announce(address: str, single_use_address: str, opened: "Workspace") -> None:
         say(f"Petiole is at {address}")
         say(f"Your work is saved in {opened.root}")
         say("Leave this window open. Press Ctrl+C to stop.")
         sys.stdout.flush()
         if not no_browser:
-            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            Thread(target=webbrowser.open, args=[single_use_address], daemon=True).start()
 
     listening.serve(path, workspace, port, upload_limit * 10**6, announce)

@@ -44,7 +44,7 @@ class Poses:
         for row, lens in enumerate(lenses):
             if not lens.is_perspective():
                 raise FileError(
-                    f"the COLMAP model has a 360-degree camera ({lens.model.name}), which Petiole cannot use; "
+                    f"the COLMAP model has a 360-degree camera ({lens.model.name}), which cannot be used; "
                     "export ordinary perspective pictures of the plant, and name the folder of those"
                 )
             parameters[row, : len(lens.params)] = lens.params

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from petiole import __version__
 from petiole.core.errors import PetioleError
+from petiole.server.access import Access
 from petiole.server.guard import Guard
 from petiole.server.routes import downloads, inline, jobs, labels, models, scans, segmenting
 from petiole.server.routes.context import Server
@@ -19,16 +20,18 @@ PAGE = Path(__file__).parent / "page"
 
 _DESCRIPTION = """What Petiole's page does, for scripts on this computer.
 
+Send `Authorization: Bearer TOKEN`, with the token of the address that the server printed.
+
 Long work is answered with 202 and a job: ask `/api/jobs/{job_id}` until its `state` is `done`, `failed` or
 `cancelled`. An error is answered with `{"detail": "the reason"}`."""
 
 
-def create_app(server: Server) -> FastAPI:
+def create_app(server: Server, access: Access) -> FastAPI:
     app = FastAPI(
         title="Petiole", version=__version__, description=_DESCRIPTION, docs_url=None, redoc_url=None
     )
     app.state.server = server
-    app.add_middleware(Guard, upload_limit=server.upload_limit)
+    app.add_middleware(Guard, access=access, upload_limit=server.upload_limit)
     for module in (models, inline, scans, segmenting, labels, downloads, jobs):
         app.include_router(module.router)
     for kind in (PetioleError, OSError, RequestValidationError, ClientDisconnect):
@@ -39,8 +42,8 @@ def create_app(server: Server) -> FastAPI:
         return FileResponse(PAGE / "docs.html")
 
     @app.get("/", include_in_schema=False)
-    def page() -> FileResponse:
-        return FileResponse(PAGE / "index.html")
+    async def page(ticket: str = "") -> Response:
+        return RedirectResponse(access.page) if access.redeem(ticket) else FileResponse(PAGE / "index.html")
 
     mimetypes.add_type("text/javascript", ".js")  # The registry of Windows may say otherwise.
     app.mount("/page", StaticFiles(directory=PAGE))

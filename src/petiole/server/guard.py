@@ -1,17 +1,21 @@
-"""What every request must pass, so that no other web page can drive the server or read from it."""
+"""What every request must pass, so that no other account or web page can drive the server or read from it."""
 
 import re
 from dataclasses import dataclass
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from petiole.server.access import Access
 
 MEGABYTE = 10**6
 BODY_LIMITS = {"/api/ml/models/import": 1000 * MEGABYTE, "/api/segment/": 100 * MEGABYTE}
 SMALL_BODY = 2 * MEGABYTE
 _UPLOADS = ("/api/scans", "/api/photos")
+_PUBLIC = re.compile(r"/|/docs|/openapi\.json|/page/.*")  # The program itself, with nothing of the user's.
+_NO_TOKEN = "Petiole needs its token: open the address that it printed, or send Authorization: Bearer TOKEN"
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 _HEADERS = {
@@ -21,6 +25,7 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 
@@ -30,6 +35,7 @@ class Guard:
     """ASGI middleware that checks who is asking and how much they send. `upload_limit` is in bytes."""
 
     app: ASGIApp
+    access: Access
     upload_limit: int
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -54,6 +60,8 @@ class Guard:
         app = self.app
         if reason := _foreign(headers, scope["path"]):
             app = JSONResponse({"detail": reason}, 403)
+        elif not (_PUBLIC.fullmatch(scope["path"]) or self.access.admits(_token(headers, scope))):
+            app = JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
         elif int(headers.get("content-length", 0)) > limit:
             app = JSONResponse({"detail": too_large.detail}, 413)
         await app(scope, limited, protected)
@@ -62,6 +70,12 @@ class Guard:
         if path in _UPLOADS:
             return self.upload_limit
         return next((limit for start, limit in BODY_LIMITS.items() if path.startswith(start)), SMALL_BODY)
+
+
+def _token(headers: Headers, scope: Scope) -> str:
+    """The token in a request's header or, as for a link, in its address."""
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token if scheme.lower() == "bearer" else QueryParams(scope["query_string"]).get("token", "")
 
 
 def _foreign(headers: Headers, path: str) -> str | None:

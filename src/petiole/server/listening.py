@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from petiole.core.errors import UsageError
 from petiole.io import READABLE
+from petiole.server.access import Access
 from petiole.server.app import create_app
 from petiole.server.folder import Folder
 from petiole.server.routes.context import Server
@@ -31,9 +32,14 @@ def serve(
     workspace: Path | None,
     port: int | None,
     upload_limit: int,
-    on_ready: Callable[[str, Workspace], None],
+    on_ready: Callable[[str, str, Workspace], None],
 ) -> None:
-    """Serve until interrupted. `on_ready` is given the page's address once that can be asked for."""
+    """Serve until interrupted.
+
+    Args:
+        on_ready: Given the page's address, and one that works only once, as soon as they can be asked for.
+    """
+    access = Access.from_environment()
     if path is not None and not path.exists():
         raise UsageError(f"{path}: no such file or folder")
     if path is not None and not path.is_dir() and path.suffix.lower() not in READABLE:
@@ -46,10 +52,12 @@ def serve(
         server = Server(Workspace(root, folder), upload_limit)
         # Large uploads are spooled, and libraries in the workers make temporary files too.
         tempfile.tempdir = os.environ["TMPDIR"] = str(server.workspace.temporary)
-        address = f"http://{HOST}:{listener.getsockname()[1]}/"
-        note.write_text(address)
+        origin = f"http://{HOST}:{listener.getsockname()[1]}"
+        note.unlink(missing_ok=True)
+        note.touch(mode=0o600)
+        note.write_text(origin + access.page)
         config = uvicorn.Config(
-            create_app(server),
+            create_app(server, access),
             log_level="warning",
             ws="none",
             proxy_headers=False,
@@ -59,7 +67,7 @@ def serve(
         signal.signal(signal.SIGTERM, _interrupt)
         try:
             with suppress(KeyboardInterrupt):
-                on_ready(address, server.workspace)
+                on_ready(origin + access.page, f"{origin}/?ticket={access.ticket}", server.workspace)
                 uvicorn.Server(config).run([listener])
         finally:
             server.jobs.close()
@@ -72,7 +80,7 @@ def _claimed(root: Path) -> Iterator[Path]:
     note, lock = root / ".address", FileLock(root / ".lock")
     if not (root / INDEX).exists() and (root.is_file() or any(root.glob("[!.]*"))):
         raise UsageError(f"{root} is not empty and is no workspace; give --workspace a new folder")
-    root.mkdir(parents=True, exist_ok=True)
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         lock.acquire(timeout=0)
     except Timeout:

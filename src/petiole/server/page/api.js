@@ -1,14 +1,15 @@
 // Requests to the server. One that fails throws an error whose message is fit to show.
 
+import { authorization } from "./token.js";
+
 const UNREACHABLE =
-  "Petiole does not answer. If it was stopped, start it again and reload: your work is saved.";
+  "Petiole does not answer. If it was stopped, start it again and open its new address: your work is saved.";
 
 async function respond(method, path, body) {
   const json = body !== undefined && !(body instanceof FormData);
-  const sent = json
-    ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }
-    : { body };
-  const response = await fetch(`/api/${path}`, { method, ...sent }).catch(() => {
+  const headers = { Authorization: authorization(), ...(json && { "Content-Type": "application/json" }) };
+  const sent = { method, headers, body: json ? JSON.stringify(body) : body };
+  const response = await fetch(`/api/${path}`, sent).catch(() => {
     throw new Error(UNREACHABLE);
   });
   if (!response.ok) throw failure(response.status, await response.json().catch(() => null));
@@ -49,6 +50,7 @@ export function upload(path, data, onProgress, signal) {
     request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
     signal.onabort = () => request.abort();
     request.open("POST", `/api/${path}`);
+    request.setRequestHeader("Authorization", authorization());
     request.send(data);
   });
 }

@@ -4,6 +4,7 @@ import { onSubmit, open } from "../dialogs.js";
 import { $, counted, make } from "../dom.js";
 import { start, whenDone } from "../jobs.js";
 import { state, watch } from "../state.js";
+import { withToken } from "../token.js";
 
 const dialog = $("#downloads");
 const labelled = () => state.scans.filter(({ labelling }) => labelling);
@@ -25,6 +26,6 @@ onSubmit(dialog, (fields, { value: what }) =>
   }),
 );
 
-whenDone("download", ({ url, name }) => make("a", { href: url, download: name }).click());
+whenDone("download", ({ url, name }) => make("a", { href: withToken(url), download: name }).click());
 
 watch(["scans"], () => ($("#open-downloads").disabled = !labelled().length));
