@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -17,7 +18,7 @@ from petiole.core.classes import parse_classes
 from petiole.core.cloud import Unit
 from petiole.core.errors import UsageError, as_arguments
 from petiole.models.registry import ModelLike
-from petiole.runtime.workers import open_workers
+from petiole.runtime.workers import Workers, open_workers
 from petiole.traits import FLAGS, Measurements
 
 PathLike = str | os.PathLike[str]
@@ -114,8 +115,14 @@ def process_labelled(
     return _tables(execute(_plan(inputs, out, task, metadata), jobs, scheduler, listener))
 
 
-def execute(plan: Plan, jobs: int | None, scheduler: str | None, listener: Listener | None) -> list[Record]:
-    """Do what is planned on so many workers, and return all the folder's records."""
+def execute(
+    plan: Plan,
+    jobs: int | None,
+    scheduler: str | None,
+    listener: Listener | None,
+    before_summary: Callable[[Workers], None] = lambda workers: None,
+) -> list[Record]:
+    """Do what is planned on so many workers, and return all the folder's records. See `run_batch`."""
     if jobs is not None and jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {jobs}")
     told = listener or Listener()
@@ -129,7 +136,9 @@ def execute(plan: Plan, jobs: int | None, scheduler: str | None, listener: Liste
         told.on_warning(warning)
     told.on_start(plan)
     with open_workers(jobs, scheduler, told.on_warning) as workers:
-        records = run_batch(plan, workers, on_done, told.on_warning, told.on_progress)
+        records = run_batch(
+            plan, workers, on_done, told.on_warning, told.on_progress, partial(before_summary, workers)
+        )
     told.on_end(plan, records)
     return records
 

@@ -36,7 +36,7 @@ def join_metadata(
         from_this_table = record.metadata_from in (place, str(path.absolute()))
         if not joined[record.file].names and not from_this_table:
             del joined[record.file]
-    return joined, list(_mismatches(table, jobs, joined))
+    return joined, list(mismatches(table, jobs, joined))
 
 
 def settings_in(values: Mapping[str, str], file: str) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _kept(jobs: Sequence[Job], earlier: Sequence[Record]) -> tuple[dict[str, Val
     return values, [advice] if renamed else []
 
 
-def _mismatches(table: Metadata, jobs: Sequence[Job], joined: Mapping[str, Values]) -> Iterator[str]:
+def mismatches(table: Metadata, jobs: Sequence[Job], joined: Mapping[str, Values]) -> Iterator[str]:
     if lacking := [job.file for job in jobs if not joined[job.file].names]:
         yield f"{table.path} has no row for {listed(lacking)}"
     used = {name for values in joined.values() for name in values.names}

@@ -150,7 +150,7 @@ def _plan(
         warnings=warnings,
         finished=finished,
         corrections={
-            job.file: _correction(job, records[str(job.replaces)], folder)
+            job.file: correction_job(job, records[str(job.replaces)], folder)
             for job in jobs
             if job.file in corrected
         },
@@ -183,7 +183,7 @@ def _like_its_scan(job: Job, maker: Record | None, given: dict[str, Any]) -> Job
     return replace(job, names=maker.names, settings=inherited | job.settings, frame=own_frame(maker))
 
 
-def _correction(job: Job, record: Record, folder: ResultsFolder) -> Job:
+def correction_job(job: Job, record: Record, folder: ResultsFolder) -> Job:
     """The job that measures the output of another, with that one's settings."""
     up = {"up": record.frame["up"]} if "up" in record.frame else {}
     path = folder.path / str(job.output)
