@@ -55,6 +55,24 @@ def test_fitting_is_repeatable(fitted):
     assert all(np.array_equal(tensor, again.tensors[name]) for name, tensor in fitted.tensors.items())
 
 
+def painted(seed):
+    """A lollipop whose disc has a diseased half (5), which only its colour shows."""
+    cloud = lollipop(seed)
+    labels = cloud.fields["true_class"]
+    sick = (labels == 3) & (cloud.xyz[:, 1] > 0)
+    red, green, blue = np.where(sick[:, None], [200, 60, 30], [40, 160, 50]).astype(np.uint8).T
+    return cloud.with_fields({"true_class": labels + 2 * sick, "red": red, "green": green, "blue": blue})
+
+
+def test_colour_is_used_when_the_labelled_plants_have_it_and_may_be_missing_later():
+    model = fit(painted(0), CLASSES + ",5=lesion", encoder=tiny_package(channels=("xyz", "rgb")))
+    cloud = painted(9)
+    assert model.spec.few_shot.colour
+    assert accuracy(model, cloud) > 0.85
+    on_disc = np.isin(petiole.segment(cloud.xyz, model).labels, [3, 5])
+    assert (on_disc == np.isin(cloud.fields["true_class"], [3, 5])).mean() > 0.9
+
+
 def test_patches_painted_in_cloudcompare_are_enough(tmp_path):
     cloud = lollipop()
     painted = np.where(cloud.xyz[:, 1] > 0, cloud.fields["true_class"], np.nan).astype(np.float32)

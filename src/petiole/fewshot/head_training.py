@@ -19,9 +19,9 @@ _DECAY = 0.02  # Strong, so that what a few plants do not show stays as the enco
 _STEPS = 250  # More gained nothing.
 _MOST_EPOCHS = 200
 _PATIENCE = 15
-_SURE = 0.97
-_DELIBERATE = 0.1
-_EMPHASIS = 5.0
+_SURE = 0.97  # Noisy labels seldom oppose an encoder that is this sure,
+_DELIBERATE = 0.1  # and never for this share of a class.
+_EMPHASIS = 12.0  # Enough to outweigh the weight decay.
 
 
 def training_rows(xyz: np.ndarray, labels: np.ndarray, classes: int, count: int) -> np.ndarray:
@@ -42,12 +42,20 @@ def stratified_split(labels: np.ndarray) -> np.ndarray:
 
 
 def emphasis(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """(N,) weights: more for labels that overrule sure (N, K) `logits` too often to be noise."""
+    """(N,) weights: more where the labels divide a class of the (N, K) `logits` by a convention of their own.
+
+    The part that they leave in the class counts too, or the head would move all of it.
+    """
     said, classes = logits.argmax(axis=1), logits.shape[1]
     pairs = (said * classes + labels)[softmax(logits).max(axis=1) > _SURE]
     table = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
-    deliberate = (table > _DELIBERATE * table.sum(axis=1, keepdims=True)) & ~np.eye(classes, dtype=bool)
-    return np.where(deliberate[said, labels], _EMPHASIS, 1).astype(np.float32)
+    weights = np.ones((classes, classes), np.float32)
+    for label, counts in enumerate(table):
+        parts = counts > _DELIBERATE * counts.sum()
+        if np.delete(parts, label).any():
+            parts[label] = counts[label] > 0
+            weights[label, parts] = _EMPHASIS * (counts[parts].mean() / counts[parts]) ** _BALANCE
+    return weights[said, labels]
 
 
 def train_head(
