@@ -58,9 +58,10 @@ def find_copies(
     landmarks = cache(_landmarks)
     copies = {}
     for path in paths if outputs else ():
+        own_name = bare_name(path).casefold()
         if same := by_content.get(digests(path) or ""):
             copies[path] = same
-        elif namesakes := [output for output, name in names.items() if name in bare_name(path).casefold()]:
+        elif namesakes := [output for output, name in names.items() if name in own_name]:
             namesakes.sort(key=lambda output: (-len(names[output]), output.parent.name != path.parent.name))
             if original := _original(path, namesakes, landmarks):
                 copies[path] = outputs[original]

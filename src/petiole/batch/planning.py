@@ -27,6 +27,7 @@ from petiole.batch.matching import Digests
 from petiole.batch.records import Record
 from petiole.batch.summary import RESERVED_NAMES
 from petiole.batch.tasks import CloudTask, Segment, Task, Traits
+from petiole.core.classes import Role, role_of
 from petiole.core.errors import UsageError
 from petiole.io.inputs import Input, find_inputs
 
@@ -127,7 +128,7 @@ def _plan(
         jobs = reading_jobs(inputs, folder, earlier, digests, copies)
 
     joined, warnings = join_metadata(metadata, jobs, earlier, folder, getattr(task, "grid", None) is not None)
-    if "leaf" not in task.class_names().values():
+    if Role.LEAF not in map(role_of, task.class_names().values()):
         warnings.append("no class is named 'leaf', so no leaves are measured")
     run = _describe(task, metadata)
     records = {record.file: record for record in earlier}
@@ -201,6 +202,9 @@ def _is_known_file(path: Path, table: Path | None) -> bool:
 
 
 def _is_gone(record: Record) -> bool:
+    """Whether the file that a record failed on is missing."""
+    if record.origin and record.run["command"] == "traits":  # That was its output, which may be mended.
+        return False
     source = Path(record.source)
     return not (source.is_dir() if record.run["command"] == "photos" else source.is_file())
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from petiole.core.classes import Role
 from petiole.core.result import Segmentation
 from petiole.io.atomic import atomic_path
 
@@ -12,7 +13,7 @@ from petiole.io.atomic import atomic_path
 def write_plantcloudfit(segmentation: Segmentation, path: Path) -> None:
     """Write the points that the format has a label for. Fruit and unclassified points are left out."""
     labels = np.select(
-        [segmentation.instances > 0, segmentation.mask("stem"), segmentation.mask("soil")],
+        [segmentation.instances > 0, segmentation.has_role(Role.STEM), segmentation.has_role(Role.GROUND)],
         [segmentation.instances + 1, 1, 0],
         default=-1,
     )
