@@ -291,3 +291,16 @@ def test_a_lock_that_cannot_be_taken_stops_the_run(capsys):
     Path("out/.petiole/lock").mkdir(parents=True)
     assert measure(scan("a.ply"), "-o", "out") == 2
     assert "cannot lock" in capsys.readouterr().err and not results("out")
+
+
+def test_a_moved_project_of_0_3_0_keeps_its_rows_and_its_correction_through_the_upgrade(labelled, capsys):
+    """Two scans were segmented in metres with design.csv; then a.ply was corrected and measured."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "released-0.3.0.zip")
+    before, corrected = rows("out/plants.csv"), Path("out/a.ply").read_bytes()
+    assert measure(scan("c.ply", 2), "-o", "out", "--units", "m") == 0
+    assert [{name: row[name] for name in before[0]} for row in rows("out/plants.csv")[:2]] == before
+
+    assert run(*SEGMENT, "--units", "m") == 0
+    assert marks() == {"a.ply": 100, "b.ply": 0, "c.ply": 0}
+    assert column("out/plants.csv", "genotype") == ["007", "wild", ""]
+    assert Path("out/a.ply").read_bytes() == corrected and not list(Path("out").glob("*.bak"))
