@@ -79,3 +79,35 @@ def test_a_class_that_goes_unscored_for_want_of_a_name_gets_a_warning(capsys):
     saved = scores("a.ply", "--predicted-field", "guess", "--label-field", "from_0")
     assert saved["clouds"][0]["unlabelled_share"] == pytest.approx(np.mean(truth == 1))
     assert "are not scored" in capsys.readouterr().err
+
+
+def test_predicted_values_have_the_names_that_their_file_states():
+    cloud = plant().with_fields({"plant_organ": 4 - plant().fields["true_class"]})
+    names = {"plant_organ": {1: "leaf", 2: "stem", 3: "soil"}}
+    petiole.write(petiole.Cloud(cloud.xyz, cloud.fields, classes=names), "a.ply")
+    assert scores("a.ply", "--predicted-field", "plant_organ")["summary"]["classes"]["miou"] == 1
+
+
+@pytest.mark.parametrize("has_classes", [True, False])
+def test_plants_are_scored_like_leaves(has_classes, capsys):
+    truth = np.repeat([1, 2, 3, -1], 100)
+    fields = {
+        "plant_organ": np.full(400, 3),
+        "plant_id": np.repeat([7, 7, 7, 7, 8, 8, 9, 9], 50),
+        "true_plant": truth,
+    }
+    fields["plant_id"][:20] = 8
+    fields |= {"true_class": fields["plant_organ"]} if has_classes else {}
+    petiole.write(petiole.Cloud(plant().xyz[:400], fields), "a.ply")
+    plants = scores("a.ply", "--predicted-field", "plant_organ")["summary"]["plants"]
+    coverage = (80 / 200 + 100 / 180 + 100 / 120) / 3
+    assert plants == pytest.approx({"precision": 1, "recall": 2 / 3, "f1": 0.8, "coverage": coverage})
+    assert "Plants: precision 1.000" in capsys.readouterr().out
+
+
+def test_a_folder_with_a_file_for_each_organ_is_its_own_truth():
+    classes = plant().fields["true_class"]
+    for name, value in (("soil", 1), ("stem", 2), ("leaves", 3)):
+        petiole.write(petiole.Cloud(plant().xyz[classes == value]), f"organs/{name}.ply")
+    (cloud,) = scores("organs")["clouds"]
+    assert cloud["points"] == len(classes) and list(cloud["classes"]["iou"]) == ["soil", "stem", "leaf"]

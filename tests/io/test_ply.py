@@ -10,7 +10,7 @@ from petiole.core.cloud import Cloud
 from petiole.io import read, write
 
 ENCODINGS = [{"text": True}, {"byte_order": "<"}, {"byte_order": ">"}]
-FACES = PlyElement.describe(np.array([([0, 1, 2],), ([0, 1, 2, 1],)], [("vertex_indices", "O")]), "face")
+FACES = PlyElement.describe(np.array([([0, 0, 0],), ([0, 0, 0, 0],)], [("vertex_indices", "O")]), "face")
 TEXT = "ply\nformat ascii 1.0\nelement vertex 2\n{}end_header\n".format(
     "".join(f"property float {axis}\n" for axis in "xyz") + "property uchar label\n"
 )

@@ -11,8 +11,7 @@ from petiole.core.classes import parse_classes
 from petiole.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from petiole.evaluation.files import Task
-    from petiole.io.labels import Layout
+    from petiole.evaluation.files import Task, Truth
 
 _MUCH_UNLABELLED = 0.05
 
@@ -21,6 +20,7 @@ Preset = Annotated[
 ]
 TrueField = Annotated[str | None, Option(metavar="FIELD", help="The true classes.  [default: true_class]")]
 TrueLeaves = Annotated[str | None, Option(metavar="FIELD", help="The true leaves.  [default: true_instance]")]
+TruePlants = Annotated[str | None, Option(metavar="FIELD", help="The true plants.  [default: true_plant]")]
 PredictedField = Annotated[
     str | None, Option(metavar="FIELD", help="Score the classes in this field, and run no model.")
 ]
@@ -37,6 +37,7 @@ def evaluate(
     layout: Preset = None,
     label_field: TrueField = None,
     instance_field: TrueLeaves = None,
+    plant_field: TruePlants = None,
     classes: options.Classes = None,
     json: JsonFile = None,
     predicted_field: PredictedField = None,
@@ -44,6 +45,8 @@ def evaluate(
     predicted_classes: PredictedClasses = None,
     up: options.UpAxis = None,
     voxel: options.Voxel = None,
+    crop: options.Crop = None,
+    columns: options.Columns = None,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
 ) -> None:
@@ -57,30 +60,32 @@ def evaluate(
       petiole evaluate out/ --predicted-field plant_organ
     """
     from petiole.batch import Segment, Traits
-    from petiole.evaluation.files import check_scores_path, choose_layout
+    from petiole.evaluation.files import check_scores_path, choose_truth
+    from petiole.io import Reading
     from petiole.io.inputs import find_inputs
 
     task: Task
+    reading = Reading(columns=columns, crop=crop)
     if predicted_field:
         if model != "organs" or voxel is not None:
             raise UsageError("--predicted-field runs no model, so it takes neither --model nor --voxel")
         names = parse_classes(predicted_classes) if predicted_classes else None
-        task = Traits(predicted_field, predicted_instance_field, names, up="z")  # No score depends on up.
+        # No score depends on up.
+        task = Traits(predicted_field, predicted_instance_field, names, up="z", reading=reading)
     elif predicted_classes or predicted_instance_field != "leaflet_id":
         raise UsageError("to score existing labels, name their classes with --predicted-field too")
     else:
-        task = Segment(options.load_model(model), up=up, voxel=voxel, device=device)
-    truth = choose_layout(
-        task, layout, label_field, instance_field, parse_classes(classes) if classes else None
-    )
-    paths = [item.path for item in find_inputs(inputs)]
+        task = Segment(options.load_model(model), up=up, voxel=voxel, device=device, reading=reading)
+    true_names = parse_classes(classes) if classes else None
+    truth = choose_truth(task, layout, label_field, instance_field, true_names, plant_field)
+    paths = [item.path for item in find_inputs(inputs, organ_folders=not (label_field or layout))]
     if json:
         check_scores_path(json)
     _score_and_tell(paths, task, truth, jobs, json)
 
 
 def _score_and_tell(
-    paths: list[Path], task: "Task", truth: "Layout", jobs: int | None, json: Path | None
+    paths: list[Path], task: "Task", truth: "Truth", jobs: int | None, json: Path | None
 ) -> None:
     from petiole.evaluation.files import score_files, summarise_files, write_scores
     from petiole.evaluation.text import cloud_table, summary_lines
@@ -97,14 +102,12 @@ def _score_and_tell(
     if scored := {str(file.path): file.scores for file in files if file.scores}:
         for line in [*cloud_table(scored), "", *summary_lines(summary)]:
             say(line)
-    known = dict.fromkeys(task.class_names().values())
-    for name in summary.classes.iou if summary.classes else ():
-        if name not in known:
-            warn(f"the true class {name!r} scores 0, as it is not one of {', '.join(known)}; see --classes")
+    for name in dict.fromkeys(name for scores in scored.values() for name in scores.unknown_classes):
+        warn(f"the true class {name!r} scores 0, as the predicted labels have no such class; see --classes")
     if gaps := [file for file, scores in scored.items() if scores.unlabelled_share > _MUCH_UNLABELLED]:
         warn(
             f"in {len(gaps)} of {len(scored)} clouds, such as {gaps[0]}, over {_MUCH_UNLABELLED:.0%} of the "
-            f"points are not scored, as their {truth.label_field} has no name; see --classes"
+            f"points are not scored, as their {truth.layout.label_field} has no name; see --classes"
         )
     if json:
         write_scores(files, task, truth, json)

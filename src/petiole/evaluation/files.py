@@ -3,23 +3,29 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from petiole import __version__
 from petiole.batch.folder import write_text
 from petiole.batch.tasks import Segment, Traits
+from petiole.core.classes import PLANT_ID
+from petiole.core.cloud import Cloud
 from petiole.core.errors import UsageError, explain
 from petiole.evaluation.scoring import CloudScores, Summary, score, summarise
 from petiole.io import read
-from petiole.io.labels import PRESETS, Layout, read_labels
+from petiole.io.fields import field_name
+from petiole.io.labels import PRESETS, Layout, named_layout, read_labels, read_plant_ids
 from petiole.runtime.workers import open_workers
 
 Task = Segment | Traits
 
 FORMAT_VERSION = 1
+TRUE_PLANT = "true_plant"
 
 
 @dataclass(frozen=True)
@@ -38,52 +44,85 @@ def _labels_trees(task: Task) -> bool:
     return "wood" in task.class_names().values()
 
 
-def choose_layout(
+@dataclass(frozen=True)
+class Truth:
+    """Where the true labels are.
+
+    Attributes:
+        is_assumed: Whether the user left open what the values mean, so that a file's own names count.
+        plant_field: That of the true plants; by default `TRUE_PLANT`, which a cloud may lack.
+    """
+
+    layout: Layout
+    is_assumed: bool = False
+    plant_field: str | None = None
+
+    def layout_for(self, cloud: Cloud, task: Task) -> Layout:
+        """A true value has the name that the cloud states for it, or the model's own for that value."""
+        if not self.is_assumed:
+            return self.layout
+        usual = {name for names in self.layout.classes.values() for name in names}
+        predicted = {} if isinstance(task, Segment) or task.classes else _stated(cloud, task.label_field)
+        names = {value: name for value, name in predicted.items() if name not in usual}
+        names |= _stated(cloud, self.layout.label_field)
+        classes = self.layout.classes | {value: (name,) for value, name in names.items()}
+        return self.layout.model_copy(update={"classes": classes})
+
+
+def _stated(cloud: Cloud, field: str | None) -> Mapping[int, str]:
+    return cloud.classes.get(field_name(cloud, field or "") or "", {})
+
+
+def choose_truth(
     task: Task,
     preset: str | None = None,
     label_field: str | None = None,
     instance_field: str | None = None,
     classes: Mapping[int, str] | None = None,
-) -> Layout:
-    """Where the true labels are: a preset, with whatever else the user gave in place of its own.
+    plant_field: str | None = None,
+) -> Truth:
+    """A preset, with whatever else the user gave in place of its own.
 
     With neither a preset nor classes, a true value means what it means to the model, if there is one.
     """
-    if preset and preset not in PRESETS:
-        raise UsageError(f"--layout must be one of {', '.join(PRESETS)}, not {preset!r}")
     meanings: Mapping[int, object] | None = classes
-    usual = "trees" if _labels_trees(task) else "petiole"
-    if isinstance(task, Segment) and not (preset or classes):
+    usual, is_assumed = "trees" if _labels_trees(task) else "petiole", not (preset or classes)
+    if isinstance(task, Segment) and is_assumed:
         meanings = {**PRESETS[usual].classes, **task.class_names()}
-    given = {
-        "preset": preset or usual,
-        "label_field": label_field,
-        "instance_field": instance_field,
-        "classes": meanings,
-    }
-    layout = Layout.model_validate({key: value for key, value in given.items() if value})
-    if not layout.classes:
-        raise UsageError(f"the codes of {preset} vary, so give --classes too, as in 1=stem,2=leaf")
+    layout = named_layout(preset or usual, label_field, instance_field, meanings)
     if not isinstance(task, Segment) and task.label_field == layout.label_field:
         raise UsageError(f"{layout.label_field} would be scored against itself; name two different fields")
-    return layout
+    if not isinstance(task, Segment) and plant_field == PLANT_ID:
+        raise UsageError(
+            f"{PLANT_ID} would be scored against itself; the true plants may be input_{PLANT_ID}"
+        )
+    return Truth(layout, is_assumed, plant_field)
 
 
-def score_file(path: Path, task: Task, layout: Layout) -> CloudScores:
+def score_file(path: Path, task: Task, truth: Truth) -> CloudScores:
     """Label one file as the task does, and score that against its true labels."""
-    cloud = read(path)
-    labels = read_labels(cloud, layout, path)
-    # The options name the values on both sides. Names stored for just one side would not match.
-    return score(task.label(replace(cloud, classes={})), labels)
+    cloud = read(path, task.reading)
+    layout = truth.layout_for(cloud, task)
+    plants = _true_plants(cloud, task, truth)
+    has_only_plants = plants is not None and not field_name(cloud, layout.label_field)
+    labels = None if has_only_plants else read_labels(cloud, layout, path)
+    return score(task.label(cloud), labels, plants)
+
+
+def _true_plants(cloud: Cloud, task: Task, truth: Truth) -> np.ndarray | None:
+    """None if the cloud has none, or has no predicted plants to compare them with."""
+    is_predicted = isinstance(task, Segment) or field_name(cloud, PLANT_ID)
+    if is_predicted and (truth.plant_field or field_name(cloud, TRUE_PLANT)):
+        return read_plant_ids(cloud, truth.plant_field or TRUE_PLANT)
+    return None
 
 
 def score_files(
-    paths: Sequence[Path], task: Task, layout: Layout, processes: int | None = 1
+    paths: Sequence[Path], task: Task, truth: Truth, processes: int | None = 1
 ) -> Iterator[Scored]:
     """Each file's scores or error, as soon as it is done."""
-    if isinstance(task, Segment):
-        task.check()
-    work, memory = partial(score_file, task=task, layout=layout), max(map(task.memory, paths), default=0)
+    task.check()
+    work, memory = partial(score_file, task=task, truth=truth), max(map(task.memory, paths), default=0)
     with open_workers(processes) as workers:
         for path, scores in workers.attempts(work, paths, memory=memory):
             yield (
@@ -108,17 +147,19 @@ def check_scores_path(path: Path) -> None:
     raise UsageError(f"--json {path} would replace a file that holds no scores; give a new name")
 
 
-def write_scores(files: Sequence[Scored], task: Task, layout: Layout, path: Path) -> None:
+def write_scores(files: Sequence[Scored], task: Task, truth: Truth, path: Path) -> None:
     """Save every file's scores, their summary, and the model and settings, as JSON."""
     described = task.describe()
-    unused = {"units", "format"} | (set() if isinstance(task, Segment) and task.up else {"up"})
+    unused = {"units", "format", "grid", "mean_of", "model_is_default"} | (
+        set() if isinstance(task, Segment) and task.up else {"up"}
+    )
     settings = {key: value for key, value in described["settings"].items() if key not in unused}
     document = {
         "format_version": FORMAT_VERSION,
         "petiole_version": __version__,
         "model": described["model"],
         "settings": settings,
-        "layout": layout.model_dump(mode="json"),
+        "layout": truth.layout.model_dump(mode="json"),
         "summary": asdict(summarise_files(files)),
         "clouds": [_entry(file) for file in files],
     }

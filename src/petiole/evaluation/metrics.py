@@ -73,7 +73,7 @@ def instance_ious(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
 
 
 def leaf_scores(truth: np.ndarray, predicted: np.ndarray, confidence: np.ndarray | None = None) -> LeafScores:
-    """Score (N,) leaf ids. Every true leaf counts, however small.
+    """Score (N,) ids of leaves, or likewise of plants. Every true leaf counts, however small.
 
     Average precision ranks the predicted leaves by their points' mean `confidence`, or else by size.
     """

@@ -7,12 +7,14 @@ from statistics import fmean
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.core.classes import Role, role_of
 from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.evaluation import metrics
 from petiole.io.labels import Labels
 
 BAND_SPACINGS = 2.0
+PLANT_MEANS = ("precision", "recall", "f1", "coverage")
 LEAF_MEANS = ("precision", "recall", "f1", "coverage", "ap50", "ap75")
 _UNCLASSIFIED = -1
 
@@ -35,17 +37,20 @@ class CloudScores:
         off_boundary: The class scores without a band of `BAND_SPACINGS` point spacings around boundaries.
         unlabelled_share: The share of points without a known label, which no score covers.
         absent_class_share: The share of labelled points called a class that no label of the cloud allows.
+        unknown_classes: The true classes that the labels have no name for, and that so score 0.
         calibration_bins: The table of `metrics.calibration_bins`.
     """
 
-    points: int
-    classes: Classes | None
-    off_boundary: Classes | None
-    leaves: metrics.LeafScores | None
-    unlabelled_share: float
-    absent_class_share: float
-    calibration_error: float | None
-    calibration_bins: list[list[float]] | None
+    points: int = 0
+    classes: Classes | None = None
+    off_boundary: Classes | None = None
+    leaves: metrics.LeafScores | None = None
+    plants: metrics.LeafScores | None = None
+    unlabelled_share: float = 0.0
+    absent_class_share: float | None = None
+    unknown_classes: tuple[str, ...] = ()
+    calibration_error: float | None = None
+    calibration_bins: list[list[float]] | None = None
 
 
 @dataclass(frozen=True)
@@ -57,30 +62,42 @@ class Summary:
     off_boundary: Classes | None
     leaves: dict[str, float] | None
     counts: metrics.CountScores | None
+    plants: dict[str, float] | None
     absent_class_share: float | None
     calibration_error: float | None
 
 
-def score(segmentation: Segmentation, labels: Labels) -> CloudScores:
-    """Score a segmentation. Classes are matched by name; unlabelled points are not scored."""
+def score(segmentation: Segmentation, labels: Labels | None, plants: np.ndarray | None = None) -> CloudScores:
+    """Score a segmentation. Classes are matched by name; unlabelled points are not scored.
+
+    Args:
+        labels: The true classes and leaves; None if only the plants are known.
+        plants: (N,) true plant ids; 0 is no plant, and -1 unknown.
+    """
+    plant_scores = None if plants is None else _score_plants(segmentation, labels, plants)
+    if labels is None:
+        return CloudScores(plants=plant_scores)
     labelled = (labels.codes >= 0) & segmentation.cloud.measured
     if not labelled.any():
         raise CloudError("no point has a known label; say what the values mean with --classes or --layout")
     names, truth, predicted = _by_name(segmentation, labels)
     exact = labelled & (truth != _UNCLASSIFIED)
     absent = [index for index, name in enumerate(names) if not labels.may_be(name)[labelled].any()]
+    known = {label.name for label in segmentation.classes}
     absent_share = float(np.isin(predicted[labelled], absent).mean())
 
     truth, predicted = truth[exact], predicted[exact]
-    inner = ~_near_boundaries(segmentation.cloud.xyz[exact], truth)
+    inner = ~_near_boundaries(segmentation.cloud.true_xyz[exact], truth)
     bins = _calibration(truth == predicted, segmentation.confidence[exact])
     return CloudScores(
         points=len(truth),
         classes=_score_classes(truth, predicted, names),
         off_boundary=_score_classes(truth[inner], predicted[inner], names),
         leaves=_score_leaves(segmentation, labels, labelled, exact),
+        plants=plant_scores,
         unlabelled_share=float(1 - labelled.sum() / (labels.keep & segmentation.cloud.measured).sum()),
         absent_class_share=absent_share,
+        unknown_classes=tuple(names[index] for index in np.unique(truth) if names[index] not in known),
         calibration_error=None if bins is None else metrics.calibration_error(bins),
         calibration_bins=None if bins is None else bins.tolist(),
     )
@@ -90,14 +107,17 @@ def summarise(scores: Sequence[CloudScores]) -> Summary:
     """The summary of several clouds, in which a small cloud weighs as much as a large one."""
     leaves = [cloud.leaves for cloud in scores if cloud.leaves]
     counts = np.array([(cloud.true_count, cloud.predicted_count) for cloud in leaves])
+    plants = [cloud.plants for cloud in scores if cloud.plants]
+    absent = [cloud.absent_class_share for cloud in scores if cloud.absent_class_share is not None]
     bins = [cloud.calibration_bins for cloud in scores if cloud.calibration_bins]
     return Summary(
         clouds=len(scores),
         classes=_mean_classes(cloud.classes for cloud in scores),
         off_boundary=_mean_classes(cloud.off_boundary for cloud in scores),
-        leaves={name: fmean(getattr(one, name) for one in leaves) for name in LEAF_MEANS} if leaves else None,
+        leaves=_means(leaves, LEAF_MEANS),
         counts=metrics.count_scores(*counts.T) if leaves else None,
-        absent_class_share=fmean(cloud.absent_class_share for cloud in scores) if scores else None,
+        plants=_means(plants, PLANT_MEANS),
+        absent_class_share=fmean(absent) if absent else None,
         calibration_error=metrics.calibration_error(np.sum(bins, axis=0)) if bins else None,
     )
 
@@ -144,6 +164,23 @@ def _score_leaves(
     return metrics.leaf_scores(
         truth[known], segmentation.instances[known], confidence if np.isfinite(confidence).all() else None
     )
+
+
+def _score_plants(
+    segmentation: Segmentation, labels: Labels | None, plants: np.ndarray
+) -> metrics.LeafScores | None:
+    """True ground is in no plant, even where it has the id of the plant that stands in it."""
+    known = (plants >= 0) & segmentation.cloud.measured
+    if labels is not None:
+        ground = [code for code, names in enumerate(labels.sets) if set(map(role_of, names)) == {Role.GROUND}]
+        plants = np.where(np.isin(labels.codes, ground), 0, plants)
+    if not plants[known].any():
+        return None
+    return metrics.leaf_scores(plants[known], segmentation.plant_ids[known])
+
+
+def _means(clouds: Sequence[metrics.LeafScores], names: Sequence[str]) -> dict[str, float] | None:
+    return {name: fmean(getattr(one, name) for one in clouds) for name in names} if clouds else None
 
 
 def _calibration(right: np.ndarray, confidence: np.ndarray) -> np.ndarray | None:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from petiole.evaluation.metrics import LeafScores
 from petiole.evaluation.scoring import Classes, CloudScores, Summary
 
 
 def cloud_table(clouds: Mapping[str, CloudScores]) -> Iterator[str]:
     """A line for each cloud, by name, under a line of titles."""
     names = list(dict.fromkeys(name for one in clouds.values() if one.classes for name in one.classes.iou))
-    rows = [["cloud", *(f"IoU {name}" for name in names), "mIoU", "accuracy", "leaf F1", "leaves", "true"]]
+    has_plants = any(one.plants for one in clouds.values())
+    titles = ["cloud", *(f"IoU {name}" for name in names), "mIoU", "accuracy", "leaf F1", "leaves", "true"]
+    rows = [titles + ["plant F1", "plants", "true"] * has_plants]
     for file, one in clouds.items():
-        leaves = one.leaves
-        found = [_number(leaves.f1), str(leaves.predicted_count), str(leaves.true_count)] if leaves else "---"
-        rows.append([file, *_class_cells(one.classes, names), *found])
+        plants = _instance_cells(one.plants) * has_plants
+        rows.append([file, *_class_cells(one.classes, names), *_instance_cells(one.leaves), *plants])
     return _aligned(rows)
 
 
@@ -40,6 +42,9 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         )
     else:
         yield "Leaves: not scored, since no cloud numbers its leaves (see --instance-field)"
+    if summary.plants:
+        line = "Plants: precision {precision:.3f}, recall {recall:.3f}, F1 {f1:.3f}, coverage {coverage:.3f}"
+        yield line.format(**summary.plants)
     yield f"Calibration error: {_number(summary.calibration_error)}"
     yield f"Points called a class that their cloud lacks: {_number(summary.absent_class_share, '.1%')}"
 
@@ -48,6 +53,10 @@ def _class_cells(classes: Classes | None, names: Sequence[str]) -> list[str]:
     if classes is None:
         return ["-"] * (len(names) + 2)
     return [_number(value) for value in (*map(classes.iou.get, names), classes.miou, classes.accuracy)]
+
+
+def _instance_cells(found: LeafScores | None) -> list[str]:
+    return [_number(found.f1), str(found.predicted_count), str(found.true_count)] if found else ["-"] * 3
 
 
 def _number(value: float | None, form: str = ".3f") -> str:

@@ -1,9 +1,8 @@
 """Point clouds from and to files. A format's library is imported only when that format is used."""
 
-import re
 from importlib import import_module
 from os import PathLike
-from pathlib import Path, PurePath
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -13,15 +12,18 @@ from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
 from petiole.core.result import Segmentation
 from petiole.io.atomic import atomic_path
+from petiole.io.formats import MODULES, READABLE, WRITABLE, bare_name, format_suffix, output_suffix
+from petiole.io.gzipped import unpacked
 from petiole.io.limits import check_size, naming_errors
 from petiole.io.misses import exclude_withheld, mark_misses, record_misses
+from petiole.io.organ_folders import join_organs, organ_files
 from petiole.io.reading import Reading
+from petiole.io.splats import as_seen
 
-_MODULES = {".ply": "ply", ".las": "las", ".laz": "las", ".pcd": "pcd", ".e57": "e57"} | dict.fromkeys(
-    (".xyz", ".txt", ".csv", ".asc", ".pts"), "text"
-)
-READABLE = frozenset(_MODULES)
-WRITABLE = READABLE - {".pcd", ".e57"}
+__all__ = [
+    "READABLE", "WRITABLE", "CloudLike", "Reading", "as_cloud", "bare_name", "format_suffix", "output_suffix",
+    "read", "write",
+]  # fmt: skip
 
 CloudLike = Cloud | str | PathLike[str] | ArrayLike
 
@@ -29,16 +31,17 @@ CloudLike = Cloud | str | PathLike[str] | ArrayLike
 def read(path: str | PathLike[str], reading: Reading | None = None) -> Cloud:
     """Every point and field of a file, in the file's order and units.
 
+    Args:
+        path: A cloud, mesh, splat or depth image; or a folder with a file for each organ of one plant.
+        reading: The columns, camera, scale and crop, where the file does not give them.
+
     Raises:
         FileError: The file is missing, empty, damaged or not a point cloud. The message starts with its path.
     """
     path, reading = Path(path), reading or Reading()
     with naming_errors(path):
-        _check_readable(path)
-        with np.errstate(invalid="ignore", over="ignore"):  # Any bit pattern may stand in a file.
-            cloud = exclude_withheld(mark_misses(_format(path).read(path, reading)))
-        if not len(cloud):
-            raise FileError("the file holds no points")
+        organs = organ_files(path) if path.is_dir() else []
+        cloud = _read_organs(organs, reading) if organs else _read_file(path, reading)
         cloud = reading.apply(cloud)
         reading.check_crop(cloud)
     return cloud
@@ -68,24 +71,25 @@ def write(cloud: Cloud | Segmentation, path: str | PathLike[str]) -> None:
             raise FileError(f"{path}: {error}") from error
 
 
-def format_suffix(path: PurePath) -> str:
-    """The suffix that names a file's format, in lower case: ``.ply`` for ``scan.PLY`` and ``scan.ply.gz``."""
-    return PurePath(path.name.lower().removesuffix(".gz")).suffix
+def _read_file(path: Path, reading: Reading) -> Cloud:
+    _check_readable(path)
+    with unpacked(path) as plain, np.errstate(invalid="ignore", over="ignore"):  # A file may hold any bits.
+        cloud = _format(plain).read(plain, reading)
+        if not len(cloud):
+            raise FileError("the file holds no points")
+        return as_seen(exclude_withheld(mark_misses(cloud)))
 
 
-def bare_name(path: PurePath) -> str:
-    """A file's name without what tells its format: ``scan`` for ``scan.ply.gz`` and ``scan.copc.laz``."""
-    return re.sub(r"(?i)(?<=.)(\.copc)?\.[^.]+?(\.gz)?$", "", path.name)
-
-
-def output_suffix(path: PurePath) -> str:
-    """The suffix for a file's labelled copy: its own, if other programs can read labels from that format."""
-    suffix = format_suffix(path)
-    return suffix if suffix in WRITABLE - {".pts"} else ".ply"  # The columns of PTS are fixed.
+def _read_organs(files: list[Path], reading: Reading) -> Cloud:
+    parts = {}
+    for file in files:
+        with naming_errors(Path(file.name)):
+            parts[file.name] = _read_file(file, reading)
+    return join_organs(parts)
 
 
 def _format(path: Path) -> ModuleType:
-    return import_module(f"petiole.io.{_MODULES[path.suffix.lower()]}")
+    return import_module(f"petiole.io.{MODULES[path.suffix.lower()]}")
 
 
 def _check_readable(path: Path) -> None:
@@ -93,7 +97,7 @@ def _check_readable(path: Path) -> None:
         raise FileError("no such file or folder")
     if not path.is_file():
         raise FileError(f"not a point cloud file, nor a folder that holds one ({_listed(READABLE)})")
-    if path.suffix.lower() not in READABLE:
+    if format_suffix(path) not in READABLE:
         raise FileError(f"not a known point cloud format; the name must end in {_listed(READABLE)}")
     if not path.stat().st_size:
         raise FileError("the file is empty")

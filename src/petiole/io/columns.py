@@ -102,6 +102,14 @@ def are_bytes(channels: Sequence[np.ndarray]) -> bool:
     return all(values.dtype.kind in "iuf" and np.isin(values, np.arange(256)).all() for values in channels)
 
 
+def with_byte_channels(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The fields with colours such as 255.000 as bytes. Other programs take float colours to end at 1."""
+    channels = [fields[name] for name in COLOURS if name in fields and fields[name].dtype.kind == "f"]
+    if len(channels) == 3 and are_bytes(channels) and np.max(channels) > 1:
+        return fields | {name: fields[name].astype(np.uint8) for name in COLOURS}
+    return fields
+
+
 def _spellings(title: str) -> tuple[str, str]:
     return title.casefold(), _UNIT.sub("", title.casefold())
 

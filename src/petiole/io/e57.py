@@ -1,6 +1,7 @@
 """E57: every scan of a file, moved by its pose into the file's own frame, which is in metres."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
-from petiole.io.fields import COLOURS, NORMALS, narrowed, with_usual_names
+from petiole.io.fields import NORMALS, narrowed, with_usual_names
+from petiole.io.joining import joined_scans
 from petiole.io.limits import check_size
 from petiole.io.reading import Reading
 
@@ -44,7 +46,7 @@ def read(path: Path, reading: Reading) -> Cloud:
         raise FileError(f"the E57 file is truncated or damaged ({str(error).splitlines()[0]})") from error
     if not scans:
         raise FileError("the file holds no points")
-    return _joined(scans)
+    return replace(joined_scans(scans), unit="m")
 
 
 def _read_scan(file: Any, scan: Any) -> Cloud:
@@ -116,16 +118,3 @@ def _rotation(scan: Any) -> np.ndarray | None:
         return None
     quaternion = [scan["pose"]["rotation"][part].value() for part in "xyzw"]
     return Rotation.from_quat(quaternion).as_matrix() if np.linalg.norm(quaternion[:3]) > 0 else None
-
-
-def _joined(scans: dict[int, Cloud]) -> Cloud:
-    """Where a scan lacks a field that another has, its points are black or NaN."""
-    fields = {}
-    for name in dict.fromkeys(name for scan in scans.values() for name in scan.fields):
-        filler = np.uint8(0) if name in COLOURS else np.float32("nan")
-        parts = [scan.fields.get(name, np.broadcast_to(filler, len(scan))) for scan in scans.values()]
-        fields[name] = np.concatenate(parts)
-    if len(scans) > 1:
-        fields["scan_index"] = narrowed(np.repeat(list(scans), [len(scan) for scan in scans.values()]))
-    xyz = np.concatenate([scan.xyz for scan in scans.values()])
-    return Cloud(xyz, fields, "m", missed=np.concatenate([~scan.measured for scan in scans.values()]))

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from petiole.io import READABLE
+from petiole.core.errors import FileError
+from petiole.io import read
+from petiole.io.formats import is_readable
+from petiole.io.organ_folders import has_labels, organ_files
 
 OWN_TABLES = frozenset(
     f"{name}.csv"
@@ -39,6 +42,7 @@ def find_inputs(
     exclude: str | os.PathLike[str] | None = None,
     on_excluded: Callable[[Path], None] = lambda folder: None,
     on_passed_over: Callable[[Path], None] = lambda file: None,
+    organ_folders: bool = False,
 ) -> list[Input]:
     """The named files, and the clouds in and below the named folders, each once.
 
@@ -46,22 +50,36 @@ def find_inputs(
     the `exclude` folder are passed over unless they are named themselves. A missing path or a folder without
     clouds stays in the list, so that it fails when it is read and is reported like any other bad input.
     `on_excluded` is told where the search met the `exclude` folder, and `on_passed_over` of each file that
-    it left out as no cloud.
+    it left out as no cloud. With `organ_folders`, a folder of unlabelled organs, a file each, is one input.
     """
     found: dict[str, Input] = {}
     for path in map(Path, paths):
-        inputs = []
+        clouds = []
         for file in sorted(_files_below(path, exclude, on_excluded)) if path.is_dir() else []:
             if file.is_dir() or is_cloud(file):
-                inputs.append(Input(file, file.relative_to(path)))
+                clouds.append(file)
             elif (
                 not file.name.startswith(".") and not _is_own_table(file) and not file.match("figures/*.svg")
             ):
                 on_passed_over(file)
+        if organ_folders:
+            plants = set(filter(_is_one_plant, {file.parent for file in clouds}))
+            clouds = list(dict.fromkeys(file.parent if file.parent in plants else file for file in clouds))
         name = path.resolve().name if path.is_dir() else path.name
+        inputs = [Input(file, Path(name) if file == path else file.relative_to(path)) for file in clouds]
         for item in inputs or [Input(path, Path(name))]:
             found.setdefault(os.path.realpath(item.path), item)
     return list(found.values())
+
+
+def _is_one_plant(folder: Path) -> bool:
+    try:
+        files = organ_files(folder)
+        return bool(files) and not has_labels(read(min(files, key=lambda file: file.stat().st_size)))
+    except FileError:  # Reading the plant will say why.
+        return True
+    except OSError:
+        return False
 
 
 def _files_below(
@@ -82,7 +100,7 @@ def _files_below(
 
 
 def is_cloud(path: Path) -> bool:
-    return not path.name.startswith(".") and path.suffix.lower() in READABLE and not _is_own_table(path)
+    return not path.name.startswith(".") and is_readable(path) and not _is_own_table(path)
 
 
 def _is_own_table(path: Path) -> bool:

@@ -122,6 +122,27 @@ PRESETS: dict[str, Layout] = {
 }
 
 
+def named_layout(
+    preset: str,
+    label_field: str | None = None,
+    instance_field: str | None = None,
+    classes: Mapping[int, object] | None = None,
+) -> Layout:
+    """A preset, with whatever else the user gave in place of its own."""
+    if preset not in PRESETS:
+        raise UsageError(f"--layout must be one of {', '.join(PRESETS)}, not {preset!r}")
+    given = {
+        "preset": preset,
+        "label_field": label_field,
+        "instance_field": instance_field,
+        "classes": classes,
+    }
+    layout = Layout.model_validate({key: value for key, value in given.items() if value})
+    if not layout.classes:
+        raise UsageError(f"the codes of {preset} vary, so give --classes too, as in 1=stem,2=leaf")
+    return layout
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """The labels of every point of a cloud.
@@ -168,6 +189,12 @@ def read_labels(cloud: Cloud, layout: Layout, path: str | PathLike[str] | None =
     for value, names in layout.classes.items():
         codes[keep & (values == value)] = sets.index(names)
     return Labels(codes, sets, _numbered(np.where(keep, ids - layout.first_instance + 1, 0)), keep)
+
+
+def read_plant_ids(cloud: Cloud, name: str) -> np.ndarray:
+    """(N,) int32 true plants; 0 is none, and -1 is unknown, where the value is negative or missing."""
+    values = _numbers(cloud, name)
+    return np.where(_is_whole(values) & (values >= 0), _numbered(values), -1)
 
 
 def _numbers(cloud: Cloud, name: str) -> np.ndarray:

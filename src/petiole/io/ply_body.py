@@ -6,6 +6,7 @@ Lists of one length come as an (N, K) array, and lists of several lengths as an 
 import os
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO
 
@@ -15,6 +16,8 @@ from petiole.core.errors import FileError
 from petiole.io.limits import check_size
 from petiole.io.packing import cast_exactly
 from petiole.io.ply_header import Element, Property
+
+_LONGEST_UNIFORM_LIST = 255
 
 
 def _truncated(element: Element) -> FileError:
@@ -43,6 +46,9 @@ def _native(values: np.ndarray) -> np.ndarray:
 
 def _read_binary_lists(file: BinaryIO, element: Element) -> list[np.ndarray]:
     start, data = file.tell(), file.read()
+    if (rows := _uniform_rows(data, element)) is not None:
+        file.seek(start + rows.nbytes)
+        return [_native(rows[f"items {index}"]) for index in range(len(element.properties))]
     starts, end = _row_starts(data, element)
     file.seek(start + end)
 
@@ -61,6 +67,27 @@ def _read_binary_lists(file: BinaryIO, element: Element) -> list[np.ndarray]:
             columns.append(_as_lists(gather(_runs(starts, lengths, p.dtype.itemsize), p.dtype), lengths))
             starts += lengths * p.dtype.itemsize
     return columns
+
+
+def _uniform_rows(data: bytes, element: Element) -> np.ndarray | None:
+    """The rows as records, if all their lists are as long as the first row's, as in a mesh of triangles."""
+    layout: list[tuple] = []
+    lengths = {}
+    for index, p in enumerate(element.properties):
+        if p.length_type is None:
+            layout.append((f"items {index}", p.dtype))
+            continue
+        position = np.dtype(layout).itemsize
+        if position + p.length_type.itemsize > len(data):
+            return None
+        length = lengths[f"length {index}"] = int(np.frombuffer(data, p.length_type, 1, position)[0])
+        if not 0 < length <= _LONGEST_UNIFORM_LIST:
+            return None
+        layout += [(f"length {index}", p.length_type), (f"items {index}", p.dtype, (length,))]
+    if element.count * np.dtype(layout).itemsize > len(data):
+        return None
+    rows = np.frombuffer(data, layout, element.count)
+    return rows if all((rows[name] == length).all() for name, length in lengths.items()) else None
 
 
 def _row_starts(data: bytes, element: Element) -> tuple[np.ndarray, int]:
@@ -125,6 +152,11 @@ def read_text(file: BinaryIO, element: Element) -> list[np.ndarray]:
         else:
             named = zip(rows.dtype.names or (), element.properties, strict=True)
             return [_as_declared(rows[name], p) for name, p in named]
+    elif len(element.properties) == 1:
+        with suppress(ValueError):  # Polygons of several sizes.
+            rows = np.loadtxt(lines, comments=None, ndmin=2)
+            if (rows[:, 0] == rows.shape[1] - 1).all():
+                return [_as_declared(rows[:, 1:], element.properties[0])]
     return _read_text_carefully(lines, element)
 
 
@@ -166,6 +198,10 @@ def binary_rows(columns: Sequence[np.ndarray], properties: Sequence[Property]) -
     """The bytes of the rows: the reverse of `read_binary`."""
     if all(p.length_type is None for p in properties):
         return np.rec.fromarrays(list(columns), dtype=[("", p.dtype) for p in properties]).view(np.uint8)
+    if all(values.dtype != object for values in columns):
+        return np.hstack(
+            [part for column in zip(columns, properties, strict=True) for part in _bytes(*column)]
+        ).ravel()
     pieces = []  # Each is a property's values, or its lists' lengths, with their number in each row.
     ones = np.ones(len(columns[0]), np.int64)
     for values, p in zip(columns, properties, strict=True):
@@ -181,3 +217,10 @@ def binary_rows(columns: Sequence[np.ndarray], properties: Sequence[Property]) -
         data[_runs(starts, counts * values.itemsize)] = values.view(np.uint8)
         starts += counts * values.itemsize
     return data
+
+
+def _bytes(values: np.ndarray, p: Property) -> list[np.ndarray]:
+    """(N, B) bytes of a column whose rows are of one length, after those of the length if they are lists."""
+    parts = [] if p.length_type is None else [np.full(len(values), values.shape[1], p.length_type)]
+    parts.append(np.ascontiguousarray(values, p.dtype))
+    return [part.reshape(len(values), -1).view(np.uint8) for part in parts]

@@ -17,7 +17,7 @@ from petiole.core.cloud import METRES_PER_UNIT, Cloud
 from petiole.core.errors import FileError
 from petiole.core.field_names import SCALAR_PREFIX
 from petiole.io.colours import are_fractions, with_byte_colours, with_exact_colours
-from petiole.io.columns import NAME_THEM, are_bytes, guess_names, refuse_leading_column
+from petiole.io.columns import NAME_THEM, are_bytes, guess_names, refuse_leading_column, with_byte_channels
 from petiole.io.delimited import CELL_BREAK, as_rows, open_text, split_rows, trimmed
 from petiole.io.fields import (
     AXES,
@@ -209,11 +209,7 @@ def _named(columns: dict[int, np.ndarray], header: Header, suffix: str) -> dict[
         fields = dict(zip(_PTS_COLUMNS[len(values)], values, strict=True))
     else:
         fields = guess_names(fields)
-    channels = [fields[name] for name in COLOURS if name in fields and fields[name].dtype.kind == "f"]
-    if len(channels) == 3 and are_bytes(channels) and np.max(channels) > 1:
-        # Written as 255.000; other programs take float colours to end at 1.
-        fields |= {name: fields[name].astype(np.uint8) for name in COLOURS}
-    return fields
+    return with_byte_channels(fields)
 
 
 def _in_units(cloud: Cloud, units: list[str], chosen: bool) -> Cloud:
