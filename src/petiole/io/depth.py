@@ -54,5 +54,5 @@ def _read_depths(path: Path) -> np.ndarray:
         raise too_large from error
     except (OSError, ValueError, SyntaxError) as error:
         raise FileError(
-            f"the image is truncated or damaged, or no PNG or TIFF ({type(error).__name__})"
+            f"the image is truncated or damaged, or not PNG or TIFF ({type(error).__name__})"
         ) from error

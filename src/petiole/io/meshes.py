@@ -34,7 +34,7 @@ def read(path: Path, reading: Reading) -> Cloud:
     except (FileError, FileNotFoundError, MemoryError):
         raise
     except Exception as error:  # trimesh has no error of its own.
-        raise FileError(f"the {kind.upper()} file is truncated or damaged ({error!r:.100})") from error
+        raise FileError(f"the file is truncated, damaged or not {kind.upper()} ({error!r:.100})") from error
     if kind == "stl":
         return _welded(cloud)
     return replace(cloud, unit="m", up=Up.given("y")) if kind in ("glb", "gltf") else cloud
@@ -56,7 +56,7 @@ def _is_surface_or_points(part: Any) -> bool:
 def _assembled(parts: list[tuple[np.ndarray, Any]]) -> Cloud:
     parts = [(pose, part) for pose, part in parts if len(getattr(part, "faces", ()))] or parts
     if not parts:
-        raise FileError("the file holds no points")
+        raise FileError("the file is not a mesh, or holds no points")
     check_size(
         points=sum(len(part.vertices) for _, part in parts),
         faces=sum(len(getattr(part, "faces", ())) for _, part in parts),

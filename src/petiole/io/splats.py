@@ -47,7 +47,7 @@ def read(path: Path, reading: Reading) -> Cloud:
     count, rest = divmod(path.stat().st_size, _PACKED.itemsize)
     if rest:
         raise FileError(
-            f"the file is truncated, or no .splat file: those have {_PACKED.itemsize} bytes a splat"
+            f"the file is truncated, or not a .splat file: those have {_PACKED.itemsize} bytes a splat"
         )
     check_size(points=count)
     rows = np.fromfile(path, _PACKED)

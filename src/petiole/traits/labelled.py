@@ -101,7 +101,7 @@ def tree_labels(
 ) -> Segmentation | None:
     """The labels of trees, if they are ``wood_class``, or have a class ``wood`` and no numbered leaves.
 
-    The trees have ids only if the cloud gives some. A point without one is in no tree.
+    Where the cloud gives the trees ids, a point without one is in no tree.
     """
     name = _label_field(cloud, label_field)
     classes = classes or cloud.classes.get(name)
@@ -111,8 +111,9 @@ def tree_labels(
     labels, known = _read_classes(cloud, name, classes or _names(TREE_CLASSES))
     direction = (cloud.up or Up.given("z")) if up is None else Up.given(up)
     result = Segmentation(cloud, labels, _read_confidence(cloud, name), {}, direction, known, "wood_class")
-    ids = _stated_ids(cloud, PLANT_ID, (labels > 0) & ~result.has_role(Role.GROUND))
-    return result if ids is None else result.with_ids(**{PLANT_ID: ids})
+    trees = (labels > 0) & ~result.has_role(Role.GROUND)
+    ids = _stated_ids(cloud, PLANT_ID, trees)
+    return result.with_ids(**{PLANT_ID: trees.astype(np.int32) if ids is None else ids})
 
 
 def _by_layout(
