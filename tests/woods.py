@@ -35,3 +35,10 @@ def wood(trees=4, points=3000, slope=0.4, seed=0, ground=None, margin=4.0):
     xyz, classes = map(np.concatenate, zip(*parts, strict=True))
     order = rng.permutation(len(xyz))
     return Cloud(xyz[order].round(3), {"true_class": classes[order].astype(np.uint8)})
+
+
+def numbered(cloud):
+    """A `wood` with its true classes in ``wood_class``, and each point's nearest foot in ``plant_id``."""
+    classes = cloud.fields["true_class"]
+    column, row = np.rint(cloud.xyz[:, :2] / 7).astype(int).T
+    return Cloud(cloud.xyz, {"wood_class": classes, "plant_id": (1 + 2 * column + row) * (classes != GROUND)})

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from woods import LEAF, WOOD, tree
+from woods import LEAF, WOOD, tree, wood
 
+from petiole.core.up import Up
 from petiole.geometry.paths import Links, Paths, spread
+from petiole.segmentation.tree_shapes import find_tree_up
 from petiole.segmentation.trees import split_trees
 
 
@@ -82,3 +84,19 @@ def test_paths_know_what_lies_beyond_each_node():
     assert paths.sum_beyond(np.ones(40)).tolist() == list(range(40, 0, -1))
     assert (paths.greatest_beyond(nodes[:, 2]) == 39).all()
     assert spread(graph, np.array([7] + [0] * 38 + [9])).tolist() == [7] * 20 + [9] * 20
+
+
+@pytest.mark.parametrize("axis", ["z", "y", "-y", "-z", "x"])
+def test_a_tree_is_stood_on_its_stem(axis):
+    xyz = tree(np.random.default_rng(0), 20_000)[0] @ Up.given(axis).frame
+    assert find_tree_up(xyz) == Up(Up.given(axis).vector, "found")
+
+
+@pytest.mark.parametrize("axis", ["z", "y"])
+def test_a_plot_is_stood_on_its_ground(axis):
+    assert find_tree_up(wood().xyz @ Up.given(axis).frame).name == axis
+
+
+def test_a_piece_of_crown_keeps_z():
+    xyz, classes = tree(np.random.default_rng(0), 20_000)
+    assert find_tree_up(xyz[classes == LEAF]).name == "z"

@@ -51,6 +51,8 @@ def find_floor(chunks: Iterable[np.ndarray]) -> np.ndarray:
         parts.append(_Layers.lowest(keys, np.column_stack([xyz, np.ones(len(xyz))])))
         if sum(len(part.keys) for part in parts[1:]) > len(parts[0].keys) / 2:
             parts = [_Layers.merged(parts)]
+    if not parts:
+        return np.zeros((0, 3))
     layers = _Layers.merged(parts)
     counts = layers.sums[:, 3]
     _, starts, column = np.unique(layers.keys >> _BITS, return_index=True, return_inverse=True)

@@ -234,10 +234,10 @@ def _slopes(moments: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.solve(moments[..., :2] + 0.02 * np.eye(2), moments[..., 2:])[..., 0])
 
 
-def fit_planes(ground: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_planes(ground: np.ndarray, xy: np.ndarray, tree: KDTree | None = None) -> tuple[np.ndarray, np.ndarray]:
     """(P, 3) level and slopes at (P, 2) places, from the nearest (G, 3) ground, and the (P,) way to that."""
     ranked = range(1, min(NEIGHBOURS, len(ground)) + 1)
-    distances, near = KDTree(ground[:, :2], balanced_tree=False).query(xy, ranked)
+    distances, near = (tree or KDTree(ground[:, :2], balanced_tree=False)).query(xy, ranked)
     weights = 1 / (1 + distances**2)[..., None]
     weights /= weights.sum(axis=1, keepdims=True)
     offsets = ground[near]

@@ -16,6 +16,7 @@ from petiole.geometry.voxels import bounds
 from petiole.models.spec import Trees
 from petiole.runtime.threads import in_blocks
 from petiole.segmentation.stand import Stand
+from petiole.segmentation.tree_shapes import find_tree_up
 
 FEWEST_POINTS = 100
 FEWEST_ABOVE_GROUND = 10  # Points of the sample. With fewer, the cloud is bare ground.
@@ -55,7 +56,7 @@ class Survey:
         sample, marked = _sample(pieces(), count)
         _refuse_few(sample)
         if trees:
-            up = up or Up.given("z")
+            up = up or find_tree_up(sample)
             tree_height = CELLS_PER_HEIGHT * choose_cell(sample @ up.frame.T)
             strays = Strays.among(_chunks(pieces()), sample, tree_height, TREE_SPECK)
         else:

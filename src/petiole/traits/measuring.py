@@ -19,6 +19,7 @@ from petiole.runtime.threads import without_blas_threads
 from petiole.traits.columns import LEAF_COLUMNS, PLANT_COLUMNS, Measurements, Row, tabulate
 from petiole.traits.doubt import doubt
 from petiole.traits.flags import UNSURE
+from petiole.traits.inventory import Inventory
 from petiole.traits.labelled import from_labels
 from petiole.traits.plant import Plant, measure_plant
 from petiole.traits.trees import measure_trees
@@ -35,6 +36,7 @@ def measure(
     *,
     up: str | None = None,
     mean_of: Sequence[str] = (),
+    inventory: Inventory | None = None,
 ) -> Measurements:
     """Traits per plant and per leaf, as two Polars tables. docs/traits.md defines them.
 
@@ -45,6 +47,7 @@ def measure(
             in the file's own units.
         up: The signed axis that points up. By default it is the segmentation's, or is found.
         mean_of: Fields of the cloud to average over each plant and leaf, as ``mean_FIELD``.
+        inventory: For trees, the plot's boundary, its least DBH and a stem map.
     """
     if units is not None and units not in METRES_PER_UNIT:
         raise UsageError(f"units must be one of {', '.join(METRES_PER_UNIT)}, not {units!r}")
@@ -54,7 +57,9 @@ def measure(
         source = replace(source, up=Up.given(up))
     stated = units or source.cloud.unit
     if source.field == "wood_class":
-        return measure_trees(source, stated)
+        return measure_trees(source, stated, inventory)
+    if inventory:
+        raise UsageError("--boundary, --min-dbh and --stem-map are for trees: use --model wood")
     scene = _Scene(source, stated, mean_of)
     measured = [scene.rows(plant_id) for plant_id in scene.members]
     plants = [plant for plant, _ in measured] or [scene.no_plant()]

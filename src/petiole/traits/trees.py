@@ -1,105 +1,220 @@
-"""The row of a tree or a plot. It takes two passes over parts, so a plot need not fit in memory."""
+"""The inventory of a tree or a plot. It takes two passes over parts, so a plot need not fit in memory."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.core.cloud import METRES_PER_UNIT, Unit
+from petiole.core.classes import PLANT_ID, Role
+from petiole.core.cloud import Unit
 from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
-from petiole.geometry.graphs import groups
-from petiole.traits import canopy
-from petiole.traits.columns import LEAF_COLUMNS, PLANT_COLUMNS, Measurements, Row, tabulate
+from petiole.geometry.surfaces import Surfaces
+from petiole.segmentation.stand import stand_height
+from petiole.segmentation.tree_shapes import find_tree_up, is_herb
+from petiole.segmentation.trees import split_trees
+from petiole.traits.columns import PLANT_COLUMNS, PLOT_COLUMNS, Measurements, Row, tabulate
 from petiole.traits.doubt import doubt
 from petiole.traits.flags import UNSURE
-from petiole.traits.plant import SPARSE_POINTS
-from petiole.traits.tally import Tally, take
-from petiole.traits.tree_columns import TREE_COLUMNS
-from petiole.traits.treetops import heights_above, treetops
+from petiole.traits.forest.site import Site
+from petiole.traits.forest.tally import Piles, Tally, standing
+from petiole.traits.forest.tree import measure_tree
+from petiole.traits.inventory import Inventory
+from petiole.traits.tree_columns import (
+    FIELD_TREE_COLUMNS,
+    MATCH_COLUMNS,
+    STAND_COLUMNS,
+    STEM_COLUMNS,
+    TREE_COLUMNS,
+)
 
 PLAUSIBLE_METRES = (0.2, 150.0)
+LOWEST_TREE = 1.0  # Metres. The wood model has seen nothing lower than a vine.
 
 Parts = Callable[[], Iterable[Segmentation]]
 
 
-def measure_trees(result: Segmentation, stated: Unit | None) -> Measurements:
-    """A row for each `plant_id`, of which `segment` gives a whole plot one."""
-    rows = [_row(Tally.of([tree], len(tree.labels)), [tree], stated) for tree in _each_tree(result)]
-    return _tables(rows)
+def measure_trees(
+    result: Segmentation, stated: Unit | None, inventory: Inventory | None = None
+) -> Measurements:
+    """A row for each `plant_id`, and the stand's. A result without that field is first parted into trees."""
+    result = _upright(result)
+    result = result if PLANT_ID in result.ids else _parted(result)
+    return _measured(lambda: [result], Tally.of([result], len(result.labels)), stated, inventory, None)
 
 
-def measure_plot(parts: Parts, count: int, stated: Unit | None) -> tuple[Measurements, Segmentation]:
-    """The one row of `count` points that come in parts, and a random sample of them."""
+def measure_plot(
+    parts: Parts,
+    count: int,
+    stated: Unit | None,
+    inventory: Inventory | None = None,
+    work: Path | None = None,
+) -> tuple[Measurements, Segmentation]:
+    """As `measure_trees` for `count` points that come in parts; and a random sample of them.
+
+    Args:
+        work: A folder in which to sort the points by tree. Without one they are held in memory.
+    """
     tally = Tally.of(parts(), count)
-    if not tally.counts[1:].any():
+    if not sum(tally.counts.values())[1:].any():
         raise CloudError("no point has a value with a known class; say what the values mean with --classes")
-    return _tables([_row(tally, parts(), stated)]), tally.sample
+    tally = replace(tally, sample=_upright(tally.sample))
+    if PLANT_ID not in tally.sample.ids:
+        return _unparted(parts, tally, stated), tally.sample
+    if work:
+        work.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=work) if work else nullcontext() as folder:
+        return _measured(parts, tally, stated, inventory, Path(folder) if folder else None), tally.sample
 
 
-def _each_tree(result: Segmentation) -> Iterator[Segmentation]:
-    """Each numbered tree, with the ground that is nearest to it."""
-    members = groups(result.plant_ids)
-    if len(members) < 2:
-        yield result
-        return
-    level, ground = result.up.frame[:2].T, np.flatnonzero(result.mask("ground"))
-    centres = np.array([result.cloud.xyz[rows].mean(axis=0) for rows in members.values()])
-    shares = groups(KDTree(centres @ level).query(result.cloud.xyz[ground] @ level)[1] + 1)
-    for number, rows in enumerate(members.values(), 1):
-        yield take(result, np.append(rows, ground[shares.get(number, [])]))
+def _upright(result: Segmentation) -> Segmentation:
+    """Labels that were read from a file do not say which way is up."""
+    if result.model or result.up.source == "given":
+        return result
+    return replace(result, up=find_tree_up(result.cloud.true_xyz[result.labels > 0]))
 
 
-def _row(tally: Tally, parts: Iterable[Segmentation], stated: Unit | None) -> Row:
-    sample, ground = tally.sample, tally.points("ground")
-    points, trees = int(tally.counts[1:].sum()) - ground, sample.plant_ids > 0
-    row: Row = {
-        "plant_id": sample.plant_ids.max(),
-        "status": "ok",
-        "unit": "m" if stated else "file",
-        "up": sample.up.name,
-        "up_source": sample.up.source,
-        "voxel": sample.voxel,
-        "points": points,
-        **{f"points_{label.name}": tally.points(label.name) for label in sample.classes},
-        "ground_share": ground / max(points + ground, 1),
+def _measured(
+    parts: Parts, tally: Tally, stated: Unit | None, inventory: Inventory | None, folder: Path | None
+) -> Measurements:
+    from petiole.traits.forest import stand, stem_map  # Herbs need not wait for shapely.
+
+    inventory, sample = inventory or Inventory(), tally.sample
+    if not stated and (inventory.min_dbh or inventory.field_trees):
+        raise CloudError("--min-dbh and --stem-map are in metres, and the file states no units: give --units")
+    if len(tally.counts) < 2 or not sample.labels.any():
+        row = _counts(sample, tally.counts[0], _ground_points(tally), stated)
+        return _plants_only(row | {"plant_id": 0, "doubt": 1.0, "flags": {"no_plant"}})
+    site, piles = Site.of(sample, stated), Piles(tally, folder)
+    surfaces = _surfaces(parts, sample, site, piles)
+    rows, sections = _trees(piles, surfaces, site, stated)
+    land = stand.Land.of(surfaces, site, inventory)
+    stand.place_trees(rows, land, surfaces, inventory.min_dbh)
+    plots = [stand.stand_row(rows, land, site.unit)] if len(rows) > 1 or inventory != Inventory() else []
+    field_trees: list[Row] = []
+    if inventory.field_trees:
+        field_trees, errors = stem_map.match_trees(rows, inventory.field_trees, land, site)
+        plots[0] |= errors
+    plot_columns = {
+        n: kind for n, kind in STAND_COLUMNS.items() if inventory.field_trees or n not in MATCH_COLUMNS
     }
-    if not trees.any():
-        return row | {"doubt": 1.0, "flags": {"no_plant"}}
-    for name in {"wood", "leaf"} & {label.name for label in sample.classes}:
-        row[f"{name}_share"] = tally.points(name) / points
-    row |= _sizes(sample, parts, METRES_PER_UNIT[stated] if stated else 1.0)
-    if stated and "height" in row and not PLAUSIBLE_METRES[0] <= row["height"] <= PLAUSIBLE_METRES[1]:
-        row["flags"].add("implausible_size")
-    if tally.confidence is not None:
-        row["confidence"] = tally.confidence
-        row["doubt"] = doubt(sample.labels[trees], sample.confidence[trees], 0.0)
-        row["flags"] |= {"low_confidence"} if tally.confidence < UNSURE else set()
-    return row
+    return replace(
+        _plants_only(*rows),
+        plots=tabulate(plots, PLOT_COLUMNS | plot_columns),
+        stems=tabulate(sections, STEM_COLUMNS),
+        field_trees=tabulate(field_trees, FIELD_TREE_COLUMNS),
+    )
 
 
-def _sizes(sample: Segmentation, parts: Iterable[Segmentation], scale: float) -> Row:
-    origin = sample.cloud.xyz[sample.plant_ids.argmax()]
+def _surfaces(parts: Parts, sample: Segmentation, site: Site, piles: Piles | None = None) -> Surfaces:
+    """The plot's ground and canopy. On the way, its trees are added to the `piles`."""
 
-    def upright(part: Segmentation, chosen: np.ndarray) -> np.ndarray:
-        return np.asarray((part.cloud.xyz[chosen] - origin) @ part.up.frame.T * scale)
+    def chunks() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for part in parts():
+            xyz = site.upright(np.where(part.labels[:, None] > 0, part.cloud.xyz, site.origin))
+            if piles:
+                piles.add(part, xyz)
+            yield xyz[part.has_role(Role.GROUND)], xyz[standing(part) > 0 if piles else _above_ground(part)]
 
-    trees, ground = upright(sample, sample.plant_ids > 0), upright(sample, sample.mask("ground"))
-    if len(trees) < SPARSE_POINTS or not np.ptp(trees, axis=0).all():
-        return {"flags": {"too_sparse"}}
-    trees = trees[canopy.without_specks(trees)]
-    tops = treetops(trees, (upright(part, part.plant_ids > 0) for part in parts))
-    grounded = len(ground) >= canopy.SOIL_POINTS
-    heights = heights_above(ground, tops) if grounded else tops[:, 2] - trees[:, 2].min()
-    return {
-        "height": heights.max(),
-        "width": canopy.width(trees),
-        "hull_volume": canopy.hull_volume(np.vstack([trees, tops])),
-        "projected_area": canopy.projected_area(trees),
-        "flags": set() if grounded else {"no_ground"},
-    }
+    return Surfaces.of(site.upright(sample.cloud.xyz[sample.labels > 0]), chunks())
 
 
-def _tables(rows: list[Row]) -> Measurements:
+def _trees(piles: Piles, surfaces: Surfaces, site: Site, stated: Unit | None) -> tuple[list[Row], list[Row]]:
+    """The rows of the trees, and of their stems' sections."""
+    tally, sample = piles.tally, piles.tally.sample
+    woody = [label.value for label in sample.classes if label.role is Role.STEM]
+    plants = site.upright(sample.cloud.xyz[standing(sample) > 0])
+    too_low = stated and len(plants) and PLAUSIBLE_METRES[0] <= np.ptp(plants[:, 2]) < LOWEST_TREE
+    flags = {"not_a_tree"} if too_low or is_herb(plants) else set()
+    rows, sections = [], []
+    for plant, points in piles.trees():
+        row, own = measure_tree(
+            points["xyz"].astype(float), np.isin(points["label"], woody), surfaces, bool(stated)
+        )
+        row |= {"plant_id": plant, **_position("base_", site.in_file(row["base"]))}
+        row["flags"] |= flags | ({"unsure_parting"} if plant in sample.unsure_plants else set())
+        if stated and not PLAUSIBLE_METRES[0] <= row["height"] <= PLAUSIBLE_METRES[1]:
+            row["flags"].add("implausible_size")
+        _add_confidence(row, points["label"], points["confidence"])
+        rows.append(row)
+        sections += [
+            s | {"plant_id": plant, "unit": site.unit} | _position("", site.in_file(s["centre"])) for s in own
+        ]
+    for row, ground in zip(rows, _ground_shares(tally, site, rows), strict=True):
+        row |= _counts(sample, tally.counts[row["plant_id"]], ground, stated)
+    return rows, sections
+
+
+def _position(prefix: str, xyz: np.ndarray) -> Row:
+    return {prefix + axis: value for axis, value in zip("xyz", xyz, strict=True)}
+
+
+def _add_confidence(row: Row, labels: np.ndarray, confidence: np.ndarray) -> None:
+    if np.isfinite(confidence).any():
+        row |= {"confidence": np.nanmean(confidence, dtype=float), "doubt": doubt(labels, confidence, 0.0)}
+        row["flags"] |= {"low_confidence"} if row["confidence"] < UNSURE else set()
+
+
+def _counts(sample: Segmentation, counts: np.ndarray, ground: int, stated: Unit | None) -> Row:
+    """The columns from the settings, a tree's (256,) count of each label, and its share of ground."""
+    row: Row = {"status": "ok", "unit": "m" if stated else "file", "voxel": sample.voxel}
+    row |= {"up": sample.up.name, "up_source": sample.up.source}
+    by_name: dict[str, int] = {}
+    for label in sample.classes:
+        if label.role is not Role.GROUND:
+            by_name[label.name] = by_name.get(label.name, 0) + int(counts[label.value])
+    points = sum(by_name.values())
+    row |= {f"points_{name}": count for name, count in by_name.items()}
+    row |= {f"{name}_share": by_name[name] / points for name in by_name.keys() & {"wood", "leaf"} if points}
+    return row | {"points": points, "points_ground": ground, "ground_share": ground / max(points + ground, 1)}
+
+
+def _ground_points(tally: Tally) -> int:
+    return int(sum(tally.counts[0][c.value] for c in tally.sample.classes if c.role is Role.GROUND))
+
+
+def _ground_shares(tally: Tally, site: Site, rows: list[Row]) -> list[int]:
+    """How many points of ground each tree has: those that are nearest to its foot."""
+    ground = site.upright(tally.sample.cloud.xyz[tally.sample.has_role(Role.GROUND)])
+    nearest = KDTree([row["base"][:2] for row in rows]).query(ground[:, :2])[1]
+    sampled = np.bincount(nearest, minlength=len(rows)).cumsum()
+    return list(np.diff(sampled * _ground_points(tally) // max(len(ground), 1), prepend=0))
+
+
+def _plants_only(*rows: Row) -> Measurements:
     counts = {name: TREE_COLUMNS["points_wood"] for name in rows[0] if name.startswith("points_")}
-    return Measurements(tabulate(rows, PLANT_COLUMNS | TREE_COLUMNS | counts), tabulate([], LEAF_COLUMNS))
+    return Measurements(plants=tabulate(rows, PLANT_COLUMNS | TREE_COLUMNS | counts))
+
+
+def _above_ground(part: Segmentation) -> np.ndarray:
+    return np.asarray((part.labels > 0) & ~part.has_role(Role.GROUND))
+
+
+def _parted(result: Segmentation) -> Segmentation:
+    """Labels from elsewhere, with their trees numbered."""
+    ids, above = np.zeros(len(result.labels), np.int32), _above_ground(result)
+    if above.any():
+        site = Site.of(result, None)
+        xyz, surfaces = site.upright(result.cloud.xyz[above]), _surfaces(lambda: [result], result, site)
+        heights = surfaces.heights(xyz) if len(surfaces.ground) else None
+        ids[above] = split_trees(xyz, result.has_role(Role.STEM)[above], heights, stand_height(xyz)).ids
+    return result.with_ids(**{PLANT_ID: ids})
+
+
+def _unparted(parts: Parts, tally: Tally, stated: Unit | None) -> Measurements:
+    """One row for a streamed plot whose trees have no numbers, with the greatest height of its canopy."""
+    sample, site = tally.sample, Site.of(tally.sample, stated)
+    row = _counts(sample, tally.counts[0], _ground_points(tally), stated) | {
+        "plant_id": 1,
+        "flags": {"not_parted"},
+    }
+    surfaces = _surfaces(parts, sample, site)
+    filled = np.isfinite(surfaces.canopy)
+    if filled.any() and len(surfaces.ground):
+        row["height"] = (surfaces.canopy[filled] - surfaces.level(surfaces.centres(filled))).max()
+    _add_confidence(row, sample.labels[_above_ground(sample)], sample.confidence[_above_ground(sample)])
+    return _plants_only(row)

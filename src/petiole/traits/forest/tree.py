@@ -1,0 +1,122 @@
+"""The sizes of one tree."""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy.spatial import ConvexHull, KDTree, QhullError
+
+from petiole.geometry.cylinders import Cylinder
+from petiole.geometry.graphs import subsample
+from petiole.geometry.surfaces import Surfaces
+from petiole.geometry.voxels import group_sums
+from petiole.traits import canopy
+from petiole.traits.columns import Row
+from petiole.traits.forest.stem_curve import BREAST, StemCurve
+
+NOMINAL_HEIGHT = 20.0  # Metres. In unknown units, sections are spaced as if the tree were this tall.
+FEWEST_POINTS = 12  # For a crown's sizes. An airborne scan gives a small tree no more.
+SPECK_GAP = 1 / 25  # A point with no company within this share of the height is a bird or noise.
+BUTT = 0.03  # Of the height: the part of a stem that a slope may cut aslant.
+CROWN_SLICES = 40
+CROWN_SPREAD = 0.3  # The crown is where the tree spreads this share as far as at its widest.
+CROWN_GAP = 4  # A bare length of this many slices parts the crown from shoots lower down.
+OUTLINE_POINTS = 48
+_AREA_POINTS = 4000
+
+
+def measure_tree(xyz: np.ndarray, wood: np.ndarray, surfaces: Surfaces, metric: bool) -> tuple[Row, list[Row]]:
+    """The row of a tree's (N, 3) upright points, and those of its stem's sections.
+
+    Positions are upright too: the row's ``base`` and ``outline``, and each section's ``centre``.
+    """
+    top, grounded = _top(xyz), len(surfaces.ground) > 0
+    cut = 0.0 if grounded else _cut_level(xyz)
+
+    def level(place: np.ndarray) -> float:
+        return float(surfaces.level(place[None, :2])[0] if grounded else cut)
+
+    scale = 1.0 if metric else NOMINAL_HEIGHT / max(top[2] - level(top), 1e-12)
+    stem = StemCurve.of(xyz * scale, wood, lambda place: level(place / scale) * scale)
+    foot = stem.foot / scale if stem else np.append(top[:2], level(top))
+    row: Row = {"base": foot, "height": top[2] - foot[2], "flags": set() if grounded else {"no_ground"}}
+    xyz = xyz[xyz[:, 2] <= top[2]]
+    if len(xyz) >= FEWEST_POINTS and np.ptp(xyz, axis=0).all():
+        row |= _crown(xyz, foot[2])
+    else:
+        row["flags"].add("too_sparse")
+    if not stem:
+        row["flags"].add("no_stem")
+    if not stem or not stem.sections:
+        row["flags"].add("no_dbh")
+        return row, []
+    row |= {"lean": stem.lean, "stem_length": max(stem.sections) / scale, "stem_volume": stem.volume / scale**3}
+    if not metric or np.isnan(stem.dbh):
+        row["flags"].add("no_dbh" if metric else "no_units")
+    elif breast := stem.sections.get(BREAST):
+        row |= {"dbh": stem.dbh, "dbh_arc": breast.arc, "dbh_residual": breast.residual}
+    else:
+        row["dbh"] = stem.dbh
+        row["flags"].add("interpolated_dbh")
+    return row, [_section_row(station, section, scale, metric) for station, section in stem.sections.items()]
+
+
+def _top(xyz: np.ndarray) -> np.ndarray:
+    """(3,) the highest of (N, 3) points that has company."""
+    if len(xyz) < FEWEST_POINTS:
+        return np.asarray(xyz[xyz[:, 2].argmax()])
+    highest = xyz[np.argpartition(-xyz[:, 2], min(200, len(xyz) - 1))[:200]]
+    company = KDTree(highest).query(highest, [3])[0][:, 0]
+    highest = highest[company <= max(SPECK_GAP * np.ptp(xyz[:, 2]), 4 * np.median(company))]
+    return np.asarray(highest[highest[:, 2].argmax()])
+
+
+def _cut_level(xyz: np.ndarray) -> float:
+    """The level of the foot of a tree without ground. On a slope its stem ends lower on one side."""
+    lowest = xyz[:, 2].min()
+    butt = xyz[xyz[:, 2] <= lowest + BUTT * np.ptp(xyz[:, 2])]
+    x, y = (butt[:, :2] - np.median(butt[:, :2], axis=0)).T
+    ends = np.full(6, np.inf)
+    np.minimum.at(ends, (np.arctan2(y, x) * 3 // np.pi).astype(int) % 6, butt[:, 2])
+    return float(np.median(ends[np.isfinite(ends)]))
+
+
+def _crown(xyz: np.ndarray, foot_level: float) -> Row:
+    base = _crown_base(xyz)
+    row: Row = {"crown_base": max(base - foot_level, 0.0)}
+    row["projected_area"] = canopy.projected_area(xyz[subsample(len(xyz), _AREA_POINTS)])
+    with suppress(QhullError):  # The points lie in a plane.
+        in_crown = xyz[:, 2] >= base
+        crown = ConvexHull(xyz[in_crown])
+        corners = crown.points[crown.vertices]
+        whole = ConvexHull(np.vstack([corners, xyz[~in_crown]]))
+        shadow = ConvexHull(corners[:, :2])
+        row |= {"crown_volume": crown.volume, "crown_area": shadow.volume, "outline": corners[shadow.vertices, :2]}
+        row |= {"hull_volume": whole.volume, "width": canopy.width(whole.points[whole.vertices])}
+    return row
+
+
+def _crown_base(xyz: np.ndarray) -> float:
+    """The level under which the (N, 3) points of a tree stay close to its stem."""
+    count = int(np.clip(len(xyz) // 10, 1, CROWN_SLICES))
+    bottom, depth = xyz[:, 2].min(), np.ptp(xyz[:, 2]) / count
+    slices = ((xyz[:, 2] - bottom) / depth).astype(int).clip(max=count - 1)
+    xy = xyz[:, :2] - xyz[0, :2]
+    means = group_sums(slices, np.hstack([xy, xy**2])) / np.bincount(slices).clip(min=1)[:, None]
+    spread = np.sqrt((means[:, 2:] - means[:, :2] ** 2).sum(axis=1).clip(min=0))
+    wide = np.flatnonzero(spread[: spread.argmax() + 1] >= CROWN_SPREAD * spread.max())
+    lowest = wide[np.diff(wide, prepend=-CROWN_SLICES) > CROWN_GAP][-1]
+    return float(bottom + depth * lowest)
+
+
+def _section_row(station: float, section: Cylinder, scale: float, metric: bool) -> Row:
+    shown = section.across[:: len(section.across) // OUTLINE_POINTS + 1] * (1000 / section.radius)
+    return {
+        "height": station / scale,
+        "breast": metric and station == BREAST,
+        "diameter": 2 * section.radius / scale,
+        "arc": section.arc,
+        "residual": section.residual / scale,
+        "centre": section.centre / scale,
+        "points": section.bark,
+        "outline": " ".join(map(str, shown.round().astype(int).ravel())),
+    }
