@@ -115,7 +115,8 @@ def test_the_stand_counts_the_trees_within_the_boundary_and_over_the_least_dbh(t
     assert (plot["plants"], plot["stems_per_ha"], plot["flags"]) == (3, pytest.approx(3 / hectares), "")
     assert plot["basal_area_per_ha"] == pytest.approx(3 * np.pi * 0.174**2 / hectares, rel=0.03)
     assert (plot["quadratic_mean_dbh"], plot["dominant_height"]) == pytest.approx((0.348, 10), rel=0.02)
-    assert plot["cover"] == pytest.approx(3.7 * np.pi * 2.5**2 / 149.5, rel=0.1)
+    crowns_within = 3.72 * tables.plants["crown_area"].mean()  # The boundary cuts 14% off two.
+    assert plot["cover"] == pytest.approx(crowns_within / 149.5, rel=0.05)
     round_plot = petiole.measure(cloud, "m", inventory=Inventory.read("7,7,3")).plots
     assert round_plot.select("plants", "ground_area").row(0) == (1, pytest.approx(9 * np.pi, rel=1e-4))
 

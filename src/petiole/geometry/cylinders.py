@@ -107,7 +107,7 @@ def _consensus(xy: np.ndarray, radii: tuple[float, float], noise: float) -> tupl
 
 
 def _refined(local: np.ndarray, centre: complex, radius: float, noise: float) -> tuple[np.ndarray, float]:
-    """The (5,) centre, tilt and radius by Tukey's least squares, and the distance beyond which points are out."""
+    """The (5,) centre, tilt and radius by Tukey's least squares, and how far off bark may lie."""
     shape = np.array([centre.real, centre.imag, 0, 0, radius])
     along = local[:, 2:]
     limit = min(2 * noise + 0.15 * radius, 0.8 * radius)

@@ -51,7 +51,7 @@ def _bark_at_the_bottom(xyz: np.ndarray) -> int:
 
 
 def _bark(butt: np.ndarray) -> int:
-    """How many of these (N, 3) points lie on a stem: one that is plainly round at two levels or more."""
+    """How many of these (N, 3) points lie on a stem: one that is plainly round at three levels of five."""
     slabs = [butt[butt[:, 2] // (BUTT / 6) == level] for level in range(1, 6)]
     if not all(map(len, slabs)):
         return 0
@@ -61,7 +61,7 @@ def _bark(butt: np.ndarray) -> int:
         stem = fit_cylinder(slab, centre, axis, STEM_RADII, NOISE)
         if stem and stem.is_shell(NOISE) and stem.bark > 0.5 * len(stem.across):
             bark.append(len(slab))
-    return sum(bark) if len(bark) > 1 else 0
+    return sum(bark) if len(bark) > 2 else 0
 
 
 def is_herb(xyz: np.ndarray) -> bool:
