@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,14 @@ import pytest
 from commands import plant, scan
 
 import petiole
+from petiole.core.classes import LabelClass
 from petiole.core.errors import FileError
+from petiole.runtime.store import digest
 from petiole.server.glimpse import glimpse_of, save_glimpse
-from petiole.server.scan import Scan, sha256
+from petiole.server.labelling import save_labelling
+from petiole.server.scan import Scan
 from petiole.server.view import load_view
+from petiole.simulation import simple_plant
 
 
 def contents(folder):
@@ -77,7 +82,7 @@ def test_scans_take_the_names_of_their_files_when_those_are_swapped_or_put_back(
 def test_following_files_of_one_size_reads_each_once(start, tmp_path, monkeypatch):
     paths = [scan(tmp_path / "scans" / f"{seed}.ply", seed=seed) for seed in range(5)]
     hashed = []
-    monkeypatch.setattr("petiole.server.workspace.sha256", lambda path: hashed.append(path) or sha256(path))
+    monkeypatch.setattr("petiole.runtime.store.digest", lambda path: hashed.append(path) or digest(path))
     with start() as desk:
         keys = [desk.label(path.name) for path in paths]
         for path, other in zip(paths, paths[::-1], strict=True):
@@ -129,7 +134,7 @@ def test_a_newer_or_damaged_workspace_is_left_as_it_is(start, tmp_path):
         assert list(desk.scans()) == ["a.ply", "b.ply"]
     assert (tmp_path / "workspace" / "scans" / key / "labels.npz").read_text() == "{"
     index = tmp_path / "workspace" / "workspace.json"
-    index.write_text(newer := json.dumps(json.loads(index.read_text()) | {"format_version": 2}))
+    index.write_text(newer := json.dumps(json.loads(index.read_text()) | {"format_version": 3}))
     with pytest.raises(FileError, match="newer Petiole"), start():
         pass
     assert index.read_text() == newer
@@ -149,3 +154,20 @@ def test_a_glimpse_of_a_slow_file_has_its_own_points_from_all_through_it(tmp_pat
     view, (drawn,) = load_view(glimpse_of(one), "xyz")
     seen = np.rint(drawn * view.scale + view.origin).astype(int)
     assert len(seen) < len(xyz) and np.ptp(seen[:, 0]) > 150_000 and np.array_equal(seen, xyz[seen[:, 0]])
+
+
+def test_every_id_and_table_of_a_result_is_kept(start, tmp_path):
+    petiole.write(simple_plant(1, 3000), tmp_path / "scans" / "a.ply")
+    with start() as desk:
+        key = desk.label("a.ply")
+        result = desk.result(key)
+        boll = result.instances == 1
+        classes = (*result.classes, LabelClass(9, "boll", "#ffffff"))
+        labels = np.where(boll, 9, result.labels).astype(np.uint8)
+        fitted = replace(result, classes=classes, labels=labels, unsure_plants=frozenset({1}))
+        fitted = fitted.with_ids(boll_id=7 * boll.astype(np.int32), leaflet_id=result.instances * ~boll)
+        save_labelling(desk.workspace.scan(key), fitted, {"command": "segment"})
+        desk.correct(key, "merge", leaves=[2, 3])
+    with start() as desk:
+        kept = desk.result(key)
+        assert np.array_equal(kept.ids["boll_id"], 7 * boll) and kept.unsure_plants == {1}

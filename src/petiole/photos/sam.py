@@ -3,7 +3,6 @@
 Pictures are prepared here, because the processors of transformers need torchvision.
 """
 
-import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ import cv2
 import numpy as np
 
 from petiole.core.errors import ModelError
+from petiole.runtime.store import digest_of
 
 if TYPE_CHECKING:
     import torch
@@ -46,7 +46,7 @@ def stamp(folder: Path) -> str:
     """A digest of where a model's files are and when they were written. They are too large to read."""
     files = [file for file in (folder / "config.json", *_weights(folder)) if file.is_file()]
     listed = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return hashlib.sha256(ascii(listed).encode()).hexdigest()
+    return digest_of(listed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """What a folder holds: photos alone, or a COLMAP workspace with some of the work done."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from petiole.photos.colmap import pycolmap
 from petiole.photos.fusion import Points, surface_normals, thinned
 from petiole.photos.images import SUFFIXES, find_photos, natural_order, read_header
 from petiole.photos.scene import View
-from petiole.runtime.store import digest
+from petiole.runtime.store import digest, digest_of
 
 FEWEST = 5  # Photos.
 _PARTS = ("cameras", "images", "points3D")
@@ -91,7 +90,7 @@ class Workspace:
             listed = [(path.relative_to(self.root).parts, digest(path)) for path in files]
         except OSError as error:
             raise FileError(f"cannot read {error.filename}: {error.strerror}") from error
-        return hashlib.sha256(ascii(listed).encode()).hexdigest()
+        return digest_of(listed)
 
     def read_model(self) -> pycolmap.Reconstruction:
         """The sparse model with the most photos."""

@@ -1,38 +1,18 @@
 """A scan's corrections as they are stored: a list of steps, of which the last few may be undone."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from uuid import uuid4
 
 import numpy as np
 
 from petiole.core.classes import LabelClass
+from petiole.segmentation.corrections import Corrected, Step, corrected
 from petiole.server.errors import ConflictError
+from petiole.server.labelling import Labelling, load_labelling
 from petiole.server.scan import Scan
 from petiole.server.stored import read_arrays, read_json, write_arrays, write_json
-
-
-def _none() -> np.ndarray:
-    return np.zeros(0, np.int64)
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    """One correction. It names rows of the whole cloud, so it holds for any model's labels.
-
-    Attributes:
-        title: What was done, in words.
-        label: The class, known by its name, that the `painted` rows get. None makes them unclassified.
-        pinned: The rows that are put into leaves of the user's own, whatever a model says.
-        pins: The leaf of each of those rows, by an id from 1 that lasts from step to step.
-    """
-
-    title: str
-    label: LabelClass | None = None
-    painted: np.ndarray = field(default_factory=_none)
-    pinned: np.ndarray = field(default_factory=_none)
-    pins: np.ndarray = field(default_factory=_none)
 
 
 class History:
@@ -80,3 +60,15 @@ class History:
 
     def _file(self, entry: dict[str, str]) -> Path:
         return self._scan.home / "corrections" / f"{entry['id']}.npz"
+
+
+def revision(labelling: Labelling, history: History) -> str:
+    """A text that differs whenever the corrected labels may."""
+    return "-".join([labelling.id, *(entry["id"] for entry in history.done[-1:])])
+
+
+def load_corrected(scan: Scan, history: History, positions: np.ndarray) -> tuple[Labelling, Corrected]:
+    """A scan's labelling, and what its corrections make of it. `positions` are its (N, 3) points."""
+    labelling, arrays = load_labelling(scan, "labels", "instances", "confidence")
+    heights = positions @ np.array(labelling.up.vector, positions.dtype) if history.done else None
+    return labelling, corrected(labelling.classes, history.steps(), heights, *arrays)

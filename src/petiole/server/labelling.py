@@ -8,19 +8,21 @@ from uuid import uuid4
 import numpy as np
 
 from petiole import __version__
-from petiole.core.classes import LabelClass
+from petiole.core.classes import FRUIT_ID, LEAF_ID, PLANT_ID, LabelClass
+from petiole.core.cloud import Cloud
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
+from petiole.runtime.store import digest
 from petiole.server.errors import ConflictError
-from petiole.server.scan import Scan, sha256
+from petiole.server.scan import Scan
 from petiole.server.stored import Facts, read_arrays, write_arrays
 
-ARRAYS = ("labels", "instances", "confidence", "plant_ids", "fruit_ids")
+_STORED_AS = {LEAF_ID: "instances", PLANT_ID: "plant_ids", FRUIT_ID: "fruit_ids"}  # Others, by their field.
 
 
 @dataclass(frozen=True)
 class Labelling:
-    """What a `Segmentation` states beside its `ARRAYS`.
+    """What a `Segmentation` states beside its arrays.
 
     Attributes:
         id: Tells it from every other labelling.
@@ -36,6 +38,8 @@ class Labelling:
     classes: tuple[LabelClass, ...]
     up: Up
     voxel: float | None
+    id_fields: list[str]
+    unsure_plants: list[int]
 
     @property
     def repeatable(self) -> bool:
@@ -48,20 +52,33 @@ def has_labelling(scan: Scan) -> bool:
 
 
 def load_labelling(scan: Scan, *names: str) -> tuple[Labelling, list[np.ndarray]]:
-    """The labelling, and those of its `ARRAYS` that are named."""
+    """The labelling, and those of its arrays that are named."""
     if not has_labelling(scan):
         raise ConflictError(f"{scan.name} has no labels yet; segment it first")
     facts, arrays = read_arrays(scan.home / "labels.npz", *names)
     classes = tuple(LabelClass(**label) for label in facts.pop("classes"))
     up = facts.pop("up")
+    facts.setdefault("id_fields", [PLANT_ID] if facts["field"] == "wood_class" else list(_STORED_AS))
+    facts.setdefault("unsure_plants", [])
     return Labelling(**facts, classes=classes, up=Up(tuple(up["vector"]), up["source"])), arrays
+
+
+def load_result(scan: Scan, cloud: Cloud) -> tuple[Labelling, Segmentation]:
+    """The labelling, and the result that it was saved from."""
+    labelling, (labels, confidence) = load_labelling(scan, "labels", "confidence")
+    _, ids = load_labelling(scan, *(_STORED_AS.get(name, name) for name in labelling.id_fields))
+    stated: Facts = {name: getattr(labelling, name) for name in ("up", "classes", "field", "voxel", "model")}
+    named, unsure = dict(zip(labelling.id_fields, ids, strict=True)), frozenset(labelling.unsure_plants)
+    return labelling, Segmentation(cloud, labels, confidence, named, **stated, unsure_plants=unsure)
 
 
 def save_labelling(scan: Scan, result: Segmentation, description: Facts) -> None:
     """Keep a result in place of any earlier one. `description` has its command, model and settings."""
     run = {"petiole_version": __version__, "started": datetime.now(UTC).isoformat(), **description}
     stated = (result.model, result.field, result.classes, result.up, result.voxel and float(result.voxel))
-    labelling = Labelling(uuid4().hex, sha256(scan.source()), run, *stated)
-    write_arrays(
-        scan.home / "labels.npz", asdict(labelling), {name: getattr(result, name) for name in ARRAYS}
+    labelling = Labelling(
+        uuid4().hex, digest(scan.source()), run, *stated, list(result.ids), sorted(result.unsure_plants)
     )
+    arrays = {"labels": result.labels, "confidence": result.confidence, "instances": result.instances}
+    arrays |= {_STORED_AS.get(name, name): ids for name, ids in result.ids.items()}
+    write_arrays(scan.home / "labels.npz", asdict(labelling), arrays)

@@ -15,7 +15,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from petiole.core.errors import UsageError
-from petiole.io import READABLE
+from petiole.io import READABLE, format_suffix
 from petiole.server.access import Access
 from petiole.server.app import create_app
 from petiole.server.folder import Folder
@@ -42,7 +42,7 @@ def serve(
     access = Access.from_environment()
     if path is not None and not path.exists():
         raise UsageError(f"{path}: no such file or folder")
-    if path is not None and not path.is_dir() and path.suffix.lower() not in READABLE:
+    if path is not None and not path.is_dir() and format_suffix(path) not in READABLE:
         raise UsageError(f"{path}: not a folder, nor a point cloud ({', '.join(sorted(READABLE))})")
     root = (workspace or default_workspace(path)).resolve()
     if path is not None and path.resolve().is_relative_to(root):

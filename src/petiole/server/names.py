@@ -29,7 +29,7 @@ def portable(name: str) -> PurePosixPath:
 
 def marked(name: str, mark: object) -> str:
     """The name with a mark in brackets before its suffix."""
-    suffix = PurePosixPath(name).suffix
+    suffix = full_suffix(name)
     return f"{name.removesuffix(suffix)} ({mark}){suffix}"
 
 
@@ -37,3 +37,9 @@ def unused(name: str, is_taken: Callable[[str], bool]) -> str:
     """The name, or else the first of ``name (2).ply``, ``name (3).ply``... that is free."""
     others = (marked(name, number) for number in count(2))
     return next(other for other in others if not is_taken(other)) if is_taken(name) else name
+
+
+def full_suffix(name: str) -> str:
+    """A name's suffix, with the one before it if it is ``.gz``."""
+    suffixes = PurePosixPath(name).suffixes
+    return "".join(suffixes[-2:] if name.lower().endswith(".gz") else suffixes[-1:])

@@ -1,9 +1,8 @@
 """One scan of a workspace, and where its files are."""
 
-import hashlib
 import shutil
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from petiole.core.cloud import Cloud, Unit
 from petiole.core.errors import FileError
@@ -11,6 +10,7 @@ from petiole.io import read
 from petiole.io.atomic import atomic_path
 from petiole.server.errors import ConflictError
 from petiole.server.folder import Folder, stamp
+from petiole.server.names import full_suffix
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Scan:
     @property
     def copy(self) -> Path:
         """The workspace's own copy, which uploads and corrected scans have."""
-        return self.home / f"source{PurePosixPath(self.name).suffix.lower()}"
+        return self.home / f"source{full_suffix(self.name).lower()}"
 
     @property
     def cache(self) -> Path:
@@ -70,8 +70,3 @@ class Scan:
         if not self.copy.exists():
             with atomic_path(self.copy) as temporary:
                 shutil.copyfile(self.source(), temporary)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

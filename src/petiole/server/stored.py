@@ -12,7 +12,7 @@ import numpy as np
 from petiole.core.errors import FileError
 from petiole.io.atomic import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It only adds to version 1: a labelling names its ids and its unsure plants.
 
 Facts = dict[str, Any]
 

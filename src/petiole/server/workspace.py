@@ -18,12 +18,13 @@ import platformdirs
 
 from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, make_classes
 from petiole.core.errors import PetioleError
-from petiole.server.corrected import with_class
+from petiole.runtime import store
+from petiole.segmentation.corrections import with_class
 from petiole.server.errors import ConflictError, NotFoundError
 from petiole.server.folder import Contents, Folder
 from petiole.server.labelling import has_labelling, load_labelling
 from petiole.server.names import marked, tidy_name, unused
-from petiole.server.scan import Scan, sha256
+from petiole.server.scan import Scan
 from petiole.server.stored import read_json, write_json
 
 INDEX = "workspace.json"
@@ -142,7 +143,7 @@ class Workspace:
                     del new[scan.file]
                 elif scan.file:
                     lost.append(scan)
-            digest = cache(sha256)  # Scans of as many points are often files of one size.
+            digest = cache(store.digest)  # Scans of as many points are often files of one size.
             away = [scan for scan in lost if not self._follow(scan, new, digest)]
             self._missing = {scan.id for scan in away if not scan.copy.exists()}
             for scan in away:

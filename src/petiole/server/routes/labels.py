@@ -13,10 +13,11 @@ from pydantic import BaseModel, Field, StringConstraints
 from petiole.core.classes import LabelClass
 from petiole.core.errors import UsageError
 from petiole.models.spec import Settings
-from petiole.server.corrected import load_corrected, revision, with_class
-from petiole.server.edits import Canvas, Edit
+from petiole.segmentation.corrections import with_class
+from petiole.segmentation.editing import Canvas
+from petiole.server.edits import Edit
 from petiole.server.errors import ConflictError
-from petiole.server.history import History
+from petiole.server.history import History, load_corrected, revision
 from petiole.server.jobs import Job
 from petiole.server.labelling import Labelling, load_labelling
 from petiole.server.routes.context import Opened, Served, Server
@@ -70,6 +71,8 @@ class Traits(BaseModel):
     units: str | None
     plants: list[dict[str, Any]]
     leaves: list[dict[str, Any]]
+    organs: list[dict[str, Any]]
+    plots: list[dict[str, Any]]
     flags: dict[str, str] = Field(description="What each flag means.")
 
 
@@ -114,11 +117,11 @@ def redo(scan: Opened, server: Served, seen: Seen = None) -> Labels:
 
 @router.get("/scans/{scan_id}/traits")
 async def show_traits(request: Request, scan: Opened, server: Served) -> Traits:
-    """The scan's rows of `plants.csv` and `leaves.csv`, measured again if it was corrected."""
+    """The scan's rows of the tables, measured again if it was corrected."""
     load_labelling(scan)
     job = Job("measure", f"Measuring {scan.name}", scan.id)
     traits = load_measured(scan, "traits") or await server.outcome(request, job, partial(measure_scan, scan))
-    return Traits(**traits)
+    return Traits(**traits, **traits["tables"])
 
 
 @router.post("/classes", status_code=201)

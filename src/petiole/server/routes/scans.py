@@ -12,12 +12,11 @@ from pydantic import BaseModel, Field
 from petiole import __version__
 from petiole.core.cloud import Unit
 from petiole.core.errors import FileError, UsageError
-from petiole.io import READABLE
+from petiole.io import READABLE, format_suffix
 from petiole.models.spec import Settings
-from petiole.server.corrected import revision
 from petiole.server.folder import PHOTO_SUFFIXES
 from petiole.server.glimpse import glimpse_of, is_slow, save_glimpse
-from petiole.server.history import History
+from petiole.server.history import History, revision
 from petiole.server.jobs import Job, Jobs
 from petiole.server.labelling import has_labelling, load_labelling
 from petiole.server.names import tidy_name
@@ -83,7 +82,7 @@ def scan_state(scan: Scan, server: Served) -> ScanState:
             state.model = labelling.model if labelling.repeatable else None
             history = History(scan)
             state.corrections, state.revision = len(history.done), revision(labelling, history)
-            state.blades = len(traits["leaves"]) if traits else None
+            state.blades = len(traits["tables"]["leaves"]) if traits else None
     except FileError as error:
         state.error = str(error)
     return state
@@ -99,7 +98,7 @@ def show_workspace(server: Served) -> WorkspaceState:
         workspace=_as_text(workspace.root),
         path=_as_text(workspace.folder.path) if workspace.folder else None,
         upload_limit=server.upload_limit,
-        scan_suffixes=sorted(READABLE),
+        scan_suffixes=sorted({*READABLE, ".gz"} - {*PHOTO_SUFFIXES}),
         photo_suffixes=list(PHOTO_SUFFIXES),
         photo_folders={_as_text(name): count for name, count in sorted(workspace.contents.photos.items())},
         links_outside=list(map(tidy_name, workspace.contents.outside)),
@@ -124,7 +123,7 @@ async def upload_scan(
         raise UsageError("send the file itself as the body, and not in a form")
     draft = server.workspace.draft(name)
     try:
-        if draft.copy.suffix not in READABLE:
+        if format_suffix(draft.copy) not in READABLE:
             endings = ", ".join(sorted(READABLE))
             raise FileError(f"{draft.name}: not a point cloud; the name must end in {endings}")
         await _receive(request, draft.copy, server.jobs)

@@ -1,6 +1,5 @@
 """The jobs that give labels: segmenting, teaching, and reconstructing from photos."""
 
-import hashlib
 import shutil
 from functools import partial
 from typing import Annotated
@@ -13,6 +12,7 @@ from petiole.core.errors import UsageError
 from petiole.models.spec import NAME_PATTERN, Settings
 from petiole.photos.settings import Method, RoundThing
 from petiole.photos.settings import Settings as PhotoSettings
+from petiole.runtime.store import digest_of
 from petiole.server.jobs import Job
 from petiole.server.labelling import load_labelling
 from petiole.server.models import check_free, find_entry
@@ -105,7 +105,7 @@ async def from_photos(
         await save_upload(upload, photos / file)
     title = name or (photos.name if folder else "plant")
     draft = workspace.draft(f"{title}.ply")
-    cache = workspace.root / "photo-stages" / hashlib.sha256(draft.name.encode()).hexdigest()[:12]
+    cache = workspace.root / "photo-stages" / digest_of(draft.name)[:12]
 
     def keep(warnings: list[str]) -> dict[str, object]:
         scan = workspace.add(draft)

@@ -1,12 +1,12 @@
 """The files that can be downloaded. They are those that ``petiole segment`` writes."""
 
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import petiole
-from petiole.io import WRITABLE
+from petiole.io import bare_name, output_suffix
 from petiole.server.history import History
 from petiole.server.labelling import load_labelling
 from petiole.server.names import portable, unused
@@ -29,9 +29,9 @@ def make_download(what: What, scans: list[Scan], format: Format | None, folder: 
         return _write_cloud(scans[0], folder / f"{path.stem}_segmented{path.suffix}", report)
 
     from petiole.batch.folder import ResultsFolder
-    from petiole.batch.summary import SUMMARY_FILES, write_summary
+    from petiole.batch.summary import RESERVED_NAMES, write_summary
 
-    records, taken = [], set(SUMMARY_FILES)
+    records, taken = [], set(RESERVED_NAMES)
     with ZipFile(folder / "results.zip", "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for done, scan in enumerate(scans):
             report(scan.name, done / len(scans))
@@ -47,14 +47,15 @@ def make_download(what: What, scans: list[Scan], format: Format | None, folder: 
                 records[-1] = replace(records[-1], output=name)
         latest = max((record.run for record in records), key=lambda run: run["started"])
         write_summary(ResultsFolder(folder), records, latest)
-        for name in SUMMARY_FILES:
-            archive.write(folder / name, name)
+        for name in RESERVED_NAMES:
+            if (folder / name).exists():
+                archive.write(folder / name, name)
     return folder / what
 
 
 def _output_name(scan: Scan, format: Format | None) -> str:
-    own = scan.copy.suffix
-    return scan.name[: -len(own)] + (f".{format}" if format else own if own in WRITABLE else ".ply")
+    path = PurePosixPath(scan.name)
+    return str(path.parent / bare_name(path)) + (f".{format}" if format else output_suffix(path))
 
 
 def _write_cloud(scan: Scan, path: Path, report: Report) -> Path:
@@ -78,11 +79,9 @@ def _record(scan: Scan) -> "Record":
         None,
         run=labelling.run | {"settings": settings},
         sha256=labelling.sha256,
-        plants=traits["plants"],
-        leaves=traits["leaves"],
         samples=[Sample(**sample) for sample in picture["samples"]],
         classes=picture["classes"],
-    )
+    ).with_tables(traits["tables"])
 
 
 def _silent(stage: str, share: float | None) -> None:

@@ -54,6 +54,7 @@ class WoodAnswer(_Answer):
     """The fields that ``petiole segment --model wood`` writes, with a value for each point."""
 
     wood_class: list[int]
+    plant_id: list[int]
 
 
 def segment_points(kind: Literal["organs", "wood"], body: bytes, report: Report) -> bytes:

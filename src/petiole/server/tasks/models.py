@@ -14,7 +14,7 @@ from petiole.core.result import Segmentation
 from petiole.engine.devices import choose_device
 from petiole.engine.predictor import import_model
 from petiole.models.package import load_package
-from petiole.server.corrected import value_of, with_class
+from petiole.segmentation.corrections import value_of, with_class
 from petiole.server.errors import without_folder
 from petiole.server.labelling import load_labelling
 from petiole.server.models import check_free
@@ -89,5 +89,7 @@ def _example(result: Segmentation, classes: tuple[LabelClass, ...]) -> Cloud:
     values, names = np.zeros(256, np.uint8), {label.name for label in classes}
     for label in result.classes:
         values[label.value] = value_of(classes, label) if label.name in names else 0
-    xyz = result.cloud.xyz @ result.up.frame.T if result.field == "wood_class" else result.cloud.xyz
-    return Cloud(xyz, {"class": values[result.labels]}, missed=result.cloud.missed)
+    cloud = result.cloud.with_fields({"class": values[result.labels]})
+    if result.field == "wood_class":
+        return replace(cloud, xyz=cloud.true_xyz @ result.up.frame.T, stretch=(1, 1, 1), up=None)
+    return cloud

@@ -5,11 +5,12 @@ from dataclasses import asdict, replace
 import numpy as np
 
 import petiole
+from petiole.core.classes import LEAF_ID, PLANT_ID, Role
 from petiole.core.cloud import Cloud
 from petiole.core.result import Segmentation
-from petiole.server.corrected import commonest, load_corrected, revision
-from petiole.server.history import History
-from petiole.server.labelling import ARRAYS, load_labelling
+from petiole.geometry.numbering import commonest
+from petiole.server.history import History, load_corrected, revision
+from petiole.server.labelling import load_result
 from petiole.server.scan import Scan
 from petiole.server.stored import Facts
 from petiole.server.traits import save_measured
@@ -44,15 +45,13 @@ def write_example(draft: Scan, seed: int, report: Report) -> None:
 
 def current_result(scan: Scan, cloud: Cloud) -> tuple[Segmentation, str]:
     """A scan's corrected labels, and their revision."""
-    history, (labelling, arrays) = History(scan), load_labelling(scan, *ARRAYS)
-    stated: Facts = {name: getattr(labelling, name) for name in ("up", "classes", "field", "voxel", "model")}
-    labels, leaves, confidence, plants, fruits = arrays
-    ids = {"leaflet_id": leaves, "plant_id": plants, "fruit_id": fruits}
-    result = Segmentation(cloud, labels, confidence, ids, **stated)
+    history, (labelling, result) = History(scan), load_result(scan, cloud)
     if history.done:
         _, state = load_corrected(scan, history, load_view(scan, "positions")[1][0])
         changed = {name: getattr(state, name) for name in ("labels", "confidence", "classes")}
-        corrected = replace(result, **changed).with_ids(leaflet_id=state.instances)
+        corrected = replace(result, **changed)
+        if labelling.field == "plant_organ":
+            corrected = corrected.with_ids(**{LEAF_ID: state.instances})
         result = _with_owners(corrected, result, state.pins > 0)
     return result, revision(labelling, history)
 
@@ -67,23 +66,26 @@ def measure_scan(scan: Scan, report: Report, cloud: Cloud | None = None) -> Fact
     tables = petiole.measure(result, scan.units)
     samples, classes = map(asdict, sample_plants(result)), map(asdict, result.classes)
     save_measured(scan, "picture", measured, samples=list(samples), classes=list(classes))
-    plants, leaves = tables.plants.to_dicts(), tables.leaves.to_dicts()
-    return save_measured(scan, "traits", measured, plants=plants, leaves=leaves, flags=FLAGS)
+    rows = {name: table.to_dicts() for name, table in tables.tables().items()}
+    return save_measured(scan, "traits", measured, tables=rows, flags=FLAGS)
 
 
 def _with_owners(result: Segmentation, original: Segmentation, pinned: np.ndarray) -> Segmentation:
-    """A corrected result, with plants and fruits that suit its labels."""
+    """A corrected result, with plants and organs that suit its labels."""
     from petiole.traits import from_labels
 
     if not result.labels.any():
-        return result.with_ids(plant_id=result.instances, fruit_id=result.instances)
-    fields = {result.field: result.labels, "leaflet_id": result.instances, "plant_id": result.plant_ids}
-    if np.array_equal(result.mask("fruit"), original.mask("fruit")):
-        fields["fruit_id"] = result.fruit_ids
+        return result.with_ids(**{name: np.zeros_like(ids) for name, ids in result.ids.items()})
+    repainted = {
+        label.id_field
+        for label in result.classes
+        if label.role is Role.ORGAN and not np.array_equal(result.mask(label.name), original.mask(label.name))
+    }
+    fields = {name: ids for name, ids in result.ids.items() if name not in repainted}
+    cloud = replace(result.cloud, fields={result.field: result.labels, **fields})
     names = {label.value: label.name for label in result.classes}
-    up = "z" if result.up.source == "free" else result.up.name
-    found = from_labels(replace(result.cloud, fields=fields), label_field=result.field, classes=names, up=up)
+    found = from_labels(cloud, label_field=result.field, classes=names, up=result.up.vector)
     blades = pinned & (result.instances > 0)  # A merged leaf cannot belong to two plants.
-    leaves = result.instances[blades]
-    found.plant_ids[blades] = commonest(leaves, found.plant_ids[blades])[leaves]
-    return result.with_ids(plant_id=found.plant_ids, fruit_id=found.fruit_ids)
+    leaves, plants = result.instances[blades], found.ids[PLANT_ID]
+    plants[blades] = commonest(leaves, plants[blades])[leaves]
+    return replace(result, ids={**fields, **found.ids})

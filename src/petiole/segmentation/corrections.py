@@ -1,15 +1,35 @@
 """A scan's labels as they stand: a model's, with the user's corrections laid over them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from petiole.core.classes import LabelClass
+from petiole.core.classes import LabelClass, Role
 from petiole.core.errors import UsageError
-from petiole.server.history import History, Step
-from petiole.server.labelling import Labelling, load_labelling
-from petiole.server.scan import Scan
+from petiole.geometry.numbering import commonest, new_numbers
+
+
+def _none() -> np.ndarray:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One correction. It names rows of the whole cloud, so it holds for any model's labels.
+
+    Attributes:
+        title: What was done, in words.
+        label: The class, known by its name, that the `painted` rows get. None makes them unclassified.
+        pinned: The rows that are put into leaves of the user's own, whatever a model says.
+        pins: The leaf of each of those rows, by an id from 1 that lasts from step to step.
+    """
+
+    title: str
+    label: LabelClass | None = None
+    painted: np.ndarray = field(default_factory=_none)
+    pinned: np.ndarray = field(default_factory=_none)
+    pins: np.ndarray = field(default_factory=_none)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +52,6 @@ class Corrected:
     leaf_pins: np.ndarray
 
 
-def revision(labelling: Labelling, history: History) -> str:
-    """A text that differs whenever the corrected labels may."""
-    return "-".join([labelling.id, *(entry["id"] for entry in history.done[-1:])])
-
-
-def load_corrected(scan: Scan, history: History, positions: np.ndarray) -> tuple[Labelling, Corrected]:
-    """A scan's labelling, and what its corrections make of it. `positions` are its (N, 3) points."""
-    labelling, arrays = load_labelling(scan, "labels", "instances", "confidence")
-    heights = positions @ np.array(labelling.up.vector, positions.dtype) if history.done else None
-    return labelling, _corrected(labelling.classes, history.steps(), heights, *arrays)
-
-
 def with_class(classes: tuple[LabelClass, ...], label: LabelClass) -> tuple[LabelClass, ...]:
     """The classes, with this one unless they have its name. If its value is taken, it gets another."""
     if any(known.name == label.name for known in classes):
@@ -60,17 +68,7 @@ def value_of(classes: Iterable[LabelClass], label: LabelClass | None) -> int:
     return next(known.value for known in classes if known.name == label.name) if label else 0
 
 
-def commonest(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """(G,) the commonest of the values in each group from 0 to the highest; 0 for a group with none."""
-    span = int(values.max(initial=0)) + 1
-    pairs, counts = np.unique(groups.astype(np.int64) * span + values, return_counts=True)
-    group, value = np.divmod(pairs[np.argsort(counts, kind="stable")], span)
-    winners = np.zeros(groups.max(initial=0) + 1, values.dtype)
-    winners[group] = value
-    return winners
-
-
-def _corrected(
+def corrected(
     classes: tuple[LabelClass, ...],
     steps: Iterable[Step],
     heights: np.ndarray | None,
@@ -89,15 +87,14 @@ def _corrected(
         painted[step.painted] = True
         pins[step.pinned] = step.pins
 
-    foliage = np.flatnonzero(np.isin(labels, [label.value for label in classes if label.name == "leaf"]))
+    foliage = np.flatnonzero(np.isin(labels, [label.value for label in classes if label.role is Role.LEAF]))
     keys = _leaf_keys(leaves[foliage], pins[foliage], count)
-    sizes = np.bincount(keys, minlength=1)
-    present = np.flatnonzero(sizes[1:]) + 1
-    upward = present[np.argsort(np.bincount(keys, heights[foliage])[present] / sizes[present])]
-    numbers, instances = np.zeros(len(sizes), leaves.dtype), np.zeros_like(leaves)
-    numbers[upward] = np.arange(1, len(upward) + 1)
+    numbers, instances = new_numbers(keys, heights[foliage]), np.zeros_like(leaves)
     instances[foliage] = numbers[keys]
-    return Corrected(classes, labels, instances, confidence, painted, pins, np.r_[0, upward - count].clip(0))
+    leaf_pins = np.zeros(numbers.max() + 1, pins.dtype)
+    own_keys = np.flatnonzero(numbers[count + 1 :]) + count + 1
+    leaf_pins[numbers[own_keys]] = own_keys - count
+    return Corrected(classes, labels, instances, confidence, painted, pins, leaf_pins)
 
 
 def _leaf_keys(leaves: np.ndarray, pins: np.ndarray, count: int) -> np.ndarray:
