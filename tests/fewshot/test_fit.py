@@ -81,6 +81,15 @@ def test_patches_painted_in_cloudcompare_are_enough(tmp_path):
     assert accuracy(fit(tmp_path, label_field="my labels"), lollipop(9)) > 0.85
 
 
+def test_a_folder_of_organs_is_one_labelled_plant_and_a_crop_leaves_points_out(tmp_path):
+    cloud = lollipop()
+    for name, value in (("stem", 2), ("leaf1", 3), ("fruit1", 4)):
+        petiole.write(Cloud(cloud.xyz[cloud.fields["true_class"] == value]), tmp_path / "a" / f"{name}.ply")
+    assert accuracy(fit(tmp_path / "a", "2=stem,3=leaf,4=fruit"), lollipop(9)) > 0.85
+    with pytest.raises(CloudError, match=r"'fruit' \(4\) has no points"):
+        fit(tmp_path / "a", "2=stem,3=leaf,4=fruit", crop="-2,-2,-1,2,2,1.9")
+
+
 def test_a_labelled_segment_merged_with_its_unlabelled_original_keeps_its_labels():
     xyz = lollipop().xyz
     plant = LabelledPlant.of(Cloud(np.vstack([xyz, xyz[:50]])), np.repeat([UNLABELLED, 1], [len(xyz), 50]))

@@ -47,6 +47,8 @@ def fit(
     search: Search = "quick",
     fixed_scale: FixedScale = None,
     up: options.UpAxis = None,
+    columns: options.Columns = None,
+    crop: options.Crop = None,
     device: options.Device = "auto",
 ) -> None:
     """Learn a new species or class from one to three labelled plants.
@@ -58,7 +60,8 @@ def fit(
       petiole fit trees/ -o forest --classes 1=wood,2=leaf --encoder wood
       petiole segment scans/ -o out --model cotton
 
-    The plants may be labelled only in part. Name a class `leaf` to have its leaves numbered and measured.
+    The plants may be labelled only in part. Leaves, fruit and classes of your own are numbered and measured.
+    Soil is found even if you label none.
     """
     from pydantic import ValidationError
 
@@ -70,7 +73,7 @@ def fit(
         method = Method(search=search, fixed_scale=fixed_scale)
     except ValidationError as error:
         raise UsageError(f"--fixed-scale: {error.errors()[0]['msg'].lower()}") from error
-    paths = [item.path for item in find_inputs(inputs)]
+    paths = [item.path for item in find_inputs(inputs, organ_folders=label_field is None)]
     with progress("Fitting", len(paths) + 1) as advance:
         package = fitting.fit(
             paths,
@@ -80,6 +83,8 @@ def fit(
             encoder=encoder,
             method=method,
             up=up,
+            columns=columns,
+            crop=crop,
             device=device,
             advance=advance,
         )

@@ -1,6 +1,7 @@
 """``petiole train``."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,8 @@ from typer import Argument, Option
 
 from petiole.cli.console import progress, say
 from petiole.cli.options import Device
+from petiole.core.errors import UsageError
+from petiole.core.extras import needs_extra
 
 if TYPE_CHECKING:
     from petiole.training.trainer import Trainer
@@ -28,6 +31,8 @@ def train(
       petiole train recipes/organs.yaml --stop-after 60
       torchrun --standalone --nproc-per-node gpu -m petiole train my-plants.yaml
     """
+    if not find_spec("torch"):
+        raise UsageError(needs_extra("training", "torch"))
     from petiole.training.config import load_config
 
     settings = load_config(config)

@@ -21,6 +21,7 @@ from petiole.fewshot.forests import learn_trees
 from petiole.fewshot.labelled import LabelledPlant, Source, output_classes, read_plants
 from petiole.fewshot.learning import Example, learn
 from petiole.fewshot.priors import lacks_ground
+from petiole.io import Reading
 from petiole.io.colours import unit_colours
 from petiole.models.few_shot_spec import PROTOTYPES, FewShotSpec, Method, UtoniaReference
 from petiole.models.package import NETWORK, SPEC_FILE, WEIGHTS_FILE, ModelPackage, load_spec, save_package
@@ -43,6 +44,8 @@ def fit(
     encoder: ModelLike = "organs",
     method: Method | None = None,
     up: str | None = None,
+    columns: Sequence[str | int] | None = None,
+    crop: Sequence[float] | str | None = None,
     device: str = "auto",
     advance: Callable[[], None] = lambda: None,
 ) -> ModelPackage:
@@ -56,6 +59,8 @@ def fit(
         encoder: A model's name, folder or package; ``utonia``; or the file of a Utonia checkpoint.
         method: How granularities are chosen and combined.
         up: The signed axis that points up, for trees (by default z) and for Utonia (by default found).
+        columns: Those of x, y and z in a text file, by title or by number from 1.
+        crop: Two opposite corners of a box, in the files' coordinates. Points outside it are left out.
         device: ``auto``, ``cpu``, ``cuda`` or ``mps``.
         advance: Is called as each plant is done. Training the head follows the last.
 
@@ -71,7 +76,7 @@ def fit(
     if base.spec.trees:
         outputs, method = _tree_classes(outputs), _tree_method(method)
         names = {value: name for value, name in names.items() if name.lower() != "ground"}
-    plants = read_plants(sources, names, label_field)
+    plants = read_plants(sources, names, label_field, Reading(columns=columns, crop=crop))
     predictor, learnt = Predictor(base, device), list(dict.fromkeys(names.values()))
     coloured = all(unit_colours(plant.cloud) is not None for plant in plants)
     if utonia:

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from petiole.core.classes import LabelClass, make_classes
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, UsageError
+from petiole.core.surface import surface_points
 from petiole.core.up import Up
 from petiole.engine.fitted.boundaries import UNLABELLED
 from petiole.engine.fitted.encoders import Encoder
@@ -19,7 +20,7 @@ from petiole.engine.fitted.scans import Scan
 from petiole.engine.predictor import Predictor
 from petiole.fewshot.learning import Example
 from petiole.geometry.cleaning import Frame
-from petiole.io import read
+from petiole.io import Reading, read
 from petiole.io.colours import unit_colours
 from petiole.io.fields import field_name, find_field
 from petiole.io.inputs import find_inputs
@@ -47,7 +48,8 @@ class LabelledPlant:
     @classmethod
     def of(cls, cloud: Cloud, labels: np.ndarray) -> "LabelledPlant":
         """The points that ``segment`` would classify. A point that is repeated takes any copy's label."""
-        subject = Subject.of(cloud)
+        cloud, vertices = surface_points(cloud)
+        labels, subject = labels[vertices], Subject.of(cloud)
         known = (labels != UNLABELLED) & (subject.inverse >= 0)
         merged = np.full(len(subject.rows), UNLABELLED)
         merged[subject.inverse[known]] = labels[known]
@@ -88,11 +90,11 @@ def output_classes(names: Mapping[int, str]) -> tuple[LabelClass, ...]:
 
 
 def read_plants(
-    sources: Iterable[Source], names: Mapping[int, str], field: str | None
+    sources: Iterable[Source], names: Mapping[int, str], field: str | None, reading: Reading
 ) -> list[LabelledPlant]:
     """The plants in clouds, files and folders. Each must have some labels, and each class must be in one."""
     plants, values = [], []
-    for title, cloud in _clouds(sources):
+    for title, cloud in _clouds(sources, reading, organ_folders=field is None):
         try:
             own = field or next((name for name in USUAL_FIELDS if field_name(cloud, name)), None)
             plant = _labelled(cloud, names, own)
@@ -106,14 +108,15 @@ def read_plants(
     return plants
 
 
-def _clouds(sources: Iterable[Source]) -> Iterator[tuple[str, Cloud]]:
+def _clouds(sources: Iterable[Source], reading: Reading, organ_folders: bool) -> Iterator[tuple[str, Cloud]]:
     paths = []
     for number, source in enumerate(sources, 1):
         if isinstance(source, Cloud):
-            yield f"cloud {number}", source
+            yield f"cloud {number}", reading.apply(source)
         else:
             paths.append(source)
-    yield from ((str(item.path), read(item.path)) for item in find_inputs(paths))
+    for item in find_inputs(paths, organ_folders=organ_folders):
+        yield str(item.path), read(item.path, reading)
 
 
 def _labelled(cloud: Cloud, names: Mapping[int, str], field: str | None) -> LabelledPlant:
