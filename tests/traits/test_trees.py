@@ -1,6 +1,5 @@
 """The rows of trees and plots."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -172,9 +171,11 @@ def test_a_plot_in_parts_and_piles_on_disk_has_the_tables_of_the_whole(tmp_path,
     assert not list(tmp_path.iterdir())
 
 
-def test_trees_without_numbers_are_parted_first():
-    result = replace(from_labels(labelled(wood())), ids={})
-    assert petiole.measure(result, "m").plants["dbh"].to_list() == pytest.approx([0.348] * 4, abs=0.01)
+def test_trees_without_numbers_are_stood_up_and_parted_first():
+    cloud = labelled(wood())
+    plants = petiole.measure(Cloud(cloud.xyz[:, [1, 2, 0]], cloud.fields), "m").plants
+    assert plants["dbh"].to_list() == pytest.approx([0.348] * 4, abs=0.01)
+    assert plants.select("up", "up_source").row(0) == ("y", "found")
 
 
 def test_a_herb_is_flagged_in_any_units():

@@ -30,14 +30,16 @@ def test_units_and_a_far_origin_change_no_label(plot, scale, shift):
     assert moved.voxel == pytest.approx(result.voxel * scale, rel=1e-3)
 
 
-def test_a_cloud_with_another_up_axis_gets_the_same_labels_once_told(plot):
+def test_a_cloud_with_another_up_axis_gets_the_same_labels(plot):
     cloud, result = plot
     lying = cloud.xyz[:, [0, 2, 1]] * [1, 1, -1]
-    assert np.mean(petiole.segment(lying, "wood", up="y").labels == result.labels) > 0.99
+    found = petiole.segment(lying, "wood")
+    assert np.mean(found.labels == result.labels) > 0.99
+    assert (found.up.name, found.up.source, result.up.source) == ("y", "found", "found")
 
 
 def test_a_voxel_in_other_units_is_refused(plot):
-    with pytest.raises(CloudError, match="--voxel 40 does not suit"):
+    with pytest.raises(CloudError, match="40 does not suit"):
         petiole.segment(plot[0], "wood", voxel=40)
 
 
@@ -47,8 +49,9 @@ def test_the_command_writes_wood_class_and_keeps_a_plots_own_tree_numbers(plot, 
     petiole.write(Cloud(cloud.xyz, {"plant_id": numbers}), tmp_path / "plot.ply")
     assert main(["segment", str(tmp_path / "plot.ply"), "--model", "wood", "-o", str(tmp_path / "out")]) == 0
     fields = petiole.read(tmp_path / "out" / "plot.ply").fields
-    assert set(fields) == {"plant_id", "wood_class", "label_confidence"}
-    assert np.array_equal(fields["plant_id"], numbers)
+    assert set(fields) == {"plant_id", "input_plant_id", "wood_class", "label_confidence"}
+    assert np.array_equal(fields["input_plant_id"], numbers)
+    assert np.array_equal(fields["plant_id"], result.plant_ids) and result.plant_ids.max() > 1
     assert np.array_equal(fields["wood_class"], result.labels)
 
 

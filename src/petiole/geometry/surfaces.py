@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -10,6 +11,9 @@ from scipy.spatial import KDTree
 from petiole.geometry.floor import find_floor
 from petiole.geometry.terrain import choose_cell, fit_planes
 from petiole.geometry.voxels import voxelise
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 MOST_PIXELS = 4_000_000
 FEWEST_GROUND = 10
@@ -50,7 +54,10 @@ class Surfaces:
     def level(self, xy: np.ndarray) -> np.ndarray:
         """(P,) the ground's level at (P, 2) places. There must be some `ground`."""
         places = np.array_split((xy - self.corner) / self.pixel, len(xy) // _AT_ONCE + 1)
-        return np.concatenate([fit_planes(self.ground, part, self._tree)[0][:, 0] for part in places]) * self.pixel
+        return (
+            np.concatenate([fit_planes(self.ground, part, self._tree)[0][:, 0] for part in places])
+            * self.pixel
+        )
 
     def heights(self, xyz: np.ndarray) -> np.ndarray:
         """(N,) heights of many (N, 3) points above the ground of their pixels."""
@@ -61,10 +68,14 @@ class Surfaces:
         """(P, 2) the places of the pixels under an (X, Y) mask."""
         return np.asarray((np.argwhere(pixels) + 0.5) * self.pixel + self.corner)
 
-    @property
-    def ground_places(self) -> np.ndarray:
-        """(G, 2) where ground was seen."""
-        return np.asarray(self.ground[:, :2] * self.pixel + self.corner)
+    def outline(self, with_canopy: bool = True) -> "Geometry":
+        """The convex hull of the ground, and of the canopy too if that is wanted or there is no ground."""
+        import shapely
+
+        places = self.ground[:, :2] * self.pixel + self.corner
+        if with_canopy or not len(places):
+            places = np.vstack([places, self.centres(np.isfinite(self.canopy))])
+        return shapely.convex_hull(shapely.linestrings(np.vstack([places, places[:1]])))
 
     @cached_property
     def _tree(self) -> KDTree:

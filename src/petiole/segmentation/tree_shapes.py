@@ -10,10 +10,12 @@ from petiole.geometry.graphs import subsample, unit
 from petiole.geometry.terrain import find_terrain
 from petiole.geometry.voxels import voxelise
 
+USUAL_UP = Up(AXES["z"], "found")
 POINTS = 40_000
 BUTT = 0.08  # Of the height: stems are sought in this lowest part of a cloud.
 COLUMN = 1 / 25  # Of the height: wide enough to hold a leaning stem through that part.
 STEM_RADII, NOISE = (0.002, 0.04), 0.001  # Of the height.
+LEAST_BARK = 0.005  # Of the points. The hollow tips of conifers, seen from the air, give less.
 LEAF = 1 / 30  # Of the height: a herb's leaves are flat over this radius, and a tree's crown is not.
 HERB = 0.08  # Of places that are so flat. Real trees and plots have up to 0.04, and most herbs over 0.2.
 
@@ -23,13 +25,14 @@ def find_tree_up(xyz: np.ndarray) -> Up:
     ups = [Up(AXES[name], "found") for name in ("z", "y", "-y", "-z", "x", "-x")]
     xyz = xyz[subsample(len(xyz), POINTS)]
     if len(xyz) < 100:
-        return ups[0]
+        return USUAL_UP
     xyz = xyz - np.median(xyz, axis=0)
     if _has_ground(xyz):
-        return ups[0]
+        return USUAL_UP
     bark = [_bark_at_the_bottom(xyz @ up.frame.T) for up in ups]
+    bark = [count * (count > LEAST_BARK * len(xyz)) for count in bark]
     if bark[0] > max(bark) / 4:
-        return ups[0]
+        return USUAL_UP
     on_ground = (up for up in ups[1:3] if _has_ground(xyz @ up.frame.T))  # Cameras have y up or down.
     return next(on_ground, ups[int(np.argmax(bark))])
 

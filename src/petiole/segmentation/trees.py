@@ -13,7 +13,7 @@ from petiole.geometry.paths import Paths
 from petiole.geometry.voxels import voxelise
 from petiole.segmentation.tree_crowns import cores, stemless_tops
 from petiole.segmentation.tree_graph import NODE, SHORTEST, StandGraph
-from petiole.segmentation.tree_stems import Stems
+from petiole.segmentation.tree_stems import BAND, BREAST, SAME_STEM, Stems
 
 __all__ = ["MARGIN", "NODE", "Trees", "split_trees"]
 
@@ -85,11 +85,14 @@ def _with_loose_nodes(nodes: np.ndarray, ids: np.ndarray) -> np.ndarray:
 def _understorey(stand: StandGraph, stems: Stems, from_seeds: Paths) -> np.ndarray:
     """(N,) bool: the low nodes that stand on the ground by themselves, and are not the butt of a stem."""
     low = (stand.heights < SHORTEST) & ~stems.fed & (from_seeds.costs > UNDERSTOREY * stems.paths.costs)
-    butts = stems.paths.greatest_beyond(stems.fed) & (stand.heights < SHORTEST) & (stand.wood > 0)
-    if butts.any():
-        squat = stand.nodes * [1, 1, 0.3]  # Bark goes on straight down, where no path need lead.
-        distances = KDTree(squat[butts]).query(squat[low], distance_upper_bound=6 * NODE)[0]
-        low[low] = distances > np.clip(2 * stand.links.spacing[low], 2.5 * NODE, 6 * NODE)
+    wood = (stand.heights < SHORTEST) & (stand.wood > 0)
+    butts = wood & stems.paths.greatest_beyond(stems.fed)
+    if butts.any():  # Paths go up only one side of a stem, but the bark goes all round it and down.
+        girth = wood & (stand.heights > BREAST - BAND)
+        girth[girth] = KDTree(stand.nodes[butts]).query(stand.nodes[girth])[0] < 2 * SAME_STEM
+        squat = stand.nodes * [1, 1, 0.2]
+        distances = KDTree(squat[butts | girth]).query(squat[low], distance_upper_bound=4 * NODE)[0]
+        low[low] = distances > np.clip(2 * stand.links.spacing[low], 2.5 * NODE, 4 * NODE)
     return np.asarray(low)
 
 

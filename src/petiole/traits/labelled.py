@@ -29,6 +29,7 @@ from petiole.io.fields import field_name
 from petiole.io.labels import Layout, named_layout, read_labels
 from petiole.io.misses import NOISE_CLASSES, with_noise_classes
 from petiole.segmentation.plants import split_plants
+from petiole.segmentation.tree_shapes import USUAL_UP
 from petiole.traits.fruits import split_fruits
 
 MAX_CLASS_VALUE = np.iinfo(np.uint8).max
@@ -109,11 +110,11 @@ def tree_labels(
     if not is_wood_class and ("wood" not in (classes or {}).values() or field_name(cloud, instance_field)):
         return None
     labels, known = _read_classes(cloud, name, classes or _names(TREE_CLASSES))
-    direction = (cloud.up or Up.given("z")) if up is None else Up.given(up)
+    direction = (cloud.up or USUAL_UP) if up is None else Up.given(up)
     result = Segmentation(cloud, labels, _read_confidence(cloud, name), {}, direction, known, "wood_class")
     trees = (labels > 0) & ~result.has_role(Role.GROUND)
     ids = _stated_ids(cloud, PLANT_ID, trees)
-    return result.with_ids(**{PLANT_ID: trees.astype(np.int32) if ids is None else ids})
+    return result if ids is None else result.with_ids(**{PLANT_ID: ids})
 
 
 def _by_layout(

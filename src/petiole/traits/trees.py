@@ -15,7 +15,7 @@ from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.geometry.surfaces import Surfaces
 from petiole.segmentation.stand import stand_height
-from petiole.segmentation.tree_shapes import find_tree_up, is_herb
+from petiole.segmentation.tree_shapes import USUAL_UP, find_tree_up, is_herb
 from petiole.segmentation.trees import split_trees
 from petiole.traits.columns import PLANT_COLUMNS, PLOT_COLUMNS, Measurements, Row, tabulate
 from petiole.traits.doubt import doubt
@@ -72,8 +72,8 @@ def measure_plot(
 
 
 def _upright(result: Segmentation) -> Segmentation:
-    """Labels that were read from a file do not say which way is up."""
-    if result.model or result.up.source == "given":
+    """Labels that were read from a file may not say which way is up."""
+    if result.model or result.up != USUAL_UP:
         return result
     return replace(result, up=find_tree_up(result.cloud.true_xyz[result.labels > 0]))
 

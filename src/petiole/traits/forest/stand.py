@@ -27,8 +27,7 @@ class Land:
     @classmethod
     def of(cls, surfaces: Surfaces, site: Site, inventory: Inventory) -> "Land":
         """Without a boundary the plot is the convex hull of the ground, or of the crowns if there is none."""
-        crowns = surfaces.centres(np.isfinite(surfaces.canopy))
-        scanned = _hull(np.vstack([surfaces.ground_places, crowns]))
+        scanned = surfaces.outline()
         corners = np.array(inventory.corners)
         if inventory.circle:
             angles = np.linspace(0, 2 * np.pi, _CIRCLE_CORNERS, endpoint=False)
@@ -36,7 +35,7 @@ class Land:
                 [np.cos(angles), np.sin(angles)]
             )
         if not len(corners):
-            return cls(scanned, _hull(surfaces.ground_places) if len(surfaces.ground) else scanned, False)
+            return cls(scanned, surfaces.outline(with_canopy=False), False)
         plot = shapely.Polygon(site.from_map(corners))
         if not plot.intersects(scanned):
             x, y = site.origin[site.level_axes]
@@ -106,7 +105,3 @@ def stand_row(rows: list[Row], land: Land, unit: str) -> Row:
 def column(rows: list[Row], name: str) -> np.ndarray:
     """(T,) a trait of each row; NaN where it has none."""
     return np.array([row.get(name, np.nan) for row in rows], float)
-
-
-def _hull(places: np.ndarray) -> shapely.Geometry:
-    return shapely.convex_hull(shapely.linestrings(np.vstack([places, places[:1]])))
