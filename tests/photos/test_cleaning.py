@@ -7,7 +7,7 @@ from photo_support import photo_of_marker, plain_view, ring
 from scipy.spatial.transform import Rotation
 
 from petiole.core.errors import CloudError
-from petiole.photos.circles import outline_circle
+from petiole.geometry.rims import outline_circle
 from petiole.photos.cleaning import clean
 from petiole.photos.framing import Ball, rough_up
 from petiole.photos.fusion import Points

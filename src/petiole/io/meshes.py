@@ -46,7 +46,7 @@ def _check_stl(path: Path) -> None:
         start = file.read(_STL_HEADER + 200)
     promised = int.from_bytes(start[80:_STL_HEADER], "little")
     if b"\0" in start and _STL_HEADER + _STL_FACE * promised != path.stat().st_size:
-        raise FileError(f"the file is truncated or damaged: its header promises {promised:,} faces")
+        raise FileError(f"the file is truncated, or not STL: its header promises {promised:,} faces")
 
 
 def _is_surface_or_points(part: Any) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError, UsageError
 
-_FORMS = {"intrinsics": "FX,FY,CX,CY", "scale": "F", "crop": "X0,Y0,Z0,X1,Y1,Z1"}
+_FORMS = {"intrinsics": "FX,FY,CX,CY", "scale": "F", "crop": "X0,Y0,Z0,X1,Y1,Z1", "circle-diameter": "SIZE"}
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,16 @@ class Reading:
         intrinsics: FX, FY, CX and CY of a depth image, in pixels.
         scale: The coordinates times this are in the units that are given, or else in the file's.
         crop: Two opposite corners of a box, in the file's coordinates. Points outside it get no label.
+        circle: ``rim`` or ``turntable``, which gives the scale once the cloud is labelled.
+        circle_diameter: That circle's, in the units that are given.
     """
 
     columns: Sequence[str | int] | None = None
     intrinsics: Sequence[float] | str | None = None
     scale: float | str | None = None
     crop: Sequence[float] | str | None = None
+    circle: str | None = None
+    circle_diameter: float | str | None = None
 
     def __post_init__(self) -> None:
         if self.columns is not None:
@@ -37,6 +41,15 @@ class Reading:
             object.__setattr__(self, "scale", _numbers("scale", self.scale, positive=1)[0])
         if self.crop is not None:
             object.__setattr__(self, "crop", _numbers("crop", self.crop))
+        if self.circle_diameter is not None:
+            (diameter,) = _numbers("circle-diameter", self.circle_diameter, positive=1)
+            object.__setattr__(self, "circle_diameter", diameter)
+        if self.circle not in (None, "rim", "turntable"):
+            raise UsageError(f"--circle must be rim or turntable, not {self.circle!r}")
+        if (self.circle is None) != (self.circle_diameter is None):
+            raise UsageError("--circle (rim or turntable) and --circle-diameter go together; give both")
+        if self.circle and self.scale:
+            raise UsageError("give --scale or --circle, not both")
 
     def apply(self, cloud: Cloud) -> Cloud:
         """The cloud with this scale and crop. Its points and coordinates all stay."""

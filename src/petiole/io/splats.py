@@ -11,7 +11,7 @@ from petiole.core.errors import FileError
 from petiole.io.limits import check_size
 from petiole.io.reading import Reading
 
-LEAST_OPACITY = 0.2  # Fainter splats are haze and floaters, and no surface.
+LEAST_OPACITY = 0.1  # Fainter splats are haze and floaters. Real leaves are built of many that are under 0.3.
 
 _BASE_COLOURS = ("f_dc_0", "f_dc_1", "f_dc_2")
 _SCALES = ("scale_0", "scale_1", "scale_2")

@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from petiole.core.errors import CloudError
 from petiole.geometry.graphs import group_means
+from petiole.geometry.rims import outline_circle
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
 from petiole.photos.backdrop import Plane, find_planes
-from petiole.photos.circles import outline_circle
 from petiole.photos.colours import commonness, is_green
 from petiole.photos.framing import Ball, rough_up, share_in_frame
 from petiole.photos.fusion import Points
