@@ -1,11 +1,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from commands import column, measure, plant, rows, run, scan
 
-from petiole import write
+from petiole import Cloud, write
 from petiole.batch import Traits, plan_batch, run_batch
+from petiole.batch.options import cloud_settings
 
 
 def test_sizes_are_metric_only_when_units_are_stated():
@@ -126,3 +128,34 @@ def test_scans_inside_the_results_folder_are_not_left_out_in_silence(capsys):
     assert "b.ply" in capsys.readouterr().err
     assert measure("scans", "scans/day2", "-o", "scans/day2") == 0
     assert column("scans/day2/plants.csv", "file") == ["b.ply", "day1/a.ply"]
+
+
+def test_a_layout_reads_one_column_of_labels_and_unlisted_values_are_named(capsys):
+    truth = plant().fields
+    labels = np.where(truth["true_instance"] > 0, truth["true_instance"] + 1, truth["true_class"] - 1)
+    np.savetxt("a.txt", np.column_stack([plant().xyz, labels]), "%.6f %.6f %.6f %d")
+    assert run("traits", "a.txt", "-o", "out", "--up", "z", "--layout", "pheno4d-tomato") == 0
+    assert len(rows("out/leaves.csv")) == truth["true_instance"].max()
+
+    by_hand = ["--label-field", "column_4", "--classes", "0=soil,1=stem,2=leaf"]
+    assert run("traits", "a.txt", "-o", "out", "--up", "z", *by_hand) == 0
+    assert "3, 4" in capsys.readouterr().err
+    assert run("traits", "a.txt", "-o", "out", "--layout", "nonesuch") == 2
+
+
+def test_a_folder_with_a_file_for_each_organ_is_one_plant(capsys):
+    truth = plant().fields
+    write(Cloud(plant().xyz[truth["true_class"] == 2]), "pot.1/stem.ply")
+    for leaf in (1, 2, 3):
+        write(Cloud(plant().xyz[truth["true_instance"] == leaf]), f"pot.1/leaf_{leaf}.ply")
+    for _ in range(2):
+        assert run("traits", "pot.1", "-o", "out", "--up", "z") == 0
+    assert [(row["file"], row["blade_count"]) for row in rows("out/plants.csv")] == [("pot.1", "3")]
+    assert "Skipping 1 input" in capsys.readouterr().out
+
+
+def test_an_inventory_is_a_setting_that_can_be_stored_and_taken_over():
+    Path("map.csv").write_text("x,y,dbh_cm\n1,2,30\n3,4,\n")
+    task = Traits(**cloud_settings(boundary=(0, 0, 9), min_dbh=0.07, stem_map="map.csv"))
+    stored = json.loads(json.dumps(task.describe(), allow_nan=False))["settings"]["inventory"]
+    assert repr(Traits().with_settings({"inventory": stored}).inventory) == repr(task.inventory)

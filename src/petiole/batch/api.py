@@ -95,6 +95,7 @@ def process_labelled(
     label_field: str | None = None,
     instance_field: str = "leaflet_id",
     classes: Mapping[int, str] | str | None = None,
+    layout: str | None = None,
     units: Unit | None = None,
     up: Direction | None = None,
     metadata: PathLike | None = None,
@@ -109,9 +110,10 @@ def process_labelled(
         label_field: The field of each point's class. By default ``plant_organ`` or ``wood_class``.
         instance_field: The field of each point's leaf number.
         classes: Names by value, as in ``{1: "stem", 2: "leaf"}``.
+        layout: The labels of a public data set, such as ``pheno4d-tomato``.
     """
     names = parse_classes(classes) if isinstance(classes, str) else classes
-    task = Traits(label_field, instance_field, names, units, up, **cloud_settings(**options))
+    task = Traits(label_field, instance_field, names, units, up, layout, **cloud_settings(**options))
     return _tables(execute(_plan(inputs, out, task, metadata), jobs, scheduler, listener))
 
 

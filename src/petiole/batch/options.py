@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, TypedDict, Unpack
 
-from petiole.core.errors import ModelError, UsageError
+from petiole.core.errors import FileError, ModelError, UsageError
 from petiole.io import Reading
 from petiole.models.package import ModelPackage
 from petiole.models.registry import ModelLike, find_model
 from petiole.tracking.grid import Grid
+from petiole.traits.inventory import Inventory, PathLike
 
 DEFAULT_MODEL = "organs"
 
@@ -23,6 +24,9 @@ class CloudOptions(TypedDict, total=False):
         crop: X0, Y0, Z0, X1, Y1 and Z1 of a box. Points outside it are kept, as class 0.
         grid: A tray's rows and columns, as in ``"4x6"``. Plants are then numbered by position.
         mean_of: Fields whose mean is wanted for each leaf and plant.
+        boundary: That of a forest plot: X, Y and RADIUS, or a table of its corners.
+        min_dbh: The least DBH, in metres, of the trees that count in the stand.
+        stem_map: A table of trees that were measured in the field, to match against.
     """
 
     columns: str | Sequence[str | int] | None
@@ -31,6 +35,9 @@ class CloudOptions(TypedDict, total=False):
     crop: str | Sequence[float] | None
     grid: str | tuple[int, int] | None
     mean_of: str | Sequence[str] | None
+    boundary: PathLike | tuple[float, float, float] | None
+    min_dbh: float | None
+    stem_map: PathLike | None
 
 
 def cloud_settings(**options: Unpack[CloudOptions]) -> dict[str, Any]:
@@ -41,7 +48,15 @@ def cloud_settings(**options: Unpack[CloudOptions]) -> dict[str, Any]:
     grid, mean_of = options.get("grid"), options.get("mean_of") or ()
     if grid is not None and not isinstance(grid, str):
         grid = "x".join(map(str, grid))
+    boundary = options.get("boundary")
+    if isinstance(boundary, tuple | list):
+        boundary = ",".join(map(str, boundary))
+    try:
+        inventory = Inventory.read(boundary, options.get("min_dbh"), options.get("stem_map"))
+    except FileError as error:
+        raise UsageError(str(error)) from error
     return {
+        "inventory": inventory,
         "reading": Reading(**of_reading),
         "grid": None if grid is None else Grid.parse(grid),
         "mean_of": (mean_of,) if isinstance(mean_of, str) else tuple(mean_of),

@@ -69,7 +69,14 @@ def plan_batch(
     folder = ResultsFolder(output)
     excluded: list[Path] = []
     passed_over: list[Path] = []
-    found = find_inputs(paths, exclude=output, on_excluded=excluded.append, on_passed_over=passed_over.append)
+    own_fields = isinstance(task, Traits) and not (task.label_field or task.layout)
+    found = find_inputs(
+        paths,
+        exclude=output,
+        on_excluded=excluded.append,
+        on_passed_over=passed_over.append,
+        organ_folders=own_fields,
+    )
     made = _earlier_outputs(found)
     inputs = _scans_among(found, paths, made, folder, task, metadata)
     namer = (
@@ -163,7 +170,11 @@ def _possible_copies(
     inputs: Sequence[Input], earlier: Sequence[Record], task: Task, made: dict[str, Record]
 ) -> list[Path]:
     """The inputs that no folder knows, unless their labels are in other fields than a model writes."""
-    if not isinstance(task, Traits) or task.label_field not in (None, "plant_organ", "wood_class"):
+    if (
+        not isinstance(task, Traits)
+        or task.layout
+        or task.label_field not in (None, "plant_organ", "wood_class")
+    ):
         return []
     known = made.keys() | {os.path.realpath(record.source) for record in earlier}
     return [item.path for item in inputs if os.path.realpath(item.path) not in known]

@@ -17,10 +17,12 @@ from petiole.core.errors import UsageError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.io import Reading, output_suffix, read, write
+from petiole.io.labels import named_layout
 from petiole.models.package import ModelPackage
 from petiole.runtime.store import digest, digest_of
 from petiole.tracking.grid import Grid
 from petiole.traits import Measurements, measure
+from petiole.traits.inventory import FieldTree, Inventory
 from petiole.traits.labelled import from_labels
 
 Format = Literal["ply", "las", "laz", "txt", "plantcloudfit"]
@@ -88,11 +90,13 @@ class CloudTask(Task):
     Attributes:
         mean_of: The fields whose means are wanted.
         grid: The positions of a tray, by which plants are numbered.
+        inventory: The rules of a forest plot's inventory.
     """
 
     reading: Reading = field(default_factory=Reading)
     mean_of: Sequence[str] = ()
     grid: Grid | None = None
+    inventory: Inventory | None = None
 
     def check(self) -> None:
         if self.units not in (None, *METRES_PER_UNIT):
@@ -107,7 +111,9 @@ class CloudTask(Task):
         """The cloud's labels."""
 
     def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
-        result = self.label(self.read(job))
+        return self._by_position(self.label(self.read(job)))
+
+    def _by_position(self, result: Segmentation) -> Segmentation:
         return self.grid.number(result) if self.grid else result
 
     def read(self, job: Job) -> Cloud:
@@ -123,7 +129,9 @@ class CloudTask(Task):
         own = {name: value for name, value in vars(self).items() if name not in ("model", "reading")}
         if not isinstance(self.up, str | None):
             own["up"] = Up.given(self.up).vector
-        return own | asdict(self.reading) | {"grid": self.grid and str(self.grid)}
+        own["grid"] = self.grid and str(self.grid)
+        own["inventory"] = self.inventory and _stored_inventory(self.inventory)
+        return own | asdict(self.reading)
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         if not settings:
@@ -132,6 +140,8 @@ class CloudTask(Task):
         others = {name: value for name, value in settings.items() if name not in of_reading}
         if "grid" in others:
             others["grid"] = Grid.parse(others["grid"])
+        if "inventory" in others:
+            others["inventory"] = _restored_inventory(others["inventory"])
         return replace(self, reading=replace(self.reading, **of_reading), **others)
 
     def for_corrections(self) -> "Traits":
@@ -139,7 +149,7 @@ class CloudTask(Task):
         return Traits(units=self.units, **shared | {"reading": Reading(scale=self.reading.scale)})
 
     def measure(self, segmentation: Segmentation) -> Measurements:
-        tables = measure(segmentation, self.units, mean_of=self.mean_of)
+        tables = measure(segmentation, self.units, mean_of=self.mean_of, inventory=self.inventory)
         return replace(tables, plants=self.grid.with_empty_positions(tables.plants)) if self.grid else tables
 
 
@@ -206,6 +216,12 @@ class Traits(CloudTask):
     classes: Mapping[int, str] | None = None
     units: Unit | None = None
     up: Direction | None = None
+    layout: str | None = None
+
+    def check(self) -> None:
+        super().check()
+        if self.layout:
+            named_layout(self.layout, self.label_field, None, self.classes)
 
     def describe(self) -> dict[str, Any]:
         return {"command": "traits", "model": None, "settings": self.settings()}
@@ -216,19 +232,36 @@ class Traits(CloudTask):
         return dict(self.classes or super().class_names())
 
     def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
-        result = super().load(job, cache, warn)
+        result = self.label(self.read(job), warn)
         if "up" in job.settings:  # It is the scan's, and was found or given as that was.
-            return replace(result, up=Up(tuple(job.frame["up"]), job.frame["up_source"]))
-        return result
+            result = replace(result, up=Up(tuple(job.frame["up"]), job.frame["up_source"]))
+        return self._by_position(result)
 
-    def label(self, cloud: Cloud) -> Segmentation:
+    def label(self, cloud: Cloud, warn: Callable[[str], None] = lambda warning: None) -> Segmentation:
         return from_labels(
             cloud,
             label_field=self.label_field,
             instance_field=self.instance_field,
             classes=self.classes,
             up=self.up,
+            layout=self.layout,
+            on_unlisted=warn,
         )
+
+
+def _stored_inventory(inventory: Inventory) -> dict[str, Any]:
+    """An inventory as plain values, without the NaN of sizes that are not known."""
+    trees = [
+        {name: value for name, value in vars(tree).items() if value == value}
+        for tree in inventory.field_trees
+    ]
+    return vars(inventory) | {"field_trees": trees}
+
+
+def _restored_inventory(stored: Mapping[str, Any]) -> Inventory:
+    circle = stored["circle"] and tuple(stored["circle"])
+    trees = tuple(FieldTree(**tree) for tree in stored["field_trees"])
+    return Inventory(circle, tuple(map(tuple, stored["corners"])), stored["min_dbh"], trees)
 
 
 def describe_model(package: ModelPackage) -> dict[str, Any]:

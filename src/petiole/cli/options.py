@@ -52,6 +52,21 @@ Grid = Annotated[
     str | None,
     Option("--grid", metavar="ROWSxCOLUMNS", help="A tray's positions, by which its plants are numbered."),
 ]
+Boundary = Annotated[
+    str | None,
+    Option(
+        "--boundary", metavar="X,Y,RADIUS|TABLE", help="A forest plot's circle, or its corners as x and y."
+    ),
+]
+MinDbh = Annotated[
+    float | None, Option("--min-dbh", metavar="METRES", help="Count only trees this thick in the stand.")
+]
+StemMap = Annotated[
+    Path | None,
+    Option(
+        "--stem-map", metavar="TABLE", help="Trees measured in the field, to match: x, y, and dbh or height."
+    ),
+]
 MeanOf = Annotated[
     list[str] | None,
     Option(

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from petiole.cli.console import say
 from petiole.core.errors import UsageError
+from petiole.core.extras import needs_extra
 
 if TYPE_CHECKING:
     from petiole.server.workspace import Workspace
@@ -54,9 +55,7 @@ def serve(
     try:
         from petiole.server import listening
     except ImportError as error:
-        raise UsageError(
-            'the app needs an extra: in your clone of Petiole, run pip install ".[app]"'
-        ) from error
+        raise UsageError(needs_extra("the app", "app")) from error
 
     def announce(address: str, single_use_address: str, opened: "Workspace") -> None:
         say(f"Petiole is at {address}")

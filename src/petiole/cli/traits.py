@@ -1,6 +1,15 @@
 """``petiole traits``."""
 
+from typing import Annotated
+
+from typer import Option
+
 from petiole.cli import options
+
+Layout = Annotated[
+    str | None,
+    Option("--layout", metavar="NAME", help="The labels of a public data set, as in `petiole evaluate`."),
+]
 
 
 def traits(
@@ -9,6 +18,7 @@ def traits(
     label_field: options.LabelFieldIfAny = None,
     instance_field: options.InstanceField = "leaflet_id",
     classes: options.Classes = None,
+    layout: Layout = None,
     units: options.Units = None,
     up: options.UpAxis = None,
     scale: options.Scale = None,
@@ -17,6 +27,9 @@ def traits(
     intrinsics: options.Intrinsics = None,
     grid: options.Grid = None,
     mean_of: options.MeanOf = None,
+    boundary: options.Boundary = None,
+    min_dbh: options.MinDbh = None,
+    stem_map: options.StemMap = None,
     metadata: options.Metadata = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -41,6 +54,7 @@ def traits(
             label_field=label_field,
             instance_field=instance_field,
             classes=classes,
+            layout=layout,
             units=units,
             up=up,
             scale=scale,
@@ -49,6 +63,9 @@ def traits(
             intrinsics=intrinsics,
             grid=grid,
             mean_of=mean_of,
+            boundary=boundary,
+            min_dbh=min_dbh,
+            stem_map=stem_map,
             metadata=metadata,
             jobs=jobs,
             scheduler=scheduler,

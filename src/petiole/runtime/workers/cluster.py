@@ -16,15 +16,14 @@ from uuid import uuid4
 
 from petiole import __version__
 from petiole.core.errors import PetioleError, UsageError
+from petiole.core.extras import needs_extra
 from petiole.runtime.workers.base import Pool, WorkerDied, answer
 from petiole.runtime.workers.machine import thread_limits, threads
 
 try:
     from distributed import Client, Future, KilledWorker
 except ImportError as error:
-    raise UsageError(
-        '--scheduler needs an extra: in your clone of Petiole, run pip install ".[cluster]"'
-    ) from error
+    raise UsageError(needs_extra("--scheduler", "cluster")) from error
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 2
