@@ -304,3 +304,15 @@ def test_a_moved_project_of_0_3_0_keeps_its_rows_and_its_correction_through_the_
     assert marks() == {"a.ply": 100, "b.ply": 0, "c.ply": 0}
     assert column("out/plants.csv", "genotype") == ["007", "wild", ""]
     assert Path("out/a.ply").read_bytes() == corrected and not list(Path("out").glob("*.bak"))
+
+
+def test_rasters_and_layers_are_made_again_when_missing_and_follow_a_renamed_scan():
+    pytest.importorskip("rasterio"), pytest.importorskip("pyogrio")
+    scan("scans/day2/a.ply")
+    assert run(*SEGMENT, "--gis") == 0
+    Path("out/day2/a_canopy.tif").unlink()
+    endings = ("_terrain.tif", "_canopy.tif", "_plants.gpkg", ".ply")
+    for name in ("a", "b"):
+        Path("scans/day2/a.ply").rename(f"scans/day2/{name}.ply")
+        assert run(*SEGMENT, "--gis") == 0
+        assert {path.name for path in Path("out/day2").iterdir()} == {name + ending for ending in endings}

@@ -26,7 +26,7 @@ _MOST_BYTES = 500_000_000  # A larger file may be a plot that cannot be held.
 def inherited_settings(record: Record) -> dict[str, Any]:
     """The settings under which a record's labelled cloud is measured like its scan."""
     earlier = record.own_run["settings"]
-    settings = {name: earlier.get(name) for name in ("units", "scale", "mean_of", "grid", "inventory")}
+    settings = {name: earlier.get(name) for name in ("units", "scale", "mean_of", "grid", "inventory", "gis")}
     if any(plant.get("unit") == "file" for plant in record.plants):  # Photos without a size ignore units.
         settings["units"] = None
     return settings | {"up": record.frame.get("up")}

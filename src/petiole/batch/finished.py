@@ -38,6 +38,14 @@ def sort_out(
         record = records.get(job.replaces or "")
         if not record:
             return False, False
+        is_finished, is_corrected = compare(job, record)
+        in_place = (
+            name.rpartition("_")[0] == job.gis_stem and (folder.path / name).exists()
+            for name in record.gis_files
+        )
+        return is_finished and all(in_place), is_corrected
+
+    def compare(job: Job, record: Record) -> tuple[bool, bool]:
         wanted = run | {"settings": run["settings"] | job.settings}
         if job.writes:
             return _judge_output(job, record, folder, wanted, digests)

@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -37,6 +37,7 @@ class Job:
         is_copy: Whether `path` is a corrected copy of `output`, and is to take its place.
         settings: Those that this input has in place of the task's.
         frame: That of its scan, if it is an earlier output.
+        gis_stem: What the names of its rasters and layers begin with.
     """
 
     path: Path
@@ -50,6 +51,7 @@ class Job:
     is_copy: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
     frame: dict[str, Any] = field(default_factory=dict)
+    gis_stem: str = ""
 
 
 def identity(path: Path | str) -> object:
@@ -148,6 +150,20 @@ def reading_jobs(
         Job(item.path, file, _absolute(item.path), *((old.output, old.file) if old else (None, None)))
         for item, file, old in zip(rest, files, before, strict=True)
     ]
+
+
+def with_gis_stems(jobs: Sequence[Job], earlier: Sequence[Record]) -> list[Job]:
+    """The jobs with stems of their own: ``a`` for ``a.laz``, or ``a_laz`` if there is an ``a.ply`` too."""
+    replaced = {job.replaces for job in jobs}
+    everything: list[Job | Record] = [*jobs, *(record for record in earlier if record.file not in replaced)]
+    names = {one.file: PurePosixPath(one.output or one.file) for one in everything}
+    uses = Counter(str(name.with_suffix("")).casefold() for name in names.values())
+
+    def stem(name: PurePosixPath) -> str:
+        short = str(name.with_suffix(""))
+        return short if uses[short.casefold()] == 1 else short + name.suffix.replace(".", "_")
+
+    return [replace(job, gis_stem=stem(names[job.file])) for job in jobs]
 
 
 def _precedence(folder: ResultsFolder, job: Job) -> tuple[bool, float]:

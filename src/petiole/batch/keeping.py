@@ -71,6 +71,7 @@ class Keeper:
 
     def _place_output(self, job: Job, staged: Path | None, record: Record) -> Record:
         folder, output = self.plan.folder, str(job.output)
+        self._place_gis_files(record)
         if staged and record.output_sha256:
             if warning := folder.adopt(staged, output, record.output_sha256):
                 self.warn(warning)
@@ -83,6 +84,18 @@ class Keeper:
                 )
             return replace(record, sha256=digest(folder.path / output))
         return record
+
+    def _place_gis_files(self, record: Record) -> None:
+        """Adopt a record's new rasters and layers, and remove those that it had under an earlier name."""
+        folder = self.plan.folder
+        for name, sha256 in record.gis_files.items():
+            if warning := folder.adopt(folder.staging / name, name, sha256):
+                self.warn(warning)
+        old = folder.record(record.file) if record.gis_files else None
+        for name, sha256 in old.gis_files.items() if old else ():
+            path = folder.path / name
+            if name not in record.gis_files and path.is_file() and digest(path) == sha256:
+                path.unlink()
 
     def _failure(self, job: Job, staged: Path | None, error: Exception) -> Record:
         reason = explain(error, job.path.absolute())

@@ -20,6 +20,7 @@ from petiole.batch.jobs import (
     names_for_folder,
     names_for_scan,
     reading_jobs,
+    with_gis_stems,
     writing_jobs,
 )
 from petiole.batch.joining import join_metadata, settings_in
@@ -145,6 +146,7 @@ def _plan(
             warnings.append(f"the metadata's column 'scale' multiplies the coordinates of {listed(scaled)}")
     if not task.writes:
         jobs = [_like_its_scan(job, _maker(job, records, made), run["settings"]) for job in jobs]
+    jobs = with_gis_stems(jobs, earlier)
     finished, corrected = sort_out(jobs, earlier, folder, run, digests) if task.independent else ({}, set())
     return Plan(
         folder,
@@ -189,6 +191,7 @@ def _like_its_scan(job: Job, maker: Record | None, given: dict[str, Any]) -> Job
     """A job on an earlier output, with its scan's settings in place of any that are not given."""
     if not maker:
         return job
+    given = given | {"scale": given.get("scale") or given.get("circle")}
     inherited = {
         name: value for name, value in inherited_settings(maker).items() if value and not given.get(name)
     }

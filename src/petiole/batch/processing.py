@@ -4,14 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from petiole.batch.gis import write_gis
 from petiole.batch.jobs import Job
 from petiole.batch.records import Record
 from petiole.batch.tasks import Task
+from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError, explain
 from petiole.report.samples import MOST_POINTS
 from petiole.runtime.store import digest
 from petiole.runtime.threads import meanwhile
 from petiole.runtime.workers.base import attempt
+from petiole.traits import Measurements
+from petiole.traits.trees import Parts
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,14 @@ class Assignment:
     Attributes:
         staged: Where to write the labelled cloud; None if the task writes none.
         cache: A place for intermediate results, which outlasts the run.
+        staging: Where to write any other files, under their places in the results folder.
         present: Whether the input exists where the run was started.
     """
 
     job: Job
     staged: Path | None
     cache: Path
+    staging: Path
     present: bool = True
 
 
@@ -48,14 +54,32 @@ def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS
             if assignment.staged:
                 task.save(segmentation, assignment.staged)
 
+        def measure() -> Record:
+            measurements = task.measure(segmentation)
+            measured = record.with_results(measurements, segmentation, sample_points)
+            if task.gis:
+                return with_gis(
+                    measured, assignment, lambda: [segmentation], measurements, segmentation.cloud
+                )
+            return measured
+
         with meanwhile(save) as saved:
-            found = attempt(
-                lambda: record.with_results(task.measure(segmentation), segmentation, sample_points)
-            )
+            found = attempt(measure)
             saved()
         return replace(record, error=explain(found, job.path)) if isinstance(found, Exception) else found
 
     return with_digests(work, assignment, task)
+
+
+def with_gis(
+    record: Record, assignment: Assignment, parts: Parts, tables: Measurements, cloud: Cloud
+) -> Record:
+    """The record, once its rasters and layers are staged. `cloud` gives their coordinate system."""
+    stem = assignment.staging / assignment.job.gis_stem
+    written = write_gis(parts, tables.plants, cloud, stem)
+    return replace(
+        record, gis_files={path.relative_to(assignment.staging).as_posix(): digest(path) for path in written}
+    )
 
 
 def with_digests(work: Callable[[], Record], assignment: Assignment, task: Task) -> Record:

@@ -35,6 +35,7 @@ class Record:
         settings: Those that this input has in place of its run's.
         frame: The scan's ``unit``, ``stretch``, ``up`` and ``up_source``, which an editor may drop.
         given_labels: Whether the labels came with the input, and not from the run's model.
+        gis_files: The digest of each of its rasters and layers, by its place in the results folder.
     """
 
     file: str
@@ -58,6 +59,7 @@ class Record:
     settings: Row = field(default_factory=dict)
     frame: Row = field(default_factory=dict)
     given_labels: bool = False
+    gis_files: dict[str, str] = field(default_factory=dict)
 
     @property
     def status(self) -> str:

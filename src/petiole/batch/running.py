@@ -103,7 +103,8 @@ def _measure_corrections(
 def _assign(plan: Plan, job: Job) -> Assignment:
     staged = plan.folder.stage(job.output) if job.writes and job.output else None
     there = replace(job, path=job.path.absolute())
-    return Assignment(there, staged, plan.folder.cache(job.file), present=os.path.exists(job.path))  # noqa: PTH110
+    present = os.path.exists(job.path)  # noqa: PTH110 (Path.exists may raise)
+    return Assignment(there, staged, plan.folder.cache(job.file), plan.folder.staging, present)
 
 
 def _outcomes(

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args
 
+from petiole.batch.gis import require_gis
 from petiole.batch.jobs import Job
 from petiole.batch.plantcloudfit import write_plantcloudfit
 from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES
@@ -20,6 +21,7 @@ from petiole.io import Reading, output_suffix, read, write
 from petiole.io.labels import named_layout
 from petiole.models.package import ModelPackage
 from petiole.runtime.store import digest, digest_of
+from petiole.segmentation.scaling import scaled_by_circle
 from petiole.tracking.grid import Grid
 from petiole.traits import Measurements, measure
 from petiole.traits.inventory import FieldTree, Inventory
@@ -38,6 +40,7 @@ class Task(ABC):
     independent: ClassVar[bool] = True  # Whether an input's results are the same whatever the others are.
     units: Unit | None
     up: Direction | None
+    gis: bool = False
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -91,12 +94,14 @@ class CloudTask(Task):
         mean_of: The fields whose means are wanted.
         grid: The positions of a tray, by which plants are numbered.
         inventory: The rules of a forest plot's inventory.
+        gis: Whether to write rasters and a layer of plants for each input.
     """
 
     reading: Reading = field(default_factory=Reading)
     mean_of: Sequence[str] = ()
     grid: Grid | None = None
     inventory: Inventory | None = None
+    gis: bool = False
 
     def check(self) -> None:
         if self.units not in (None, *METRES_PER_UNIT):
@@ -105,15 +110,18 @@ class CloudTask(Task):
             Up.given("z" if self.up is None else self.up)
         except UsageError:
             raise UsageError(f"--up takes a signed axis such as z or -y, or X,Y,Z, not {self.up!r}") from None
+        if self.gis:
+            require_gis()
 
     @abstractmethod
     def label(self, cloud: Cloud) -> Segmentation:
         """The cloud's labels."""
 
     def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
-        return self._by_position(self.label(self.read(job)))
+        return self._scaled_and_numbered(self.label(self.read(job)))
 
-    def _by_position(self, result: Segmentation) -> Segmentation:
+    def _scaled_and_numbered(self, result: Segmentation) -> Segmentation:
+        result = scaled_by_circle(result, self.reading)
         return self.grid.number(result) if self.grid else result
 
     def read(self, job: Job) -> Cloud:
@@ -137,6 +145,8 @@ class CloudTask(Task):
         if not settings:
             return self
         of_reading = {name: value for name, value in settings.items() if hasattr(self.reading, name)}
+        if "scale" in of_reading:
+            of_reading |= {"circle": None, "circle_diameter": None}
         others = {name: value for name, value in settings.items() if name not in of_reading}
         if "grid" in others:
             others["grid"] = Grid.parse(others["grid"])
@@ -235,7 +245,7 @@ class Traits(CloudTask):
         result = self.label(self.read(job), warn)
         if "up" in job.settings:  # It is the scan's, and was found or given as that was.
             result = replace(result, up=Up(tuple(job.frame["up"]), job.frame["up_source"]))
-        return self._by_position(result)
+        return self._scaled_and_numbered(result)
 
     def label(self, cloud: Cloud, warn: Callable[[str], None] = lambda warning: None) -> Segmentation:
         return from_labels(

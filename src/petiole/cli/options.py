@@ -31,6 +31,14 @@ UpAxis = Annotated[
 Scale = Annotated[
     float | None, Option("--scale", metavar="F", help="The coordinates times F are in --units.")
 ]
+CircleDiameter = Annotated[
+    float | None,
+    Option("--circle-diameter", metavar="SIZE", help="The diameter of the turntable or of the pot's rim."),
+]
+Circle = Annotated[
+    Literal["turntable", "rim"] | None,
+    Option("--circle", help="Which of the two you measured. Needed with --circle-diameter."),
+]
 Crop = Annotated[
     str | None,
     Option(
@@ -66,6 +74,9 @@ StemMap = Annotated[
     Option(
         "--stem-map", metavar="TABLE", help="Trees measured in the field, to match: x, y, and dbh or height."
     ),
+]
+Gis = Annotated[
+    bool, Option("--gis", help="Also write terrain and canopy height as GeoTIFF, and plants as a GeoPackage.")
 ]
 MeanOf = Annotated[
     list[str] | None,

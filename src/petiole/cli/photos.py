@@ -16,14 +16,6 @@ Method = Annotated[
     Literal["default", "paper"],
     Option("--method", help="Petiole's own method, or Segment Any Leaf 3D as published, which is slower."),
 ]
-CircleDiameter = Annotated[
-    float | None,
-    Option("--circle-diameter", metavar="SIZE", help="The diameter of the turntable or of the pot's rim."),
-]
-Circle = Annotated[
-    Literal["turntable", "rim"] | None,
-    Option("--circle", help="Which of the two you measured. Needed with --circle-diameter."),
-]
 MarkerSize = Annotated[
     float | None,
     Option("--marker-size", metavar="SIZE", help="The side of a printed ArUco marker's black square."),
@@ -45,8 +37,8 @@ def photos(
     folders: Folders,
     output: options.OutputFolder,
     method: Method = "default",
-    circle_diameter: CircleDiameter = None,
-    circle: Circle = None,
+    circle_diameter: options.CircleDiameter = None,
+    circle: options.Circle = None,
     marker_size: MarkerSize = None,
     units: Units = None,
     sam: Sam = None,
