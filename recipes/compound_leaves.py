@@ -53,7 +53,7 @@ def spoiled(rng: np.random.Generator, plant: Plant, wholes: list[int]) -> tuple[
         pieces = np.split(blade, [rng.integers(1, len(blade))]) if rng.random() < cutting else [blade]
         blades += pieces
         owners += [whole] * len(pieces)
-    return Plant(xyz, xyz[ids == 0], xyz[:0], dict(enumerate(blades))), owners
+    return Plant(xyz, xyz[ids == 0], dict(enumerate(blades))), owners
 
 
 def examples(
@@ -66,7 +66,7 @@ def examples(
         clouds = {leaflet: xyz[rows[at]] for leaflet, at in groups(fields["true_instance"][rows]).items()}
         if len(clouds) < 2:
             continue
-        scanned = Plant(xyz[rows], stem, xyz[:0], clouds), [whole_of[leaflet] for leaflet in clouds]
+        scanned = Plant(xyz[rows], stem, clouds), [whole_of[leaflet] for leaflet in clouds]
         for plant, wholes in (scanned, spoiled(rng, *scanned)):
             if len(wholes) > 1 and (skeleton := plant.skeleton()):
                 blades = list(plant.blades.values())

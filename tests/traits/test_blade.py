@@ -77,3 +77,31 @@ def test_a_hole_is_filled_and_reported():
 @pytest.mark.parametrize("xyz", [np.eye(3), np.ones((50, 3)), np.outer(np.arange(50.0), [1, 2, 3])])
 def test_points_that_show_no_surface_are_not_measured(xyz):
     assert measure_blade(xyz) is None
+
+
+@pytest.mark.parametrize("sampling", ["random", "grid"])
+@pytest.mark.parametrize("points", [2000, 10_000])
+def test_a_narrow_blade_bent_through_140_degrees(sampling, points):
+    leaf = Leaf(length=400, width=40, pitch=70, bend=140)
+    blade = measure_blade(leaf.sample(points, sampling, noise=0.3), BASE)
+    assert blade.area == pytest.approx(leaf.truth()["area"], 0.04)
+    assert blade.curvature == pytest.approx(140, abs=6)
+
+
+class Wavy(Leaf):
+    def at(self, s, v):
+        return super().at(s, v) + np.outer(12 * (2 * v / self.width) ** 2 * np.sin(s / 12), [0, 0, 1])
+
+
+def test_a_wavy_margin_is_not_ironed_out():
+    shape = {"length": 500, "width": 70, "pitch": 0}
+    leaf = Wavy(**shape)
+    assert leaf.truth()["area"] > 1.03 * Leaf(**shape).truth()["area"]
+    blade = measure_blade(leaf.sample(4000), BASE)
+    assert blade.area == pytest.approx(leaf.truth()["area"], 0.025)
+    assert blade.curvature < 10
+
+
+def test_the_tilt_of_an_arched_blade_is_spread_over_its_classes():
+    blade = measure_blade(Leaf(pitch=60, bend=40, taper=0.01).sample(2000), BASE)
+    assert blade.tilt_shares == pytest.approx([0, 0, 0.25, 0.25, 0.25, 0.25, 0, 0, 0], abs=0.04)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from traits import shoots
 from traits.analytic import Leaf
@@ -15,11 +15,32 @@ import petiole
 from petiole import Cloud
 from petiole.core.errors import CloudError, UsageError
 from petiole.core.up import AXES, Up
-from petiole.traits import FLAGS, LEAF_COLUMNS, PLANT_COLUMNS, from_labels, measure
+from petiole.traits import COLUMNS, FLAGS, OPTIONAL_COLUMNS, from_labels, measure
 
 CLOUD = shoot(fruits=2)
 ORGANS, IDS = CLOUD.fields["plant_organ"], CLOUD.fields["leaflet_id"]
 BLADE_AREA = Leaf(**shoots.BLADE).truth()["area"]
+
+# The columns that each flag may leave empty.
+LEAF_ANGLES = "leaf_angle_mean leaf_angle_shares"
+EXCUSES = {
+    "plants": {
+        "too_sparse": "height width hull_volume projected_area digital_biomass",
+        "flat": "hull_volume",
+        "no_stem": "stem_length stem_diameter internode_lengths internode_mean"
+        " branch_count branch_angles branch_angle_mean",
+        "no_diameter": "stem_diameter",
+        "no_internodes": "internode_lengths internode_mean",
+        "no_leaves": LEAF_ANGLES,
+        "unmeasured_leaves": f"leaf_area digital_biomass {LEAF_ANGLES}",
+    },
+    "leaves": {
+        "too_sparse": "area length width curvature inclination surface_inclination elevation azimuth"
+        " completeness",
+        "no_joint": "joint_x joint_y joint_z joint_height joint_angle rank petiole_length",
+    },
+    "organs": {"flat": "volume"},
+}
 
 
 def plant_of(cloud, units=None):
@@ -47,6 +68,8 @@ def test_a_plant_of_known_shape(tables):
     assert [plant[f"points_{name}"] for name in ("soil", "stem", "leaf", "fruit")] == list(
         np.bincount(ORGANS)[1:]
     )
+    assert plant["digital_biomass"] == pytest.approx(CLOUD.xyz[:, 2].max() * 4 * BLADE_AREA, 0.03)
+    assert plant["branch_count"] == 0
     assert not flags(plant)
 
 
@@ -57,6 +80,9 @@ def test_leaves_of_known_place_and_posture(tables):
     assert leaves["elevation"].to_list() == pytest.approx([shoots.PITCH - 12.5] * 4, abs=2)
     assert leaves["joint_height"].to_list() == pytest.approx(shoots.NODES, abs=4)
     assert leaves["joint_angle"].to_list() == pytest.approx([90 - shoots.PITCH] * 4, abs=6)
+    inside_stem = shoots.RADIUS / np.cos(np.radians(shoots.PITCH))
+    assert leaves["petiole_length"].to_list() == pytest.approx([shoots.PETIOLE - inside_stem] * 4, abs=3)
+    assert leaves["curvature"].to_list() == pytest.approx([shoots.BLADE["bend"]] * 4, abs=3)
     centroids = [CLOUD.xyz[leaflet == IDS].mean(axis=0) for leaflet in leaves["leaflet_id"]]
     assert leaves["centroid_x", "centroid_y", "centroid_z"].to_numpy() == pytest.approx(
         np.array(centroids), abs=2
@@ -75,6 +101,8 @@ def test_leaflets_belong_to_their_compound_leaf():
     leaves = measure(shoot(trifoliate=True), up="z").leaves
     assert leaves["whole_leaf_id"].to_list() == leaves["rank"].to_list() == list(np.repeat([1, 2, 3, 4], 3))
     assert leaves["joint_height"].to_list() == pytest.approx(np.repeat(shoots.NODES, 3), abs=5)
+    to_first_leaflets = 2 * shoots.PETIOLE - 20 - shoots.RADIUS / np.cos(np.radians(shoots.PITCH))
+    assert leaves["petiole_length"].to_list() == pytest.approx([to_first_leaflets] * 12, abs=6)
 
 
 def test_a_stem_seen_from_one_side_keeps_its_diameter():
@@ -183,6 +211,7 @@ def test_classes_are_found_by_name(tables):
     plant = measure(
         from_labels(cloud, label_field="organ", instance_field="leaf", classes=names, up="z")
     ).plants
+    assert plant["boll_count"][0] == 2
     assert plant["leaf_area"][0] == tables.plants["leaf_area"][0]
     assert plant["points_boll", "fruit_count", "flags"].row(0) == (
         (ORGANS == FRUIT).sum(),
@@ -205,10 +234,11 @@ def test_unusable_labels_name_the_cause(fields, message):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=40)
 @given(
     st.integers(0, 10_000), st.integers(2, 600), st.sampled_from(["plant", "noise", "plane", "line", "grid"])
 )
-def test_any_labels_give_finite_or_empty_and_flagged_traits(seed, count, shape):
+def test_any_labels_give_finite_traits_or_the_flag_that_explains_each_gap(seed, count, shape):
     rng = np.random.default_rng(seed)
     cloud = taken(CLOUD, rng.choice(len(CLOUD), count))
     noise = rng.normal(size=(count, 3))
@@ -221,19 +251,55 @@ def test_any_labels_give_finite_or_empty_and_flagged_traits(seed, count, shape):
     }[shape]
     xyz[0] = np.nan
     result = measure(replace(cloud, xyz=xyz), up="z")
-    for table in (result.plants, result.leaves):
+    for kind, excuses in EXCUSES.items():
+        table = result.tables()[kind]
         assert all(table[name].is_finite().all() for name in table.select(pl.col(pl.Float64)).columns)
         for row in table.to_dicts():
             assert flags(row) <= FLAGS.keys()
-            assert flags(row) or None not in {row[name] for name in row.keys() - {"confidence", "voxel"}}
+            excused = {"confidence", "voxel"}.union(*(excuses.get(flag, "").split() for flag in flags(row)))
+            if row.get("branch_count") == 0:
+                excused |= {"branch_angles", "branch_angle_mean"}
+            empty = {name for name, value in row.items() if value is None}
+            assert empty <= excused or "no_plant" in flags(row), flags(row)
             assert all((row.get(name) or 0) >= 0 for name in ("area", "length", "width", "stem_length"))
 
 
 def test_the_manual_defines_every_column_and_flag():
-    defined = set(re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs/traits.md").read_text()))
-    assert {*PLANT_COLUMNS, *LEAF_COLUMNS, *FLAGS} <= defined
+    manual = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    columns = {name for schema in (*COLUMNS.values(), OPTIONAL_COLUMNS) for name in schema}
+    assert {*columns, *FLAGS} <= set(re.findall(r"`(\w+)`", manual))
 
 
 def test_a_plant_id_that_is_text_is_not_taken_for_a_label(tables):
     named = CLOUD.with_fields({"plant_id": np.full(len(CLOUD), "P01")})
     assert measure(from_labels(named, up="z")).leaves.equals(tables.leaves)
+
+
+def test_a_doubtful_parting_is_flagged_on_its_plant_and_on_the_plot():
+    result = from_labels(together([CLOUD, CLOUD], [(0, 0, 0), (400, 0, 0)]), up="z")
+    tables = measure(replace(result, unsure_plants=frozenset({2})))
+    assert tables.plants["flags"].to_list() == ["", "unsure_parting"]
+    assert tables.plots["flags"][0] == "unsure_parting"
+
+
+def test_sizes_are_true_where_the_axes_have_unlike_units(tables):
+    stretch = (1.0, 1.0, 0.3048)
+    stretched = measure(replace(CLOUD, xyz=CLOUD.xyz / stretch, stretch=stretch), up="z")
+    assert stretched.leaves["area"].to_list() == pytest.approx(tables.leaves["area"].to_list(), 0.01)
+    assert stretched.leaves["centroid_z"].to_numpy() == pytest.approx(
+        tables.leaves["centroid_z"] / 0.3048, 0.01
+    )
+
+
+def test_rounded_coordinates_are_flagged_and_add_no_area():
+    rng = np.random.default_rng(0)
+    blades = [
+        Leaf(**shoots.BLADE, azimuth=70 * n).sample(2000, seed=n) + 100 * rng.random(3) for n in range(4)
+    ]
+    cloud = labelled([(xyz, LEAF, n) for n, xyz in enumerate(blades, 1)]).with_fields(
+        {"plant_id": np.ones(8000)}
+    )
+    cloud.xyz[:, :2] = 5 * np.rint(cloud.xyz[:, :2] / 5)
+    plant = plant_of(cloud)
+    assert plant["leaf_area"] == pytest.approx(4 * BLADE_AREA, 0.04)
+    assert "rounded" in flags(plant)

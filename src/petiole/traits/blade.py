@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.spatial import KDTree, QhullError
+from scipy.spatial import QhullError
 
-from petiole.geometry.cleaning import distinct_points
-from petiole.geometry.graphs import bridged_graph, components, near_edges, path_length, subsample, thin
-from petiole.geometry.voxels import rms_radius
+from petiole.traits.flattening import flatten
 from petiole.traits.outline import Outline
-from petiole.traits.sheet import Sheet, dot, flatten
+from petiole.traits.sampling import sample_blade
+from petiole.traits.sheet import Feet, Sheet
+from petiole.traits.vectors import cross, inner, norms
 
-FEWEST_POINTS = 10
-MOST_POINTS = 1200
-NODES = 160
 SECTIONS = 32
-SPECK = 0.08  # A loose piece with less than this share of the largest one's points is not part of the blade.
+MARGIN_WEIGHTS = np.array([0.59, 0.7, -1.72, -4.11])  # Of `_margin_signs`, from recipes/blade_margin.py.
+MOST_NOISE = 0.2  # In spacings. More noise than this is thickness, which does not widen a blade.
+MOST_UNEVEN = 0.6  # In spacings, as for points at random. More comes from scan lines or two faces.
+TILT_CLASSES = 9  # Of ten degrees each.
+_CUTS_APART = (np.arange(SECTIONS) - np.arange(SECTIONS)[:, None]) ** 2
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,13 @@ class Blade:
     Attributes:
         normal: The mean normal, on the upper side.
         surface_inclination: The mean tilt of its surface, weighted by area.
+        tilt_shares: (TILT_CLASSES,) the share of its area in each class of tilt, from level to upright.
         midrib: (S, 3) the centre line from base to tip.
         completeness: The share of the area between its two edges that has points.
         asymmetry: How much of it is on one side of the midrib and not on the other, as a share.
-        spacing: Between its points.
+        spacing: Between the points by which it was measured.
         spread: Of its points about the fitted surface.
+        margin_areas: (4,) what each of the `MARGIN_WEIGHTS` was multiplied by, and added to the area.
     """
 
     area: float
@@ -39,15 +41,27 @@ class Blade:
     centroid: np.ndarray
     normal: np.ndarray
     surface_inclination: float
+    tilt_shares: np.ndarray
     midrib: np.ndarray
     completeness: float
     asymmetry: float
     spacing: float
     spread: float
+    margin_areas: np.ndarray
 
     @property
     def inclination(self) -> float:
         return float(tilt(self.normal))
+
+    @property
+    def curvature(self) -> float:
+        """The angle through which the midrib bends. Waves, which bend it both ways, cancel."""
+        quarters = np.diff(self.midrib[:: len(self.midrib) // 4], axis=0).T
+        before, after = quarters[:, :-1], quarters[:, 1:]
+        hinges = cross(before, after)
+        angles = np.arctan2(norms(hinges), inner(before, after))
+        turn = hinges @ (angles / (norms(hinges) + 1e-300))
+        return float(np.degrees(norms(turn)) * 4 / 3)  # The quarters' middles span three quarters of it.
 
 
 def measure_blade(xyz: np.ndarray, stalk: np.ndarray | None = None) -> Blade | None:
@@ -56,87 +70,104 @@ def measure_blade(xyz: np.ndarray, stalk: np.ndarray | None = None) -> Blade | N
     Args:
         stalk: (3,) a point at or near the base. It tells base from tip, and length from width.
     """
-    xyz = xyz[subsample(len(xyz), 8 * MOST_POINTS)]
-    xyz = xyz[distinct_points(xyz)[0]]
-    if len(xyz) < FEWEST_POINTS:
-        return None
-    xyz = xyz[subsample(len(xyz), MOST_POINTS)]
-    centre, scale = xyz.mean(axis=0), rms_radius(xyz)
-    if np.linalg.svd(xyz - centre, compute_uv=False)[1] < 1e-4 * scale * np.sqrt(len(xyz)):
+    sample = sample_blade(xyz)
+    if sample is None:
         return None
     try:
-        xyz, sheet, uv, spread = _lay_flat((xyz - centre) / scale)
-        outline = Outline.around(uv)
+        sheet, feet = flatten(sample.xyz)
+        outline = Outline.around(feet.places)
     except (QhullError, np.linalg.LinAlgError):  # Flattened, the points lie on a line.
         return None
 
-    position, by_u, by_v = sheet.at(outline.centres)
-    patches = np.cross(by_u, by_v) * outline.areas[:, None]
-    areas, normal = np.linalg.norm(patches, axis=1), patches.sum(axis=0)
-    margin = _margin(xyz, sheet, outline)
-    base = None if stalk is None else uv[np.linalg.norm(xyz - (stalk - centre) / scale, axis=1).argmin()]
-    sections = outline.sections(_axis(outline, base), SECTIONS)
-    midrib = sheet.at(sections.centre_line())[0]
-    chords = sheet.at(sections.chords().reshape(-1, 2))[0].reshape(len(sections.along), -1, 3)
+    shares = outline.shares()
+    patches = sample.axes @ feet.normals * shares
+    areas, tilts, normal = norms(patches), tilt(patches), patches.sum(axis=1)
+    smooth_area = areas.sum()
+    weights = areas / smooth_area
+    rises = outline.rises(feet.lifts)
+    ripple = _ripple(outline, rises)
+    signs = _margin_signs(outline, rises, sample.left_out)
+    margin, perimeter = MARGIN_WEIGHTS @ signs, outline.perimeter
+
+    base = None if stalk is None else feet.places[norms(sample.xyz - sample.to_local(stalk)).argmin()]
+    sections = outline.sections(_axis(feet, shares, base), SECTIONS)
+    midrib, length, width = _midrib_and_size(sheet, sections.midrib, sections.cuts)
+    tilt_class = np.minimum(tilts * TILT_CLASSES / 90, TILT_CLASSES - 1).astype(int)
     return Blade(
-        area=float(areas.sum() + margin * outline.perimeter) * scale**2,
-        length=float(path_length(midrib) + 2 * margin) * scale,
-        width=float(_greatest(path_length(chords), path_length(midrib)) + 2 * margin) * scale,
-        centroid=areas @ position / areas.sum() * scale + centre,
-        normal=normal / np.copysign(np.linalg.norm(normal), normal[2]),
-        surface_inclination=float(areas @ tilt(patches) / areas.sum()),
-        midrib=midrib * scale + centre,
-        completeness=min(1.0, float(outline.areas[outline.seen].sum() / sections.area)),
+        area=float(smooth_area * (1 + ripple) + margin * perimeter) * sample.scale**2,
+        length=float(length + 2 * margin) * sample.scale,
+        width=float(width * (1 + ripple) + 2 * margin) * sample.scale,
+        centroid=sample.to_plant(feet.xyz @ weights),
+        normal=normal / np.copysign(norms(normal), normal[2]),
+        surface_inclination=float(weights @ tilts),
+        tilt_shares=np.bincount(tilt_class, weights, TILT_CLASSES),
+        midrib=sample.to_plant(midrib),
+        completeness=min(1.0, float(outline.areas @ outline.seen / sections.area)),
         asymmetry=sections.asymmetry,
-        spacing=outline.spacing * scale,
-        spread=spread * scale,
+        spacing=outline.spacing * sample.scale,
+        spread=feet.spread * sample.scale,
+        margin_areas=signs * perimeter * sample.scale**2,
     )
 
 
 def tilt(normals: np.ndarray) -> np.ndarray:
-    """The angle in degrees, 0 to 90, between the horizontal and surfaces with these (..., 3) normals."""
-    return np.degrees(np.arctan2(np.hypot(normals[..., 0], normals[..., 1]), np.abs(normals[..., 2])))
+    """The angle in degrees, 0 to 90, between the horizontal and surfaces with these (3, ...) normals."""
+    return np.degrees(np.arctan2(np.hypot(normals[0], normals[1]), np.abs(normals[2])))
 
 
-def _lay_flat(xyz: np.ndarray) -> tuple[np.ndarray, Sheet, np.ndarray, float]:
-    """The points less any loose specks, their sheet, their places on it and their spread about it."""
-    nodes, cell, _ = thin(xyz, NODES)
-    edges, lengths, _ = near_edges(nodes, 10)
-    piece = components(len(nodes), edges)
-    counts = np.bincount(piece[cell])
-    kept = counts[piece[cell]] >= SPECK * counts.max()
-    if FEWEST_POINTS <= kept.sum() < len(xyz):
-        return _lay_flat(xyz[kept])
-    graph = bridged_graph(nodes, edges, lengths, piece)
-    return xyz, *flatten(xyz, nodes, cell, graph)
+def _margin_signs(outline: Outline, rises: np.ndarray, left_out: float) -> np.ndarray:
+    """(4,) lengths that tell how far the blade's true edge lies outside its outermost points.
 
-
-def _margin(xyz: np.ndarray, sheet: Sheet, outline: Outline) -> float:
-    """How far the blade's true edge lies outside its outermost points.
-
-    Uneven sampling and a ragged outline mean that a strip was missed; noise throws points past the edge.
-    The weights are a least-error fit to analytic and simulated blades.
+    Uneven sampling and a ragged outline mean that a strip was missed. Noise throws points past the edge,
+    the more so when they were chosen from many.
     """
-    position, by_u, by_v = sheet.at(outline.uv)
-    normals = np.cross(by_u, by_v)
-    lift = dot(xyz - position, normals) / (np.linalg.norm(normals, axis=1) + 1e-12)
-    gaps, near = KDTree(outline.uv).query(outline.uv, [2, 3, 4])
-    noise = np.median(np.abs(lift[near] - lift[:, None]).min(axis=1))  # The least is on the same face.
-    unevenness = outline.spacing - np.median(gaps[:, 0])
-    return float(0.85 * unevenness + 0.6 * outline.raggedness - 1.45 * min(noise, 0.3 * outline.spacing))
+    unevenness = outline.spacing - outline.usual_least(outline.sides)
+    noise = outline.usual_least(rises)  # The least rise is to a neighbour on the same face.
+    noise = min(noise, MOST_NOISE * outline.spacing)
+    unevenness = min(unevenness, MOST_UNEVEN * outline.spacing)
+    return np.array([unevenness, outline.raggedness, noise, noise * left_out])
 
 
-def _greatest(widths: np.ndarray, length: np.ndarray) -> float:
-    """The greatest of (S,) widths. A long blade's are smoothed, or chance would pick the greatest."""
-    return float(gaussian_filter1d(widths, min(2.0, 0.2 * length / widths.max()), mode="nearest").max())
+def _ripple(outline: Outline, rises: np.ndarray) -> float:
+    """The share of area that creases and waves add, which are too fine for the sheet.
+
+    Between neighbours, a slope's squared rise grows with the squared run, whereas that of noise or of two
+    faces does not. The rate of that growth is half the mean squared slope, which is the added share.
+    """
+    near = outline.sides < 2 * outline.spacing
+    if not near.any():
+        return 0.0
+    squared_runs = outline.sides[near] ** 2
+    usual_run = squared_runs.mean()
+    squared_rises = np.minimum(rises[near] ** 2, usual_run)  # Steeper ones are outliers.
+    squared_runs -= usual_run
+    evidence = squared_runs * (squared_rises - squared_rises.mean())
+    error = np.sqrt(2 * evidence @ evidence)  # Each side is in two triangles.
+    return float(max(evidence.sum() - error, 0) / (squared_runs @ squared_runs + 1e-12))
 
 
-def _axis(outline: Outline, base: np.ndarray | None) -> complex:
-    """The way from base to tip in the chart: a long blade's long axis, else from the stalk to the middle."""
-    centres = outline.centres @ [1, 1j]
-    middle = np.average(centres, weights=outline.areas)
-    elongation = outline.areas @ (centres - middle) ** 2 / (outline.areas @ np.abs(centres - middle) ** 2)
-    outward = 1.0 if base is None else np.exp(1j * np.angle(middle - complex(*base)))
-    doubled = elongation * abs(elongation) ** 2 + (0 if base is None else 0.05 * outward**2)
-    axis = np.exp(0.5j * np.angle(doubled))
-    return complex(np.copysign(1, (axis / outward).real) * axis)
+def _midrib_and_size(sheet: Sheet, midrib: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The (3, S) midrib in space, its length, and the length of the longest cut."""
+    lines = sheet.at(np.concatenate([midrib, cuts.ravel()]))
+    midrib, cuts = lines[:, : len(midrib)], lines[:, len(midrib) :].reshape(3, *cuts.shape)
+    length = norms(midrib[:, 1:] - midrib[:, :-1]).sum()
+    widths = norms(cuts[..., 1:] - cuts[..., :-1]).sum(axis=1)
+
+    # A long blade's widths are smoothed, or chance would pick the greatest.
+    sigma = min(2.0, 0.2 * length / widths.max())
+    blur = np.exp(_CUTS_APART[: len(widths), : len(widths)] / (-2 * sigma**2))
+    return midrib, length, (blur @ widths / blur.sum(axis=1)).max()
+
+
+def _axis(feet: Feet, shares: np.ndarray, base: complex | None) -> complex:
+    """The way from base to tip in the chart: a long blade's long axis, else from the stalk to the middle.
+
+    Squaring a direction makes it an axis, the same both ways, so that the two can be added.
+    """
+    middle = shares @ feet.places / shares.sum()
+    squares = (feet.places - middle) ** 2
+    elongation = shares @ squares / (shares @ np.abs(squares))
+    outward = 1.0 if base is None else np.exp(1j * np.angle(middle - base))
+    pull_of_stalk = 0.0 if base is None else 0.05  # It wins where a blade is under 1.5 times as long as wide.
+    axis = np.exp(0.5j * np.angle(elongation * abs(elongation) ** 2 + pull_of_stalk * outward**2))
+    return complex(axis if (axis / outward).real >= 0 else -axis)

@@ -23,12 +23,18 @@ PLANT_COLUMNS = pl.Schema(
         "hull_volume": pl.Float64,
         "projected_area": pl.Float64,
         "leaf_area": pl.Float64,
+        "digital_biomass": pl.Float64,
+        "leaf_angle_mean": pl.Float64,
+        "leaf_angle_shares": pl.String,
         "blade_count": pl.Int32,
         "whole_leaf_count": pl.Int32,
         "stem_length": pl.Float64,
         "internode_lengths": pl.String,
         "internode_mean": pl.Float64,
         "stem_diameter": pl.Float64,
+        "branch_count": pl.Int32,
+        "branch_angles": pl.String,
+        "branch_angle_mean": pl.Float64,
         "fruit_count": pl.Int32,
         "base_x": pl.Float64,
         "base_y": pl.Float64,
@@ -52,6 +58,8 @@ LEAF_COLUMNS = pl.Schema(
         "area": pl.Float64,
         "length": pl.Float64,
         "width": pl.Float64,
+        "petiole_length": pl.Float64,
+        "curvature": pl.Float64,
         "inclination": pl.Float64,
         "surface_inclination": pl.Float64,
         "elevation": pl.Float64,
@@ -108,6 +116,10 @@ PLOT_COLUMNS = pl.Schema(
     }
 )
 
+COLOUR_COLUMNS = dict.fromkeys(
+    ("red", "green", "blue", "hue", "green_index", "yellowed_share", "ndvi"), pl.Float64
+)
+
 # The columns that each table always has, and those that it has only for some inputs.
 COLUMNS = {
     "plants": PLANT_COLUMNS,
@@ -117,7 +129,7 @@ COLUMNS = {
     "stems": STEM_COLUMNS,
     "field_trees": FIELD_TREE_COLUMNS,
 }
-OPTIONAL_COLUMNS = pl.Schema({**TREE_COLUMNS, **STAND_COLUMNS})
+OPTIONAL_COLUMNS = pl.Schema({**COLOUR_COLUMNS, **TREE_COLUMNS, **STAND_COLUMNS})
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from safetensors.numpy import load
 from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import subsample, unit
-from petiole.traits.sheet import dot
 from petiole.traits.skeleton import Skeleton, last_shared
+from petiole.traits.vectors import dot
 
 WEIGHTS = "compounds.v1.safetensors"
 PARTNERS = 12

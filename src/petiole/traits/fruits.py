@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import components, groups, near_edges, thin
 from petiole.geometry.voxels import rms_radius
-from petiole.traits.sheet import dot
+from petiole.traits.vectors import dot
 
 FEWEST_POINTS = 8
 NODES = 6000

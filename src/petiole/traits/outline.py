@@ -1,63 +1,34 @@
-"""The region that a blade's points cover once they are laid out flat."""
+"""The region that a blade's points cover once they are laid out flat. Places are complex numbers."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import Polynomial
 from scipy.spatial import Delaunay
 
-from petiole.geometry.graphs import components
+from petiole.traits.vectors import middle_value
 
 GAP = 2.8  # An empty circle this many times the usual one is no accident of sampling.
+STATIONS = 17
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
+_ALONG_MIDRIB, _ALONG_CUT = np.linspace(0, 1, STATIONS), np.linspace(0, 1, 9)
 
 
 @dataclass(frozen=True)
 class Sections:
-    """S cuts across a blade, in coordinates along and across its ``axis``.
+    """S cuts across a blade.
 
     Attributes:
-        ends: Where the blade starts and stops along the axis.
-        along, right, left: (S,) the place of each cut, and of its two ends.
+        midrib: (STATIONS,) places from base to tip.
+        cuts: (S, 9) places along each cut, from edge to edge.
+        area: Of all that lies between the two edges, breaks included.
+        asymmetry: The share of the blade that is on one side of the midrib and not on the other.
     """
 
-    axis: complex
-    ends: tuple[float, float]
-    along: np.ndarray
-    right: np.ndarray
-    left: np.ndarray
-
-    @cached_property
-    def middle(self) -> Polynomial:
-        """The midrib's offset from the axis. The longer the blade, the more it may wind."""
-        widths = self.left - self.right
-        degree = min(int(np.clip(np.ptp(self.ends) / widths.max(), 1, 5)), len(widths) - 1)
-        return Polynomial.fit(self.along, self.right + widths / 2, degree, self.ends, w=np.sqrt(widths))
-
-    @property
-    def area(self) -> float:
-        """Of all that lies between the two edges, breaks included."""
-        return float(
-            np.trapezoid(np.pad(self.left - self.right, 1), [self.ends[0], *self.along, self.ends[1]])
-        )
-
-    @property
-    def asymmetry(self) -> float:
-        lopsided = np.abs(self.left + self.right - 2 * self.middle(self.along))
-        return float(lopsided.sum() / (self.left - self.right).sum())
-
-    def centre_line(self) -> np.ndarray:
-        """(17, 2) chart points from base to tip."""
-        along = np.linspace(*self.ends, 17)
-        return self._in_chart(along, self.middle(along))
-
-    def chords(self) -> np.ndarray:
-        """(S, 9, 2) chart points along each cut."""
-        return self._in_chart(self.along[:, None], np.linspace(self.right, self.left, 9, axis=1))
-
-    def _in_chart(self, along: np.ndarray, across: np.ndarray) -> np.ndarray:
-        points = (along + 1j * across) * self.axis
-        return np.stack([points.real, points.imag], axis=-1)
+    midrib: np.ndarray
+    cuts: np.ndarray
+    area: float
+    asymmetry: float
 
 
 @dataclass(frozen=True)
@@ -65,45 +36,63 @@ class Outline:
     """An alpha shape (Edelsbrunner et al. 1983) with its holes filled.
 
     Attributes:
-        uv: (N, 2) points.
-        triangles: (T, 3) corners, anticlockwise.
+        places: (N,) of the points.
+        triangles: (3, T) corners, anticlockwise.
+        sides: (3, T) the length from each corner to the next.
         areas: (T,).
         seen: (T,) false for the triangles that fill a hole.
-        edges: (E, 2) starts and ends of the edges of the margin.
+        edges: (2, E) starts and ends of the edges of the margin.
     """
 
-    uv: np.ndarray
+    places: np.ndarray
     triangles: np.ndarray
+    sides: np.ndarray
     areas: np.ndarray
     seen: np.ndarray
     edges: np.ndarray
 
     @classmethod
-    def around(cls, uv: np.ndarray) -> "Outline":
-        mesh = Delaunay(uv)
-        corners = _complex(uv)[mesh.simplices]
-        sides = np.roll(corners, -1, axis=1) - corners
-        areas = np.abs((sides[:, 0].conj() * sides[:, 1]).imag) / 2
-        radii = np.abs(sides).prod(axis=1) / (4 * areas + 1e-300)
-        seen = radii <= GAP * np.median(radii)
-        inside = seen | ~_open_to_outside(~seen, mesh.neighbors)
-        triangle, facing = np.nonzero(inside[:, None] & ~np.append(inside, False)[mesh.neighbors])
-        edges = mesh.simplices[triangle[:, None], (facing[:, None] + [1, 2]) % 3]
-        return cls(uv, mesh.simplices[inside], areas[inside], seen[inside], edges)
+    def around(cls, places: np.ndarray) -> "Outline":
+        mesh = Delaunay(places.view(float).reshape(-1, 2))
+        triangles = mesh.simplices.T.astype(int, order="C")
+        neighbours = mesh.neighbors.T.astype(int, order="C")
+        corners = places[triangles]
+        steps = corners[_NEXT] - corners
+        sides = np.abs(steps)
+        areas = np.abs((steps[0].conj() * steps[1]).imag) / 2
+        radii = sides[0] * sides[1] * sides[2] / (4 * areas + 1e-300)
+        seen = radii <= GAP * middle_value(radii)
+        outside = _open_to_outside(~seen, neighbours)
+        inside = np.flatnonzero(~outside[:-1])
+        triangles = triangles.take(inside, axis=1)
+        facing, at = np.nonzero(outside[neighbours.take(inside, axis=1)])
+        edges = np.array([triangles[_NEXT[facing], at], triangles[_PREVIOUS[facing], at]])
+        return cls(places, triangles, sides.take(inside, axis=1), areas[inside], seen[inside], edges)
 
-    @property
-    def centres(self) -> np.ndarray:
-        """(T, 2) centroids of the triangles."""
-        return np.asarray(self.uv[self.triangles].mean(axis=1))
+    def shares(self) -> np.ndarray:
+        """(N,) the area that falls to each point: a third of each of its triangles."""
+        return np.bincount(self.triangles.ravel(), np.tile(self.areas / 3, 3), len(self.places))
 
-    @property
+    @cached_property
     def spacing(self) -> float:
         """The side of the square that a point has to itself."""
-        return float(np.sqrt(2 * self.areas[self.seen].mean()))
+        return float(np.sqrt(2 * (self.areas @ self.seen) / np.count_nonzero(self.seen)))
 
     @property
     def perimeter(self) -> float:
-        return float(np.abs(np.diff(_complex(self.uv)[self.edges])).sum())
+        starts, ends = self.places[self.edges]
+        return float(np.abs(ends - starts).sum())
+
+    def rises(self, values: np.ndarray) -> np.ndarray:
+        """(3, T) how much (N,) values change along each side."""
+        at_corners = values[self.triangles]
+        return np.abs(at_corners[_NEXT] - at_corners)
+
+    def usual_least(self, values: np.ndarray) -> float:
+        """The median over the points of the least of the (3, T) values of the sides that leave each."""
+        least = np.full(len(self.places), np.inf)
+        np.minimum.at(least, self.triangles.ravel(), values.ravel())
+        return middle_value(least[least < np.inf])
 
     @property
     def raggedness(self) -> float:
@@ -112,36 +101,52 @@ class Outline:
         It is near zero if they lie on the blade's true edge, as a mesh's do, and grows with the strip
         that the sampling has missed.
         """
-        points, following = _complex(self.uv), np.zeros(len(self.uv), int)
-        following[self.edges[:, 0]] = self.edges[:, 1]
-        before, here, after = points[[*self.edges.T, following[self.edges[:, 1]]]]
+        starts, ends = self.edges
+        following = np.zeros(len(self.places), int)
+        following[starts] = ends
+        before, here, after = self.places[starts], self.places[ends], self.places[following[ends]]
         heights = np.abs(((here - before) * (after - before).conj()).imag) / np.abs(after - before)
-        return float(np.minimum(heights, 3 * np.median(heights)).mean())
+        return float(np.minimum(heights, 3 * middle_value(heights)).mean())
 
     def sections(self, axis: complex, count: int) -> Sections:
-        """Where up to ``count`` lines, square to a unit axis, first and last cross the margin."""
-        start, end = (_complex(self.uv) / axis)[self.edges.T]
-        ends = start.real.min(), start.real.max()
-        along = ends[0] + np.ptp(ends) * (np.arange(count)[:, None] + 0.5) / count
-        crossed = (start.real < along) != (end.real < along)
-        across = start.imag + (along - start.real) * (end - start).imag / np.where(
-            crossed, (end - start).real, 1
-        )
-        right, left = (
-            across.min(1, where=crossed, initial=np.inf),
-            across.max(1, where=crossed, initial=-np.inf),
-        )
+        """Where up to `count` lines, square to a unit axis, first and last cross the margin."""
+        starts, ends = self.places[self.edges] / axis
+        base, tip = starts.real.min(), starts.real.max()
+        share = (np.arange(count) + 0.5) / count
+        along = base + (tip - base) * share[:, None]
+        crossed = (starts.real < along) != (ends.real < along)
+        slopes = (ends - starts).imag / ((ends - starts).real + 1e-300)
+        across = starts.imag + (along - starts.real) * slopes
         hit = crossed.any(axis=1)
-        return Sections(axis, ends, along[hit, 0], right[hit], left[hit])
+        right = np.where(crossed, across, np.inf).min(axis=1)[hit]
+        left = np.where(crossed, across, -np.inf).max(axis=1)[hit]
+        share, along, widths, middles = share[hit], along[hit], left - right, (left + right) / 2
 
-
-def _complex(uv: np.ndarray) -> np.ndarray:
-    return uv[:, 0] + 1j * uv[:, 1]
+        # The longer the blade, the more its midrib may wind.
+        terms = 1 + min(max(int((tip - base) / widths.max()), 1), 5, len(widths) - 1)
+        powers = np.vander(2 * share - 1, terms)
+        winding = np.linalg.solve(
+            powers.T * widths @ powers + 1e-12 * np.eye(terms), widths * middles @ powers
+        )
+        aside = np.vander(2 * _ALONG_MIDRIB - 1, terms) @ winding
+        bounds = np.concatenate([[0], share, [1]]) * (tip - base)
+        return Sections(
+            midrib=(base + (tip - base) * _ALONG_MIDRIB + 1j * aside) * axis,
+            cuts=(along + 1j * (right[:, None] + widths[:, None] * _ALONG_CUT)) * axis,
+            area=float(widths @ (bounds[2:] - bounds[:-2]) / 2),
+            asymmetry=float(2 * np.abs(middles - powers @ winding).sum() / widths.sum()),
+        )
 
 
 def _open_to_outside(empty: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """(T,) the empty triangles that can be reached from outside through other empty ones."""
-    outside = len(empty)
-    triangle, side = np.nonzero(empty[:, None] & np.append(empty, True)[neighbours])
-    piece = components(outside + 1, np.stack([triangle, neighbours[triangle, side] % (outside + 1)]))
-    return np.asarray(piece[:-1] == piece[-1])
+    """(T + 1,) the empty triangles that can be reached through other empty ones; last, the outside."""
+    outside = np.zeros(len(empty) + 1, bool)
+    outside[-1] = True
+    waiting = np.flatnonzero(empty)
+    around = neighbours[:, waiting]
+    reached = 0
+    while True:
+        outside[waiting] = touching = outside[around].any(axis=0)
+        reached, before = np.count_nonzero(touching), reached
+        if reached == before:
+            return outside

@@ -1,151 +1,158 @@
-"""Fit one smooth surface through a blade's points, and so lay them out flat.
+"""A smooth surface through a blade's points.
 
-Both faces of a thick scan land on the same surface, which is what makes every later measure one-sided.
+Places on it are complex numbers: the real part runs along the blade, and the imaginary part across it.
+Points are (3, N) here, as NumPy is quickest along long rows.
 """
 
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
-LANDMARKS = 8
-NARROW = 2.0
-MAX_PATCHES = 48
-POINTS_PER_PATCH = 6
-USUAL_BEND = np.array([9.0, 9.0, 18.0])  # Radians of droop, twist and curl, to weigh noise against.
+from petiole.traits.vectors import cross, inner, norms
+
+POINTS_PER_PATCH = 5  # With fewer, a patch follows the noise.
+MOST_ACROSS = 6  # Patches: enough for a fold and a wavy margin, too few for a scanner's lumps.
+MOST_ALONG = 24  # Patches: two or three to each wave of a maize leaf.
+PATCH_SHAPE = 1.5  # Length over width. Blades bend more sharply across than along.
+USUAL_BEND = np.array([9.0, 9.0, 18.0])  # Radians of wave, twist and curl within a blade's width.
+DAMPING = 0.01  # Where a sheet is pinched, an undamped step towards a point would be huge.
+
+_CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]).T / 6
+_SLOPE = np.array([[-3, 0, 3, 0], [6, -12, 6, 0], [-3, 9, -9, 3], [0, 0, 0, 0]]).T / 6
+_CUBIC_AND_SLOPE = np.stack([_CUBIC, _SLOPE])
+_FOUR = np.arange(4)[:, None]
+
+
+@dataclass(frozen=True)
+class Feet:
+    """Where N points fall on a sheet.
+
+    Attributes:
+        places: (N,) complex.
+        xyz: (3, N).
+        normals: (3, N), as long as the sheet's area for a unit of area in the chart.
+        lifts: (N,) signed distances of the points from the sheet.
+    """
+
+    places: np.ndarray
+    xyz: np.ndarray
+    normals: np.ndarray
+    lifts: np.ndarray
+
+    @property
+    def spread(self) -> float:
+        return float(np.sqrt(self.lifts @ self.lifts / len(self.lifts)))
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A bicubic spline from chart coordinates (u along the blade, v across it) to space.
+    """A bicubic spline from places to space. A step in its chart is on average as long as in space.
 
     Attributes:
-        origin, step: (2,) the chart's corner and the size of a patch.
-        controls: (U, V, 3) control points.
+        step: The size of a patch. The chart's corner is at zero.
+        controls: (3, V, U) control points.
     """
 
-    origin: np.ndarray
-    step: np.ndarray
+    step: complex
     controls: np.ndarray
 
     @classmethod
-    def fit(cls, uv: np.ndarray, xyz: np.ndarray, noise: float) -> "Sheet":
-        """Penalised least squares: the noisier the points, the stiffer the sheet."""
-        origin, span = uv.min(axis=0), np.ptp(uv, axis=0)
-        span = np.maximum(span, 1e-3 * span.max())
-        across = np.clip(round(np.sqrt(len(uv) * span[1] / span[0]) / 2), 1, 8)
-        shape = np.array([np.clip(len(uv) // (POINTS_PER_PATCH * across), 2, MAX_PATCHES // across), across])
-        shape[0] = min(shape[0], 12, 2 + round(2 * span[0] / span[1]))
-        step = span / shape
-        along, sideways = (_splines((uv[:, i] - origin[i]) / step[i], shape[i] + 3)[0] for i in (0, 1))
-        basis = _products(along, sideways)
-        usual = USUAL_BEND * np.array([step[0] ** 2 / span[0], step.prod() / span[0], step[1] ** 2 / span[1]])
-        stiffness = (noise**2 + 1e-6 * span.prod()) / usual**2
-        normal = basis.T @ basis + np.tensordot(stiffness, _bending(*shape + 3), 1)
-        normal += 1e-9 * np.eye(len(normal))
-        return cls(origin, step, np.linalg.solve(normal, basis.T @ xyz).reshape(*shape + 3, 3))
+    def fit(cls, places: np.ndarray, xyz: np.ndarray, noise: float) -> tuple["Sheet", Feet]:
+        """The sheet through points at roughly these places, and their feet on it.
 
-    def at(self, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(N, 3) each: positions, and their derivatives by u and by v."""
-        rows, columns, _ = self.controls.shape
-        t = (uv - self.origin) / self.step
-        along, across = _splines(t[:, 0], rows), _splines(t[:, 1], columns)
-        curves = (along @ self.controls.reshape(rows, -1)).reshape(2, len(uv), columns, 3)
-        position, by_u = (across[0][:, None] @ curves)[:, :, 0]
-        return position, by_u / self.step[0], (across[1][:, None] @ curves[0])[:, 0] / self.step[1]
+        It is a penalised least-squares fit: the noisier the points, the stiffer the sheet.
+        """
+        u, v = places.real - places.real.min(), places.imag - places.imag.min()
+        length, width = max(u.max(), 1e-3 * v.max()), max(v.max(), 1e-3 * u.max())
+        rows, columns = _patches(len(u), length / width)
+        patch_length, patch_width = length / rows, width / columns
+        u, v = u / patch_length, v / patch_width
+        along, across = splines(u, rows + 3), splines(v, columns + 3)
+        basis = (across[0][:, None] * along[0]).reshape(-1, len(u))
 
-    def project(self, xyz: np.ndarray, uv: np.ndarray) -> tuple[np.ndarray, float]:
-        """One Gauss-Newton step from ``uv`` to the points' feet on the sheet, and their spread about it."""
-        position, by_u, by_v = self.at(uv)
-        offset = xyz - position
-        uu, vv, mixed = dot(by_u, by_u) + 0.01, dot(by_v, by_v) + 0.01, dot(by_u, by_v)
-        along, across = dot(offset, by_u), dot(offset, by_v)
-        move = np.stack([vv * along - mixed * across, uu * across - mixed * along]) / (uu * vv - mixed**2)
-        rest = offset - move[0, :, None] * by_u - move[1, :, None] * by_v
-        return uv + move.T, float(np.sqrt(dot(rest, rest).mean()))
+        usual = USUAL_BEND * (patch_length**2, patch_length * patch_width, patch_width**2) / width
+        stiffness = (noise**2 + 1e-6 * length * width) / usual**2
+        equations = basis @ basis.T + (stiffness @ _bending(columns + 3, rows + 3)).reshape(len(basis), -1)
+        equations.flat[:: len(equations) + 1] += 1e-9
+        controls = np.linalg.solve(equations, basis @ xyz.T).T.reshape(3, columns + 3, rows + 3)
 
+        positions, by_u, by_v = _evaluate(controls, along, across)
+        step = complex(norms(by_u).mean(), norms(by_v).mean()) + complex(1e-9, 1e-9)
+        places = u * step.real + 1j * step.imag * v
+        return cls(step, controls), _feet(xyz, places, positions, by_u / step.real, by_v / step.imag)
 
-def flatten(
-    xyz: np.ndarray, nodes: np.ndarray, cell: np.ndarray, graph: csr_array
-) -> tuple[Sheet, np.ndarray, float]:
-    """The sheet through (N, 3) points, their (N, 2) places on it, and their spread about it.
+    def at(self, places: np.ndarray) -> np.ndarray:
+        """(3, N) positions."""
+        along, across = self._splines(places)
+        return np.asarray(np.einsum("cvn,vn->cn", self.controls @ along[0], across[0]))
 
-    Args:
-        nodes, cell, graph: The points thinned, each point's node, and a connected graph of the nodes.
-    """
-    unrolled = _unroll(nodes, graph)
-    rough = 0.3 * float(np.median(graph.data))
-    narrow = unrolled[:, 0].std() > NARROW * unrolled[:, 1].std()
-    trials = []
-    for chart in [unrolled, _as_ribbon(nodes, unrolled[:, 0])] if narrow else [unrolled]:
-        sheet = Sheet.fit(chart, nodes, rough)
-        trials.append((sheet, *sheet.project(nodes, chart)))
-    sheet, chart, _ = trials[-1] if trials[-1][2] < 0.8 * trials[0][2] else trials[0]
-    uv, noise = sheet.project(xyz, chart[cell])
-    sheet = Sheet.fit(uv, xyz, noise)
-    return sheet, *sheet.project(xyz, uv)
+    def project(self, xyz: np.ndarray, places: np.ndarray) -> Feet:
+        """The feet of points that are near these places."""
+        positions, by_u, by_v = _evaluate(self.controls, *self._splines(places))
+        return _feet(xyz, places, positions, by_u / self.step.real, by_v / self.step.imag)
+
+    def _splines(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        _, columns, rows = self.controls.shape
+        return splines(places.real / self.step.real, rows), splines(places.imag / self.step.imag, columns)
 
 
-def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """(N,) dot products of matching rows."""
-    return np.einsum("ij,ij->i", a, b)
+def splines(t: np.ndarray, count: int) -> np.ndarray:
+    """(2, count, N) uniform cubic B-splines and their slopes at `t`, which runs from 0 to count - 3."""
+    patch = np.minimum(np.maximum(t, 0), count - 4).astype(int)
+    within = t - patch
+    squared = within * within
+    powers = np.array([np.ones(len(t)), within, squared, squared * within])
+    cells = (patch + _FOUR) * len(t) + np.arange(len(t))
+    basis = np.zeros((2, count * len(t)))
+    basis[0][cells], basis[1][cells] = _CUBIC_AND_SLOPE @ powers
+    return basis.reshape(2, count, len(t))
 
 
-def _unroll(nodes: np.ndarray, graph: csr_array) -> np.ndarray:
-    """(M, 2) chart that keeps distances along the surface (landmark Isomap; de Silva and Tenenbaum 2003)."""
-    landmarks, distance = [], dot(nodes, nodes)
-    for index in range(LANDMARKS):
-        landmarks.append(distance.argmax())
-        offset = nodes - nodes[landmarks[-1]]
-        distance = np.minimum(distance, dot(offset, offset)) if index else dot(offset, offset)
-    squared = dijkstra(graph, directed=False, indices=landmarks) ** 2
-    between = squared[:, landmarks]
-    centring = np.eye(LANDMARKS) - 1 / LANDMARKS
-    values, vectors = np.linalg.eigh(-0.5 * centring @ between @ centring)
-    axes = vectors[:, :-3:-1] / np.sqrt(np.maximum(values[:-3:-1], 1e-6 * values[-1]))
-    return -0.5 * (squared.T - between.mean(axis=0)) @ axes
+def _patches(points: int, slenderness: float) -> tuple[int, int]:
+    """How many patches a sheet has along and across."""
+    affordable = points / POINTS_PER_PATCH
+    across = min(max(round((affordable * PATCH_SHAPE / slenderness) ** 0.5), 1), MOST_ACROSS)
+    along = min(affordable / across, 1 + slenderness * MOST_ACROSS / PATCH_SHAPE, MOST_ALONG)
+    return max(round(along), 2), across
 
 
-def _as_ribbon(nodes: np.ndarray, u: np.ndarray) -> np.ndarray:
-    """(M, 2) chart whose v is the offset from a centre line. Unrolling cannot resolve v on a narrow blade."""
-    count = int(np.clip(len(u) // 8, 2, 12))
-    along, slope = _splines((u - u.min()) / np.ptp(u) * count, count + 3)
-    bends = np.diff(np.eye(count + 3), 3, axis=0)
-    controls = np.linalg.solve(along.T @ along + 0.05 * bends.T @ bends, along.T @ nodes)
-    offset, tangent = nodes - along @ controls, slope @ controls
-    offset -= tangent * (dot(offset, tangent) / (dot(tangent, tangent) + 1e-12))[:, None]
-    sides = np.linalg.eigh((along.T @ _products(offset, offset)).reshape(-1, 3, 3))[1][:, :, -1]
-    sides[1:] *= np.cumprod(np.where(dot(sides[1:], sides[:-1]) < 0, -1, 1))[:, None]
-    side = along @ sides
-    return np.stack([u, dot(offset, side) / np.sqrt(dot(side, side))], axis=1)
+def _evaluate(controls: np.ndarray, along: np.ndarray, across: np.ndarray) -> tuple[np.ndarray, ...]:
+    """(3, N) each: positions, and their change over one patch along and across."""
+    _, columns, rows = controls.shape
+    curves = (controls.reshape(-1, rows) @ along).reshape(2, 3, columns, -1)
+    positions, by_u = np.einsum("dcvn,vn->dcn", curves, across[0])
+    return positions, by_u, np.einsum("cvn,vn->cn", curves[0], across[1])
 
 
-_CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
-_SLOPE = np.array([[-3, 0, 3, 0], [6, -12, 6, 0], [-3, 9, -9, 3], [0, 0, 0, 0]]) / 6
-
-
-def _splines(t: np.ndarray, count: int) -> np.ndarray:
-    """(2, N, count) uniform cubic B-splines and their slopes at ``t``, which runs from 0 to count - 3."""
-    patch = np.clip(t, 0, count - 4).astype(int)
-    powers = np.vander(t - patch, 4, increasing=True)
-    basis = np.zeros((2, len(t) * count))
-    places = (np.arange(len(t)) * count + patch)[:, None] + np.arange(4)
-    basis[0][places], basis[1][places] = powers @ _CUBIC, powers @ _SLOPE
-    return basis.reshape(2, len(t), count)
-
-
-def _products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """(N, A * B) outer products of matching rows."""
-    return np.einsum("ni,nj->nij", a, b).reshape(len(a), -1)
+def _feet(
+    xyz: np.ndarray, places: np.ndarray, positions: np.ndarray, by_u: np.ndarray, by_v: np.ndarray
+) -> Feet:
+    """One Gauss-Newton step from positions on the sheet towards the points."""
+    offsets = xyz - positions
+    uu, vv, uv = inner(by_u, by_u) + DAMPING, inner(by_v, by_v) + DAMPING, inner(by_u, by_v)
+    pull_u, pull_v = inner(offsets, by_u), inner(offsets, by_v)
+    determinant = uu * vv - uv * uv
+    move_u = (vv * pull_u - uv * pull_v) / determinant
+    move_v = (uu * pull_v - uv * pull_u) / determinant
+    normals = cross(by_u, by_v)
+    return Feet(
+        places=places + move_u + 1j * move_v,
+        xyz=positions + move_u * by_u + move_v * by_v,
+        normals=normals,
+        lifts=inner(offsets, normals) / (norms(normals) + 1e-12),
+    )
 
 
 @cache
-def _bending(rows: int, columns: int) -> np.ndarray:
-    """(3, C, C) quadratic forms of the control points' second differences: along, mixed and across."""
-    differences = (
-        np.kron(np.diff(np.eye(rows), order, axis=0), np.diff(np.eye(columns), 2 - order, axis=0))
-        for order in (2, 1, 0)
-    )
-    return np.stack([matrix.T @ matrix for matrix in differences])
+def _bending(columns: int, rows: int) -> np.ndarray:
+    """(3, C * C) quadratic forms of the control points' second differences: along, mixed and across."""
+    forms = [np.kron(roughness(columns, order), roughness(rows, 2 - order)) for order in range(3)]
+    return np.reshape(forms, (3, -1))
+
+
+@cache
+def roughness(count: int, order: int) -> np.ndarray:
+    """(count, count) quadratic form that sums a sequence's squared differences of this order."""
+    differences = np.diff(np.eye(count), order, axis=0)
+    return np.asarray(differences.T @ differences)

@@ -7,10 +7,12 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import bridged_graph, components, group_means, near_edges, subsample, thin
+from petiole.traits.vectors import norms
 
 FEWEST_POINTS = 12
 MOST_POINTS = 30_000
 NODES = 2500
+SEAT_POINTS = 250
 GAP_COST = 2.0  # A path crosses a gap in the scan only where it must.
 
 
@@ -47,13 +49,21 @@ class Skeleton:
 
     def heaviest_path(self, load: np.ndarray) -> np.ndarray:
         """The centres from the foot on, taking at each fork the branch with the greatest (K,) load."""
-        heir = np.zeros(len(load), int)
-        for node in np.lexsort((self.beyond, load)):
-            if node and load[node] > 0:
-                heir[self.parent[node]] = node
-        nodes = [0]
-        while heir[nodes[-1]]:
-            nodes.append(heir[nodes[-1]])
+        return self.onward(0, self.heirs(load))
+
+    def heirs(self, load: np.ndarray) -> np.ndarray:
+        """(K,) each centre's child with the greatest (K,) load, or else the longest; 0 if none has a load."""
+        order = np.lexsort((self.beyond, load))
+        order = order[(order > 0) & (load[order] > 0)]
+        places = np.zeros(len(load), int)
+        np.maximum.at(places, self.parent[order], np.arange(1, len(order) + 1))
+        return np.asarray(np.append(0, order)[places])
+
+    def onward(self, node: int, heirs: np.ndarray) -> np.ndarray:
+        """The centres from this one to a tip, by way of the `heirs`."""
+        nodes = [node]
+        while heirs[nodes[-1]]:
+            nodes.append(heirs[nodes[-1]])
         return np.array(nodes)
 
     def ancestors(self, steps: int) -> np.ndarray:
@@ -72,15 +82,14 @@ class Skeleton:
         tree = KDTree(self.surface)
         nodes, places = np.zeros(len(blades), int), np.zeros((len(blades), 3))
         for index, xyz in enumerate(blades):
-            xyz = xyz[subsample(len(xyz), 250)]
+            xyz = xyz.take(subsample(len(xyz), SEAT_POINTS), axis=0)
             size = np.sqrt(xyz.var(axis=0).sum())
             gaps, near = tree.query(xyz)
             node = self.slice_of[near]
             cost = gaps + 0.25 * np.minimum(self.beyond[node], size) + 0.02 * self.way[node]
             best = cost.argmin()
-            close = (gaps <= gaps[best] + self.step / 2) & (
-                np.linalg.norm(xyz - xyz[best], axis=1) < 0.4 * size + self.step
-            )
+            touching = gaps <= gaps[best] + self.step / 2
+            close = touching & (norms((xyz - xyz[best]).T) < 0.4 * size + self.step)
             nodes[index], places[index] = node[best], self.surface[near[close]].mean(axis=0)
         return nodes, places
 

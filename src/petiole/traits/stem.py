@@ -1,15 +1,22 @@
 """The main stem, and where and at what angle each leaf joins it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.spatial.distance import cdist
 
 from petiole.geometry.graphs import path_length, unit
 from petiole.traits.skeleton import Skeleton, last_shared
+from petiole.traits.vectors import angle_between, cross, norms
 
 STATIONS = 200
 TAPER = 0.7  # Above its last fork a stem keeps this share of its radius; a petiole is thinner.
+CLEAR_STEPS = 1.5  # Within this many slices of the stem's surface, a stalk's centres are drawn towards it.
+CENTRES_APART = 3  # A stalk's length is taken through every third centre, or their jitter would add to it.
+STEEPEST = (25, 155)  # Degrees. A stalk that lies closer along the stem cannot be followed back into it.
+DIAMETER_POINTS = 30_000
 IN_LINE, BEND = np.cos(np.radians([20, 40]))
 
 
@@ -21,12 +28,14 @@ class Joint:
         way: The distance from the foot, along the stem and then the branch.
         node: How far up the main stem the leaf, or its branch, leaves it.
         angle: In degrees, between the leaf's first quarter and the stem's way on; NaN if too little shows.
+        petiole: The stalk's length from the stem's surface to the blade, or to the first leaflet.
     """
 
     xyz: np.ndarray
     way: float
     node: float
     angle: float
+    petiole: float
 
 
 @dataclass(frozen=True)
@@ -54,25 +63,43 @@ class Stem:
         stations = _resampled(np.column_stack([line, radii]), STATIONS)
         return cls(skeleton, trunk, borne, stations[:, :3], stations[:, 3])
 
-    @property
+    @cached_property
     def length(self) -> float:
         return float(path_length(self.axis))
 
-    def joint(self, seat: int, blade: np.ndarray) -> Joint:
+    def joint(self, seat: int, blade: np.ndarray, leaflet_seats: np.ndarray) -> Joint:
         """The joint of a leaf whose stalk ends at a seat, and which goes on along a (B, 3) line."""
         skeleton, path = self.skeleton, self.skeleton.path(seat)
         off_trunk = last_shared(path, self.trunk)
         fork = max([off_trunk, *path[self.borne[path] > 1]])
-        if fork != off_trunk:
-            line = _resampled(np.vstack([skeleton.xyz[path[path >= fork]], blade]), STATIONS)
+        stalk = path[path >= fork]
+        if fork == off_trunk:
+            stalked = len(stalk) > 2
+            node, angle = self.leaving(np.vstack([skeleton.xyz[stalk], blade]) if stalked else blade, stalked)
+            station = node / self.length * (STATIONS - 1)
+            xyz = np.array([np.interp(station, np.arange(STATIONS), column) for column in self.axis.T])
+            way, radius = node, self.radii[round(station)]
+        else:
+            line = _resampled(np.vstack([skeleton.xyz[stalk], blade]), STATIONS)
             onward = skeleton.xyz[fork] - skeleton.xyz[skeleton.ancestors(4)[fork]]
-            node = self._leaving(skeleton.xyz[path[path >= off_trunk]], stalked=True)[0]
+            node = self.leaving(skeleton.xyz[path[path >= off_trunk]], stalked=True)[0]
             way = node + skeleton.way[fork] - skeleton.way[off_trunk]
-            return Joint(line[0], way, node, _angle(onward, line[STATIONS // 4] - line[0]))
-        stalk = skeleton.xyz[path[path >= fork]]
-        stalked = len(stalk) > 2
-        node, angle = self._leaving(np.vstack([stalk, blade]) if stalked else blade, stalked)
-        return Joint(self.axis[round(node / self.length * (STATIONS - 1))], node, node, angle)
+            xyz, angle = line[0], angle_between(onward, line[STATIONS // 4] - line[0])
+            radius = skeleton.radius[skeleton.ancestors(2)[fork]]
+
+        if len(leaflet_seats) > 1:
+            first_leaflet = min(last_shared(path, skeleton.path(other)) for other in leaflet_seats)
+            stalk, end = stalk[stalk < first_leaflet], skeleton.xyz[max(first_leaflet, fork)]
+        else:
+            end = blade[0]
+        inside = radius / np.sin(np.radians(np.clip(np.nan_to_num(angle, nan=90), *STEEPEST)))
+        return Joint(xyz, way, node, angle, self._petiole(xyz, skeleton.xyz[stalk[1:-1]], end, inside))
+
+    def _petiole(self, joint: np.ndarray, stalk: np.ndarray, end: np.ndarray, inside: float) -> float:
+        """The length from a joint along (B, 3) centres to an end, less the part that is inside the stem."""
+        is_clear = norms((stalk - joint).T) > inside + CLEAR_STEPS * self.skeleton.step
+        line = np.vstack([joint, stalk[is_clear][1::CENTRES_APART], end])
+        return max(float(path_length(line)) - inside, 0.0)
 
     def internodes(self, joints: list[Joint]) -> np.ndarray:
         """The lengths between nodes, from the lowest up. Leaves that join side by side share a node."""
@@ -83,6 +110,7 @@ class Stem:
 
     def diameter(self, xyz: np.ndarray, joints: list[Joint]) -> float:
         """Of the (N, 3) stem points below the first node, or in the lowest fifth; NaN if they are no tube."""
+        xyz = xyz[:: 1 + len(xyz) // DIAMETER_POINTS]
         bare = min([0.2 * self.length, *(joint.node - self.radii[0] for joint in joints)])
         top = min(STATIONS - 1, round(max(bare, 2 * self.skeleton.step) / self.length * STATIONS))
         span = self.axis[max(top, 1)] - self.axis[0]
@@ -92,21 +120,24 @@ class Stem:
         inside = (along > 0.1) & (along < 1) & (np.abs(aside) < 2.5 * radius)
         return 2 * radius * _cylinder_radius(aside[inside] / radius, along[inside])
 
-    def _leaving(self, line: np.ndarray, stalked: bool) -> tuple[float, float]:
-        """How far up the stem a (B, 3) line leaves it, and at what angle."""
+    def leaving(self, line: np.ndarray, stalked: bool) -> tuple[float, float]:
+        """How far up the stem a (B, 3) line leaves it, and at what angle.
+
+        A `stalked` line starts inside the stem, where it is not to be trusted.
+        """
         line = _resampled(line, STATIONS // 2)
-        distances = np.linalg.norm(line[:, None] - self.axis, axis=2)
-        nearest, aside = distances.argmin(axis=1), distances.min(axis=1)
-        first = int((aside > self.radii[nearest] + 1.5 * self.skeleton.step).argmax()) if stalked else 0
+        distances = cdist(line if stalked else line[:1], self.axis)
+        nearest = distances.argmin(axis=1)
+        is_clear = distances.min(axis=1) > self.radii[nearest] + CLEAR_STEPS * self.skeleton.step
+        first = int(is_clear.argmax())
         station, reach = nearest[first], STATIONS // 12
-        onward = self.axis[min(station + reach, STATIONS - 1)] - self.axis[max(station - reach, 0)]
-        angle = _angle(onward, line[min(first + len(line) // 4, len(line) - 1)] - line[first])
-        way = station / (STATIONS - 1) * self.length
+        onward = unit(self.axis[min(station + reach, STATIONS - 1)] - self.axis[max(station - reach, 0)])
+        angle = angle_between(onward, line[min(first + len(line) // 4, len(line) - 1)] - line[first])
+        offset = line[first] - self.axis[station]
+        way = station / (STATIONS - 1) * self.length + offset @ onward
         if stalked and np.isfinite(angle):  # Follow the stalk back to the stem's middle.
-            offset, onward = line[first] - self.axis[station], unit(onward)
-            slope = np.tan(np.radians(np.clip(angle, 25, 155)))
-            way += offset @ onward - np.linalg.norm(np.cross(offset, onward)) / slope
-        return float(np.clip(way, 0, self.length)), angle
+            way -= norms(cross(offset, onward)) / np.tan(np.radians(np.clip(angle, *STEEPEST)))
+        return float(min(max(way, 0), self.length)), angle
 
 
 def _continued(skeleton: Skeleton, trunk: np.ndarray, borne: np.ndarray) -> np.ndarray:
@@ -135,15 +166,8 @@ def _smoothed(line: np.ndarray, sigma: float) -> np.ndarray:
 def _resampled(line: np.ndarray, count: int) -> np.ndarray:
     """(count, C) even steps along a (B, C) polyline whose first three columns are its positions."""
     way = np.append(0, np.linalg.norm(np.diff(line[:, :3], axis=0), axis=1).cumsum())
-    return np.stack([np.interp(np.linspace(0, way[-1], count), way, column) for column in line.T], axis=1)
-
-
-def _angle(a: np.ndarray, b: np.ndarray) -> float:
-    return (
-        float(np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b)), a @ b)))
-        if a.any() and b.any()
-        else np.nan
-    )
+    stations = np.arange(count) * (way[-1] / (count - 1))
+    return np.array([np.interp(stations, way, column) for column in line.T]).T
 
 
 def _cylinder_radius(aside: np.ndarray, along: np.ndarray) -> float:
