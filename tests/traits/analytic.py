@@ -1,6 +1,7 @@
 """Curved leaves whose traits are known exactly, and the ways in which scanners and software sample them."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -154,3 +155,18 @@ def random_leaf(shape, seed):
         "lobed": {"lobes": int(between(2, 5)), "curl": between(-60, 60)},
     }
     return Leaf(**usual | particular[shape])
+
+
+POINTS = (100, 500, 2500)
+# Noise and thickness, in the size of the leaf.
+SCANS = {"clean": (0.0, 0.0), "noisy": (0.01, 0.0), "two-sided": (0.003, 0.04)}
+
+
+def scanned_leaves(first_seed):
+    """For each combination of shape, sampling, points and scan: those, the true traits, and the points."""
+    for seed, case in enumerate(product(SHAPES, SAMPLINGS, POINTS, SCANS), first_seed):
+        shape, sampling, points, scan = case
+        leaf = random_leaf(shape, seed)
+        truth = leaf.truth()
+        noise, thickness = np.multiply(SCANS[scan], min(np.sqrt(truth["area"]), 2.5 * truth["width"]))
+        yield case, truth, leaf.sample(points, sampling, noise=noise, thickness=thickness, seed=seed)

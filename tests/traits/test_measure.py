@@ -15,7 +15,9 @@ import petiole
 from petiole import Cloud
 from petiole.core.errors import CloudError, UsageError
 from petiole.core.up import AXES, Up
-from petiole.traits import COLUMNS, FLAGS, OPTIONAL_COLUMNS, from_labels, measure
+from petiole.traits import COLUMNS, FLAGS, from_labels, measure
+from petiole.traits.columns import COLOUR_COLUMNS
+from petiole.traits.tree_columns import TREE_FLAGS
 
 CLOUD = shoot(fruits=2)
 ORGANS, IDS = CLOUD.fields["plant_organ"], CLOUD.fields["leaflet_id"]
@@ -247,7 +249,7 @@ def test_any_labels_give_finite_traits_or_the_flag_that_explains_each_gap(seed, 
         "noise": noise,
         "plane": noise * (1, 1, 0),
         "line": noise * (0, 0, 1),
-        "grid": noise.round(),
+        "grid": np.argwhere(np.ones((10, 10, 10))).astype(float)[rng.permutation(1000)[:count]],
     }[shape]
     xyz[0] = np.nan
     result = measure(replace(cloud, xyz=xyz), up="z")
@@ -265,9 +267,11 @@ def test_any_labels_give_finite_traits_or_the_flag_that_explains_each_gap(seed, 
 
 
 def test_the_manual_defines_every_column_and_flag():
-    manual = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    columns = {name for schema in (*COLUMNS.values(), OPTIONAL_COLUMNS) for name in schema}
-    assert {*columns, *FLAGS} <= set(re.findall(r"`(\w+)`", manual))
+    manual = (Path(__file__).parents[2] / "docs/traits.md").read_text("utf-8")
+    columns = {name for table in ("plants", "leaves", "organs", "plots") for name in COLUMNS[table]}
+    assert {*columns, *COLOUR_COLUMNS, *FLAGS.keys() - TREE_FLAGS.keys()} <= set(
+        re.findall(r"`(\w+)`", manual)
+    )
 
 
 def test_a_plant_id_that_is_text_is_not_taken_for_a_label(tables):

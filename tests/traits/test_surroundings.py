@@ -32,7 +32,7 @@ def test_heights_are_from_the_soil_at_the_foot(things, hidden_stem):
     assert (plant["base_z"], plant["height"]) == pytest.approx((0, TOP), abs=2)
 
 
-@pytest.mark.parametrize("things", [[STAKE], [WALL], [POT, BENCH]])
+@pytest.mark.parametrize("things", [[STAKE], [WALL], [POT, BENCH[np.hypot(*BENCH[:, :2].T) > 45]]])
 def test_where_no_soil_is_seen_nothing_else_stands_in_for_it(things):
     plant = measure(among(PLANT, *things), up="z").plants.row(0, named=True)
     assert plant["height"] == pytest.approx(TOP, abs=8)

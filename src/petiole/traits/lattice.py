@@ -7,7 +7,7 @@ from petiole.geometry.voxels import rms_radius, voxelise
 PROBES = 5000  # Enough points to show the step.
 REPEATS = 4  # Rounded coordinates share each value among more points than this.
 COARSE = 0.12  # Of a blade's root mean square radius. Finer steps add under 2% to its area.
-OVERHANG = 0.24  # Of a usual cell's points. Dropping emptier cells leaves analytic blades their true area.
+OVERHANG = 0.18  # Of a usual cell's points. Dropping emptier cells leaves analytic blades their true area.
 
 
 def rounding_step(xyz: np.ndarray) -> float:

@@ -64,7 +64,7 @@ def measure_plant(plant: Plant, soil: Soil) -> tuple[Row, list[Row]]:
         ends = [members[skeleton.way[seats[members]].argmax()] for members in leaflets]
         if stem := Stem.bearing(skeleton, list(seats[ends])):
             for members, end in zip(leaflets, ends, strict=True):
-                course = _course(places[end], blades[end], clouds[end])
+                course = _course(places[end], blades[end], clouds[end], skeleton.step)
                 joints.append(stem.joint(seats[end], course, seats[members]))
 
     corners, volume = canopy.hull(shoot)
@@ -89,9 +89,13 @@ def measure_plant(plant: Plant, soil: Soil) -> tuple[Row, list[Row]]:
     return row | size | stalk | {"flags": flags}, leaves
 
 
-def _course(place: np.ndarray, blade: Blade | None, xyz: np.ndarray) -> np.ndarray:
+def _course(place: np.ndarray, blade: Blade | None, xyz: np.ndarray, step: float) -> np.ndarray:
     """(B, 3) the line along which a leaf goes on from the place where its blade is borne."""
-    return np.vstack([place, blade.midrib[2:] if blade else xyz.mean(axis=0)])
+    if blade is None:
+        return np.vstack([place, xyz.mean(axis=0)])
+    # The place is one of the thinned stem's points. The midrib's own start is finer, if the two agree.
+    agree = np.linalg.norm(blade.midrib[0] - place) < step
+    return np.vstack([blade.midrib[0] if agree else place, blade.midrib[2:]])
 
 
 def _blade_traits(xyz: np.ndarray, blade: Blade | None) -> Row:

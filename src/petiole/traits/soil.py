@@ -12,7 +12,8 @@ CELLS_PER_PLANT = 30  # Cells make every surface count by its area, however dens
 DEPTH_WEIGHT = 0.3  # A stem's hidden foot is straight below it, so what is under it is nearer than beside it.
 CANDIDATES = 200  # Cells. If all of these are upright, as a pot's wall is, the soil was not seen.
 NEIGHBOURS = 12
-LEVEL = 0.28  # The vertical share of their variance: 0 on a floor, 0.5 on a wall, and 1 on a stake.
+LEVEL = np.cos(np.radians(45))  # Soil slides off anything steeper.
+RINGED = 6  # Of eight directions. A stake blocks one or two, and a wall four.
 WITNESSES = 11  # Level cells that give the height. A small pot's soil has more.
 SOLID = 0.25  # With fewer of their points nearer to each other than to the soil, specks are no plant.
 
@@ -33,15 +34,28 @@ class Soil:
         near = np.atleast_1d(self._tree.query(foot * (1, 1, DEPTH_WEIGHT), count)[1])
         cells = self._cells[near]
         usable = (cells[:, 2] < ceiling) & (np.linalg.norm(cells - foot, axis=1) < reach)
-        heights = cells[usable & _is_level(cells), 2][:WITNESSES]
-        return middle_value(heights) if len(heights) else np.nan
+        is_level = _is_level(cells)
+        witnesses = cells[usable & is_level][:WITNESSES] - foot
+        if not len(witnesses) or _is_beyond_a_pot(witnesses, cells[~is_level] - foot):
+            return np.nan
+        return float(foot[2] + middle_value(witnesses[:, 2]))
 
 
 def _is_level(cells: np.ndarray) -> np.ndarray:
-    """(N,) bool: the (N, 3) cells whose neighbours lie beside them, and not above or below."""
-    near = KDTree(cells).query(cells, range(1, min(NEIGHBOURS, len(cells)) + 1))[1]
-    variances = cells[near.T].var(axis=0)
-    return np.asarray(variances[:, 2] <= LEVEL * variances.sum(axis=1))
+    """(N,) bool: the (N, 3) cells where the surface faces up."""
+    around = cells[KDTree(cells).query(cells, range(1, min(NEIGHBOURS, len(cells)) + 1))[1]]
+    around -= around.mean(axis=1, keepdims=True)
+    normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][:, :, 0]
+    return np.asarray(np.abs(normals[:, 2]) > LEVEL)
+
+
+def _is_beyond_a_pot(surface: np.ndarray, upright: np.ndarray) -> bool:
+    """Whether a level surface lies low down outside a ring of walls. Both are (N, 3) from the foot."""
+    depth, distance = middle_value(surface[:, 2]), middle_value(np.hypot(*surface[:, :2].T))
+    is_between = (upright[:, 2] > depth / 2) & (upright[:, 2] < 0) & (np.hypot(*upright[:, :2].T) < distance)
+    x, y, _ = upright[is_between].T
+    octants = np.floor(np.arctan2(y, x) * 4 / np.pi)
+    return len(np.unique(octants)) >= RINGED
 
 
 def are_specks(shoot: np.ndarray, soil: KDTree) -> bool:
