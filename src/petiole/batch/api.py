@@ -13,15 +13,15 @@ from petiole.batch.planning import Plan, plan_batch
 from petiole.batch.records import Record
 from petiole.batch.running import run_batch
 from petiole.batch.tables import make_tables
-from petiole.batch.tasks import Direction, Format, Segment, Traits
+from petiole.batch.tasks import Format, Segment, Traits
 from petiole.core.classes import parse_classes
 from petiole.core.cloud import Unit
 from petiole.core.errors import UsageError, as_arguments
 from petiole.models.registry import ModelLike
 from petiole.runtime.workers import Workers, open_workers
 from petiole.traits import FLAGS, Measurements
-
-PathLike = str | os.PathLike[str]
+from petiole.traits.inventory import PathLike
+from petiole.traits.labelled import Direction
 
 _URGENT_FLAGS = {"implausible_size", "no_plant"}
 

@@ -143,17 +143,17 @@ class ResultsFolder:
 
     def amend(self, record: Record, staged: Path) -> Record:
         """Replace a record's output by the same labels with other ids. Keeps and returns the new record."""
-        assert record.output
-        path, sha256 = self.path / record.output, digest(staged)
+        name, sha256 = str(record.output), digest(staged)
+        path = self.path / name
         if record.is_correction:  # Its digest is not noted as the folder's own, so no run overwrites it.
             with writing(path):
                 _move(staged, path)
             record = replace(record, sha256=sha256)
         elif record.origin:
-            self.adopt(staged, record.output, sha256)
+            self.adopt(staged, name, sha256)
             record = replace(record, sha256=sha256, origin=record.origin | {"output_sha256": sha256})
         else:
-            self.adopt(staged, record.output, sha256)
+            self.adopt(staged, name, sha256)
             record = replace(record, output_sha256=sha256)
         self.keep(record)
         return record

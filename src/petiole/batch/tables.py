@@ -1,6 +1,7 @@
 """The tables of a results folder, made from its records."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -18,7 +19,7 @@ def make_tables(records: Sequence[Record]) -> dict[str, pl.DataFrame]:
     titles, models = user_columns(records), model_names(records)
     tables = {}
     for name, fixed in COLUMNS.items():
-        types = {"file": pl.String, **fixed}
+        types: dict[str, Any] = {"file": pl.String, **fixed}
         types |= {
             column: OPTIONAL_COLUMNS.get(column) for column in _measured(name, records) if column not in types
         }

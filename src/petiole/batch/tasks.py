@@ -25,10 +25,9 @@ from petiole.segmentation.scaling import scaled_by_circle
 from petiole.tracking.grid import Grid
 from petiole.traits import Measurements, measure
 from petiole.traits.inventory import FieldTree, Inventory
-from petiole.traits.labelled import from_labels
+from petiole.traits.labelled import Direction, from_labels
 
 Format = Literal["ply", "las", "laz", "txt", "plantcloudfit"]
-Direction = str | Sequence[float]  # A signed axis or a vector.
 
 _BYTES_PER_POINT = 400  # At the peak of labelling and measuring.
 
@@ -156,7 +155,8 @@ class CloudTask(Task):
 
     def for_corrections(self) -> "Traits":
         shared = {setting.name: getattr(self, setting.name) for setting in fields(CloudTask)}
-        return Traits(units=self.units, **shared | {"reading": Reading(scale=self.reading.scale)})
+        shared["reading"] = Reading(scale=self.reading.scale)
+        return Traits(units=self.units, **shared)
 
     def measure(self, segmentation: Segmentation) -> Measurements:
         tables = measure(segmentation, self.units, mean_of=self.mean_of, inventory=self.inventory)
