@@ -21,15 +21,16 @@ with atheris.instrument_imports(include=["petiole"]):
     import petiole.io.las
     import petiole.io.pcd
     import petiole.io.ply
+    import petiole.io.ptx
     import petiole.io.text
-    from petiole.batch.metadata import read_metadata
     from petiole.core.cloud import Cloud
     from petiole.core.errors import PetioleError
+    from petiole.io.tables import read_table
 
 SLOW_SECONDS = 1.0
 TYPED = {
     "ply": [
-        "ply\nformat ascii 1.0\nelement face 1\nproperty list uchar int v\nelement vertex 2\n"
+        "ply\nformat ascii 1.0\nelement face 1\nproperty list uchar int vertex_indices\nelement vertex 2\n"
         "property float x\nproperty float y\nproperty float z\nproperty list uchar float w\n"
         "property uchar red\nend_header\n3 0 1 1\n1 2 3 1 0.5 255\n4 5 6 2 1 2 0\n"
     ],
@@ -43,6 +44,7 @@ TYPED = {
         "2\n//X Y Z Scalar field R G B\n1 2 3 4 5 6 7 # first\n1e3\t2 nan 4 5 6 7\n",
         "0.1,0.2,0.3,200,100,50,0,0,1\n1,2,3,40,50,60,0,1,0\n",
     ],
+    "ptx": ["2\n1\n" + "0 0 0\n" * 4 + "1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n0 0 0 0.5\n1 2 3 0.5 9 8 7\n"],
     "las": [],
     "metadata": ['Trial\nfile;genotype;"a\nb"\na.ply;007;x\nday2\\b;wild;\n', "name,dose\na,1\nb.ply,2\n"],
 }
@@ -79,12 +81,11 @@ def seeds(kind: str, scratch: Path) -> Iterator[bytes]:
 def parse(kind: str, path: Path) -> None:
     with suppress(PetioleError):
         if kind == "metadata":
-            sources = [Path("/scans/a.ply"), Path("/scans/day2/b.ply")]
-            list(map(read_metadata(path, sources).find, sources))
+            read_table(path, {"a.ply", "b.ply", "a"}.__contains__)
         else:
             petiole.write(
                 petiole.read(path),
-                path.with_stem("copy").with_suffix(".ply" if kind == "pcd" else path.suffix),
+                path.with_stem("copy").with_suffix(".ply" if kind in ("pcd", "ptx") else path.suffix),
             )
 
 

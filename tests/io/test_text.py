@@ -89,6 +89,10 @@ def test_fields(saved, text, fields):
     assert {name: values.tolist()[0] for name, values in cloud.fields.items()} == fields
 
 
+def test_spaces_between_thousands(saved):
+    assert read(saved("x;y;z\n1\u00a0505,5;2,5;3\n")).xyz.tolist() == [[1505.5, 2.5, 3]]
+
+
 def test_points_without_a_position_keep_their_rows(saved):
     cloud = read(saved("x,y,z,label\n1,2,3,1\nnan,NaN,-nan,2\n,,,3\n#DIV/0!,NA,inf,\n4,5,6,5\n"))
     assert cloud.measured.tolist() == [True, False, False, False, True]

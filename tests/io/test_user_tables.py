@@ -46,6 +46,15 @@ def test_the_encodings_that_excel_saves(table, encoding, word):
     assert table(f"file\tnote\r\np10\t{word}\r\n".encode(encoding)).rows == {2: ["p10", word]}
 
 
+def test_another_script_in_its_own_code_page_is_not_garbled(table):
+    with pytest.raises(FileError, match="save it as UTF-8"):
+        table("file,line\np10,野生型\n".encode("gbk"))
+
+
+def test_an_accent_is_the_same_however_it_is_stored(table):
+    assert table("file,line\np10,e\u0301\np12,\u00e9\n").rows == {2: ["p10", "é"], 3: ["p12", "é"]}
+
+
 def workbook(path, sheets):
     """The least that is an XLSX file. Whole numbers above 40,000 are shown as dates."""
     main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'

@@ -64,7 +64,7 @@ def _load(path: Path) -> dict[str, np.ndarray]:
                 member.filename.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
                 for member in members
             }
-    except (ValueError, EOFError, BadZipFile, zlib.error, TokenError, OverflowError) as error:
+    except (ValueError, EOFError, BadZipFile, zlib.error, TokenError, OverflowError, RuntimeError) as error:
         if "object" in str(error).lower():
             raise FileError("it holds Python objects, which are unsafe to load; save plain arrays") from error
         raise FileError(f"the NumPy file is truncated or damaged ({error})") from error

@@ -31,7 +31,8 @@ def open_text(path: Path, sample_bytes: int = _SAMPLE_BYTES) -> TextIO:
     found = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
     fitting = {encoding for match in found for encoding in match.could_be_from_charset}
     encoding = next((name for name in _ENCODINGS if name in fitting), None)
-    if encoding is None:
+    # Letters beyond ASCII come in runs only in other scripts, whose code pages look alike in a short text.
+    if encoding is None or (encoding == "cp1252" and re.search(rb"[\x80-\xff]{4}", sample)):
         raise FileError("it is not text in a known encoding; save it as UTF-8")
     return path.open(encoding=encoding.replace("utf_8", "utf_8_sig"), errors="replace")
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
@@ -42,7 +43,8 @@ def read_table(path: Path | str, is_data: Callable[[str], bool] = lambda cell: F
         if path.stat().st_size > MOST_TABLE_BYTES:
             raise FileError(f"a table may have at most {MOST_TABLE_BYTES // 10**6} MB")
         read = _read_workbook if path.suffix.lower() in _WORKBOOKS else _read_text
-        rows = read(path, is_data)
+        # One spelling of each accented letter, so that equal values make one group.
+        rows = {line: [normalize("NFC", c) for c in cells] for line, cells in read(path, is_data).items()}
         return _below_header(rows, _find_header(rows, is_data))
 
 

@@ -130,7 +130,8 @@ def _blocks(file: TextIO, header: Header) -> Iterator[tuple[pl.Series, list[pl.S
             text = COMMENT.sub("", text)
         if '"' in text and text.count('"') % 2:
             text += _rest_of_cell(file)
-        yield _points(split_rows(text.rstrip("\x1a"), header.separator, line), header)
+        text = text.rstrip("\x1a")
+        yield _plain_points(text, line, header) or _points(split_rows(text, header.separator, line), header)
         line += text.count("\n")
 
 
@@ -142,6 +143,22 @@ def _rest_of_cell(file: TextIO) -> str:
         if rest.count('"') % 2:
             break
     return rest
+
+
+def _plain_points(text: str, line: int, header: Header) -> tuple[pl.Series, list[pl.Series], int] | None:
+    """The quick way to a block of `_blocks`, if every line is a whole point with nothing to trim."""
+    x_title = header.titles[header.axes[0]]
+    if not text or any(mark in text for mark in {'"', " ", "\t", x_title} - {header.separator, ""}):
+        return None
+    parsed = header.axes if header.decimal_mark == "." else []
+    schema = {str(index): pl.Float64 if index in parsed else pl.String for index in range(len(header.titles))}
+    try:
+        table = pl.read_csv(text.encode(), has_header=False, separator=header.separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    if len(table) != text.count("\n") + (text[-1] != "\n") or any(table.null_count().row(0)):
+        return None
+    return pl.int_range(line, line + len(table), eager=True), table.get_columns(), 0
 
 
 def _points(rows: pl.DataFrame, header: Header) -> tuple[pl.Series, list[pl.Series], int]:

@@ -12,7 +12,7 @@ from petiole.io.fields import COLOURS
 # How spreadsheets, R, databases and C libraries write a value that is missing.
 MISSING = r"(?i:[+-]?nan(?:\(ind\))?|n/?a|null|none|-?1\.#(?:qnan|ind)0*|#n/a|#(?:div/0|value|ref|num)!)"
 _NUMBER = re.compile(
-    rf"[+\u2212-]?(?:\d+(?:[.,]\d+)*\.?|[.,]\d+)(?:[eE][+-]?\d+)?|(?i:[+-]?inf(?:inity)?)|{MISSING}"
+    rf"[+\u2212-]?(?:\d+(?:[.,\u00a0\u202f]\d+)*\.?|[.,]\d+)(?:[eE][+-]?\d+)?|(?i:[+-]?inf(?:inity)?)|{MISSING}"
 )
 _AMBIGUOUS = r"^[+-]?\d+([.,]\d{3})+$"
 _EXACT_IN_FLOAT = 2**53
@@ -36,7 +36,7 @@ def decimal_mark(cells: Collection[str]) -> str:
 
 def as_floats(cells: pl.Series, mark: str, lines: pl.Series) -> np.ndarray:
     """Cells that must be numbers, as float64 with NaN where one is missing."""
-    numbers = _parsed(cells, mark)
+    numbers = cells if cells.dtype == pl.Float64 else _parsed(cells, mark)
     if not numbers.has_nulls():
         return numbers.to_numpy()
     row = numbers.is_null().arg_true()[0]
@@ -76,6 +76,7 @@ def _parsed(cells: pl.Series, mark: str) -> pl.Series:
         if not (numbers := plain.cast(pl.Float64, strict=False)).has_nulls():
             return numbers
     cell = pl.first().str.replace("\u2212", "-", literal=True)
+    cell = cell.str.replace_all("[\u00a0\u202f]", "")  # The spaces that spreadsheets put between thousands.
     text = (
         pl.when(cell.str.contains(f"^(?:{MISSING})?$"))
         .then(pl.lit("NaN"))
