@@ -19,10 +19,10 @@ from photo_classics import classical_leaves
 from photo_truth import Comparison, evenly, true_scene
 
 from petiole.evaluation.metrics import count_scores
+from petiole.photos.apart import reconstruct_apart
 from petiole.photos.guided import decide, gather
 from petiole.photos.lifting import look_up
 from petiole.photos.paper import paper_leaves
-from petiole.photos.reconstruction import reconstruct
 from petiole.photos.sam import Encoded, Proposals, Sam
 from petiole.photos.scene import Scene
 from petiole.photos.settings import Settings
@@ -86,7 +86,9 @@ def main() -> None:
         scene = truth = true_scene(folder)
         cache = Cache(arguments.cache).given(Workspace.at(folder).digest())
         if arguments.from_images:
-            scene, cache = reconstruct(Workspace.at(folder / "images"), Settings(), Cache(arguments.cache))
+            scene, cache = reconstruct_apart(
+                Workspace.at(folder / "images"), Settings(), Cache(arguments.cache)
+            )
         comparison = Comparison.of(scene, truth)
         print(
             f"{folder.name}: {len(scene.views)} views; {comparison.lost:.1%} of leaf points not reconstructed"

@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.colors import hsv_to_rgb
 from PIL import Image
 
+from petiole.photos.apart import reconstruct_apart
 from petiole.photos.leaves import find_leaves
-from petiole.photos.reconstruction import reconstruct
 from petiole.photos.scene import View
 from petiole.photos.settings import Settings
 from petiole.photos.workspace import Workspace
@@ -40,7 +40,9 @@ def main() -> None:
     parser.add_argument("picture", type=Path)
     parser.add_argument("--cache", type=Path, help="where a run on this folder kept its stages")
     arguments = parser.parse_args()
-    scene, cache = reconstruct(Workspace.at(arguments.folder), Settings(), Cache(arguments.cache), warn=print)
+    scene, cache = reconstruct_apart(
+        Workspace.at(arguments.folder), Settings(), Cache(arguments.cache), warn=print
+    )
     result = find_leaves(scene, cache=cache)
     leaves = result.instances
     bright = 255 * hsv_to_rgb(np.column_stack([leaves * 0.618 % 1, 1 - leaves % 3 / 4, np.ones(len(leaves))]))

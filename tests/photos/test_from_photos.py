@@ -1,6 +1,8 @@
 """From images to labelled leaves, with real SAM weights, and what users are told when that cannot be done."""
 
 import shutil
+import subprocess
+import sys
 from functools import partial
 
 import cv2
@@ -13,7 +15,7 @@ from scipy.spatial import KDTree
 import petiole
 from petiole.core.errors import CloudError, FileError
 from petiole.evaluation.metrics import leaf_scores
-from petiole.photos import dense, leaves, masks, paper, reconstruction, stereo, workflow
+from petiole.photos import apart, dense, leaves, masks, paper, reconstruction, stereo, workflow
 from petiole.photos.colmap import Poses
 from petiole.photos.features import choose_pairs, detect, moving
 from petiole.photos.reconstruction import reconstruct
@@ -35,6 +37,34 @@ def noise(seed, shape=(120, 160, 3)):
     return cv2.resize(np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8), None, fx=3, fy=3)
 
 
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Reconstruct where a test's patches reach."""
+    monkeypatch.setattr(apart, "reconstruct_apart", reconstruct)
+
+
+def test_pycolmap_and_torch_never_share_a_process(turntable):
+    code = f"""
+import pickle, sys
+import petiole
+from petiole.photos import leaves
+from petiole.runtime.workers.child import Child
+
+def before_the_end(child, end=Child.end):
+    modules = child.call(pickle.dumps(eval), pickle.dumps("list(__import__('sys').modules)"))
+    end(child)
+    assert "pycolmap" in modules and "torch" not in modules
+
+Child.end, stages = before_the_end, set()
+leaves.find_leaves = lambda scene, *others: scene
+scene = petiole.from_photos({str(turntable)!r}, progress=lambda stage, *counts: stages.add(stage))
+assert len(scene.views) == 20 and "photos" in stages
+assert "pycolmap" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.usefixtures("in_this_process")
 def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
     turntable, tmp_path, monkeypatch, capsys
 ):
@@ -101,6 +131,7 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
     assert leaf_scores(real.fields["true_instance"][nearest], cloud.fields["leaflet_id"]).f1 > 0.7
 
 
+@pytest.mark.usefixtures("in_this_process")
 def test_the_papers_method_runs_from_the_command_line(turntable, tmp_path, monkeypatch):
     """On three views, with a twenty-eighth of its prompts."""
     monkeypatch.setattr(reconstruction, "MOST_PHOTOS", 3)
@@ -203,7 +234,7 @@ def test_a_busy_still_background_is_ignored_and_names_need_no_order(turntable):
 def test_a_model_that_cannot_be_had_stops_the_run_before_the_long_stages(
     turntable, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(reconstruction, "reconstruct", None)
+    monkeypatch.setattr(apart, "reconstruct_apart", None)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert run("photos", turntable, "-o", tmp_path, "--sam", "facebook/sam-vit-huge") == 1
     assert "--sam" in capsys.readouterr().err

@@ -18,12 +18,8 @@ _SIZE = 1200  # The longest side of a depth map.
 
 
 def has_cuda_stereo(device: str) -> bool:
-    """Whether pycolmap was built with CUDA, and the user's device is such a GPU."""
-    if not pycolmap.has_cuda:
-        return False
-    from petiole.engine.devices import choose_device
-
-    return choose_device(device) == "cuda"
+    """Whether pycolmap was built with CUDA, and the chosen device is such a GPU."""
+    return pycolmap.has_cuda and device == "cuda"
 
 
 def colmap_stereo(views: Sequence[View], neighbours: Sequence[Sequence[int]], ball: Ball) -> list[View]:

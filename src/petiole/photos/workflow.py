@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,14 @@ from petiole.batch import Job, Task
 from petiole.batch.jobs import identity
 from petiole.core.cloud import Unit
 from petiole.core.errors import FileError, UsageError
+from petiole.core.extras import needs_extra
 from petiole.core.result import Segmentation
 from petiole.photos.organ_model import organ_digests
 from petiole.photos.settings import Method, RoundThing, Settings
 from petiole.photos.work import Progress, silent
 from petiole.runtime.store import Cache
 
-_EXTRA = ("cv2", "numba", "pillow_heif", "pycolmap", "transformers")
+_EXTRA = ("cv2", "numba", "pillow_heif", "pycolmap", "torch", "transformers")
 _PEAK_BYTES = 4 * 2**30
 
 
@@ -73,7 +74,7 @@ class Photos(Task):
 
     def __post_init__(self) -> None:
         if not all(map(find_spec, _EXTRA)):
-            raise UsageError('photos need an extra: in your clone of Petiole, run pip install ".[photos]"')
+            raise UsageError(needs_extra("working from photos", "photos"))
         object.__setattr__(self, "units", self.settings.unit)
 
     def describe(self) -> dict[str, Any]:
@@ -88,7 +89,6 @@ class Photos(Task):
         return {"command": "photos", "model": model, "settings": asdict(self.settings)}
 
     def check(self) -> None:
-        """Imports torch."""
         from petiole.engine.devices import choose_device
 
         choose_device(self.settings.device)
@@ -106,18 +106,19 @@ class Photos(Task):
 
     def segment(self, folder: Path, cache: Path | None, warn: Callable[[str], None]) -> Segmentation:
         """What can fail quickly is tried first: the photos, and then the model."""
+        from petiole.engine.devices import choose_device
+        from petiole.photos.apart import reconstruct_apart
         from petiole.photos.leaves import find_leaves
-        from petiole.photos.reconstruction import reconstruct
         from petiole.photos.sam import check_model
         from petiole.photos.workspace import Workspace
 
         settings, workspace = self.settings, Workspace.at(folder)
         workspace.check_photos()
-        self.check()
+        settings = replace(settings, device=choose_device(settings.device))
         check_model(settings.sam)
         if settings.units and not settings.unit:
             warn("photos have no scale, so --units is ignored; add --circle-diameter or --marker-size")
         if not settings.units and (settings.circle_diameter or settings.marker_size):
             warn("sizes are in the unit of the size that you gave; name it with --units for metres")
-        scene, kept = reconstruct(workspace, settings, Cache(cache), self.progress, warn)
+        scene, kept = reconstruct_apart(workspace, settings, Cache(cache), self.progress, warn)
         return find_leaves(scene, settings.method, settings.sam, settings.device, kept, self.progress)

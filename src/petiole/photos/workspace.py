@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from petiole.core.errors import CloudError, FileError
 from petiole.geometry.graphs import unit
 from petiole.io import read
-from petiole.photos.colmap import pycolmap
 from petiole.photos.fusion import Points, surface_normals, thinned
 from petiole.photos.images import SUFFIXES, find_photos, natural_order, read_header
 from petiole.photos.scene import View
 from petiole.runtime.store import digest, digest_of
+
+if TYPE_CHECKING:
+    import pycolmap
 
 FEWEST = 5  # Photos.
 _PARTS = ("cameras", "images", "points3D")
@@ -92,8 +95,10 @@ class Workspace:
             raise FileError(f"cannot read {error.filename}: {error.strerror}") from error
         return digest_of(listed)
 
-    def read_model(self) -> pycolmap.Reconstruction:
-        """The sparse model with the most photos."""
+    def read_model(self) -> "pycolmap.Reconstruction":
+        """The sparse model with the most photos. Only this loads pycolmap, which must not meet torch."""
+        from petiole.photos.colmap import pycolmap
+
         try:
             return max(map(pycolmap.Reconstruction, self.models), key=lambda model: model.num_reg_images())
         except (ValueError, IndexError, RuntimeError, MemoryError) as error:
