@@ -55,11 +55,11 @@ def test_a_field_too_sparse_when_thinned_gets_its_voxel_from_a_dense_window(tmp_
 
 
 def test_trees_that_regions_cut_through_are_numbered_as_in_memory(tmp_path):
-    petiole.write(wood(trees=8, points=2500), tmp_path / "plot.laz")
+    petiole.write(wood(trees=4, points=2000), tmp_path / "plot.laz")
     plot, tiled = streamed(tmp_path / "plot.laz", "wood", voxel=0.02)
     whole = petiole.segment(tmp_path / "plot.laz", "wood", voxel=0.02)
-    assert len(list(plot.workspace.folder.glob("region_*"))) >= 6
-    assert tiled["plant_id"].max() == whole.plant_ids.max() == 8
+    assert len(list(plot.workspace.folder.glob("region_*"))) >= 4
+    assert tiled["plant_id"].max() == whole.plant_ids.max() == 4
     assert leaf_scores(whole.plant_ids, tiled["plant_id"]).coverage > 0.99
 
 

@@ -18,13 +18,14 @@ from laspy.vlrs.vlrlist import VLRList
 from woods import GROUND, wood
 
 import petiole
-from petiole.core.cloud import Cloud
+from petiole.core.cloud import COLOURS, Cloud
 from petiole.core.errors import FileError, UsageError
 from petiole.core.up import Up
 from petiole.io.las_stream import LasStream
 from petiole.models.registry import find_model
 from petiole.runtime.workers import open_workers
 from petiole.segmentation.stand import Stand
+from petiole.simulation import simple_plant
 from petiole.tiling.plots import label_plot
 from petiole.tiling.tiles import ANSWER, POINT, Labeller, Tile, label_tile
 
@@ -323,3 +324,29 @@ def test_damage_that_shows_only_on_reading_fails_the_file_and_leaves_nothing(tmp
     assert segment(path, tmp_path / "out") == 1
     assert "truncated or damaged" in rows(tmp_path / "out/plants.csv")[0]["error"]
     assert not [*(tmp_path / "out").rglob("*.laz"), *(tmp_path / "out").rglob("*.points")]
+
+
+def test_a_streamed_field_of_herbs_is_measured_as_its_labels_are_in_memory(tmp_path, stream, monkeypatch):
+    plant = simple_plant(7, 4000)
+    xyz = np.concatenate([plant.xyz + np.array([0.4 * x, 0, 0]) for x in range(4)])
+    colours = {name: np.full(len(xyz), 40 * value, np.uint8) for value, name in enumerate(COLOURS)}
+    petiole.write(Cloud(10 * xyz, {"nir": xyz[:, 0], **colours}), tmp_path / "a.laz")
+    stream(part=5000)
+    monkeypatch.setattr("petiole.traits.fields.PILE", 6000)
+    options = ["--units", "m", "--scale", 0.1, "--mean-of", "nir", "--jobs", 1]
+    assert run("segment", tmp_path / "a.laz", "-o", tmp_path / "out", "--crop=-9,-9,-9,10,9,9", *options) == 0
+
+    labelled = petiole.read(tmp_path / "out/a.laz")
+    assert not labelled.fields["plant_organ"][3 * len(plant) :].any()
+    whole = petiole.measure(labelled, up="z", mean_of=["nir"])
+    assert whole.plants["plant_id"].to_list() == [1, 2, 3]
+    compared = {
+        "plants": ("plant_id", "height", "leaf_area", "points_soil", "mean_nir", "green"),
+        "leaves": ("plant_id", "leaflet_id", "area"),
+        "plots": ("plants", "density", "cover"),
+    }
+    for table, columns in compared.items():
+        streamed = rows(tmp_path / f"out/{table}.csv")
+        for name in columns:
+            expected = getattr(whole, table)[name].to_list()
+            assert [float(row[name]) for row in streamed] == pytest.approx(expected, rel=0.02)

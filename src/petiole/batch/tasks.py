@@ -124,8 +124,10 @@ class CloudTask(Task):
         return self.grid.number(result) if self.grid else result
 
     def read(self, job: Job) -> Cloud:
+        return self.as_remembered(read(job.path, self.reading), job)
+
+    def as_remembered(self, cloud: Cloud, job: Job) -> Cloud:
         """The job's cloud. What an editor has dropped from an earlier output, its results folder knows."""
-        cloud = read(job.path, self.reading)
         if "stretch" in job.frame:
             cloud = replace(cloud, unit=job.frame["unit"], stretch=tuple(job.frame["stretch"]))
             cloud = Reading(scale=self.reading.scale).apply(cloud)

@@ -11,13 +11,16 @@ import numpy as np
 
 from petiole import __version__
 from petiole.core.classes import PLANT_ID
-from petiole.core.cloud import Cloud
+from petiole.core.cloud import Cloud, Unit
 from petiole.core.errors import FileError
 from petiole.core.result import Segmentation
-from petiole.core.up import Up
+from petiole.core.rounding import refuse_rounded
+from petiole.core.up import Direction, Up
 from petiole.engine.predictor import Predictor
 from petiole.engine.tiles import Place, tile_margin
 from petiole.geometry.numbering import along_the_row
+from petiole.geometry.picker import SAMPLE_POINTS
+from petiole.io import Reading
 from petiole.io.las_stream import LasStream
 from petiole.models.package import ModelPackage
 from petiole.runtime.store import digest, digest_of
@@ -75,9 +78,9 @@ class LabelledPlot:
                 cloud, labels, confidence, named, ground, spec, self.cut.up, voxel, self.unsure_plants
             )
 
-    def write(self, path: Path, progress: Progress = lambda *_: None) -> None:
-        """Save the source with the output fields, in the format that the suffix names."""
-        added = (part.to_cloud() for part in self.parts())
+    def write(self, path: Path, progress: Progress = lambda *_: None, unit: Unit | None = None) -> None:
+        """Save the source with the output fields, in the format that the suffix names, and any `unit`."""
+        added = (replace(part.to_cloud(), unit=unit) for part in self.parts())
         self.source.copy(path, _told(added, "Writing", self.source, progress))
 
     def _pieces(self) -> Iterator[Cloud]:
@@ -89,9 +92,10 @@ def label_plot(
     package: ModelPackage,
     work: Path,
     *,
-    up: str | None = None,
+    up: Direction | None = None,
     voxel: float | None = None,
     device: str = "auto",
+    reading: Reading | None = None,
     workers: Workers | None = None,
     progress: Progress = lambda *_: None,
 ) -> LabelledPlot:
@@ -100,9 +104,9 @@ def label_plot(
     Args:
         work: A folder that all `workers` can reach. Its sub-folder ``tiles`` may go once the result is used.
     """
-    source = LasStream(path, arrays.PART)
+    source = LasStream(path, arrays.PART, reading)
     given_up = None if up is None else Up.given(up)
-    workspace = Workspace(work.absolute() / "tiles", _key(path, package, given_up, voxel))
+    workspace = Workspace(work.absolute() / "tiles", _key(path, package, given_up, voxel, source.reading))
     cut = workspace.earlier_cut() or _cut(source, workspace, package, given_up, voxel, device, progress)
     tiles = [tile for tile, count in cut.tiles.items() if count]
     if cut.stand is None:
@@ -137,6 +141,9 @@ def _cut(
 
     try:
         workspace.fill(_told(source.clouds(), "Reading", source, progress))
+        step = source.count // SAMPLE_POINTS + 1
+        sample = np.concatenate([piece.xyz[::step].copy() for piece in pieces()])
+        refuse_rounded(Cloud(sample, stretch=source.empty.stretch))
         survey = Survey.of(pieces, source.count, package.spec.trees, up, voxel)
         if not package.spec.trees:
             survey = with_stand(Predictor(package, device), pieces, source.count, survey, voxel)
@@ -175,9 +182,9 @@ def _told(parts: Iterable[Cloud], stage: str, source: LasStream, progress: Progr
         progress(stage, done, total)
 
 
-def _key(path: Path, package: ModelPackage, up: Up | None, voxel: float | None) -> str:
+def _key(path: Path, package: ModelPackage, *settings: object) -> str:
     """A digest of all that the labels depend on."""
     weights = [
         hashlib.sha256(package.tensors[name].tobytes()).hexdigest() for name in sorted(package.tensors)
     ]
-    return digest_of(__version__, digest(path), package.spec.model_dump_json(), weights, repr((up, voxel)))
+    return digest_of(__version__, digest(path), package.spec.model_dump_json(), weights, repr(settings))
