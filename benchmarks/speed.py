@@ -24,7 +24,8 @@ from petiole.simulation.trees.scans import TreeChoices, simulate_trees
 plant = simulate(3, 0, Choices(["tomato"], surroundings=["pot"], points=3_400_000, plants=1)).cloud
 height = numpy.ptp(plant.xyz[plant.fields["true_class"] > 0, 2])
 petiole.write(dataclasses.replace(plant, xyz=plant.xyz / height), sys.argv[1])
-choices = TreeChoices(["beech", "oak", "maple"], surroundings=["none"], points=2_000_000, plants=1, foliage="on")
+species = ["beech", "oak", "maple"]
+choices = TreeChoices(species, surroundings=["none"], points=2_000_000, plants=1, foliage="on")
 petiole.write(simulate_trees(21, 0, choices).cloud, sys.argv[2])
 """
 # In a process of its own, since a child's peak memory starts from that of its parent.
@@ -35,7 +36,7 @@ mious, f1s = [], []
 for path in sorted(pathlib.Path(sys.argv[1]).glob("*.[pl][la][yz]")):
     fields = petiole.read(path).fields
     if "true_class" in fields:
-        known = fields["true_class"] > 0
+        known = numpy.isin(fields["true_class"], (1, 2, 3, 4))  # Higher values are partial labels.
         labels = fields.get("plant_organ", fields.get("wood_class"))
         mious.append(class_scores(fields["true_class"][known], labels[known]).miou)
         if "leaflet_id" in fields:
@@ -84,6 +85,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=["tomato", "many", "plant", "tree", "fit"])
     args = parser.parse_args()
 
+    python(args.release, "-m", "compileall", "-q", args.release / "src", HERE.parent / "src")
     plant, tree = args.clouds / "plant-3400000.ply", args.clouds / "tree.ply"
     if not tree.exists():
         args.clouds.mkdir(parents=True, exist_ok=True)
@@ -98,7 +100,10 @@ def main() -> None:
     }
     for name in args.only or commands:
         print(name)
-        before, now = measured("release", args.release, commands[name]), measured("now", HERE.parent, commands[name])
+        before, now = (
+            measured("release", args.release, commands[name]),
+            measured("now", HERE.parent, commands[name]),
+        )
         faster, cheaper = before.seconds / now.seconds, before.core_seconds / now.core_seconds
         print(f"  {faster:.2f} times as fast; {cheaper:.2f} times in core-seconds", flush=True)
 

@@ -10,6 +10,9 @@ from petiole.runtime.threads import BLOCK, in_blocks, in_threads
 FINEST = 0.7
 """The finest useful voxel, in point spacings. At this size nearly every point has a voxel of its own."""
 
+SPACING_SAMPLE = 200_000  # A sparser sample would take thin stems for lines.
+SPACING_PROBES = 1500  # Their median is good to a hundredth.
+
 
 @dataclass(frozen=True, eq=False)
 class Voxels:
@@ -103,9 +106,11 @@ def size_for_count(xyz: np.ndarray, count: int, smallest: float) -> float:
 
 def point_spacing(xyz: np.ndarray) -> float:
     """The side of the square of surface that a typical point has to itself."""
-    kept = xyz if len(xyz) <= 200_000 else xyz[np.random.default_rng(0).choice(len(xyz), 200_000, False)]
+    kept = xyz
+    if len(xyz) > SPACING_SAMPLE:
+        kept = xyz[np.random.default_rng(0).choice(len(xyz), SPACING_SAMPLE, replace=False)]
     tree = KDTree(kept, leafsize=64, balanced_tree=False, compact_nodes=False)
-    probes = kept[:: max(1, len(kept) // 4000)]
+    probes = kept[:: max(1, len(kept) // SPACING_PROBES)]
     return float(np.median(local_spacing(tree, probes)) * np.sqrt(len(kept) / len(xyz)))
 
 

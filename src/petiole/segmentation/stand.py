@@ -9,13 +9,14 @@ from petiole.core.up import Up
 from petiole.engine.views import TREE_SCALES
 from petiole.geometry.cleaning import Frame
 from petiole.geometry.graphs import subsample
-from petiole.geometry.voxels import point_spacing, voxelise
+from petiole.geometry.voxels import cells_of, point_spacing, voxelise
 from petiole.models.spec import Trees
 
 FINEST = 0.5
 """The finest voxel for trees, in point spacings. Twigs are denser than the foliage that sets the spacing."""
 
 VOXEL_BUDGET = 300_000  # A stand gets as many views as fit in this, which takes a few seconds.
+COARSER = 1.25  # Past it, a voxel this much wider saves a third of the work, and costs 0.002 mIoU.
 FINER_ON_REQUEST = 8  # A given voxel may be this many times finer than the finest useful one.
 
 
@@ -44,12 +45,13 @@ class Stand:
         sample = sample - origin
         height = stand_height(sample)
         finest = FINEST * point_spacing(sample) * np.sqrt(len(sample) / count)
-        if voxel is None:
-            voxel = max(height / trees.height_voxels, finest)
-        else:
+        usual = max(height / trees.height_voxels, finest)
+        if voxel:
             check_voxel(voxel, finest, max(height / 10, 2 * finest))
-        voxels = len(voxelise(sample, voxel)) * count / len(sample)
-        views = int(np.clip(VOXEL_BUDGET // voxels, 1, len(TREE_SCALES)))
+        filled = (cells_of(sample, voxel or usual).max() + 1) * count / len(sample)
+        views = int(np.clip(VOXEL_BUDGET // filled, 1, len(TREE_SCALES)))
+        coarser = max(COARSER * height / trees.height_voxels, finest)
+        voxel = voxel or (coarser if filled > VOXEL_BUDGET else usual)
         return cls(tuple(origin.tolist()), float(voxel), height, views)
 
     def frame(self, up: Up) -> Frame:
