@@ -15,7 +15,7 @@ from petiole.core.cloud import Cloud, Unit
 from petiole.core.errors import FileError
 from petiole.core.result import Segmentation
 from petiole.core.rounding import refuse_rounded
-from petiole.core.up import Direction, Up
+from petiole.core.up import Up
 from petiole.engine.predictor import Predictor
 from petiole.engine.tiles import Place, tile_margin
 from petiole.geometry.numbering import along_the_row
@@ -92,7 +92,7 @@ def label_plot(
     package: ModelPackage,
     work: Path,
     *,
-    up: Direction | None = None,
+    up: str | Sequence[float] | None = None,
     voxel: float | None = None,
     device: str = "auto",
     reading: Reading | None = None,
