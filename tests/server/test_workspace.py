@@ -171,3 +171,4 @@ def test_every_id_and_table_of_a_result_is_kept(start, tmp_path):
     with start() as desk:
         kept = desk.result(key)
         assert np.array_equal(kept.ids["boll_id"], 7 * boll) and kept.unsure_plants == {1}
+        assert [row["class"] for row in desk.ok("GET", f"scans/{key}/traits")["organs"]] == ["boll"]

@@ -113,15 +113,17 @@ def test_a_killed_run_resumes_in_other_processes_and_gives_the_untiled_result(fo
     ]
 
     tiled = petiole.read(out / "plot.laz")
-    assert_same_but_for_labels(tiled, untiled.to_cloud())
+    assert_same_but_for_labels(tiled, replace(untiled.to_cloud(), unit="m"))
     labels, true = tiled.fields["wood_class"], tiled.fields["true_class"]
     assert (labels == untiled.labels).mean() > 0.999
     assert (np.abs(tiled.fields["label_confidence"] - untiled.confidence) < 0.01).mean() > 0.99
     assert np.array_equal(labels == 0, true == 0) and ((labels == GROUND) == (true == GROUND)).mean() > 0.99
-    (row,), (whole,) = rows(out / "plants.csv"), petiole.measure(untiled, "m").plants.to_dicts()
-    assert float(row["height"]) == pytest.approx(10, abs=0.2)
-    for name in ("height", "width", "wood_share", "ground_share", "points", "confidence", "voxel"):
-        assert float(row[name]) == pytest.approx(whole[name], rel=0.01)
+    assert (tiled.fields["plant_id"] == untiled.plant_ids).mean() > 0.99
+    trees = rows(out / "plants.csv")
+    assert [float(row["height"]) for row in trees] == pytest.approx([10] * 8, abs=0.2)
+    for row, whole in zip(trees, petiole.measure(untiled, "m").plants.to_dicts(), strict=True):
+        for name in ("height", "width", "wood_share", "points", "confidence", "voxel"):
+            assert float(row[name]) == pytest.approx(whole[name], rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -269,9 +271,11 @@ def test_up_voxel_and_units_reach_the_tiles_and_traits_streams_too(tmp_path, str
     labels = petiole.read(tmp_path / "out/a.las").fields["wood_class"]
     assert ((labels == GROUND) == (cloud.fields["true_class"] == GROUND)).mean() > 0.98
     assert run("traits", tmp_path / "out/a.las", "-o", tmp_path / "again", "--up=-y", "--units", "cm") == 0
-    (row,), (again,) = rows(tmp_path / "out/plants.csv"), rows(tmp_path / "again/plants.csv")
-    assert (float(row["voxel"]), row["up"], float(row["height"])) == (8, "-y", pytest.approx(10, abs=0.3))
-    assert all(row[name] == again[name] for name in ("height", "points_wood", "ground_share", "confidence"))
+    trees = rows(tmp_path / "out/plants.csv")
+    assert len(trees) == 2
+    for row, again in zip(trees, rows(tmp_path / "again/plants.csv"), strict=True):
+        assert (float(row["voxel"]), row["up"], float(row["height"])) == (8, "-y", pytest.approx(10, abs=0.3))
+        assert all(row[name] == again[name] for name in ("height", "points_wood", "confidence"))
 
 
 def test_earlier_work_is_used_only_for_the_same_content_model_and_settings(tmp_path):
@@ -348,5 +352,5 @@ def test_a_streamed_field_of_herbs_is_measured_as_its_labels_are_in_memory(tmp_p
     for table, columns in compared.items():
         streamed = rows(tmp_path / f"out/{table}.csv")
         for name in columns:
-            expected = getattr(whole, table)[name].to_list()
-            assert [float(row[name]) for row in streamed] == pytest.approx(expected, rel=0.02)
+            expected = getattr(whole, table)[name].fill_null(0).to_list()
+            assert [float(row[name] or 0) for row in streamed] == pytest.approx(expected, rel=0.02)

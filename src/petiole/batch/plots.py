@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from petiole.batch.jobs import Job
-from petiole.batch.processing import Assignment, with_digests
+from petiole.batch.processing import Assignment, with_digests, with_gis
 from petiole.batch.records import Record
 from petiole.batch.tasks import Segment, Task, Traits
 from petiole.core.cloud import Cloud
@@ -28,7 +28,7 @@ MOST_IN_MEMORY = 8_000_000
 
 def is_plot(job: Job, task: Task) -> bool:
     """Whether the task streams this input: a large LAS or LAZ, unless an option needs all of it at once."""
-    if not isinstance(task, Segment | Traits) or task.grid:
+    if not isinstance(task, Segment | Traits) or task.grid or task.reading.circle:
         return False
     if job.path.suffix.lower() not in (".las", ".laz") or not job.path.is_file():
         return False
@@ -37,7 +37,7 @@ def is_plot(job: Job, task: Task) -> bool:
         if source.count <= MOST_IN_MEMORY:
             return False
         if isinstance(task, Traits):
-            return not task.mean_of and _tree_labels(source.empty, task, job) is not None
+            return not (task.mean_of or task.layout) and _tree_labels(source.empty, task, job) is not None
         return not task.mean_of if task.model.spec.trees else task.format != "plantcloudfit"
     return False
 
@@ -59,12 +59,13 @@ def process_plot(
         unit = task.units or job.frame.get("unit") or source.empty.unit
         assignment.cache.mkdir(parents=True, exist_ok=True)
         if of_trees:
-            tables, sample = measure_plot(parts, source.count, unit, work=assignment.cache)
+            tables, sample = measure_plot(parts, source.count, unit, task.inventory, assignment.cache)
         else:
             tables, sample = measure_field(parts, source.count, unit, task.mean_of, assignment.cache)
         names = {**source.empty.classes, **sample.to_cloud().classes}
         record = Record(job.file, job.source, job.output, names=names, given_labels=sample.model is None)
-        return record.with_results(tables, sample, sample_points)
+        record = record.with_results(tables, sample, sample_points)
+        return with_gis(record, assignment, parts, tables, source.empty) if task.gis else record
 
     def work() -> Record:
         if isinstance(task, Traits):

@@ -11,14 +11,15 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from petiole.core.classes import Role
-from petiole.core.cloud import Cloud, Unit
+from petiole.core.cloud import METRES_PER_UNIT, Cloud, Unit
 from petiole.core.result import Segmentation
-from petiole.geometry.graphs import groups
+from petiole.geometry.graphs import groups, subsample
 from petiole.geometry.picker import Picker
 from petiole.geometry.voxels import group_sums
+from petiole.traits.canopy import projected_area
 from petiole.traits.columns import Measurements
 from petiole.traits.measuring import measure
-from petiole.traits.plot import measure_plot
+from petiole.traits.plot import COVER_POINTS, measure_plot
 
 PILE = 3_000_000  # The points of the plants that are in memory together, with their soil.
 FEWEST_SOIL = 1_000_000  # Soil is thinned to as many points as the plants have, but not below this.
@@ -36,15 +37,22 @@ def measure_field(
     if not census.sizes.any():
         return measure(census.sample, stated), census.sample
     with TemporaryDirectory(dir=work) as folder:
-        piles = census.sorted_into(Path(folder), parts())
-        found = [measure(_joined(list(_unpickled(pile))), stated, mean_of=mean_of) for pile in piles]
+        found, covered = [], 0.0
+        for path in census.sorted_into(Path(folder), parts()):
+            pile = _joined(list(_unpickled(path)))
+            found.append(measure(pile, stated, mean_of=mean_of))
+            covered += _covered_area(pile, stated)
 
     def table(name: str) -> pl.DataFrame:
         return pl.concat([getattr(pile, name) for pile in found], how="diagonal_relaxed")
 
     soil_columns = {f"points_{label.name}" for label in census.sample.classes if label.role is Role.GROUND}
     plants = table("plants").with_columns(pl.col(name) * census.soil_step for name in soil_columns)
-    plots = measure_plot(plants, census.sample, stated)
+    numbered = plants.filter(pl.col("plant_id") > 0)  # A pile of specks has a row that says "no plant".
+    plants = numbered if len(numbered) else plants.head(1)
+    # The sample of a large field is too sparse to show how much of it the plants cover.
+    cover = (covered / pl.col("ground_area")).clip(upper_bound=1)
+    plots = measure_plot(plants, census.sample, stated).with_columns(cover=cover)
     return Measurements(plants, table("leaves"), table("organs"), plots), census.sample
 
 
@@ -92,6 +100,12 @@ class _Census:
                 with (folder / str(pile)).open("ab") as file:
                     pickle.dump(replace(part.take(rows), cloud=replace(part.cloud, header={})[rows]), file)
         return [folder / str(pile) for pile in np.unique(pile_of[plants])]
+
+
+def _covered_area(pile: Segmentation, stated: Unit | None) -> float:
+    rows = np.flatnonzero(pile.plant_ids)
+    xyz = pile.cloud.true_xyz[rows[subsample(len(rows), COVER_POINTS)]]
+    return projected_area((xyz - xyz[0]) @ pile.up.frame.T * (METRES_PER_UNIT[stated] if stated else 1))
 
 
 def _from_above(part: Segmentation, rows: np.ndarray) -> np.ndarray:
