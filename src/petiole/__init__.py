@@ -38,7 +38,7 @@ _HOMES = {
     "process_labelled": "petiole.batch.api",
     "from_photos": "petiole.photos.workflow",
     "measure": "petiole.traits",
-    "track": "petiole.tracking.series",
+    "track": "petiole.batch.series.api",
     "fit": "petiole.fewshot.fitting",
     "train": "petiole.training.run",
 }
@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from petiole.io import Reading, read, write
     from petiole.photos.workflow import from_photos
     from petiole.segmentation.pipeline import segment
-    from petiole.tracking.series import track
+    from petiole.batch.series.api import track
     from petiole.training.run import train
     from petiole.traits import Measurements, measure
 else:

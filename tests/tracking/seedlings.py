@@ -33,14 +33,17 @@ def seedling(day, *, seed=0, turn=0.0, shift=(0, 0, 0), without=()):
             parts += [_stalk(rng, node, base, 40), base + pose.apply(_blade(rng, length))]
             truth += [0, leaf]
     truth = np.repeat(truth, [len(part) for part in parts]).astype(np.int32)
-    xyz = Rotation.from_euler("z", turn, degrees=True).apply(np.concatenate(parts)) + shift
+    return _scan(np.concatenate(parts), truth, rng, turn, shift)
+
+
+def _scan(xyz, truth, rng, turn, shift=(0, 0, 0)):
     fields = {
         "plant_organ": np.where(truth, 3, 2).astype(np.uint8),
-        "leaflet_id": np.append(0, 1 + rng.permutation(len(leaves))).astype(np.int32)[truth],
+        "leaflet_id": np.append(0, 1 + rng.permutation(truth.max())).astype(np.int32)[truth],
         "plant_id": np.ones(len(xyz), np.int32),
         "true_instance": truth,
     }
-    return Cloud(xyz, fields)
+    return Cloud(Rotation.from_euler("z", turn, degrees=True).apply(xyz) + shift, fields)
 
 
 def labelled(cloud, up="z"):
@@ -74,3 +77,26 @@ def _blade(rng, length, points=500):
     index = np.arange(points)
     disc = np.sqrt((index + 0.5) / points) * np.exp(2.39996j * index + 1j * rng.uniform(0, 7))
     return length / 2 * np.stack([1 + disc.real, ASPECT * disc.imag, rng.normal(0, 0.002, points)], axis=1)
+
+
+def bush(day, leaves, *, seed=0, turn=0.0, points=40):
+    """A labelled scan of a dome of up to this many leaves, which all grow and sway."""
+    habit, rng = np.random.default_rng(seed), np.random.default_rng([seed, day])
+    outward = habit.normal(size=(leaves, 3))
+    outward[:, 2] = np.abs(outward[:, 2])
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
+    depth = habit.uniform(0.1, 1, leaves) ** (1 / 3)
+    age = day + 40 * (1 - depth) + habit.normal(0, 4, leaves)  # The youngest are outermost.
+    lengths = habit.uniform(40, 70, leaves) / (1 + np.exp(-(age - 3) / 4))
+    bases = outward * (depth * 35 * leaves ** (1 / 3) * (1 + 0.015 * day))[:, None] + [0, 0, 60]
+    angles = habit.normal(0, 0.5, (leaves, 3)) + rng.normal(0, 0.12, (leaves, 3))
+    angles[:, 2] += np.arctan2(outward[:, 1], outward[:, 0])
+    poses = Rotation.from_euler("xyz", angles)
+    there = np.flatnonzero(age > -1)
+    crown = np.array([0, 0, 60.0])
+    stems = [_stalk(rng, np.zeros(3), crown, 60), *(_stalk(rng, crown, bases[leaf], 20) for leaf in there)]
+    blades = [
+        bases[i] + rng.normal(0, 3, 3) + poses[int(i)].apply(_blade(rng, lengths[i], points)) for i in there
+    ]
+    truth = np.append(np.zeros(sum(map(len, stems))), np.repeat(there + 1, points)).astype(np.int32)
+    return _scan(np.concatenate([*stems, *blades]), truth, rng, turn)

@@ -28,7 +28,7 @@ def out(tmp_path):
 
 
 def track(*arguments):
-    return main(["track", "--up=z", *map(str, arguments)])
+    return main(["track", "--up=z", "--jobs=1", *map(str, arguments)])
 
 
 def outputs(folder, days=DAYS):
@@ -50,9 +50,12 @@ def test_a_folder_becomes_tracked_clouds_tables_and_curves(scans, out, capsys):
     assert pl.read_csv(out / "tracks.csv")["first_scan"].to_list() == [1] * 7 + [2, 3]
     assert len(Image.open(out / "growth.png").getcolors(1 << 24)) > 9
     run = json.loads((out / "run.json").read_text())
-    assert (run["command"], run["series"][-1]) == ("track", {"file": "day10.ply", "day": 10})
+    assert (run["command"], run["series"][-1]) == (
+        "track",
+        {"file": "day10.ply", "plant": "scans", "day": 10},
+    )
     printed = capsys.readouterr()
-    assert "9 leaves, 1 new" in printed.out
+    assert "3 scans from day 7 to 10, 9 leaves followed" in printed.out
     assert not printed.err
 
 
@@ -141,12 +144,13 @@ def test_a_scan_in_other_units_gets_a_warning(scans, out, capsys):
     cloud = seedling(10)
     write(replace(cloud, xyz=cloud.xyz / 1000), scans / "day10.ply")
     assert track(scans, "-o", out) == 0
-    assert "day10.ply: most leaves match none" in capsys.readouterr().err
+    assert "day10.ply: the leaves hardly match" in capsys.readouterr().err
 
 
-def test_a_file_name_stays_text_in_the_table(scans, out):
+def test_a_file_name_stays_text_in_the_table(scans, out, tmp_path):
     (scans / "day7.ply").rename(scans / "=1+1.ply")
-    assert track(scans, "-o", out) == 0
+    (tmp_path / "days.csv").write_text("file,day\n=1+1.ply,7\nday8.ply,8\nday10.ply,10")
+    assert track(scans, "-o", out, "--metadata", tmp_path / "days.csv") == 0
     assert pl.read_csv(out / "growth.csv")["file"][0] == "'=1+1.ply"
 
 
@@ -154,7 +158,7 @@ def test_a_file_name_stays_text_in_the_table(scans, out):
     ("name", "days", "message"),
     [
         ("", "1,2", "give 3 days, not 2"),
-        ("", "mon,tue,wed", "a number for each scan"),
+        ("", "mon,tue,wed", "neither a number of days nor a date"),
         ("day7.ply", "7", "two or more scans"),
         ("absent", "1,2", "no scans at"),
     ],

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,8 +7,9 @@ from tracking.seedlings import each_its_own, leaf_area, seedling, tracks_by_leaf
 
 import petiole
 from petiole.core.errors import CloudError
-from petiole.tracking.curves import draw_curves
+from petiole.tracking.figures import plan_figures
 from petiole.tracking.growth import Visit, tabulate_growth
+from petiole.tracking.schedule import Slot
 from petiole.tracking.tracker import Links
 
 DAYS = [0, 2, 6]
@@ -17,15 +20,24 @@ def tracked():
     return petiole.track([seedling(day, turn=40 * day) for day in DAYS], days=DAYS, units="mm", up="z")
 
 
-def one_leaf(areas, days, doubtful=()):
-    """The growth of a leaf that has these areas, or is absent where the area is 0."""
+def visits_of(areas, days, doubtful=(), plant="A", **values):
+    """The scans of a plant whose one leaf has these areas, or is absent where the area is 0."""
     visits = []
     for scan, (area, day) in enumerate(zip(areas, days, strict=True), 1):
         ids = np.ones(int(area != 0), int)
-        links = Links(ids, ids, ids == scan, np.full(len(ids), scan in doubtful), 0)
-        plant = {"unit": "file", "leaf_area": area, "height": 1.0}
-        visits.append(Visit(scan, day, "a.ply", links, [plant], [{"leaflet_id": 1, "area": area}]))
-    return tabulate_growth(visits)
+        links = {1: Links(ids, ids, ids == scan, np.full(len(ids), scan in doubtful), 0)}
+        whole = {"plant_id": 1, "unit": "file", "leaf_area": area, "height": 1.0}
+        leaf = {"plant_id": 1, "leaflet_id": 1, "unit": "file", "area": area}
+        visits.append(Visit(Slot(plant, scan, day), "a.ply", links, [whole], [leaf], {1: values}))
+    return visits
+
+
+def one_leaf(*arguments, **options):
+    return tabulate_growth(visits_of(*arguments, **options))
+
+
+def draw_curves(growth):
+    return plan_figures(growth)["growth.png"]()
 
 
 def test_the_table_gives_each_leaf_its_true_area_over_time(tracked):
@@ -49,10 +61,51 @@ def test_rates_span_the_scans_in_which_a_leaf_was_absent_or_not_measured():
     )
 
 
+def test_a_plant_has_its_growth_rates_and_the_pace_of_its_new_leaves(tracked):
+    areas = [sum(leaf_area(leaf, day) for leaf in range(1, 8)) * 1e-6 for day in DAYS]
+    last = tracked.plants.row(-1, named=True)
+    assert last["leaf_area_rate"] == pytest.approx((areas[2] - areas[1]) / 4, rel=0.1)
+    assert last["relative_leaf_area_rate"] == pytest.approx(np.log(areas[2] / areas[1]) / 4, rel=0.1)
+    assert tracked.plants["new_leaves"].to_list() == [None, 1, 2]
+    assert tracked.plants["leaf_appearance_rate"].to_list() == [None, 0.5, 0.5]
+    [rates] = tracked.rates.to_dicts()
+    assert rates["relative_leaf_area_rate"] == pytest.approx(np.polyfit(DAYS, np.log(areas), 1)[0], rel=0.1)
+    assert rates["phyllochron"] == pytest.approx(2)
+
+
+@pytest.fixture(scope="module")
+def groups():
+    """Three wet plants and a dry one, each scanned a quarter of an hour after the last."""
+    plants = [("wet", [1.0, 2.0]), ("wet", [2.0, 4.0]), ("wet", [3.0, 9.0]), ("dry", [1.0, 1.5])]
+    visits = [
+        visit
+        for n, (water, areas) in enumerate(plants)
+        for visit in visits_of(areas, [n / 100, 3 + n / 100], plant=f"p{n}", water=water)
+    ]
+    return tabulate_growth(visits, ["water"])
+
+
+def test_the_summary_has_the_mean_and_its_standard_error_for_each_round_of_scans(groups):
+    assert groups.summary.filter(trait="leaf_area").select("water", "day", "n", "mean", "se").rows() == [
+        ("dry", 0.015, 1, 1.0, None),
+        ("dry", 3.015, 1, 1.5, None),
+        ("wet", 0.015, 3, 2.0, pytest.approx(1 / 3**0.5)),
+        ("wet", 3.015, 3, 5.0, pytest.approx((13 / 3) ** 0.5)),
+    ]
+
+
+def test_a_figure_shows_the_summary(groups):
+    figure = plan_figures(groups)["figures/leaf_area.svg"]()
+    assert [text.get_text() for text in figure.legends[0].texts] == ["dry (n = 1)", "wet (n = 3)"]
+    means, _, (bars,) = figure.axes[0].containers[1].lines
+    assert means.get_ydata().tolist() == [2, 5]
+    assert np.ptp(bars.get_segments()[1][:, 1]) == pytest.approx(2 * (13 / 3) ** 0.5)
+
+
 def test_without_days_there_are_no_rates_and_the_curves_run_over_scans():
     growth = one_leaf([1.0, 2.0], [None, None])
     assert growth.leaves["area_rate"].to_list() == [None, None]
-    assert draw_curves(growth).axes[-1].get_xlabel() == "Scan"
+    assert draw_curves(growth).axes[0].get_xlabel() == "Scan"
 
 
 def test_the_curves_show_the_table(tracked):
@@ -63,7 +116,7 @@ def test_the_curves_show_the_table(tracked):
     np.testing.assert_allclose(
         total.lines[0].get_xydata(), tracked.plants.select("day", 1e4 * pl.col("leaf_area"))
     )
-    assert area.get_title("left") == "Leaf area (cm²)"
+    assert area.get_ylabel() == "Leaf area (cm²)"
 
 
 def test_doubtful_links_are_marked_on_the_curves():
@@ -75,6 +128,11 @@ def test_a_plant_without_leaves_has_empty_tables_and_curves():
     growth = one_leaf([0, 0], [0, 1])
     assert growth.leaves.is_empty() and growth.tracks.is_empty()
     assert not draw_curves(growth).axes[0].lines
+
+
+def test_python_takes_dates():
+    growth = petiole.track([seedling(0), seedling(2)], days=[date(2026, 2, 27), "1 March 2026"], up="z")
+    assert growth.plants.select("day", "date").rows() == [(0, "2026-02-27"), (2, "2026-03-01")]
 
 
 def test_python_takes_a_folder(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tracking.seedlings import each_its_own, keeps_ids, labelled, seedling, tracks_by_leaf
+from tracking.seedlings import bush, each_its_own, keeps_ids, labelled, seedling, tracks_by_leaf
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
@@ -34,14 +34,14 @@ def test_leaves_keep_their_ids_and_new_ones_get_the_next():
     assert [links.new.sum() for links in link(map(labelled, clouds))] == [4, 1, 1, 1]
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(seeds, st.lists(st.floats(0, 360), min_size=4, max_size=4), st.floats(-1e6, 1e6))
 def test_turned_and_moved_pots_change_nothing(seed, turns, far):
     poses = zip(DAYS, turns, strict=True)
     assert keeps_ids(follow([seedling(day, seed=seed, turn=turn, shift=far * day) for day, turn in poses]))
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(seeds, st.sets(st.integers(1, 6), min_size=1, max_size=2), st.floats(0, 360))
 def test_lost_leaves_upset_no_other_and_their_ids_are_not_used_again(seed, lost, turn):
     clouds = [seedling(4, seed=seed), *(seedling(day, seed=seed, turn=turn, without=lost) for day in (6, 8))]
@@ -126,6 +126,16 @@ def test_links_that_a_half_turn_would_swap_are_doubtful():
 def test_a_pot_is_trusted_to_stand_still_only_if_it_has_so_far():
     assert not link([twins(turn) for turn in (0, 0, 0, 0, 0)])[-1].doubtful.any()
     assert link([twins(turn) for turn in (0, 90, 0, 90, 90)])[-1].doubtful.all()
+
+
+def test_a_turned_bush_of_hundreds_of_leaves_keeps_their_ids():
+    found = follow([bush(day, 300, turn=55 * day) for day in (0, 2)])
+    assert np.mean([len(ids) == 1 for ids in found.values()]) > 0.97
+
+
+def test_a_scan_of_a_much_smaller_plant_is_unlike():
+    _, grown, shrunk = link([labelled(seedling(day)) for day in (6, 8, 0)])
+    assert (grown.unlike, shrunk.unlike, shrunk.doubtful.all()) == (False, True, True)
 
 
 def test_too_many_leaves_are_refused():

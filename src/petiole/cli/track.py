@@ -1,23 +1,27 @@
 """``petiole track``."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
 from typer import Option
 
 from petiole.cli import options
-from petiole.cli.console import complain, ending_tidily, progress, say, warn
-from petiole.core.classes import parse_classes
-from petiole.core.errors import UsageError
+from petiole.cli.console import say
 
 if TYPE_CHECKING:
-    from petiole.batch import Job, Record
-    from petiole.tracking.growth import Visit
-    from petiole.tracking.running import SeriesPlan
+    from petiole.tracking.growth import Growth
 
 Days = Annotated[
     str | None,
-    Option("--days", metavar="DAY,...", help="The day of each scan, as in 0,2,4.5. Growth rates need them."),
+    Option(
+        "--days",
+        metavar="DAY,...",
+        help="The days or dates of a series' scans, if no table or name has them.",
+    ),
+]
+GroupBy = Annotated[
+    str | None,
+    Option("--group-by", metavar="COLUMN,...", help="The columns of the metadata whose groups are compared."),
 ]
 Format = Annotated[
     Literal["ply", "las", "laz", "txt"] | None,
@@ -28,74 +32,87 @@ Format = Annotated[
 def track(
     inputs: options.Inputs,
     output: options.OutputFolder,
+    metadata: options.Metadata = None,
+    group_by: GroupBy = None,
     days: Days = None,
+    grid: options.Grid = None,
     units: options.Units = None,
     up: options.UpAxis = None,
     format: Format = None,
-    model: options.Model = "organs",
+    model: options.ModelIfAny = None,
     voxel: options.Voxel = None,
-    device: options.Device = "auto",
+    scale: options.Scale = None,
+    crop: options.Crop = None,
+    columns: options.Columns = None,
+    intrinsics: options.Intrinsics = None,
+    mean_of: options.MeanOf = None,
     label_field: options.LabelField = "plant_organ",
     instance_field: options.InstanceField = "leaflet_id",
     classes: options.Classes = None,
+    device: options.Device = "auto",
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
-    """Follow each leaf of one plant from scan to scan.
+    """Follow every plant and leaf of an experiment from scan to scan.
 
     \b
     Examples:
-      petiole track plant7/ -o growth7 --units mm --days 0,2,4,7
-      petiole track monday.ply thursday.ply -o growth
+      petiole track scans/ -o out --units mm --metadata design.csv --group-by treatment
+      petiole track tray/ -o out --grid 4x6
+      petiole track monday.ply thursday.ply -o out --days 0,3
 
-    Files are taken in the order given, and a folder's files by name, with day2 before day10. Scans without
-    labels are segmented first. Writes a copy of each scan with the field track_id, growth.csv, tracks.csv
-    and growth.png, beside the tables and the report of `petiole segment`.
+    Plants and times come from the table's columns plant and day or date, or from names such as A_day4 and
+    A/2026-01-26. Writes a copy of each scan with the field track_id, growth.csv, summary.csv and figures,
+    beside the tables and the report of `petiole segment`. To correct a link, edit track_id and run it again.
     """
-    from petiole.tracking.running import plan_series
-    from petiole.tracking.task import Track
+    from petiole.batch.series import api
+    from petiole.cli.batches import telling
 
-    names = parse_classes(classes) if classes else None
-    task = Track(
-        options.load_model(model), units, up, format, voxel, device, label_field, instance_field, names
-    )
-    _run_and_tell(plan_series(inputs, output, task, None if days is None else _parse_days(days)))
-
-
-def _parse_days(text: str) -> list[float]:
-    try:
-        return [float(day) for day in text.split(",")]
-    except ValueError:
-        raise UsageError(f"--days takes a number for each scan, as in 0,2,4.5, not {text!r}") from None
-
-
-def _run_and_tell(plan: "SeriesPlan") -> None:
-    from petiole.tracking.running import CURVES, GROWTH, TRACKS, run_series
-
-    folder, scans = plan.batch.folder.path, len(plan.batch.jobs)
-    for warning in plan.batch.warnings:
-        warn(warning)
-    with ending_tidily(), progress("Tracking", scans) as advance:
-
-        def tell(job: "Job", record: "Record", visit: "Visit | None") -> None:
-            if visit:
-                say(f"{visit.scan}. {job.file} -> {folder / str(job.output)}: {_counts(visit)}")
-            else:
-                complain(f"{job.path}: {record.error}")
-            advance()
-
-        visits = run_series(plan, tell, warn)
-
-    say(f"{len(visits)} of {scans} scans tracked.")
-    if any(plant["unit"] == "file" for visit in visits for plant in visit.plants):
-        say("Sizes are in the files' own units; give --units for metres.")
-    if visits:
-        say(f"Tables: {folder / GROWTH}, {folder / TRACKS}")
-        say(f"Curves: {folder / CURVES}")
-    if len(visits) < scans:
-        raise typer.Exit(1)
+    with telling("Tracking") as listener:
+        growth = api.track(
+            inputs,
+            None if model is None else options.load_model(model),
+            days=None if days is None else days.split(","),
+            metadata=metadata,
+            group_by=group_by,
+            out=output,
+            units=units,
+            up=up,
+            label_field=label_field,
+            instance_field=instance_field,
+            classes=classes,
+            format=format,
+            voxel=voxel,
+            device=device,
+            jobs=jobs,
+            scheduler=scheduler,
+            listener=listener,
+            scale=scale,
+            crop=crop,
+            columns=columns,
+            intrinsics=intrinsics,
+            grid=grid,
+            mean_of=mean_of,
+        )
+        if len(growth.plants):
+            _tell(growth, output)
 
 
-def _counts(visit: "Visit") -> str:
-    links = visit.links
-    leaves = f"{len(links.new)} {'leaf' if len(links.new) == 1 else 'leaves'}"
-    changes = {"new": links.new.sum(), "missing": links.lost, "doubtful": links.doubtful.sum()}
-    return ", ".join([leaves, *(f"{count} {name}" for name, count in changes.items() if count)])
+def _tell(growth: "Growth", folder: Path) -> None:
+    from petiole.batch.series.running import TABLES
+    from petiole.tracking.figures import FIGURES
+
+    for (name,), rows in growth.plants.partition_by("plant", as_dict=True).items():
+        plants, tracks = (len(table.filter(plant=name)) for table in (growth.rates, growth.tracks))
+        days = rows["day"].drop_nulls()
+        facts = [
+            f"{rows['scan'].n_unique()} scans"
+            + (f" from day {days[0]:g} to {days[-1]:g}" if len(days) else "")
+        ]
+        facts += [f"{plants} plants"] * (plants > 1) + [f"{tracks} leaves followed"]
+        doubtful = growth.leaves.filter(plant=name)["doubtful"].sum()
+        say(f"{name}: {', '.join(facts)}" + (f"; doubtful links: {doubtful}" if doubtful else ""))
+    if growth.time != "day":
+        say("The days are not known, so there are no growth rates; give --days or a table.")
+    say("Growth: " + ", ".join(str(folder / name) for name in TABLES))
+    say(f"Figures: {folder / FIGURES}")

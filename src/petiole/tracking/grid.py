@@ -1,7 +1,7 @@
 """A tray's positions as plant ids: ``--grid ROWSxCOLUMNS``."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 from petiole.core.errors import CloudError, UsageError
 from petiole.core.result import Segmentation
 from petiole.tracking.lattice import Lattice, fit_lattice
-from petiole.tracking.places import Stand, find_stand, renumbered
+from petiole.tracking.places import Stand, find_stand, with_plant_ids
 
 MAX_POSITIONS = 10_000
 OFF_CENTRE = 0.38  # In pitches. Farther from the middle of a position, a plant may be the next one's.
@@ -59,16 +59,18 @@ class Grid:
         stand = find_stand(result)
         if not len(stand.ids):
             return result
-        new_ids = self.ids(stand, self.fit(stand).positions(stand.feet))
-        unsure = frozenset(new_ids[plant] for plant in result.unsure_plants if plant in new_ids)
-        numbered = result.with_ids(plant_id=renumbered(result.plant_ids, new_ids))
-        return replace(numbered, unsure_plants=unsure)
+        return with_plant_ids(result, self.ids(stand, self.fit(stand).positions(stand.feet)))
 
     def ids(self, stand: Stand, positions: np.ndarray) -> dict[int, int]:
         """The new id of each plant, from its (P,) position, which is 0 outside the tray."""
         outside = positions == 0
         ids = np.where(outside, self.size + np.cumsum(outside), positions)
         return dict(zip(stand.ids.tolist(), ids.tolist(), strict=True))
+
+    def is_spanned(self, ids: np.ndarray) -> bool:
+        """Whether there are plants in the first and the last row and column, by their (P,) positions."""
+        rows, columns = np.divmod(ids[ids <= self.size] - 1, self.columns)
+        return bool(len(rows)) and (np.ptp(rows), np.ptp(columns)) == (self.rows - 1, self.columns - 1)
 
     def fit(self, stand: Stand) -> Lattice:
         """Where the positions are under a stand of one or more plants."""

@@ -1,18 +1,24 @@
-"""Which leaf of one scan is which of the next: try every turn, and refine links and motion alternately."""
+"""Which leaf of one scan is which of the next: try every turn, and refine links and motion alternately.
 
-from collections.abc import Iterator
+A leaf is compared only with its nearest few, so the time grows in step with the number of leaves.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
-from petiole.tracking.costs import link_costs, motion_cost
-from petiole.tracking.motion import first_guesses, fit_motion
-from petiole.tracking.shoot import Shoot
+from petiole.tracking.assignment import assign, near_pairs
+from petiole.tracking.costs import WEIGHTS, Weights, weighed
+from petiole.tracking.cues import link_cues, motion_cues
+from petiole.tracking.motion import Motion, first_guesses, fit_motion
+from petiole.tracking.shoot import CENTRE, Shoot
 
 ROUNDS = 6
+CANDIDATES = 12  # Earlier leaves that each later one is compared with.
 FIRST_SLACK = 4.0  # A guessed motion is rough, so the first links may cost this much more.
+BEAM = 12  # The readings that are refined further after each round.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +29,7 @@ class Match:
         sources: (N,) for each later leaf, the row of the earlier one, or -1 if it is new.
         moved: The earlier leaves, where they should be in the later scan.
         shares: (N,) likelihood of each leaf's source, if all the other links are right.
+        cost: Against that of no links at all.
         stillness: That of the motion.
     """
 
@@ -33,18 +40,55 @@ class Match:
     stillness: float = 1.0
 
 
-def match(before: Shoot, after: Shoot, steadiness: float) -> tuple[Match, np.ndarray]:
+@dataclass(frozen=True, eq=False)
+class _Pairs:
+    """The (P,) rows of earlier and of later leaves that may be one, and the (P,) costs of their links."""
+
+    old: np.ndarray
+    new: np.ndarray
+    costs: np.ndarray
+
+
+def match(
+    before: Shoot, after: Shoot, steadiness: float, weights: Weights = WEIGHTS
+) -> tuple[Match, np.ndarray]:
     """The best match, and how sure each later leaf's source is: (N,) from 0 to 1.
 
     Where the leaves leave it open, a plant of high `steadiness` is taken not to have been turned.
     """
     if not len(before.leaves) or not len(after.leaves):
         return _no_links(before, after), np.ones(len(after.leaves))
-    found = [candidate for pair in _readings_of_up(before, after) for candidate in _search(*pair, steadiness)]
+    pairs = _readings_of_up(before, after)
+    found = [candidate for pair in pairs for candidate in search(*pair, steadiness, weights)]
     best = min(found, key=lambda candidate: candidate.cost)
     likelihoods = softmax([-candidate.cost for candidate in found])
     agreement = likelihoods @ np.array([candidate.sources == best.sources for candidate in found])
     return best, np.minimum(agreement, best.shares)
+
+
+def search(before: Shoot, after: Shoot, steadiness: float, weights: Weights) -> Iterator[Match]:
+    """Every distinct match met on the way down from each first guess, and the one with no links."""
+    yield (unlinked := _no_links(before, after))
+    seen = {unlinked.sources.tobytes()}
+    count = len(after.leaves)
+    guessed = _pairs(first_guesses(before, after), [], before, after, weights)
+    proposals = [assign(pairs.old, pairs.new, pairs.costs - FIRST_SLACK, count) for pairs in guessed]
+    for _ in range(ROUNDS):
+        fresh = {key: sources for sources in proposals if (key := sources.tobytes()) not in seen}
+        if not fresh:
+            return
+        seen.update(fresh)
+        readings = list(fresh.values())
+        motions = [fit_motion(before, after, sources) for sources in readings]
+        priced = _pairs(motions, readings, before, after, weights)
+        totals = []
+        for sources, motion, pairs in zip(readings, motions, priced, strict=True):
+            total = pairs.costs[sources[pairs.new] == pairs.old].sum()
+            total += weighed(motion_cues(motion, before, after, steadiness), weights)
+            totals.append(total)
+            yield Match(sources, motion.leaves, _shares(sources, pairs), total, motion.stillness)
+        best = (priced[index] for index in np.argsort(totals)[:BEAM])
+        proposals = [assign(pairs.old, pairs.new, pairs.costs, count) for pairs in best]
 
 
 def _no_links(before: Shoot, after: Shoot) -> Match:
@@ -59,37 +103,30 @@ def _readings_of_up(before: Shoot, after: Shoot) -> Iterator[tuple[Shoot, Shoot]
         yield replace(before, up=after.up), after
 
 
-def _search(before: Shoot, after: Shoot, steadiness: float) -> Iterator[Match]:
-    """Every distinct match met on the way down from each first guess, and the one with no links."""
-    yield (unlinked := _no_links(before, after))
-    seen = {unlinked.sources.tobytes()}
-    for guess in first_guesses(before, after):
-        sources = _assign(link_costs(guess, before, after) - FIRST_SLACK)
-        for _ in range(ROUNDS):
-            if sources.tobytes() in seen:
-                break
-            seen.add(sources.tobytes())
-            new = np.flatnonzero(sources >= 0)
-            motion = fit_motion(before, after, sources[new], new)
-            costs = link_costs(motion, before, after)
-            total = costs[sources[new], new].sum() + motion_cost(motion, before, after, steadiness)
-            yield Match(sources, motion.leaves, _shares(sources, costs), total, motion.stillness)
-            sources = _assign(costs)
+def _pairs(
+    motions: Sequence[Motion], readings: Sequence[np.ndarray], before: Shoot, after: Shoot, weights: Weights
+) -> list[_Pairs]:
+    """The candidate links under each motion. They include those of its reading, if it has one."""
+    centres = after.leaves["marks"][:, CENTRE]
+    rows = [near_pairs(motion.leaves["marks"][:, CENTRE], centres, CANDIDATES) for motion in motions]
+    for (old, _), sources in zip(rows, readings, strict=False):
+        candidates = old.reshape(len(sources), -1)
+        lacking = (sources >= 0) & (candidates != sources[:, None]).all(axis=1)
+        candidates[lacking, -1] = sources[lacking]
+    # All motions at once, since most plants have so few leaves that NumPy's overhead is the whole cost.
+    earlier = np.concatenate(
+        [motion.leaves.take(old) for motion, (old, _) in zip(motions, rows, strict=True)]
+    )
+    later = after.leaves.take(np.concatenate([new for _, new in rows]))
+    costs = weighed(link_cues(earlier, later, before, after), weights).reshape(len(motions), -1)
+    return [_Pairs(old, new, own) for (old, new), own in zip(rows, costs, strict=True)]
 
 
-def _assign(costs: np.ndarray) -> np.ndarray:
-    """(N,) the row linked to each column, or -1, for the least total of (O, N) costs."""
-    rows, columns = linear_sum_assignment(np.minimum(costs, 0))
-    sources = np.full(costs.shape[1], -1)
-    sources[columns] = np.where(costs[rows, columns] < 0, rows, -1)
-    return sources
-
-
-def _shares(sources: np.ndarray, costs: np.ndarray) -> np.ndarray:
+def _shares(sources: np.ndarray, pairs: _Pairs) -> np.ndarray:
     """(N,) likelihood of each leaf's source, against being new or being an earlier leaf that is left over."""
-    leaves = np.arange(len(sources))
-    choices = np.vstack([costs, np.zeros(len(leaves))])  # Row -1 is for being new.
-    own = choices[sources, leaves]
-    choices[sources[sources >= 0]] = np.inf
-    choices[sources, leaves] = own
-    return np.asarray(softmax(-choices, axis=0)[sources, leaves])
+    is_own = sources[pairs.new] == pairs.old
+    taken = np.zeros(pairs.old.max() + 2, bool)
+    taken[sources] = True
+    odds = np.exp(-pairs.costs)
+    own = np.bincount(pairs.new, odds * is_own) + (sources < 0)
+    return np.asarray(own / (1 + np.bincount(pairs.new, odds * (is_own | ~taken[pairs.old]))))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from petiole.tracking.shoot import BASE, TIP, Shoot
@@ -13,6 +13,7 @@ MARK_WEIGHTS = np.array([1.0, 0.6, 0.3])  # A blade's base moves least and its t
 UPRIGHTNESS = 0.3  # How strongly up is held to up, against the leaves' pull.
 OUTLIER = 0.2  # In plant radii, the distance at which a mark counts half.
 NEIGHBOURHOOD = 0.5  # In plant radii, the distance over which leaves move together.
+NEIGHBOURS = 12
 STIFFNESS = 0.5  # The weight, in neighbours, of staying put.
 
 
@@ -43,8 +44,10 @@ def first_guesses(before: Shoot, after: Shoot) -> list[Motion]:
     ]
 
 
-def fit_motion(before: Shoot, after: Shoot, old: np.ndarray, new: np.ndarray) -> Motion:
-    """The motion that best takes the leaves in the rows `old` to those in the rows `new`."""
+def fit_motion(before: Shoot, after: Shoot, sources: np.ndarray) -> Motion:
+    """The motion that best takes the earlier leaves in (N,) rows, where -1 is none, to the later ones."""
+    new = np.flatnonzero(sources >= 0)
+    old = sources[new]
     targets = after.leaves["marks"][new]
     rough = _fit_whole(before, after, old, new, np.tile(MARK_WEIGHTS, (len(old), 1)))
     misses = np.linalg.norm(targets - rough.leaves["marks"][old], axis=2) / (OUTLIER * after.radius)
@@ -52,10 +55,14 @@ def fit_motion(before: Shoot, after: Shoot, old: np.ndarray, new: np.ndarray) ->
 
     # Each leaf follows its neighbours, never itself: a wrong link must not be its own evidence.
     marks = motion.leaves["marks"]
-    pull = np.exp(-cdist(marks[:, BASE], marks[old, BASE]) / (NEIGHBOURHOOD * after.radius))
-    pull[old, np.arange(len(old))] = 0
+    nearest = np.arange(1, min(NEIGHBOURS, len(old)) + 1)
+    distances, links = KDTree(marks[old, BASE]).query(marks[:, BASE], k=nearest)
+    pull = np.exp(-distances / (NEIGHBOURHOOD * after.radius)) * (
+        old[links] != np.arange(len(marks))[:, None]
+    )
     pull /= pull.sum(axis=1, keepdims=True) + STIFFNESS
-    marks += (pull @ (targets - marks[old])[:, :TIP].mean(axis=1))[:, None]
+    shifts = (targets - marks[old])[:, :TIP].mean(axis=1)
+    marks += np.einsum("lk,lkd->ld", pull, shifts[links])[:, None]
     return motion
 
 

@@ -1,6 +1,6 @@
 """Where the plants of a scan stand, seen from above."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,6 +55,12 @@ def find_stand(result: Segmentation) -> Stand:
         feet.append(np.median(points @ level.T, axis=0))
     soil = xyz[_some(np.flatnonzero(is_soil & measured))] @ level.T
     return Stand(np.array(list(members), int), np.reshape(feet, (-1, 2)), np.array(radii), soil)
+
+
+def with_plant_ids(result: Segmentation, new_ids: dict[int, int]) -> Segmentation:
+    """The result with its plants renumbered."""
+    unsure = frozenset(new_ids[plant] for plant in result.unsure_plants if plant in new_ids)
+    return replace(result.with_ids(plant_id=renumbered(result.plant_ids, new_ids)), unsure_plants=unsure)
 
 
 def renumbered(ids: np.ndarray, new_ids: dict[int, int]) -> np.ndarray:

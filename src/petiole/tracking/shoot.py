@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
 
+from petiole.core.classes import Role
 from petiole.core.cloud import METRES_PER_UNIT, Unit
 from petiole.core.result import Segmentation
 from petiole.geometry.graphs import bridged_graph, components, groups, near_edges
 from petiole.geometry.voxels import rms_radius, size_for_count, voxelise
 
 VOXELS = 2500
+VOXELS_PER_LEAF = 30  # In a plant with many leaves, enough to tell a blade's base from its tip.
 NEIGHBOURS = 8
 STRAY = 3.0  # A point this many times farther out than most of its blade is mislabelled.
 END_SHARE = 0.1  # Of a blade's points, those that make its base or its tip.
@@ -22,7 +25,11 @@ LEAF = np.dtype(
         ("marks", float, (3, 3)),  # Base, centre and tip.
         ("normal", float, 3),
         ("spread", float, 2),  # Standard deviation along and across the blade.
+        ("share", float),  # Its size over that of the largest leaf.
+        ("level", float),  # From 0 for the lowest base to nearly 1 for the highest.
+        ("crowding", float),  # From 0 to 1: its centre lies within another leaf, of which it may be a piece.
         ("missed", np.int32),  # For how many scans the leaf has not been seen.
+        ("growing", float),  # From 0 to 1: it grew at the last step.
     ]
 )
 
@@ -40,30 +47,47 @@ class Shoot:
     metric: bool = False
 
 
+def sizes(leaves: np.ndarray) -> np.ndarray:
+    """(L,) a length that goes with the square root of each leaf's area."""
+    return np.asarray(np.sqrt(leaves["spread"][:, 0] * leaves["spread"][:, 1]))
+
+
 def describe(segmentation: Segmentation, units: Unit | None = None) -> Shoot:
-    """The shoot of a scan, with its leaves from the lowest up. Soil and fruit play no part."""
+    """The shoot of one plant, with its leaves from the lowest up. Soil and fruit play no part."""
     up = np.array(segmentation.up.vector)
-    kept = (segmentation.mask("stem") | (segmentation.instances > 0)) & segmentation.cloud.measured
-    xyz, ids = segmentation.cloud.xyz[kept], segmentation.instances[kept]
+    kept = (segmentation.has_role(Role.STEM) | (segmentation.instances > 0)) & segmentation.cloud.measured
+    xyz, ids = segmentation.cloud.true_xyz[kept], segmentation.instances[kept]
     if not ids.any():
         return Shoot(np.zeros(0, LEAF), up, 0.0)
     unit = units or segmentation.cloud.unit
     xyz = (xyz - xyz.mean(axis=0)) * (METRES_PER_UNIT[unit] if unit else 1.0)
+    blades = groups(ids)
     extent = rms_radius(xyz) or 1.0
-    size = size_for_count(xyz, VOXELS, extent / 200)
+    size = size_for_count(xyz, max(VOXELS, VOXELS_PER_LEAF * len(blades)), extent / 200)
     voxels = voxelise(xyz, size)
     stem = np.unique(voxels.inverse[ids == 0])
     foot = _find_foot(voxels.centres, stem, up)
     way = _ways_from(foot, voxels.centres)[voxels.inverse]
     xyz -= voxels.centres[foot]
     weights = 1 / voxels.counts[voxels.inverse]  # So that a densely scanned part counts no more.
-    records = [
-        (leaf, *_describe_blade(xyz[rows], way[rows], weights[rows], size), 0)
-        for leaf, rows in groups(ids).items()
+    leaves = np.zeros(len(blades), LEAF)
+    leaves[["id", "marks", "normal", "spread"]] = [
+        (leaf, *_describe_blade(xyz[rows], way[rows], weights[rows], size)) for leaf, rows in blades.items()
     ]
-    leaves = np.array(records, LEAF)
+    return Shoot(ranked(leaves, up), up, max(size, rms_radius(voxels.centres)), metric=unit is not None)
+
+
+def ranked(leaves: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """One or more leaves from the lowest up, each with its ``share``, ``level`` and ``crowding``."""
     leaves = leaves[np.argsort(leaves["marks"][:, CENTRE] @ up)]
-    return Shoot(leaves, up, max(size, rms_radius(voxels.centres)), metric=unit is not None)
+    leaves["share"] = sizes(leaves) / sizes(leaves).max()
+    heights = leaves["marks"][:, BASE] @ up
+    leaves["level"] = (heights - heights.min()) / (np.ptp(heights) + sizes(leaves).mean())
+    centres, lengths = leaves["marks"][:, CENTRE], leaves["spread"][:, 0]
+    distances, nearest = (found[:, 1] for found in KDTree(centres).query(centres, k=2))
+    reach = np.maximum(lengths, lengths.take(nearest, mode="clip"))
+    leaves["crowding"] = np.exp(-((distances / (2 * reach)) ** 2))
+    return leaves
 
 
 def _find_foot(xyz: np.ndarray, stem: np.ndarray, up: np.ndarray) -> int:
@@ -83,7 +107,7 @@ def _ways_from(start: int, xyz: np.ndarray) -> np.ndarray:
 def _describe_blade(
     xyz: np.ndarray, way: np.ndarray, weights: np.ndarray, voxel: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Marks, normal and spread of a blade's (N, 3) points. Its base has the shortest `way` from the foot."""
+    """Marks, normal and spread of a blade's (N, 3) points. Its base has the shortest `way`."""
     distances = np.linalg.norm(xyz - np.median(xyz, axis=0), axis=1)
     inside = distances <= STRAY * np.quantile(distances, 0.75)
     xyz, way, weights = xyz[inside], way[inside], weights[inside]

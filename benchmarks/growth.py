@@ -1,10 +1,11 @@
 """Score tracking on the series of a data set whose true leaf ids are stable over time.
 
-python benchmarks/tracking.py DATA --splits test unseen
-python benchmarks/tracking.py DATA --splits test unseen --segmented DIR...
+python benchmarks/growth.py DATA --splits test unseen
+python benchmarks/growth.py DATA --splits test unseen --segmented DIR...
 
 DATA holds manifest.csv. The first form tracks the true leaves: as scanned, and then disturbed. The second
 is end to end: it tracks the leaves in the folders that `petiole segment` wrote for the same scans.
+Each series is also taken at steps of two and of four days, from every day that it can start on.
 
 A link is a true leaf that is present in two successive scans. It is right if each scan has a leaf that
 overlaps it at IoU 0.5 or more, and those two have the same track id.
@@ -24,16 +25,16 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from petiole.batch.folder import ResultsFolder
 from petiole.core.result import Segmentation
-from petiole.core.up import AXES, Up
+from petiole.core.up import Up
 from petiole.evaluation.metrics import instance_ious
 from petiole.io import read
 from petiole.tracking.shoot import describe
-from petiole.tracking.tracker import Tracker
+from petiole.tracking.tracker import follow
 from petiole.traits.labelled import from_labels
 
 SOURCES = ("trackplant", "pheno4d")
+STEPS = (2, 4)
 
 Scans = list[Segmentation]
 Tracks = list[tuple[np.ndarray, set[int]]]  # For each scan, its (N,) track ids and those that are doubtful.
@@ -48,6 +49,12 @@ class Series:
     group: str
     up: str
     paths: list[Path]
+    days: list[int]
+
+    def at_steps(self, step: int) -> list[list[int]]:
+        """The places of the scans in each of the series that have one every `step` days."""
+        starts = ([i for i, day in enumerate(self.days) if day % step == start] for start in range(step))
+        return [places for places in starts if len(places) > 1]
 
 
 def find_series(data: Path, splits: Sequence[str]) -> list[Series]:
@@ -56,10 +63,13 @@ def find_series(data: Path, splits: Sequence[str]) -> list[Series]:
         for row in csv.DictReader(file):
             if row["source"] in SOURCES and Path(row["file"]).parent.name in splits:
                 plants[f"{row['source']} {row['species']}", row["up"], row["plant"]].append(row)
-    return [
-        Series(group, up, [data / row["file"] for row in sorted(rows, key=lambda row: int(row["day"]))])
-        for (group, up, _), rows in sorted(plants.items())
-    ]
+    found = []
+    for (group, up, _), rows in sorted(plants.items()):
+        rows.sort(key=lambda row: int(row["day"]))
+        found.append(
+            Series(group, up, [data / row["file"] for row in rows], [int(row["day"]) for row in rows])
+        )
+    return found
 
 
 def true_scans(series: Series) -> Scans:
@@ -68,8 +78,7 @@ def true_scans(series: Series) -> Scans:
 
 
 def tracked(scans: Scans) -> Tracks:
-    tracker = Tracker()
-    steps = [(scan, tracker.add(describe(scan))) for scan in scans]
+    steps = zip(scans, follow([describe(scan) for scan in scans]), strict=True)
     return [(links.relabel(scan.instances), set(links.track_ids[links.doubtful])) for scan, links in steps]
 
 
@@ -120,7 +129,6 @@ DISTURBANCES: dict[str, Disturbance] = {
     "turned pots": turned,
     "lost leaves": pruned,
     "both": lambda scans, rng: turned(pruned(scans, rng), rng),
-    "every other scan": lambda scans, rng: scans[rng.integers(2) :: 2],
 }
 
 
@@ -151,11 +159,21 @@ def _tracks_of_true_leaves(scan: Segmentation, tracks: np.ndarray) -> dict[int, 
     return dict.fromkeys(leaves, 0) | dict(zip(leaves[rows], ids[columns], strict=True))
 
 
+def at_steps(series: Series, scans: Scans) -> Iterator[tuple[str, Counter[str]]]:
+    for step in STEPS:
+        counts: Counter[str] = Counter()
+        for places in series.at_steps(step):
+            some = [scans[place] for place in places]
+            counts += count_links(some, tracked(some))
+        yield f"{step} days", counts
+
+
 def from_truth(series: Series, repeats: int, rng: np.random.Generator) -> Iterator[tuple[str, Counter[str]]]:
     scans = true_scans(series)
     yield "nearest centroids", count_links(scans, nearest_centroids(scans))
     yield "as scanned", (counts := count_links(scans, tracked(scans)))
     yield "not doubtful", _not_doubtful(counts)
+    yield from at_steps(series, scans)
     for name, disturb in DISTURBANCES.items():
         for _ in range(repeats):
             disturbed = disturb(scans, rng)
@@ -166,23 +184,27 @@ def find_outputs(folders: Sequence[Path]) -> Outputs:
     """By the scan's name, the cloud that `petiole segment` wrote and the up direction that it used."""
     outputs = {}
     for folder in folders:
-        for record in ResultsFolder(folder).records():
-            if record.output and record.plants:
-                name = record.plants[0]["up"]
-                x, y, z = AXES.get(name) or map(float, name.strip("()").split())
-                outputs[Path(record.file).stem] = folder / record.output, Up((x, y, z), "found")
+        with (folder / "plants.csv").open(encoding="utf-8", newline="") as file:
+            for row in csv.DictReader(file):
+                if row["output"]:
+                    outputs[Path(row["file"]).stem] = folder / row["output"], Up.given(row["up"])
     return outputs
 
 
-def end_to_end(series: Series, outputs: Outputs) -> Iterator[tuple[str, Counter[str]]]:
+def segmented_scans(series: Series, outputs: Outputs) -> Scans:
     if lacking := [path.name for path in series.paths if path.stem not in outputs]:
         raise SystemExit(f"the segmented folders have no result for {', '.join(lacking)}")
     results = [outputs[path.stem] for path in series.paths]
-    scans = [replace(from_labels(read(path), up=series.up), up=up) for path, up in results]
+    return [replace(from_labels(read(path), up=series.up), up=up) for path, up in results]
+
+
+def end_to_end(series: Series, outputs: Outputs) -> Iterator[tuple[str, Counter[str]]]:
+    scans = segmented_scans(series, outputs)
     counts = count_links(scans, tracked(scans))
     yield "end to end", counts
     yield "of those found twice", Counter(links=counts["found"], right=counts["right"])
     yield "and not doubtful", _not_doubtful(counts)
+    yield from at_steps(series, scans)
 
 
 def print_table(totals: dict[str, dict[str, Counter[str]]]) -> None:
