@@ -18,6 +18,7 @@ import numpy as np
 import psutil
 
 from petiole.batch.plots import MOST_IN_MEMORY
+from petiole.evaluation.metrics import leaf_scores
 
 COMMAND = """
 import sys, petiole.batch.plots, petiole.cli
@@ -41,9 +42,10 @@ def segment(path: Path, out: Path, most_in_memory: int) -> tuple[float, int]:
 
 
 def fields(path: Path) -> np.ndarray:
-    """(2, N) the found and the true class."""
+    """(3, N) the found class, the found tree and the true class."""
     with laspy.open(path) as reader:
-        return np.hstack([[part.wood_class, part.true_class] for part in reader.chunk_iterator(1 << 20)])
+        parts = reader.chunk_iterator(1 << 20)
+        return np.hstack([[part.wood_class, part.plant_id, part.true_class] for part in parts])
 
 
 def main() -> None:
@@ -52,12 +54,12 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     small, large, work = vars(parser.parse_args()).values()
     runs = {"small, whole": (small, 10**12), "small, tiled": (small, 0), "large": (large, MOST_IN_MEMORY)}
-    labels, costs = {}, {}
+    labels, trees, costs = {}, {}, {}
     print("| Plot | Points | Seconds | µs a point | Peak GB | Ground IoU |\n|---|---|---|---|---|---|")
     for name, (path, most_in_memory) in runs.items():
         with TemporaryDirectory(dir=work) as out:
             seconds, peak = segment(path, Path(out), most_in_memory)
-            labels[name], true = fields(Path(out, path.name))
+            labels[name], trees[name], true = fields(Path(out, path.name))
         found, ground, costs[name] = labels[name] == 3, true == 3, 1e6 * seconds / len(true)
         print(
             f"| {name} | {len(true):,} | {seconds:.0f} | {costs[name]:.2f} | {peak / 1e9:.2f} "
@@ -67,6 +69,7 @@ def main() -> None:
     for name in ("small, whole", "small, tiled"):
         print(f"Time a point, large over {name}: {costs['large'] / costs[name]:.2f}")
     print(f"Tiled and whole agree on {(labels['small, whole'] == labels['small, tiled']).mean():.3%}")
+    print(f"Their trees' mean IoU: {leaf_scores(trees['small, whole'], trees['small, tiled']).coverage:.3f}")
 
 
 if __name__ == "__main__":

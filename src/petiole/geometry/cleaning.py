@@ -24,13 +24,16 @@ class Frame:
         def centred(block: slice) -> np.ndarray:
             return np.subtract(xyz[block].T, origin[:, None], order="C")
 
-        scatter = in_blocks(lambda block: np.einsum("in,jn->ij", *2 * [centred(block)]), len(xyz))
-        variances, axes = np.linalg.eigh(np.sum(scatter, axis=0) / len(xyz))
-        cubes = in_blocks(
-            lambda block: np.einsum("in,in,in->i", *3 * [np.einsum("ij,in->jn", axes, centred(block))]),
-            len(xyz),
-        )
-        skew = np.sum(cubes, axis=0)
+        def scatter(block: slice) -> np.ndarray:
+            offsets = centred(block)
+            return np.asarray(offsets @ offsets.T)
+
+        def third_moments(block: slice) -> np.ndarray:
+            along = axes.T @ centred(block)
+            return np.asarray((along * along * along).sum(axis=1))
+
+        variances, axes = np.linalg.eigh(np.sum(in_blocks(scatter, len(xyz)), axis=0) / len(xyz))
+        skew = np.sum(in_blocks(third_moments, len(xyz)), axis=0)  # It gives each axis a sign.
         return cls(origin, axes * np.where(skew < 0, -1, 1), float(np.sqrt(variances.sum())))
 
     def apply(self, xyz: np.ndarray) -> np.ndarray:

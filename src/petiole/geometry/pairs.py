@@ -5,8 +5,8 @@ from scipy.spatial import KDTree
 
 from petiole.runtime.threads import thread_count
 
-_NEAR = 10
-_JUMPS = (2.0, 24.0)
+_NEAR = 10  # Neighbours: a full ring of them on a surface.
+_JUMPS = (2.0, 24.0)  # In voxels: from past the neighbours to across a leaf.
 
 
 def near_pairs(tree: KDTree) -> np.ndarray:
@@ -27,7 +27,6 @@ def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator, slac
     direction = rng.normal(size=(len(anchors), 3))
     low, high = np.log(_JUMPS)
     length = np.exp(rng.uniform(low, high, len(anchors))) / np.linalg.norm(direction, axis=1)
-    others = tree.query(tree.data[anchors] + direction * length[:, None], eps=slack, workers=thread_count())[
-        1
-    ]
+    spots = tree.data[anchors] + direction * length[:, None]
+    others = tree.query(spots, eps=slack, workers=thread_count())[1]
     return np.stack([anchors, others], axis=1)[anchors != others]

@@ -87,9 +87,7 @@ def transformed(xyz: np.ndarray, origin: np.ndarray, matrix: np.ndarray) -> np.n
     columns = np.empty((3, len(xyz)))
 
     def fill(block: slice) -> None:
-        np.einsum(
-            "ij,in->jn", matrix, np.subtract(xyz[block].T, origin[:, None], order="C"), out=columns[:, block]
-        )
+        columns[:, block] = matrix.T @ np.subtract(xyz[block].T, origin[:, None], order="C")
 
     in_blocks(fill, len(xyz))
     return columns.T

@@ -19,7 +19,7 @@ from petiole.tiling import arrays
 from petiole.tiling.nodes import Nodes
 from petiole.tiling.tiles import Labeller, Tile
 
-MOST_NODES = 2_000_000  # Parting them takes about a gigabyte.
+MOST_NODES = 1_500_000  # Parting them takes under a gigabyte.
 
 
 @dataclass(frozen=True, eq=False)
