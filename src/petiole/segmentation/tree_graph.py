@@ -12,12 +12,11 @@ from scipy.sparse import csr_array
 from petiole.geometry.paths import Links
 
 NODE = 1 / 200  # 10 cm: the cubes to which points are thinned.
-SHORTEST = 0.13  # 2.6 m: lower plants are understorey.
+SHORTEST = 0.15  # 3 m: lower plants are understorey.
 LEAF_COST = 4.0  # Of a step through foliage, where one along wood costs 1.
 SIDEWAYS_COST = 1.0  # Added for a level step, and twice for a step straight down.
 GAP_POWER = 2.0  # A step of n times the spacing costs n to this power times more for its length.
 STEEPEST_FEET = 0.6  # Without ground, the feet of the trees are taken to lie on a slope of 31° at most.
-LOCAL = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class StandGraph:
         links = Links.among(nodes, NODE)
         first, second = links.edges
         # Halfway to the local spacing: a sparse stem is still a path, but sparse foliage is no short cut.
-        usual_step = NODE * (np.minimum(links.spacing[first], links.spacing[second]) / NODE) ** LOCAL
+        usual_step = np.sqrt(NODE * np.minimum(links.spacing[first], links.spacing[second]))
         gap = np.maximum(links.lengths / usual_step, 1) ** GAP_POWER
         foliage = 1 + (LEAF_COST - 1) * (1 - np.minimum(wood[first], wood[second]))
         level_cost = links.lengths * gap * foliage

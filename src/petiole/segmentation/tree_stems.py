@@ -17,7 +17,7 @@ LOW = 0.025  # 0.5 m: a path may begin this high for nothing, since herbs and lo
 BREAST, BAND = 0.065, 0.015  # 1.3 m, give or take 0.3 m: a fork below this makes two trees.
 BOLE = 0.3  # 6 m: the part of a stem by which it is judged, and the highest that a hidden one may begin.
 MOST_COST = 4.0  # Of climbing a stem, for each unit of height. A clear, upright one costs about 1.2.
-WOODY = 0.3  # The least share of wood in the way up a stem.
+WOODY = 0.3  # With this share of wood on the way up, a stem in a sparse scan may cost more.
 SAME_STEM = 0.02  # 40 cm, or a few spacings: paths that stay this close go up two sides of one stem.
 _SLICE, _GIRDLE = 0.02, 0.035
 
@@ -72,13 +72,13 @@ def _judged(
     np.minimum.at(climb, shoot[over], paths.costs[over] / risen[over])
     leading = ~over & (reach > bole_top) & (stand.heights > BREAST - BAND)
     woody = np.bincount(shoot, leading * (stand.wood - WOODY), len(tops)) > 0
-    sound = woody & (climb < MOST_COST * _sparseness(stand)) & (tops > SHORTEST)
+    sound = (climb < MOST_COST * np.where(woody, _sparseness(stand), 1)) & (tops > SHORTEST)
     sound[0] = False
 
     # A short shoot that ends at a tall stem is a strip of its bark, or a branch that hangs to the ground.
-    tall_boles = leading & (sound & (tops > BOLE))[shoot]
+    tall_wood = (sound & (tops > BOLE))[shoot] & (stand.wood > 0.5) & (stand.heights < BOLE + BAND)
     tips = np.flatnonzero((sound & (tops <= BOLE))[shoot] & (risen == tops[shoot]))
-    at_stem = KDTree(stand.nodes[tall_boles]).query(stand.nodes[tips])[0] < 2 * SAME_STEM
+    at_stem = KDTree(stand.nodes[tall_wood]).query(stand.nodes[tips])[0] < SAME_STEM
     sound[shoot[tips[at_stem]]] = False
     return sound[shoot], np.flatnonzero(sound[shoot] & leading)
 

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from petiole.geometry.graphs import group_means
 from petiole.geometry.paths import Paths
 from petiole.geometry.voxels import voxelise
+from petiole.segmentation.tree_boughs import with_boughs_returned
 from petiole.segmentation.tree_crowns import cores, stemless_tops
 from petiole.segmentation.tree_graph import NODE, SHORTEST, StandGraph
 from petiole.segmentation.tree_stems import BAND, BREAST, SAME_STEM, Stems
@@ -55,8 +56,12 @@ def split_trees(xyz: np.ndarray, wood: np.ndarray, heights: np.ndarray | None, s
     stems = Stems.of(stand)
     tops = stemless_tops(stand, stems.boles)
     seeds, feet = _seeds(stand, stems, tops)
-    paths = Paths.from_feet(stand.costs, np.flatnonzero(seeds))
-    ids = _with_loose_nodes(stand.nodes, seeds[paths.first()])
+    starts = np.flatnonzero(seeds)
+    paths = Paths.from_feet(stand.costs, starts, np.where(stems.boles[starts], stems.paths.costs[starts], 0))
+    ids = seeds[paths.first()]
+    if stems.boles.max() > len(tops):  # Crowns seen from the air show no boughs.
+        ids = with_boughs_returned(stand, paths, ids)
+    ids = _with_loose_nodes(stand.nodes, ids)
     if heights is not None:
         ids[_understorey(stand, stems, paths)] = 0
     ids, feet = _numbered(ids, feet)
