@@ -10,7 +10,7 @@ from petiole.geometry.voxels import bounds, local_spacing
 SPARSE_POINTS = 50  # Fewer give no size that can be trusted.
 SOIL_POINTS = 30  # Fewer are mistakes in the labels.
 SPECK = 0.004  # A loose piece with less than this share of the shoot's points is dust.
-PIECE_CELLS = 1500
+PIECE_CELLS = 1500  # Enough to keep dust apart from the leaves.
 
 TILE_POINTS = 40_000
 TILE_PIXELS = 500

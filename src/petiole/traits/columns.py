@@ -1,9 +1,11 @@
 """The tables of traits. docs/traits.md defines every column and flag."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from petiole.traits.tree_columns import FIELD_TREE_COLUMNS, STAND_COLUMNS, STEM_COLUMNS, TREE_COLUMNS
@@ -166,6 +168,13 @@ class Measurements:
 
 def tabulate(rows: Iterable[Row], schema: Mapping[str, Any]) -> pl.DataFrame:
     """A table of rows whose ``flags`` are sets. Keys that are absent, and NaN, become null."""
-    joined = [{**row, "flags": ";".join(sorted(row.get("flags", ())))} for row in rows]
-    columns = {name: [row.get(name) for row in joined] for name in schema}
-    return pl.DataFrame(columns, schema=dict(schema), strict=False).fill_nan(None)
+    cells = [[_cell(row.get(name, set() if name == "flags" else None)) for name in schema] for row in rows]
+    return pl.DataFrame(cells, schema=dict(schema), orient="row", strict=False)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        return ";".join(sorted(value))
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.item()
+    return None if isinstance(value, float) and math.isnan(value) else value

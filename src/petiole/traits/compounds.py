@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import subsample, unit
 from petiole.traits.skeleton import Skeleton, last_shared
-from petiole.traits.vectors import dot
+from petiole.traits.vectors import dot, principal_axes
 
 WEIGHTS = "compounds.v1.safetensors"
 PARTNERS = 12
@@ -128,9 +128,10 @@ def join(count: int, pairs: np.ndarray, odds: np.ndarray) -> np.ndarray:
 
 def _pose(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A blade's (3,) centre and normal, and its (2,) spread along and across."""
-    xyz = xyz[subsample(len(xyz), 500)]
-    variances, axes = np.linalg.eigh(np.cov(xyz.T, bias=True))
-    return xyz.mean(axis=0), axes[:, 0], np.sqrt(np.abs(variances[:0:-1]))
+    xyz = xyz.take(subsample(len(xyz), 500), axis=0)
+    centre = xyz.mean(axis=0)
+    spreads, axes = principal_axes((xyz - centre).T)
+    return centre, axes[:, 2], spreads[:2]
 
 
 @cache

@@ -11,7 +11,7 @@ from petiole.geometry.graphs import as_graph, bridged_graph, components, near_ed
 from petiole.traits.sheet import Feet, Sheet, roughness, splines
 from petiole.traits.vectors import inner
 
-NODES = 140  # Enough to unroll a blade; the sheet is then fitted to all its points.
+NODES = 120  # Enough to unroll a blade; the sheet is then fitted to all its points.
 LANDMARKS = 8
 NARROW = 2.0  # Length over width, from which a blade may be a ribbon.
 SHALLOW = 0.35  # Depth over width, up to which no part of a blade hides another from its best plane.

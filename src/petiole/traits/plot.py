@@ -22,9 +22,9 @@ def measure_plot(plants: pl.DataFrame, result: Segmentation, stated: Unit | None
     Args:
         result: The whole cloud's labels, or a random sample of them.
     """
-    plants = plants.filter(pl.col("height").is_not_null())
-    if len(plants) < 2:
-        return tabulate([], PLOT_COLUMNS)
+    if plants["height"].count() < 2:
+        return PLOT_COLUMNS.to_frame()
+    plants = plants.drop_nulls("height")
     to_upright = result.up.frame.T * (METRES_PER_UNIT[stated] if stated else 1.0)
     bases = plants["base_x", "base_y", "base_z"].to_numpy() * result.cloud.stretch
     feet = ((bases - bases[0]) @ to_upright)[:, :2]

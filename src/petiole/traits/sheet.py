@@ -73,8 +73,9 @@ class Sheet:
 
         usual = USUAL_BEND * (patch_length**2, patch_length * patch_width, patch_width**2) / width
         stiffness = (noise**2 + 1e-6 * length * width) / usual**2
-        equations = basis @ basis.T + (stiffness @ _bending(columns + 3, rows + 3)).reshape(len(basis), -1)
-        equations.flat[:: len(equations) + 1] += 1e-9
+        short = basis.astype(np.float32)  # This product is the fit's main cost, and needs no more digits.
+        equations = short @ short.T + (stiffness @ _bending(columns + 3, rows + 3)).reshape(len(basis), -1)
+        equations.flat[:: len(equations) + 1] += 1e-6
         controls = np.linalg.solve(equations, basis @ xyz.T).T.reshape(3, columns + 3, rows + 3)
 
         positions, by_u, by_v = _evaluate(controls, along, across)

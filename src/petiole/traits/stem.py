@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from petiole.geometry.graphs import path_length, unit
 from petiole.traits.skeleton import Skeleton, last_shared
-from petiole.traits.vectors import angle_between, cross, norms
+from petiole.traits.vectors import angle_between, cross, middle_value, norms
 
 STATIONS = 200
 TAPER = 0.7  # Above its last fork a stem keeps this share of its radius; a petiole is thinner.
@@ -17,6 +17,8 @@ CLEAR_STEPS = 1.5  # Within this many slices of the stem's surface, a stalk's ce
 CENTRES_APART = 3  # A stalk's length is taken through every third centre, or their jitter would add to it.
 STEEPEST = (25, 155)  # Degrees. A stalk that lies closer along the stem cannot be followed back into it.
 DIAMETER_POINTS = 30_000
+FEWEST_TUBE_POINTS = 12
+SETTLED = 0.005  # Of the radius: a step of the cylinder's fit that ends it.
 IN_LINE, BEND = np.cos(np.radians([20, 40]))
 
 
@@ -175,18 +177,25 @@ def _cylinder_radius(aside: np.ndarray, along: np.ndarray) -> float:
 
     A fit, unlike a width, also holds for a stem that was scanned from one side.
     """
-    if len(aside) < 12:
+    if len(aside) < FEWEST_TUBE_POINTS:
         return np.nan
-    terms = np.vander(along - along.mean(), 2)
-    x, y = aside.real[:, None], aside.imag[:, None]
-    circle = np.linalg.lstsq(np.hstack([2 * x, 2 * y, np.ones_like(x)]), np.abs(aside) ** 2)[0]
-    centre, radius = np.array([0, complex(*circle[:2])]), np.abs(aside - complex(*circle[:2])).mean()
+    x, y, ones = aside.real, aside.imag, np.ones(len(aside))
+    along = along - along.mean()
+    circle = np.linalg.lstsq(np.array([2 * x, 2 * y, ones]).T, x * x + y * y)[0]
+    centre, lean = complex(*circle[:2]), 0j
+    radius = np.abs(aside - centre).mean()
     for _ in range(8):
-        offset = aside - terms @ centre
+        offset = aside - centre - lean * along
         outward, error = np.exp(1j * np.angle(offset)), np.abs(offset) - radius
-        weights = 1 / np.hypot(1, error / (3 * np.median(np.abs(error)) + 1e-9))
-        slopes = np.hstack([outward.real[:, None] * terms, outward.imag[:, None] * terms, np.ones_like(x)])
-        step = np.linalg.lstsq(slopes * weights[:, None], error * weights)[0]
-        centre, radius = centre + step[:2] + 1j * step[2:4], radius + step[4]
-    is_tube = np.median(np.abs(error)) < 0.25 * radius and np.abs(outward.mean()) < 0.9 and radius < 3
-    return float(radius) if is_tube else np.nan
+        usual_error = middle_value(np.abs(error))
+        weights = 1 / np.hypot(1, error / (3 * usual_error + 1e-9))
+        slopes = np.array([outward.real, outward.imag, outward.real * along, outward.imag * along, ones])
+        step = np.linalg.lstsq((slopes * weights).T, error * weights)[0]
+        centre += complex(*step[:2])
+        lean += complex(*step[2:4])
+        radius += step[4]
+        if np.abs(step).max() < SETTLED:
+            break
+    is_round = usual_error < 0.25 * radius
+    shows_a_curve = np.abs(outward.mean()) < 0.9  # The points span 90 degrees or more.
+    return float(radius) if is_round and shows_a_curve and radius < 3 else np.nan
