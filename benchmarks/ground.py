@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import petiole
-from petiole.geometry.terrain import find_ground
+from petiole.geometry.graphs import subsample
+from petiole.geometry.picker import SAMPLE_POINTS
+from petiole.geometry.terrain import find_terrain
 from petiole.io.inputs import find_inputs
 
 GROUND = 3
@@ -44,6 +46,11 @@ def main() -> None:
         )
     if false_ground:
         print(f"{len(false_ground)} without ground: some was found in {np.count_nonzero(false_ground)}")
+
+
+def find_ground(xyz: np.ndarray) -> np.ndarray:
+    terrain = find_terrain(xyz[subsample(len(xyz), SAMPLE_POINTS)], lambda: [xyz])
+    return terrain.is_ground(xyz) if terrain else np.zeros(len(xyz), bool)
 
 
 def slope(xyz: np.ndarray) -> float:

@@ -7,7 +7,12 @@ from hypothesis import strategies as st
 from woods import GROUND, tree, wood
 
 import petiole
-from petiole.geometry.terrain import find_ground, find_terrain
+from petiole.geometry.terrain import find_terrain
+
+
+def find_ground(xyz, marked=None):
+    terrain = find_terrain(xyz, lambda: [xyz], marked)
+    return terrain.is_ground(xyz) if terrain else np.zeros(len(xyz), bool)
 
 
 def iou(found, true):

@@ -39,7 +39,7 @@ class Cylinder:
     def is_shell(self, noise: float) -> bool:
         """Whether it is thin and hollow, stands clear of what is around it, and enough of it is seen."""
         around = (np.hypot(*self.across.T) < 1.5 * self.radius).sum()
-        thin = self.residual < noise / 3 + 0.14 * self.radius
+        thin = self.residual < noise / 2 + 0.14 * self.radius
         clear = self.inside <= 0.1 * self.bark and self.bark > 0.6 * around
         return bool(thin and clear and self.arc >= LEAST_ARC)
 

@@ -13,7 +13,6 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.floor import column_keys, find_floor
 from petiole.geometry.graphs import components, nearest_other, subsample
-from petiole.geometry.picker import SAMPLE_POINTS
 from petiole.geometry.voxels import ranks
 
 CELLS_PER_HEIGHT = 100
@@ -70,13 +69,6 @@ class Terrain:
         level, along_x, along_y = self.planes[at].T
         x, y = (points[:, :2] - np.floor(points[:, :2])).T
         return points[:, 2] - level - along_x * x - along_y * y, self.seen[at] & (self.keys[at] == keys)
-
-
-def find_ground(xyz: np.ndarray, marked: np.ndarray | None = None) -> np.ndarray:
-    """(N,) bool: the ground among (N, 3) finite points with z up. All false if they have none."""
-    rows = subsample(len(xyz), SAMPLE_POINTS)
-    terrain = find_terrain(xyz[rows], lambda: [xyz], None if marked is None else marked[rows])
-    return terrain.is_ground(xyz) if terrain else np.zeros(len(xyz), bool)
 
 
 def find_terrain(
@@ -234,7 +226,9 @@ def _slopes(moments: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.solve(moments[..., :2] + 0.02 * np.eye(2), moments[..., 2:])[..., 0])
 
 
-def fit_planes(ground: np.ndarray, xy: np.ndarray, tree: KDTree | None = None) -> tuple[np.ndarray, np.ndarray]:
+def fit_planes(
+    ground: np.ndarray, xy: np.ndarray, tree: KDTree | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """(P, 3) level and slopes at (P, 2) places, from the nearest (G, 3) ground, and the (P,) way to that."""
     ranked = range(1, min(NEIGHBOURS, len(ground)) + 1)
     distances, near = (tree or KDTree(ground[:, :2], balanced_tree=False)).query(xy, ranked)

@@ -13,7 +13,7 @@ LEVELS = 10  # Of cost, at which the paths are cut into boughs, from the large t
 FIRMER = 3.0  # A bough moves to a tree that holds it this many times more firmly.
 LARGEST = 0.25  # Of a tree's nodes. More may be the whole crown of a small tree, inside a large one's.
 WOOD_HOLD = 20.0  # A link through wood holds this much more than one through foliage.
-LEAST_HOLD = 0.0
+LEAST_HOLD = 15.0  # About one such link: leaves that mingle say nothing of who bears them.
 
 
 def with_boughs_returned(stand: StandGraph, paths: Paths, ids: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ from petiole.geometry.graphs import unit
 BREAST = 1.3
 LOW_STATIONS = (0.65, BREAST)  # Then every metre from 2, as in the benchmark of Liang et al. (2018).
 FIRST_TRIED = (BREAST, 2.0, 3.0, 0.65, 4.0, 5.0)
+# The length of wood that gives the stem's rough line, and how far from that line a first section is sought:
+SEARCHES = ((2.8, 0.6), (1.4, 0.3), (2.8, 2.0))  # most stems; thin or bent ones among branches; giants.
 NOISE = 0.012  # Of bark and scanner together. Fits widen it for mobile scans.
 RADII = (0.015, 2.0)
 HALF_LENGTHS = (0.15, 0.3, 0.5)  # Of a section: the first that holds enough points.
@@ -33,16 +35,18 @@ class StemCurve:
         """The stem among a tree's (N, 3) upright points, given which are wood; None if none shows."""
         order = np.argsort(xyz[:, 2])
         xyz, timber = xyz[order], xyz[order[wood[order]]]
-        line = _rough_line(timber, ground)
-        if line is None:
-            return None
         # Bark in foliage is often labelled leaf, so all points get a turn where the wood alone gives no fit.
-        sources = (timber, xyz)
-        for station in FIRST_TRIED:
-            first = _section(sources, line[0] + station * line[1], line[1], None, 0)
-            if first and len((curve := cls._traced(sources, first, ground)).sections) > 1:
-                return curve
-        return cls(line[0], {})
+        sources, unfitted = (timber, xyz), None
+        for length, reach in SEARCHES:
+            if (line := _rough_line(timber, ground, length)) is None:
+                continue
+            foot, axis = line
+            unfitted = unfitted or cls(foot, {})
+            for station in (station for station in FIRST_TRIED if station < 2 * length):
+                first = _section(sources, foot + station * axis, axis, reach, (RADII[0], reach))
+                if first and len((curve := cls._traced(sources, first, ground)).sections) > 1:
+                    return curve
+        return unfitted
 
     @classmethod
     def _traced(cls, sources: tuple[np.ndarray, ...], first: Cylinder, ground: Ground) -> "StemCurve":
@@ -80,14 +84,14 @@ class StemCurve:
         return np.array(list(self.sections)), np.array([2 * s.radius for s in self.sections.values()])
 
 
-def _rough_line(timber: np.ndarray, ground: Ground) -> tuple[np.ndarray, np.ndarray] | None:
-    """The (3,) foot and (3,) direction of the lowest (N, 3) wood, which is sorted upwards."""
+def _rough_line(timber: np.ndarray, ground: Ground, length: float) -> tuple[np.ndarray, np.ndarray] | None:
+    """The (3,) foot and direction of the lowest `length` of (N, 3) wood, which is sorted upwards."""
     if len(timber) < 20:
         return None
     bottom = timber[2, 2]
     if bottom - ground(timber[2]) > FIRST_TRIED[-1] - 1:
         return None
-    limits = np.searchsorted(timber[:, 2], bottom + 0.4 * np.arange(8))
+    limits = np.searchsorted(timber[:, 2], bottom + np.linspace(0, length, 8))
     middles = [np.median(part, axis=0) for part in np.split(timber, limits)[1:-1] if len(part) > 2]
     if len(middles) < 3:
         return None
@@ -111,7 +115,7 @@ def _followed(
     sections, missed, axis = {}, 0, last.axis
     for station in stations:
         step = station - at
-        section = _section(sources, last.centre + step * axis, axis, last.radius, step)
+        section = _next_section(sources, last, axis, step)
         missed = 0 if section else missed + 1
         if missed > MOST_MISSED:
             break
@@ -122,25 +126,27 @@ def _followed(
     return sections
 
 
-def _section(
-    sources: tuple[np.ndarray, ...], centre: np.ndarray, axis: np.ndarray, radius: float | None, step: float
+def _next_section(
+    sources: tuple[np.ndarray, ...], last: Cylinder, axis: np.ndarray, step: float
 ) -> Cylinder | None:
-    """A trusted section near a place, like the one of this `radius` that lies a `step` back, if there is one."""
-    if axis[2] < 0.3:
+    least, most = (0.6, 1.12) if step > 0 else (0.85, 1.5)  # A stem tapers upwards, and swells to its butt.
+    radii = (max(least * last.radius, RADII[0]), most * last.radius + 0.005)
+    reach = 1.4 * last.radius + 0.04 + 0.1 * abs(step)
+    return _section(sources, last.centre + step * axis, axis, reach, radii)
+
+
+def _section(
+    sources: tuple[np.ndarray, ...],
+    centre: np.ndarray,
+    axis: np.ndarray,
+    reach: float,
+    radii: tuple[float, float],
+) -> Cylinder | None:
+    """A section that can be trusted within `reach` of a place, from the first of the sources that has one."""
+    if axis[2] < 0.3:  # Past 72° it is a limb or a log.
         return None
-    if radius is None:
-        reach, radii = RADII[1], RADII
-    else:
-        reach = 1.4 * radius + 0.04 + 0.1 * abs(step)
-        # A stem tapers upwards, and swells to its butt.
-        least, most = (0.6, 1.12) if step > 0 else (0.85, 1.5)
-        radii = (max(least * radius, RADII[0]), most * radius + 0.005)
     for xyz in sources:
-        points = _slab(xyz, centre, axis, reach)
-        if radius is None and len(points):  # The stem is where the points crowd.
-            distances = np.linalg.norm(np.cross(points - centre, axis), axis=1)
-            points = points[distances < 2.5 * np.median(distances) + 0.05]
-        section = fit_cylinder(points, centre, axis, radii, NOISE)
+        section = fit_cylinder(_slab(xyz, centre, axis, reach), centre, axis, radii, NOISE)
         if section and section.is_shell(NOISE):
             return section
     return None

@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull, KDTree, QhullError
 from petiole.geometry.cylinders import Cylinder
 from petiole.geometry.graphs import subsample
 from petiole.geometry.surfaces import Surfaces
-from petiole.geometry.voxels import group_sums
+from petiole.geometry.voxels import voxelise
 from petiole.traits import canopy
 from petiole.traits.columns import Row
 from petiole.traits.forest.stem_curve import BREAST, StemCurve
@@ -18,13 +18,15 @@ FEWEST_POINTS = 12  # For a crown's sizes. An airborne scan gives a small tree n
 SPECK_GAP = 1 / 25  # A point with no company within this share of the height is a bird or noise.
 BUTT = 0.03  # Of the height: the part of a stem that a slope may cut aslant.
 CROWN_SLICES = 40
-CROWN_SPREAD = 0.3  # The crown is where the tree spreads this share as far as at its widest.
+CROWN_AREA = 0.15  # The crown is where a slice fills this share of the area that the widest does.
 CROWN_GAP = 4  # A bare length of this many slices parts the crown from shoots lower down.
 OUTLINE_POINTS = 48
 _AREA_POINTS = 4000
 
 
-def measure_tree(xyz: np.ndarray, wood: np.ndarray, surfaces: Surfaces, metric: bool) -> tuple[Row, list[Row]]:
+def measure_tree(
+    xyz: np.ndarray, wood: np.ndarray, surfaces: Surfaces, metric: bool
+) -> tuple[Row, list[Row]]:
     """The row of a tree's (N, 3) upright points, and those of its stem's sections.
 
     Positions are upright too: the row's ``base`` and ``outline``, and each section's ``centre``.
@@ -49,7 +51,11 @@ def measure_tree(xyz: np.ndarray, wood: np.ndarray, surfaces: Surfaces, metric: 
     if not stem or not stem.sections:
         row["flags"].add("no_dbh")
         return row, []
-    row |= {"lean": stem.lean, "stem_length": max(stem.sections) / scale, "stem_volume": stem.volume / scale**3}
+    row |= {
+        "lean": stem.lean,
+        "stem_length": max(stem.sections) / scale,
+        "stem_volume": stem.volume / scale**3,
+    }
     if not metric or np.isnan(stem.dbh):
         row["flags"].add("no_dbh" if metric else "no_units")
     elif breast := stem.sections.get(BREAST):
@@ -90,7 +96,11 @@ def _crown(xyz: np.ndarray, foot_level: float) -> Row:
         corners = crown.points[crown.vertices]
         whole = ConvexHull(np.vstack([corners, xyz[~in_crown]]))
         shadow = ConvexHull(corners[:, :2])
-        row |= {"crown_volume": crown.volume, "crown_area": shadow.volume, "outline": corners[shadow.vertices, :2]}
+        row |= {
+            "crown_volume": crown.volume,
+            "crown_area": shadow.volume,
+            "outline": corners[shadow.vertices, :2],
+        }
         row |= {"hull_volume": whole.volume, "width": canopy.width(whole.points[whole.vertices])}
     return row
 
@@ -100,10 +110,10 @@ def _crown_base(xyz: np.ndarray) -> float:
     count = int(np.clip(len(xyz) // 10, 1, CROWN_SLICES))
     bottom, depth = xyz[:, 2].min(), np.ptp(xyz[:, 2]) / count
     slices = ((xyz[:, 2] - bottom) / depth).astype(int).clip(max=count - 1)
-    xy = xyz[:, :2] - xyz[0, :2]
-    means = group_sums(slices, np.hstack([xy, xy**2])) / np.bincount(slices).clip(min=1)[:, None]
-    spread = np.sqrt((means[:, 2:] - means[:, :2] ** 2).sum(axis=1).clip(min=0))
-    wide = np.flatnonzero(spread[: spread.argmax() + 1] >= CROWN_SPREAD * spread.max())
+    cells = voxelise(np.column_stack([xyz[:, :2] / (depth / 2), slices]), 1.0).centres
+    areas = np.bincount(cells[:, 2].round().astype(int))
+    least_wide = areas.min() + CROWN_AREA * np.ptp(areas)
+    wide = np.flatnonzero(areas[: areas.argmax() + 1] >= least_wide)
     lowest = wide[np.diff(wide, prepend=-CROWN_SLICES) > CROWN_GAP][-1]
     return float(bottom + depth * lowest)
 
