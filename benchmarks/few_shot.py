@@ -33,6 +33,7 @@ from petiole.io import read
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
 from petiole.models.few_shot_spec import Method
+from petiole.runtime.threads import without_blas_threads
 
 FIXED_SCALES = {"network": (0.18, 0.25, 0.35, 0.5, 0.7, 1, 1.4), "utonia": (1, 2, 3, 4, 5, 6, 7)}
 DEFAULT, ONE_SHOT, FULL_SPLIT, TREES = "few-shot, adaptive", "one-shot", "full split", "boosted trees"
@@ -62,12 +63,13 @@ class Remembering:
         return encoding
 
 
-def read_set(text: str, classes: Sequence[str], every: int = 1) -> Iterator[LabelledPlant]:
+def read_set(text: str, classes: Sequence[str], most: int | None = None) -> Iterator[LabelledPlant]:
     pattern, preset, codes = [*text.split("@"), "", ""][:3]
     layout = Layout.model_validate(
         {"preset": preset or "petiole"} | ({"classes": parse_classes(codes)} if codes else {})
     )
-    for item in find_inputs(sorted(glob.glob(pattern)) or [pattern])[::every]:  # noqa: PTH207
+    items = find_inputs(sorted(glob.glob(pattern)) or [pattern])  # noqa: PTH207
+    for item in items[:: -(-len(items) // (most or len(items)))]:
         cloud = read(item.path)
         truth = read_labels(cloud, layout, item.path)
         index = [classes.index(s[0]) if len(s) == 1 and s[0] in classes else UNLABELLED for s in truth.sets]
@@ -114,15 +116,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--full", nargs="+", default=[], metavar="SET", help="a whole training split")
     parser.add_argument("--test", nargs="+", required=True, metavar="SET", help="a column each")
     parser.add_argument("--classes", nargs="+", default=["stem", "leaf"], help="as the layouts name them")
-    parser.add_argument("--tables", nargs="+", choices=TITLES, default=list(TITLES), help="1 includes 2")
+    parser.add_argument("--tables", nargs="*", choices=TITLES, default=list(TITLES), help="1 includes 2")
     parser.add_argument("--scales", nargs="+", type=float, help="of Table 3")
-    parser.add_argument("--every", nargs="+", type=int, default=[1], help="score each Nth cloud, set by set")
+    parser.add_argument("--most", type=int, help="clouds to score of each set, evenly spread")
     parser.add_argument("--encoder", default="organs")
     parser.add_argument("--colour", action="store_true", help="give the encoder the colours")
     parser.add_argument("--device", default="auto")
     return parser.parse_args()
 
 
+@without_blas_threads()
 def main() -> None:
     args = parse_arguments()
     package, utonia = find_encoder(args.encoder)
@@ -158,9 +161,9 @@ def main() -> None:
         labellers += [(row, learnt(examples, method)) for row, method in methods[table].items()]
 
     scores: dict[str, dict[str, list]] = defaultdict(lambda: defaultdict(list))
-    for text, every in zip(args.test, np.resize(args.every, len(args.test)), strict=True):
+    for text in args.test:
         column = "/".join(Path(text.partition("@")[0]).parts[-2:])
-        for plant in read_set(text, args.classes, every):
+        for plant in read_set(text, args.classes, args.most):
             encoder.kept.clear()
             scan, known = scan_of(plant), plant.labels != UNLABELLED
             for row, label in labellers:
@@ -169,6 +172,8 @@ def main() -> None:
         print(f"{column}: {len(scores[DEFAULT][column])} clouds", flush=True)
     for table, names in rows.items():
         print_table(TITLES[table], [*names, DEFAULT], scores)
+    if not rows:
+        print_table("The default method", [DEFAULT], scores)
     print(f"\n{time.process_time():.0f} CPU seconds")
 
 

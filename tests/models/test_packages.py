@@ -1,10 +1,13 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from fewshot.plants import lollipop
 
+import petiole
 from petiole.cli import main
 from petiole.cli.options import load_model
 from petiole.core.errors import ModelError
@@ -110,3 +113,19 @@ def test_a_name_that_hides_a_model_in_the_current_folder_gets_a_warning(folder, 
     assert not capsys.readouterr().err
     assert load_model("organs").path == BUNDLED_ROOT / "organs"
     assert "write ./organs" in capsys.readouterr().err
+
+
+def test_a_model_fitted_by_a_release_gives_the_labels_that_it_gave_then():
+    """It has an architecture of its own. ``labels.txt`` has a digit for each point."""
+    folder = Path(__file__).with_name("fitted-0.3.0")
+    then = np.array(list((folder / "labels.txt").read_text().strip()), int)
+    result = petiole.segment(lollipop(9), folder)
+    assert [label.name for label in result.classes] == ["stem", "leaf", "boll"]
+    assert (result.labels == then).mean() > 0.99
+
+
+def test_a_tensor_that_the_architecture_has_no_place_for_is_refused(folder):
+    package = load_package(folder)
+    package.tensors["network.extra.weight"] = np.zeros(3, np.float32)
+    with pytest.raises(ModelError, match=r"no place for the tensor 'network\.extra\.weight'"):
+        Predictor(package)
