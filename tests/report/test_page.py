@@ -3,6 +3,7 @@
 import re
 from dataclasses import asdict, replace
 from io import BytesIO
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -55,7 +56,8 @@ def visit(browser):
 def record():
     result = from_labels(plant(0, 6000), label_field="true_class", instance_field="true_instance", up="z")
     result = replace(result, confidence=np.where(result.mask("stem"), 0.4, 1.0))
-    plants, leaves = (table.to_dicts() for table in vars(petiole.measure(result, "m")).values())
+    tables = petiole.measure(result, "m")
+    plants, leaves = tables.plants.to_dicts(), tables.leaves.to_dicts()
     classes = [asdict(label) for label in result.classes]
     return Record(
         "", "", None, RUN, plants=plants, leaves=leaves, samples=sample_plants(result), classes=classes
@@ -204,8 +206,95 @@ def test_a_report_of_trees_shows_metres_and_shares_and_nothing_of_leaves(visit, 
     assert run("traits", tmp_path, "-o", tmp_path / "out", "--units", "m") == 0
     page = visit(tmp_path / "out")
     expect(page.locator("#facts")).to_contain_text(
-        re.compile(r"Height(9\.9|10\.)\d* m.*Wood33\.3 %Leaf66\.7 %")
+        re.compile(r"Height(9\.9|10\.)\d* mDBH35\.0 cm.*Wood33\.3 %")
     )
     expect(page.locator("#legend")).to_have_text("woodleafground")
     expect(page.locator("#leaves")).to_be_hidden()
-    expect(page.locator("#totals")).to_have_text("Files2Trees or plots2")
+    expect(page.locator("#totals")).to_have_text("Files2Trees3")
+
+
+def test_a_click_finds_a_leaf_far_down_a_long_table(visit, record, tmp_path):
+    others = [record.leaves[0] | {"leaflet_id": number} for number in range(100, 1000)]
+    write_summary(
+        ResultsFolder(tmp_path), [replace(varied(record, "a.ply"), leaves=others + record.leaves)], RUN
+    )
+    page = visit(tmp_path)
+    y, x = np.median(np.argwhere(coloured(pixels(page), [226, 102, 92])), axis=0)
+    page.click(VIEWER, position={"x": x, "y": y})
+    expect(page.locator(f"{LEAVES}[aria-current] td").first).to_have_text("4")
+    expect(page.locator(f"{LEAVES}[aria-current]")).to_be_in_viewport()
+
+
+@pytest.fixture(scope="module")
+def experiment(record, tmp_path_factory):
+    """A tray of 2 x 3 far from the origin, on three days. Position 2 is empty, and odd positions are wet."""
+
+    def scan_of(day):
+        plants = [
+            record.plants[0]
+            | {
+                "plant_id": n,
+                "leaf_area": n * day * 1e-4,
+                "base_x": 5e5 + (n - 1) % 3,
+                "base_y": 6e6 + (n - 1) // 3,
+            }
+            for n in (1, 3, 4, 5, 6)
+        ]
+        plants.append({"plant_id": 2, "unit": "m", "up": "z", "blade_count": 0, "flags": "no_plant"})
+        leaves = [leaf | {"track_id": 50 + leaf["leaflet_id"], "doubtful": False} for leaf in record.leaves]
+        water = {str(n): {"water": "wet" if n % 2 else "dry"} for n in range(1, 7)}
+        when = {"plant": "tray", "day": str(day)}
+        return replace(
+            record, file=f"{day}.ply", plants=plants, leaves=leaves, metadata=when, plant_metadata=water
+        )
+
+    folder = tmp_path_factory.mktemp("experiment")
+    write_summary(ResultsFolder(folder), [scan_of(day) for day in (1, 10, 2)], RUN)
+    return folder
+
+
+def test_an_experiment_counts_plants_and_compares_groups_by_day(visit, experiment, record):
+    page = visit(experiment)
+    expect(page.locator("#totals")).to_have_text(f"Scans3Plants5Leaf blades{len(record.leaves)}")
+    expect(page.locator("#plant-plots .note")).to_contain_text("5 plants on day 1")
+    assert page.locator("#by-day tr").last.locator("th, td").all_text_contents() == [
+        "wet",
+        "3 ± 1.15 (3)",
+        "6 ± 2.31 (3)",
+        "30 ± 11.5 (3)",
+    ]
+
+
+def test_the_time_axis_stays_with_the_plant_and_its_leaf(visit, experiment):
+    page = visit(experiment)
+    page.locator(LEAVES).nth(1).click()
+    page.locator("#day").fill("2")
+    expect(page.locator("#plant-name")).to_have_text("10.ply, plant 1")
+    expect(page.locator(f"{LEAVES}[aria-current] td").first).to_have_text("52")
+
+
+def test_the_map_shows_each_position_where_it_is_in_the_colour_of_a_trait(visit, experiment):
+    page = visit(experiment)
+    figure = page.locator("#map figure").first
+    pots = {
+        pot.locator("text").text_content(): pot.locator("circle") for pot in figure.locator(".place").all()
+    }
+    x, y = ({n: float(pot.get_attribute(axis)) for n, pot in pots.items()} for axis in ("cx", "cy"))
+    assert x["1"] < x["2"] == pytest.approx(x["5"]) and y["1"] == pytest.approx(y["2"]) and y["2"] > y["5"]
+    assert [pots[n].get_attribute("fill") for n in "126"] == ["rgb(68,1,84)", "white", "rgb(253,231,37)"]
+    figure.locator("select").select_option("water")
+    assert pots["3"].get_attribute("fill") == pots["5"].get_attribute("fill")
+    figure.locator(".place", has_text="plant 6").click()
+    expect(page.locator("#plant-name")).to_have_text("1.ply, plant 6")
+
+
+def test_a_plot_is_saved_as_svg_that_stands_alone(visit, experiment):
+    page = visit(experiment)
+    with page.expect_download() as saved:
+        page.locator("#growth .save").nth(1).click()
+    assert saved.value.suggested_filename == "leaf_area_cm.svg"
+    plot = ElementTree.parse(saved.value.path()).getroot()
+    assert {"wet", "dry", "Leaf area (cm²)"} <= set(plot.itertext())
+    curves = [part for part in plot.iter() if "curve" in part.get("class", "")]
+    assert {part.get("stroke") for part in curves} == {"rgb(0, 114, 178)", "rgb(213, 94, 0)"}
+    assert {part.get("fill") for part in curves} == {"none"}

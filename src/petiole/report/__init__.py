@@ -2,20 +2,37 @@
 
 import hashlib
 import json
-import math
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
+from petiole.report.maps import map_places
 from petiole.report.samples import Sample, points_each
+from petiole.report.timeline import timeline
 from petiole.traits import FLAGS
 
-_SCRIPTS = ("dom", "data", "points", "painter", "viewer", "table", "columns", "plots", "page")
+_SCRIPTS = (
+    "dom",
+    "data",
+    "points",
+    "painter",
+    "viewer",
+    "table",
+    "columns",
+    "plots",
+    "figure",
+    "growth",
+    "maps",
+    "cards",
+    "page",
+)
+_OF_SECTIONS = ("file", "plant_id", "unit", "height", "breast", "diameter", "outline")
 
 
 @dataclass(frozen=True)
@@ -33,22 +50,32 @@ def render_report(
     pictures: Sequence[Picture],
     groups: Sequence[str] = (),
     makers: Sequence[str] = (),
+    *,
+    tables: Mapping[str, pl.DataFrame] | None = None,
+    group_by: Sequence[str] = (),
 ) -> str:
     """The page for the tables of a batch.
 
     Args:
         groups: The user's own columns of `plants`, by which plants can be compared.
         makers: What made the results, in words.
+        tables: The batch's other tables by name, of which ``plots`` and ``stems`` are shown.
+        group_by: The columns by which plants are compared at first.
     """
+    plots, stems = ((tables or {}).get(name, pl.DataFrame()) for name in ("plots", "stems"))
     most = points_each(len(pictures))
     data = {
         "plants": _compact(plants),
         "leaves": _compact(pl.DataFrame([column for column in leaves if column.name not in groups])),
+        "about": _compact(timeline(plants).hstack(map_places(plants)), figures=8),
+        "plots": _compact(plots),
+        "stems": _compact(stems.select(name for name in _OF_SECTIONS if name in stems.columns)),
         "pictures": [
             {"file": picture.file, "classes": picture.classes, **asdict(picture.sample.thinned(most))}
             for picture in pictures
         ],
         "groups": groups,
+        "group_by": [title for title in group_by if title in plants.columns],
         "makers": makers,
         "flags": FLAGS,
     }
@@ -65,12 +92,8 @@ def _asset(name: str) -> str:
     return (files(__name__) / "assets" / name).read_text(encoding="utf-8")
 
 
-def _compact(table: pl.DataFrame) -> dict[str, Any]:
-    return {"columns": table.columns, "rows": [list(map(_short, row)) for row in table.rows()]}
-
-
-def _short(cell: Any) -> Any:
-    """A number to five figures, or null if JSON has no number for it."""
-    if not isinstance(cell, float):
-        return cell
-    return float(f"{cell:.5g}") if math.isfinite(cell) else None
+def _compact(table: pl.DataFrame, figures: int = 5) -> dict[str, Any]:
+    """A table's numbers to so many figures, with null where JSON has no number for them."""
+    floats = cs.float()
+    short = table.with_columns(pl.when(floats.is_finite()).then(floats.round_sig_figs(figures)))
+    return {"columns": short.columns, "rows": short.rows()}

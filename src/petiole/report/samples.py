@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.core.classes import Role
 from petiole.core.result import Segmentation
+from petiole.core.surface import over_surface
 
 MOST_POINTS = 45_000
 FEWEST_POINTS = 600
@@ -50,10 +52,9 @@ def points_each(plants: int) -> int:
 
 def sample_plants(segmentation: Segmentation, most: int = MOST_POINTS) -> list[Sample]:
     """A sample of each plant with the soil below it; of all classified points if there is no plant."""
-    rng = np.random.default_rng(0)
-    soil = _some(
-        np.flatnonzero(segmentation.mask("soil") | segmentation.mask("ground")), 10 * MOST_POINTS, rng
-    )
+    rng, segmentation = np.random.default_rng(0), over_surface(segmentation)
+    soil = np.flatnonzero(segmentation.has_role(Role.GROUND) & segmentation.cloud.measured)
+    soil = _some(soil, 10 * MOST_POINTS, rng)
     members = np.flatnonzero(segmentation.plant_ids)
     members = members[np.argsort(segmentation.plant_ids[members], kind="stable")]
     ids, starts = np.unique(segmentation.plant_ids[members], return_index=True)
@@ -63,11 +64,11 @@ def sample_plants(segmentation: Segmentation, most: int = MOST_POINTS) -> list[S
 
     most = min(most, points_each(len(ids)))
     level = segmentation.up.frame[:2].T
-    soil_places = segmentation.cloud.xyz[soil] @ level
+    floor = KDTree(segmentation.cloud.xyz[soil] @ level, balanced_tree=False, compact_nodes=False)
     samples = []
     for plant_id, plant in zip(ids.tolist(), np.split(members, starts[1:]), strict=True):
         plant = _some(plant, most, rng)
-        below = soil[_under(segmentation.cloud.xyz[plant] @ level, soil_places)][: int(SOIL_SHARE * most)]
+        below = soil[_under(segmentation.cloud.xyz[plant] @ level, floor)][: int(SOIL_SHARE * most)]
         chosen = rng.permutation(np.concatenate([plant[: most - len(below)], below]))
         samples.append(_pack(segmentation, plant_id, chosen))
     return samples
@@ -77,14 +78,15 @@ def _some(indices: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarra
     return rng.choice(indices, min(most, len(indices)), replace=False)
 
 
-def _under(plant: np.ndarray, soil: np.ndarray) -> np.ndarray:
-    """(S,) bool: which of the (S, 2) soil points lie in a circle around the (P, 2) plant, seen from above."""
+def _under(plant: np.ndarray, soil: KDTree) -> np.ndarray:
+    """The rising rows of the soil points that lie in a circle around the (P, 2) plant, seen from above."""
     centre = (plant.min(axis=0) + plant.max(axis=0)) / 2
-    return np.asarray(np.hypot(*(soil - centre).T) <= 1.1 * np.hypot(*(plant - centre).T).max())
+    radius = 1.1 * np.hypot(*(plant - centre).T).max()
+    return np.array(soil.query_ball_point(centre, radius, return_sorted=True), int)
 
 
 def _pack(segmentation: Segmentation, plant_id: int, chosen: np.ndarray) -> Sample:
-    xyz = segmentation.cloud.xyz[chosen] @ segmentation.up.frame.T
+    xyz = segmentation.cloud.xyz[chosen] * segmentation.cloud.stretch @ segmentation.up.frame.T
     xyz -= xyz.min(axis=0)
     xyz *= GRID / (xyz.max() or 1)
     leaves = segmentation.instances[chosen]

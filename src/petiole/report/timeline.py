@@ -21,3 +21,17 @@ def round_days(plants: pl.DataFrame) -> pl.Series:
         scanned.update(names)
     means = {day: mean for days in rounds for mean in [round(sum(days) / len(days), 3)] for day in days}
     return pl.Series("day", [means.get(day) for day in plants["day"]], pl.Float64)
+
+
+def timeline(plants: pl.DataFrame) -> pl.DataFrame:
+    """For each row of a table of plants: its series as ``plant``, its ``day``, and the ``round`` of that.
+
+    All are null where the table does not say. If it numbers the scans but gives no days, those stand in.
+    """
+    titles = {title.casefold(): title for title in plants.columns}
+    time = titles.get("day", titles.get("scan"))
+    if "plant" not in titles or not time:
+        return pl.DataFrame({name: [None] * len(plants) for name in ("plant", "day", "round")})
+    day = pl.col(time).cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    timed = plants.select(plant=titles["plant"], day=pl.when(day.is_finite()).then(day))
+    return timed.with_columns(round=round_days(timed))

@@ -2,6 +2,8 @@
 
 const spoken = (flag) => flag.replaceAll("_", " ");
 const flagChip = (flag) => html("span", { class: "flag", title: DATA.flags[flag] }, spoken(flag));
+const doubtfulChip = () =>
+  html("span", { class: "flag", title: "It may be another leaf of the scan before." }, "doubtful link");
 
 /** Where units differ between files, each cell says its own. */
 function traitColumn(trait) {
@@ -28,13 +30,18 @@ const DOUBT_COLUMN = {
         ],
 };
 
+const ownColumn = (title) => ({ title, text: true, key: (plant) => plant[title] || null });
+const isOfSeries = (title) => IS_TIMED && /^(plant|day)$/i.test(title);
+
 function plantColumns(thumbnails) {
   const named = (plant) => {
     const picture = PICTURES.get(plantKey(plant));
     return html(
       "div",
       { class: "named" },
-      picture ? thumbnails.add(picture, plantName(plant)) : html("span", { class: "cross" }, "×"),
+      picture
+        ? thumbnails.add(picture, plantName(plant))
+        : html("span", { class: "cross" }, plant.error ? "×" : ""),
       html(
         "div",
         {},
@@ -53,9 +60,10 @@ function plantColumns(thumbnails) {
   };
   return [
     { title: "File", text: true, key: plantName, cell: named },
+    ...DATA.groups.filter(isOfSeries).map(ownColumn),
     DOUBT_COLUMN,
     ...PLANT_TRAITS.slice(0, 3).map(traitColumn),
-    ...DATA.groups.map((title) => ({ title, text: true, key: (plant) => plant[title] || null })),
+    ...DATA.groups.filter((title) => !isOfSeries(title)).map(ownColumn),
     ...PLANT_TRAITS.slice(3).map(traitColumn),
     { title: "Up", text: true, key: ({ up, up_source }) => up && `${up}, ${up_source}` },
   ];
@@ -67,15 +75,16 @@ const LEAF_COLUMNS = [
   {
     title: "Leaf",
     text: true,
-    key: (leaf) => leaf.leaflet_id,
-    cell: ({ leaflet_id: id }) => [swatch(leafColour(id)), id],
+    key: leafNumber,
+    cell: (leaf) => [swatch(leafColour(leafNumber(leaf))), leafNumber(leaf)],
   },
   ...LEAF_TRAITS.slice(0, 7).map(traitColumn),
   {
     title: "Flags",
     text: true,
-    key: (leaf) => leaf.flags || null,
-    cell: (leaf) => flagsOf(leaf).map(flagChip),
+    key: (leaf) => leaf.flags || (leaf.doubtful ? "doubtful" : null),
+    cell: (leaf) => [...flagsOf(leaf).map(flagChip), leaf.doubtful ? doubtfulChip() : null],
   },
+  ...(LEAVES.some((leaf) => leaf.track_id) ? [{ title: "leaflet_id", key: (leaf) => leaf.leaflet_id }] : []),
   ...LEAF_TRAITS.slice(7).map(traitColumn),
 ];

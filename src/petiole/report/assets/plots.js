@@ -4,13 +4,15 @@ const PLOT = { width: 420, height: 250, left: 54, right: 408, top: 8, bottom: 21
 const MOST_GROUPS = 24;
 const LETTER_WIDTH = 7;
 
+const extent = (values) => [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+
 /** A function from values to positions, whose `ticks` are round numbers that span the values. */
-function linearScale(values, from, to, { zero = false, count = 5 } = {}) {
+function linearScale(values, from, to, { zero = false, count = 5, step = null } = {}) {
   let low = values.reduce((a, b) => Math.min(a, b), zero ? 0 : Infinity);
   let high = values.reduce((a, b) => Math.max(a, b));
   if (low === high) [low, high] = [low - Math.abs(low) / 10, high + (Math.abs(high) / 10 || 1)];
   const rough = Math.max((high - low) / count, values.every(Number.isInteger) ? 1 : 0);
-  const step = [1, 2, 5, 10]
+  step ??= [1, 2, 5, 10]
     .map((unit) => unit * 10 ** Math.floor(Math.log10(rough)))
     .find((size) => size >= rough);
   const [first, last] = [Math.floor(low / step), Math.ceil(high / step)];
@@ -48,10 +50,13 @@ function chart(y, title, ...marks) {
   );
 }
 
-function histogram(rows, marked, trait) {
+/** How many rows, which are counted as [one, many], are in each class. Those may have a given width. */
+function histogram(rows, marked, trait, [one, many] = ["leaf", "leaves"], classWidth = null) {
   const values = rows.map((row) => trait.value(row));
-  const x = linearScale(values, PLOT.left, PLOT.right, { count: 7 });
-  const counts = Array((x.ticks.length - 1) * (rows.length > 100 ? 4 : 2)).fill(0);
+  const step = classWidth && classWidth * Math.ceil(extent(values)[1] / classWidth / 10);
+  const x = linearScale(values, PLOT.left, PLOT.right, { count: 7, step });
+  const classesAStep = classWidth ? step / classWidth : rows.length > 100 ? 4 : 2;
+  const counts = Array((x.ticks.length - 1) * classesAStep).fill(0);
   const width = (PLOT.right - PLOT.left) / counts.length;
   for (const value of values)
     counts[clamp(Math.floor((x(value) - PLOT.left) / width + 1e-9), 0, counts.length - 1)]++;
@@ -66,17 +71,18 @@ function histogram(rows, marked, trait) {
         width: width - 1,
         height: PLOT.bottom - y(count),
       },
-      svg("title", {}, counted(count, "leaf", "leaves")),
+      svg("title", {}, counted(count, one, many)),
     ),
   );
   const rug = marked.map((row) => `M${x(trait.value(row))} ${PLOT.bottom}v-9`).join("");
-  return chart(
+  const plot = chart(
     y,
-    "Leaves",
+    many[0].toUpperCase() + many.slice(1),
     bins,
-    svg("path", { class: "marked", d: rug }),
+    svg("path", { class: "marked chosen", d: rug }),
     horizontalAxis(x, axisTitle(trait, rows)),
   );
+  return filled(plot, { "aria-label": `${many} by ${axisTitle(trait, rows)}` }, []);
 }
 
 function scatter(rows, marked, up, across) {
@@ -100,7 +106,7 @@ function scatter(rows, marked, up, across) {
     y,
     axisTitle(up, rows),
     dots(rows, "dots", rows.length > 1000 ? 2.5 : 6),
-    dots(marked, "dots marked", 6),
+    dots(marked, "dots marked chosen", 6),
     horizontalAxis(x, axisTitle(across, rows)),
   );
 }
@@ -171,37 +177,19 @@ function boxes(rows, marked, trait, groupOf, onChoose) {
   return plot;
 }
 
-/** A plot of the named traits, with a menu for each. Rows that lack one of them are left out. */
-class Figure {
-  constructor(traits, names, plot) {
-    Object.assign(this, { plot, stage: html("div") });
-    const named = (name) => traits.find((trait) => trait.name === name) ?? traits[0];
-    this.traits = names.map(named);
-    const menus = this.traits.map((trait, index) =>
-      menu(
-        "Trait",
-        traits.map(({ name, title }) => [name, title]),
-        trait.name,
-        (name) => {
-          this.traits[index] = named(name);
-          this.show(this.rows, this.marked);
-        },
-      ),
+/** The plot, with a legend of [colour, text] pairs in rows below it. */
+function withLegend(plot, entries) {
+  const box = plot.viewBox.baseVal;
+  let [x, y] = [PLOT.left, box.height + 12];
+  for (const [colour, name] of entries.slice(0, MOST_GROUPS)) {
+    const width = 24 + 0.85 * LETTER_WIDTH * shortened(name).length;
+    if (x + width > PLOT.width) [x, y] = [PLOT.left, y + 15];
+    plot.append(
+      svg("circle", { cx: x + 4, cy: y - 4, r: 4, fill: colour }),
+      svg("text", { class: "key", x: x + 12, y }, shortened(name)),
     );
-    this.element = html(
-      "figure",
-      {},
-      html("figcaption", {}, menus[0], menus[1] && ["against", menus[1]]),
-      this.stage,
-    );
+    x += width;
   }
-
-  show(rows, marked) {
-    Object.assign(this, { rows, marked });
-    const measured = (some) => some.filter((row) => this.traits.every((trait) => trait.value(row) != null));
-    const usable = measured(rows);
-    this.stage.replaceChildren(
-      usable.length ? this.plot(usable, measured(marked), ...this.traits) : "Nothing to plot.",
-    );
-  }
+  box.height = y + 6;
+  return plot;
 }

@@ -18,10 +18,12 @@ class Table {
     Object.assign(this, { pageSize, onChoose, rows: [], columns: [], elements: new Map() });
     this.head = html("tr");
     this.body = html("tbody");
+    this.earlier = html("button", { class: "earlier", onclick: () => this.showFrom(this.first - pageSize) });
     this.more = html("button", { class: "more", onclick: () => this.extend() });
     this.scroller = html(
       "div",
       { class: "scroller" },
+      this.earlier,
       html("table", {}, html("thead", {}, this.head), this.body),
       this.more,
     );
@@ -64,15 +66,23 @@ class Table {
         header.setAttribute("aria-sort", this.order.descending ? "descending" : "ascending");
       else header.removeAttribute("aria-sort");
     });
+    this.showFrom(0);
+  }
+
+  /** Show one page of the rows. However far down it starts, only that page is built. */
+  showFrom(first) {
+    this.first = Math.max(first, 0);
+    this.earlier.hidden = !this.first;
+    this.earlier.textContent = `Show earlier (${this.first.toLocaleString("en")} above)`;
     this.body.replaceChildren();
     this.scroller.scrollTop = 0;
     this.extend();
   }
 
   extend() {
-    const start = this.body.childElementCount;
+    const start = this.first + this.body.childElementCount;
     this.body.append(...this.sorted.slice(start, start + this.pageSize).map((row) => this.element(row)));
-    const left = this.sorted.length - this.body.childElementCount;
+    const left = this.sorted.length - this.first - this.body.childElementCount;
     this.more.hidden = !left;
     this.more.textContent = `Show more (${left.toLocaleString("en")} left)`;
   }
@@ -104,10 +114,12 @@ class Table {
     this.marked = row && this.element(row);
     this.marked?.setAttribute("aria-current", true);
     const index = this.sorted.indexOf(row);
-    if (index >= this.body.childElementCount && index < this.body.childElementCount + this.pageSize)
-      this.extend();
+    const beyond = index - this.first - this.body.childElementCount;
+    if (beyond >= 0 && beyond < this.pageSize) this.extend();
+    else if (index >= 0 && !this.marked.isConnected) this.showFrom(index - (index % this.pageSize));
     if (!this.marked?.isConnected) return;
-    const { offsetTop, offsetHeight } = this.marked;
+    const offsetTop = this.marked.offsetTop + this.earlier.offsetHeight;
+    const { offsetHeight } = this.marked;
     const lowest = offsetTop + offsetHeight - this.scroller.clientHeight;
     this.scroller.scrollTop = clamp(this.scroller.scrollTop, lowest, offsetTop - this.head.offsetHeight);
   }
