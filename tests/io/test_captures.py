@@ -12,7 +12,7 @@ from plyfile import PlyData
 from petiole.core.cloud import Cloud
 from petiole.core.errors import UsageError
 from petiole.core.up import Up
-from petiole.io import Reading, bare_name, depth, limits, output_suffix, read, write
+from petiole.io import Reading, as_cloud, bare_name, depth, limits, output_suffix, read, write
 from petiole.io.inputs import find_inputs
 
 PLANT = plant()
@@ -32,6 +32,13 @@ def here(tmp_path, monkeypatch):
 def test_an_array_in_any_usual_shape(shaped):
     np.save("a.npy", shaped(np.hstack([PLANT.xyz, RGB])))
     assert_same(read("a.npy"), COLOURED)
+    assert_same(as_cloud(np.load("a.npy")), COLOURED)
+
+
+@pytest.mark.parametrize("take", [read, as_cloud])
+def test_a_list_of_files_is_pointed_to_process(take):
+    with pytest.raises(UsageError, match=r"petiole\.process"):
+        take(["a.ply", "b.ply"])
 
 
 def test_records_and_archives():

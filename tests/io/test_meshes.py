@@ -10,7 +10,7 @@ from PIL import Image
 from plyfile import PlyData
 
 from petiole.core.cloud import Cloud
-from petiole.core.surface import label_surface, over_surface, surface_points
+from petiole.core.surface import label_surface, surface_points
 from petiole.io import limits, read, write
 from petiole.traits import from_labels, measure
 
@@ -133,7 +133,7 @@ def test_leaf_area_is_one_sided_however_the_mesh_is_made(steps, thickness):
     mesh, true_area = blade(steps, thickness)
     ones = np.ones(len(mesh), int)
     result = from_labels(mesh.with_fields({"plant_organ": 3 * ones, "leaflet_id": ones}), up="z")
-    assert measure(over_surface(result)).leaves["area"].to_list() == [pytest.approx(true_area, rel=0.04)]
+    assert measure(result).leaves["area"].to_list() == [pytest.approx(true_area, rel=0.04)]
 
 
 def test_the_surface_is_labelled_and_the_vertices_take_its_labels():

@@ -65,6 +65,13 @@ def test_an_output_that_cloudcompare_saved_is_measured_and_labelled_again(tmp_pa
     assert set(again) == set(resaved.fields) and (again["input_plant_id"] == 17).all()
 
 
+def test_cloudcompare_keeps_the_faces_and_labels_of_a_mesh(tmp_path):
+    mesh = Cloud(np.eye(4, 3), faces=np.array([[0, 1, 2], [1, 2, 3]]))
+    write(labelled(mesh), tmp_path / "a.ply")
+    resaved = through_cloudcompare(tmp_path / "a.ply", "MESHES")
+    assert np.array_equal(resaved.faces, mesh.faces) and (resaved.fields["plant_organ"] == 3).all()
+
+
 @pytest.mark.parametrize("name", ["a.ply", "a.laz", "a.csv", "a.pts", "a.copc.laz"])
 def test_pdal_reads_the_labels_of_an_output(tmp_path, name):
     cloud, path = Cloud(plant().xyz.round(2)), tmp_path / name

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from petiole.core.cloud import Cloud
-from petiole.core.errors import FileError
+from petiole.core.errors import CloudError, FileError, UsageError
 from petiole.core.result import Segmentation
+from petiole.io.arrays import from_array
 from petiole.io.atomic import atomic_path
 from petiole.io.formats import MODULES, READABLE, WRITABLE, bare_name, format_suffix, output_suffix
 from petiole.io.gzipped import unpacked
@@ -38,6 +39,7 @@ def read(path: str | PathLike[str], reading: Reading | None = None) -> Cloud:
     Raises:
         FileError: The file is missing, empty, damaged or not a point cloud. The message starts with its path.
     """
+    _refuse_many(path)
     path, reading = Path(path), reading or Reading()
     with naming_errors(path):
         organs = organ_files(path) if path.is_dir() else []
@@ -48,10 +50,19 @@ def read(path: str | PathLike[str], reading: Reading | None = None) -> Cloud:
 
 
 def as_cloud(source: CloudLike) -> Cloud:
-    """A cloud as it is, a file's cloud, or the cloud of (N, 3) coordinates."""
+    """A cloud as it is, a file's cloud, or that of an array: (N, 3), or any table that NPY may hold."""
+    if isinstance(source, Cloud):
+        return source
     if isinstance(source, str | PathLike):
         return read(source)
-    return source if isinstance(source, Cloud) else Cloud(np.asarray(source))
+    _refuse_many(source)
+    try:
+        values = np.asarray(source)
+        if values.shape[1:] == (3,):
+            return Cloud(values)
+        return mark_misses(from_array(values, Reading()))
+    except (FileError, ValueError) as error:
+        raise CloudError(str(error)) from error
 
 
 def write(cloud: Cloud | Segmentation, path: str | PathLike[str]) -> None:
@@ -69,6 +80,11 @@ def write(cloud: Cloud | Segmentation, path: str | PathLike[str]) -> None:
             _format(path).write(record_misses(cloud), temporary)
         except FileError as error:
             raise FileError(f"{path}: {error}") from error
+
+
+def _refuse_many(source: object) -> None:
+    if isinstance(source, list | tuple) and source and isinstance(source[0], str | PathLike | Cloud):
+        raise UsageError("this takes one cloud; for several, call it on each, or use petiole.process")
 
 
 def _read_file(path: Path, reading: Reading) -> Cloud:

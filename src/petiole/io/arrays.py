@@ -46,7 +46,7 @@ def read(path: Path, reading: Reading) -> Cloud:
     if len(candidates) != 1:
         listed = ", ".join(f"{name} {values.shape}" for name, values in arrays.items())[:200]
         raise FileError(f"no one array is plainly the (N, 3) points; name it 'xyz'. The file has {listed}")
-    return _with_arrays(_table(arrays.pop(candidates[0]), reading), arrays)
+    return _with_arrays(from_array(arrays.pop(candidates[0]), reading), arrays)
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
@@ -74,7 +74,7 @@ def _axes(titles: list[str], reading: Reading) -> list[int] | None:
     return chosen_columns(reading.columns, titles) if reading.columns else titled_axes(titles)
 
 
-def _table(values: np.ndarray, reading: Reading) -> Cloud:
+def from_array(values: np.ndarray, reading: Reading) -> Cloud:
     """Records, or an (N, K), (K, N) or (H, W, K) array of numbers."""
     if values.dtype.names:
         return _titled({name: values.ravel()[name] for name in values.dtype.names}, reading)
