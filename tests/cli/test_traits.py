@@ -159,3 +159,12 @@ def test_an_inventory_is_a_setting_that_can_be_stored_and_taken_over():
     task = Traits(**cloud_settings(boundary=(0, 0, 9), min_dbh=0.07, stem_map="map.csv"))
     stored = json.loads(json.dumps(task.describe(), allow_nan=False))["settings"]["inventory"]
     assert repr(Traits().with_settings({"inventory": stored}).inventory) == repr(task.inventory)
+
+
+def test_the_console_counts_organs_and_counts_a_plant_once_however_often_it_is_scanned(capsys):
+    scan("A/day1.ply"), scan("A/day2.ply")
+    Path("design.csv").write_text("plant,line\nA,wild\n")
+    assert measure("A", "-o", "out", "--classes", "1=soil,2=stem,3=boll", "--metadata", "design.csv") == 0
+    bolls = column("out/organs.csv", "file").count("day1.ply")
+    told = capsys.readouterr().out
+    assert bolls and f"0 leaves, {bolls} boll" in told and "2 of 2 inputs done: 1 plant\n" in told

@@ -147,7 +147,7 @@ def _plan(
     if not task.writes:
         jobs = [_like_its_scan(job, _maker(job, records, made), run["settings"]) for job in jobs]
     jobs = with_gis_stems(jobs, earlier)
-    finished, corrected = sort_out(jobs, earlier, folder, run, digests) if task.independent else ({}, set())
+    finished, corrected = sort_out(jobs, earlier, folder, run, digests)
     return Plan(
         folder,
         task,

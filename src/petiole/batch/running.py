@@ -31,7 +31,6 @@ def run_batch(
     on_warning: Callable[[str], None] = lambda warning: None,
     on_progress: Progress = lambda stage, done, total: None,
     before_summary: Callable[[], None] = lambda: None,
-    on_end: Callable[[], None] = lambda: None,
 ) -> list[Record]:
     """Do every job that is not finished, and return all the folder's records.
 
@@ -42,7 +41,6 @@ def run_batch(
         on_done: Called for each job, first for those that an earlier run finished.
         on_progress: Called with the stage, and its steps done and in all, within an input that takes long.
         before_summary: Called after the last job, while no other run can write. It may amend records.
-        on_end: Called last, while no other run can write to the folder, also after an interruption.
     """
     workers, folder = workers or Workers(), plan.folder
     pending = [job for job in plan.jobs if job.file not in plan.finished]
@@ -67,7 +65,6 @@ def run_batch(
             records = keeper.all_records()
             for warning in [*write_summary(folder, records, plan.run), *inconsistencies(records, plan.run)]:
                 on_warning(warning)
-            on_end()
     return records
 
 

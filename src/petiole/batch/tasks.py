@@ -36,7 +36,6 @@ class Task(ABC):
     """How an input becomes a segmentation. It is pickled for workers in other processes."""
 
     writes: ClassVar[bool] = True  # Whether each input gives a labelled cloud.
-    independent: ClassVar[bool] = True  # Whether an input's results are the same whatever the others are.
     units: Unit | None
     up: Direction | None
     gis: bool = False

@@ -8,6 +8,7 @@ import typer
 
 from petiole.batch import Job, Plan, Record
 from petiole.batch.api import Listener
+from petiole.batch.metadata import cell
 from petiole.cli.console import complain, ending_tidily, progress, say, stage_lines, warn
 
 
@@ -69,10 +70,17 @@ class _Printer(Listener):
 
 
 def _counts(records: Sequence[Record]) -> str:
-    rows = [plant for record in records for plant in record.plants]
-    plants = sum("no_plant" not in (plant["flags"] or "") for plant in rows)
-    if plants and all("wood_share" in plant for plant in rows):
+    seen = [
+        (cell(record.metadata, "plant") or record.file, plant["plant_id"])
+        for record in records
+        for plant in record.plants
+        if "no_plant" not in (plant["flags"] or "")
+    ]
+    plants = len(set(seen))
+    if plants and all("wood_share" in plant for record in records for plant in record.plants):
         return _plural(plants, "tree", "trees")
+    if plants < len(seen):  # Totals would count the organs of one plant again on each day.
+        return _plural(plants, "plant", "plants")
     leaves = sum(len(record.leaves) for record in records)
     organs = Counter(organ["class"] for record in records for organ in record.tables.get("organs", ()))
     counted = (f"{count} {name}" for name, count in organs.items())

@@ -42,10 +42,13 @@ def track(
     model: options.ModelIfAny = None,
     voxel: options.Voxel = None,
     scale: options.Scale = None,
+    circle: options.Circle = None,
+    circle_diameter: options.CircleDiameter = None,
     crop: options.Crop = None,
     columns: options.Columns = None,
     intrinsics: options.Intrinsics = None,
     mean_of: options.MeanOf = None,
+    gis: options.Gis = False,
     label_field: options.LabelField = "plant_organ",
     instance_field: options.InstanceField = "leaflet_id",
     classes: options.Classes = None,
@@ -88,11 +91,14 @@ def track(
             scheduler=scheduler,
             listener=listener,
             scale=scale,
+            circle=circle,
+            circle_diameter=circle_diameter,
             crop=crop,
             columns=columns,
             intrinsics=intrinsics,
             grid=grid,
             mean_of=mean_of,
+            gis=gis,
         )
         if len(growth.plants):
             _tell(growth, output)
