@@ -134,9 +134,8 @@ def dbh(data: Path, python: Path | None) -> None:
 
 def heights(data: Path) -> None:
     forests = data / "forests"
-    print(
-        f"broadleaf_slope: height RMSE {rms(height_errors(petiole.read(forests / 'broadleaf_slope.laz'))):.2f} m"
-    )
+    errors = height_errors(petiole.read(forests / "broadleaf_slope.laz"))
+    print(f"broadleaf_slope: height RMSE {rms(errors):.2f} m")
     for name in (*TALLEST, *OTHERS):
         done = run(petiole.read(forests / f"{name}.laz"))
         plants, known = done.tables.plants, f" (known: {TALLEST[name]})" if name in TALLEST else ""

@@ -109,23 +109,26 @@ def _consensus(xy: np.ndarray, radii: tuple[float, float], noise: float) -> tupl
 def _refined(local: np.ndarray, centre: complex, radius: float, noise: float) -> tuple[np.ndarray, float]:
     """The (5,) centre, tilt and radius by Tukey's least squares, and how far off bark may lie."""
     shape = np.array([centre.real, centre.imag, 0, 0, radius])
-    along = local[:, 2:]
+    x, y, along = np.ascontiguousarray(local.T)
     limit = min(2 * noise + 0.15 * radius, 0.8 * radius)
     damping = np.diag([1e-3, 1e-3, 3 * noise**2, 3 * noise**2, 1e-3])
+    slopes = np.ones((5, len(local)))
     for _ in range(_STEPS):
-        offsets = local[:, :2] - shape[:2] - along * shape[2:4]
-        distances = np.hypot(*offsets.T) + 1e-12
+        slopes[0], slopes[1] = x - shape[0] - along * shape[2], y - shape[1] - along * shape[3]
+        distances = np.sqrt(slopes[0] ** 2 + slopes[1] ** 2) + 1e-12
         errors = distances - shape[4]
-        near = np.abs(errors) < limit
-        if near.sum() < FEWEST_POINTS:
+        weights = np.maximum(1 - (errors / limit) ** 2, 0) ** 2
+        if np.count_nonzero(weights) < FEWEST_POINTS:
             break
-        weights = near * (1 - (errors / limit) ** 2) ** 2
-        outward = offsets / distances[:, None]
-        slopes = np.column_stack([outward, outward * along, np.ones(len(local))])
-        weighted = slopes.T * weights
-        shape += np.linalg.solve(weighted @ slopes + damping, weighted @ errors)
+        slopes[:2] /= distances
+        slopes[2:4] = slopes[:2] * along
+        weighted = slopes * weights
+        step = np.linalg.solve(weighted @ slopes.T + damping, weighted @ errors)
+        shape += step
         spread = np.sqrt(weights @ errors**2 / weights.sum())
         limit = min(max(4.5 * spread, noise), 3 * noise + 0.15 * radius, 0.8 * radius)
+        if step[:2] @ step[:2] + step[4] ** 2 < (noise / 12) ** 2:
+            break
     return shape, float(limit)
 
 

@@ -13,6 +13,7 @@ LEVELS = 10  # Of cost, at which the paths are cut into boughs, from the large t
 FIRMER = 3.0  # A bough moves to a tree that holds it this many times more firmly.
 LARGEST = 0.25  # Of a tree's nodes. More may be the whole crown of a small tree, inside a large one's.
 WOOD_HOLD = 20.0  # A link through wood holds this much more than one through foliage.
+WEAKEST = 0.5  # Links that hold less are most of all, and add up to little.
 LEAST_HOLD = 15.0  # About one such link: leaves that mingle say nothing of who bears them.
 
 
@@ -45,7 +46,8 @@ def _holds(stand: StandGraph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     near = links.lengths < 4 * np.minimum(*links.spacing[links.edges])
     edges, lengths = links.edges[:, near], links.lengths[near]
     holds = (1 + WOOD_HOLD * np.minimum(*stand.wood[edges])) * np.minimum(NODE / lengths, 1) ** 4
-    return edges.ravel(), edges[::-1].ravel(), np.tile(holds, 2)
+    edges = edges[:, holds > WEAKEST].astype(np.intp)
+    return edges.ravel(), edges[::-1].ravel(), np.tile(holds[holds > WEAKEST], 2)
 
 
 def _totals(

@@ -59,7 +59,7 @@ class StemCurve:
 
     @property
     def dbh(self) -> float:
-        """The diameter at breast height or, if that is hidden, between the sections on both sides; else NaN."""
+        """The diameter at breast height or, if that is hidden, between the nearest sections; else NaN."""
         stations, diameters = self._profile()
         known = len(stations) and stations[0] <= BREAST <= stations[-1]
         if not known or stations[np.searchsorted(stations, BREAST)] > 3:
