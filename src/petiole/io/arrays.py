@@ -110,7 +110,8 @@ def _titled(columns: Mapping[str, np.ndarray], reading: Reading) -> Cloud:
 
 def _with_arrays(cloud: Cloud, arrays: Mapping[str, np.ndarray]) -> Cloud:
     """Arrays with a row for each point are fields. Others, such as a camera's matrix, are passed over."""
-    fields, faces = {}, None
+    fields: dict[str, np.ndarray] = {}
+    faces = None
     for name, values in arrays.items():
         if name.lower() in _FACES and values.shape[1:] == (3,) and values.dtype.kind in "iu":
             faces = values.astype(np.int64)

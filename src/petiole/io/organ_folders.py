@@ -58,7 +58,7 @@ def join_organs(parts: Mapping[str, Cloud]) -> Cloud:
     sizes = list(map(len, clouds))
     classes = np.repeat([_VALUES[_WORDS[name.word]] for name in names], sizes).astype(np.uint8)
     leaves, fruits = (np.repeat(_ids(names, organ), sizes).astype(np.int32) for organ in ("leaf", "fruit"))
-    fields = {"plant_organ": classes, LEAF_ID: leaves, FRUIT_ID: fruits}
+    fields: dict[str, np.ndarray] = {"plant_organ": classes, LEAF_ID: leaves, FRUIT_ID: fruits}
     fields |= {"true_class": classes, "true_instance": leaves}
     whole = joined(clouds).with_fields(fields)
     return replace(whole, unit=clouds[0].unit, stretch=clouds[0].stretch, up=clouds[0].up)

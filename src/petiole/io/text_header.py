@@ -114,7 +114,7 @@ def _find_titles(
         for own in dict.fromkeys((separator, *SEPARATORS, WHITESPACE)):
             titles = _titles(line, own, width)
             if columns and by_title:
-                found = len(titles) >= width and chosen_columns(columns, titles)
+                found = len(titles) >= width and bool(chosen_columns(columns, titles))
             else:
                 found = sum(map(names_an_axis, titles)) >= 3
             if found:
