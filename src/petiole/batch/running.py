@@ -14,7 +14,7 @@ from petiole.batch.plots import is_plot, process_plot
 from petiole.batch.processing import Assignment, process
 from petiole.batch.records import Record
 from petiole.batch.summary import write_summary
-from petiole.batch.tasks import Task
+from petiole.batch.tasks import Segment, Task, Traits
 from petiole.core.errors import UsageError, explain
 from petiole.report.samples import points_each
 from petiole.runtime.workers import Workers
@@ -112,7 +112,8 @@ def _outcomes(
     Inputs go to the workers whole. Plots come last, one by one, and their tiles go to the workers.
     """
     sample_points, by_name = points_each(len(plan.jobs)), {job.file: job for job in jobs}
-    plots = {job.file: job for job in jobs if is_plot(job, task.with_settings(job.settings))}
+    streams = type(task) in (Segment, Traits)  # Tasks that derive from these label in their own way.
+    plots = {job.file: job for job in jobs if streams and is_plot(job, task.with_settings(job.settings))}
     whole = [_assign(plan, job) for job in jobs if job.file not in plots]
     memory = max((task.memory(one.job.path) for one in whole), default=0)
     work = partial(process, task=task, sample_points=sample_points)

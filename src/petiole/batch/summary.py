@@ -28,8 +28,15 @@ def write_summary(folder: ResultsFolder, records: Sequence[Record], run: dict[st
     pictures = [
         Picture(record.file, record.classes, sample) for record in records for sample in record.samples
     ]
+    groups = list(user_columns(records).values())
     report = render_report(
-        tables["plants"], tables["leaves"], pictures, list(user_columns(records).values()), _makers(records)
+        tables["plants"],
+        tables["leaves"],
+        pictures,
+        groups,
+        _makers(records),
+        tables=tables,
+        group_by=run.get("group_by", ()),
     )
     savers: dict[str, Callable[[Path], None]] = {
         f"{name}.csv": partial(write_csv, table)
