@@ -1,5 +1,7 @@
 """The rows of trees and plots."""
 
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,13 @@ from petiole.core.errors import PetioleError
 from petiole.simulation.simple import simple_plant
 from petiole.traits import Inventory, from_labels
 from petiole.traits.forest import tally
+from petiole.traits.tree_columns import (
+    FIELD_TREE_COLUMNS,
+    STAND_COLUMNS,
+    STEM_COLUMNS,
+    TREE_COLUMNS,
+    TREE_FLAGS,
+)
 from petiole.traits.trees import measure_plot
 
 
@@ -240,3 +249,9 @@ def test_the_command_takes_wood_class_or_a_class_named_wood_and_herbs_keep_their
     first, second, herb = rows(out / "plants.csv")
     assert float(first["wood_share"]) == float(second["wood_share"]) == pytest.approx(1 / 3)
     assert herb["wood_share"] == "" and int(herb["blade_count"]) > 0
+
+
+def test_the_manual_defines_every_column_and_flag_of_trees():
+    manual = (Path(__file__).parents[2] / "docs/inventory.md").read_text("utf-8")
+    tables = (TREE_COLUMNS, STAND_COLUMNS, STEM_COLUMNS, FIELD_TREE_COLUMNS, TREE_FLAGS)
+    assert {name for table in tables for name in table} <= set(re.findall(r"`(\w+)`", manual))

@@ -51,6 +51,22 @@ def test_a_fork_above_breast_height_is_one_tree():
     assert (split_trees(xyz, wood, xyz[:, 2], 10.0).ids == 1).mean() > 0.99
 
 
+def test_a_limb_stays_with_its_tree_where_it_touches_the_tip_of_a_lower_one():
+    xyz, wood, _ = stand([(0, 0), (4, 0)], 8000)
+    xyz[8000:, 2] *= 0.61
+    xyz[8000:, :2] = (xyz[8000:, :2] - [4, 0]) * 0.4 + [4, 0]
+    rng = np.random.default_rng(1)
+    angle = rng.uniform(0, 2 * np.pi, 3000)
+    limb = np.column_stack([rng.uniform(0, 4.8, 3000), 0.07 * np.cos(angle), 6.15 + 0.07 * np.sin(angle)])
+    xyz, wood = np.vstack([xyz, limb]), np.append(wood, np.ones(3000, bool))
+    assert (split_trees(xyz, wood, xyz[:, 2], 10.0).ids[-3000:] == 1).mean() > 0.95
+
+
+def test_trees_far_apart_without_ground_need_no_map_of_the_land_between():
+    xyz, wood, true = stand([(0, 0), (30_000, 30_000)])
+    assert (split_trees(xyz, wood, None, 10.0).ids == true).all()
+
+
 def test_a_log_against_a_stem_and_a_bush_are_no_trees():
     xyz, wood, _ = stand(ROWS)
     rng = np.random.default_rng(1)

@@ -6,10 +6,11 @@ Lengths are in heights of the stand, so nothing depends on units. Comments give 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import grey_erosion
 from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from petiole.geometry.paths import Links
+from petiole.geometry.voxels import voxelise
 
 NODE = 1 / 200  # 10 cm: the cubes to which points are thinned.
 SHORTEST = 0.15  # 3 m: lower plants are understorey.
@@ -17,6 +18,7 @@ LEAF_COST = 4.0  # Of a step through foliage, where one along wood costs 1.
 SIDEWAYS_COST = 1.0  # Added for a level step, and twice for a step straight down.
 GAP_POWER = 2.0  # A step of n times the spacing costs n to this power times more for its length.
 STEEPEST_FEET = 0.6  # Without ground, the feet of the trees are taken to lie on a slope of 31° at most.
+_COLUMN, _COLUMNS_AROUND = 0.05, 300  # They reach 10 m, from the rim of the widest crown to its stem.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +48,11 @@ class StandGraph:
 
 def _above_lowest(nodes: np.ndarray) -> np.ndarray:
     """(N,) heights above the highest ground that could lie under all the nodes."""
-    pixel, reach = 0.025, 20
-    places = tuple(((nodes[:, :2] - nodes[:, :2].min(axis=0)) / pixel).astype(int).T)
-    lowest = np.full([axis.max() + 1 for axis in places], np.inf)
-    np.minimum.at(lowest, places, nodes[:, 2])
-    cone = STEEPEST_FEET * pixel * np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1])
-    return np.asarray(
-        nodes[:, 2] - grey_erosion(lowest, structure=-cone, mode="constant", cval=np.inf)[places]
-    )
+    columns = voxelise(nodes * [1, 1, 0], _COLUMN)
+    lowest = np.full(len(columns), np.inf)
+    np.minimum.at(lowest, columns.inverse, nodes[:, 2])
+    tree, levels = KDTree(columns.centres), []
+    for places in np.array_split(columns.centres, len(columns) // 5000 + 1):
+        distances, near = tree.query(places, range(1, min(_COLUMNS_AROUND, len(columns)) + 1))
+        levels.append((lowest[near] + STEEPEST_FEET * distances).min(axis=1))
+    return np.asarray(nodes[:, 2] - np.concatenate(levels)[columns.inverse])

@@ -10,7 +10,7 @@ from petiole.geometry.cylinders import Cylinder, fit_cylinder
 from petiole.geometry.graphs import unit
 
 BREAST = 1.3
-LOW_STATIONS = (0.65, BREAST)  # Then every metre from 2, as in the benchmark of Liang et al. (2018).
+LOW_STATIONS = (0.65, BREAST)  # Then every metre from 2.
 FIRST_TRIED = (BREAST, 2.0, 3.0, 0.65, 4.0, 5.0)
 # The length of wood that gives the stem's rough line, and how far from that line a first section is sought:
 SEARCHES = ((2.8, 0.6), (1.4, 0.3), (2.8, 2.0))  # most stems; thin or bent ones among branches; giants.

@@ -12,8 +12,8 @@ from petiole.traits.forest.site import Site
 from petiole.traits.forest.stand import Land, column
 from petiole.traits.inventory import FieldTree
 
-# How far apart two tops may be, as in Monnet et al. (2010): an error of position, and a share of the
-# height for lean and for the error in the height itself.
+# How far apart two tops may be: an error of position, and a share of the height for lean and for the
+# error in the height itself. These are the defaults of `tree_matching` in the R package lidaRtRee.
 REACH, REACH_PER_HEIGHT = 2.1, 0.14
 
 
@@ -49,7 +49,9 @@ def match_trees(rows: list[Row], field: Sequence[FieldTree], land: Land, site: S
     return table, errors
 
 
-def _pairs(rows: list[Row], feet: np.ndarray, field: Sequence[FieldTree], places: np.ndarray) -> dict[int, int]:
+def _pairs(
+    rows: list[Row], feet: np.ndarray, field: Sequence[FieldTree], places: np.ndarray
+) -> dict[int, int]:
     """The row of each field tree that has a match. The best pairs are taken first."""
     heights, diameters = column(rows, "height"), column(rows, "dbh")
     near, candidates = KDTree(feet), []
