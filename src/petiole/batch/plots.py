@@ -72,9 +72,16 @@ def process_plot(
             parts, of_trees = partial(_labelled_parts, source, task, job), True
         else:
             assert assignment.staged
-            settings = {"up": task.up, "voxel": task.voxel, "device": task.device, "reading": task.reading}
             plot = label_plot(
-                job.path, task.model, assignment.cache, **settings, workers=workers, progress=progress
+                job.path,
+                task.model,
+                assignment.cache,
+                up=task.up,
+                voxel=task.voxel,
+                device=task.device,
+                reading=task.reading,
+                workers=workers,
+                progress=progress,
             )
             plot.write(assignment.staged, progress, task.units)
             of_trees = task.model.spec.trees is not None

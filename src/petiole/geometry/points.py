@@ -21,7 +21,10 @@ class Points:
     def __getitem__(self, rows: np.ndarray | slice) -> "Points":
         if isinstance(rows, np.ndarray) and rows.dtype == bool:
             rows = np.flatnonzero(rows)
-        return Points(*(None if values is None else _rows_of(values, rows) for values in vars(self).values()))
+        colours, counts = (
+            None if own is None else _rows_of(own, rows) for own in (self.colours, self.counts)
+        )
+        return Points(_rows_of(self.xyz, rows), colours, counts)
 
     @property
     def weights(self) -> np.ndarray:

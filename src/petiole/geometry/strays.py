@@ -72,7 +72,8 @@ class Strays:
         def tallies(xyz: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
             return in_blocks(lambda block: np.unique(self._keys(xyz[block]), return_counts=True), len(xyz))
 
-        keys, counts = np.zeros(0, np.int64), np.zeros(0)
+        keys = np.zeros(0, np.int64)
+        counts: np.ndarray = np.zeros(0)
         for xyz in chunks:
             new_keys, new_counts = zip(*tallies(xyz), strict=True)
             keys, cube = np.unique(np.concatenate([keys, *new_keys]), return_inverse=True)

@@ -56,8 +56,9 @@ def whole_file_numbers(
         windows: Files of nodes. Neighbours differ by one in their places. Two are held at a time.
         order: From the (I, 3) centroids of the instances to the (I,) positions that they are numbered by.
     """
-    starts, sizes, sums = {}, [np.zeros(1)], [np.zeros((1, 3))]
-    total = 0
+    sizes: list[np.ndarray] = [np.zeros(1)]
+    sums = [np.zeros((1, 3))]
+    starts, total = {}, 0
     for place, path in windows.items():
         nodes = Nodes.load(path)
         ids, weights = nodes.ids[:, column], nodes.points.weights * nodes.own

@@ -166,7 +166,8 @@ def _number_plants(regions: dict[Place, Region]) -> tuple[dict[Tile, np.ndarray]
     """For each tile, the whole-file numbers of its region's plants, along the row; and those in doubt."""
     windows = {place: region.nodes for place, region in regions.items()}
     numbers = whole_file_numbers(windows, 0, lambda xyz: along_the_row(xyz[:, :2]))
-    plants, unsure = {}, set()
+    plants: dict[Tile, np.ndarray] = {}
+    unsure: set[int] = set()
     for place, region in regions.items():
         plants |= dict.fromkeys(filter(region.owns, region.seen), numbers[place])
         nodes = Nodes.load(region.nodes)

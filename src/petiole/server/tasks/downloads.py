@@ -61,7 +61,7 @@ def _output_name(scan: Scan, format: Format | None) -> str:
 def _write_cloud(scan: Scan, path: Path, report: Report) -> Path:
     result, _ = current_result(scan, open_scan(scan, report))
     report("Writing", 0.5)
-    petiole.write(result.to_cloud(), path)
+    petiole.write(replace(result.to_cloud(), unit=scan.units or result.cloud.unit), path)
     return path
 
 
