@@ -2,8 +2,8 @@
 
     python benchmarks/traits_speed.py [--baseline SRC] [--trays 100 1000] [SCAN...]
 
-SRC is the src folder of the other checkout. Each SCAN has true_class and true_instance. Trays hold small built
-plants; the baseline measures only the first.
+SRC is the src folder of the other checkout. Each SCAN has true_class and true_instance. Trays hold small
+built plants; the baseline measures only the first.
 """
 
 import argparse

@@ -65,3 +65,9 @@ def test_the_mean_of_any_field_passes_over_its_gaps():
 def test_a_field_without_a_mean_is_refused(name, message):
     with pytest.raises(CloudError, match=message):
         measure(CLOUD.with_fields({"tag": np.full(len(IDS), "a")}), up="z", mean_of=[name])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_bare_soil_has_no_plant_colour():
+    cloud = painted(RGB, heat=np.ones(len(RGB)))[CLASSES == 1]
+    assert measure(cloud, up="z", mean_of="heat").plants["flags", "mean_heat"].rows() == [("no_plant", None)]

@@ -55,7 +55,7 @@ def _colours(parts: Sequence[np.ndarray], cloud: Cloud, foliage: np.ndarray | No
     rgb = _fractions(cloud, COLOURS, rows)
     if rgb is None:
         return {}
-    painted = rgb.any(axis=0)  # Programs leave black the points that no camera saw.
+    painted = np.asarray(rgb.any(axis=0))  # Programs leave black the points that no camera saw.
 
     def mean(values: np.ndarray, counted: np.ndarray = painted) -> np.ndarray:
         return _means(values, counted, part, len(parts))

@@ -119,7 +119,7 @@ PLOT_COLUMNS = pl.Schema(
 )
 
 COLOUR_COLUMNS = dict.fromkeys(
-    ("red", "green", "blue", "hue", "green_index", "yellowed_share", "ndvi"), pl.Float64
+    ("red", "green", "blue", "hue", "green_index", "yellowed_share", "ndvi"), pl.Float64()
 )
 
 # The columns that each table always has, and those that it has only for some inputs.

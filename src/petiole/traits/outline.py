@@ -147,6 +147,7 @@ def _open_to_outside(empty: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     reached = 0
     while True:
         outside[waiting] = touching = outside[around].any(axis=0)
-        reached, before = np.count_nonzero(touching), reached
+        before = reached
+        reached = int(np.count_nonzero(touching))
         if reached == before:
             return outside
