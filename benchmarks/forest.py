@@ -29,7 +29,7 @@ from petiole.segmentation import trees
 from petiole.traits import Inventory, Measurements
 
 VOXEL, SHORTEST = 0.1, 3.0  # Metres: trees are scored on a point to a voxel, without lower segments.
-SPACINGS = (10, 8, 6)  # Metres between the planted trees, whose crowns are 5 to 16 m wide.
+SPACINGS = (6, 4.5, 9)  # Metres between the planted trees, whose crowns are 5 to 16 m wide.
 TALLEST = {"one_plot_mobile": 31.6, "one_plot_drone": 31.6, "one_plot_airborne": 31.6, "hills_airborne": 21.0}
 OTHERS = ("sparse_floor", "plantation", "low_vegetation_airborne", "palm")
 TERRAIN = 2  # In `true_part`.
