@@ -97,6 +97,16 @@ def test_twigs_at_breast_height_add_nothing_and_a_hidden_stretch_is_bridged():
     assert (row["dbh"], row["flags"]) == (pytest.approx(0.348, abs=0.01), "interpolated_dbh")
 
 
+def test_a_log_that_lies_down_the_slope_from_a_butt_is_not_taken_for_the_stem():
+    rng = np.random.default_rng(2)
+    along, angle = rng.uniform(0.4, 4, 12_000), rng.uniform(0, np.pi, 12_000)
+    log = np.column_stack([along, 0.5 + 0.15 * np.cos(angle), 0.9 - 0.6 * along + 0.15 * np.sin(angle)])
+    log = np.column_stack([log, np.full(len(log), WOOD)])
+    row = row_of(stem_on_ground(lambda points: np.vstack([points, log]), slope=-0.5))
+    assert row["dbh"] == pytest.approx(0.348, abs=0.005)
+    assert (row["base_x"], row["height"]) == pytest.approx((0, 10), abs=0.1)
+
+
 def test_a_crown_without_a_stem_stands_under_its_top():
     row = row_of(stem_on_ground(lambda points: points[points[:, 3] == LEAF], slope=0.3))
     assert (row["flags"], row["dbh"], row["lean"], row["stem_volume"]) == ("no_dbh;no_stem", None, None, None)

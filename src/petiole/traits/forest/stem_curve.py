@@ -12,12 +12,19 @@ from petiole.geometry.graphs import unit
 BREAST = 1.3
 LOW_STATIONS = (0.65, BREAST)  # Then every metre from 2.
 FIRST_TRIED = (BREAST, 2.0, 3.0, 0.65, 4.0, 5.0)
-# The length of wood that gives the stem's rough line, and how far from that line a first section is sought:
-SEARCHES = ((2.8, 0.6), (1.4, 0.3), (2.8, 2.0))  # most stems; thin or bent ones among branches; giants.
+# Between what heights above the lowest wood the stem's rough line is drawn, and how far from that line a
+# first section is sought. They are tried in turn.
+SEARCHES = (
+    (0.0, 2.8, 0.6),
+    (0.0, 1.4, 0.3),  # A thin or bent stem among branches.
+    (2.0, 5.0, 0.6),  # A log or a bush lies against the butt.
+    (0.0, 2.8, 2.0),  # A giant.
+)
 NOISE = 0.012  # Of bark and scanner together. Fits widen it for mobile scans.
 RADII = (0.015, 2.0)
 HALF_LENGTHS = (0.15, 0.3, 0.5)  # Of a section: the first that holds enough points.
 ENOUGH_POINTS = 80
+SURE_LEAN = 30  # Degrees. What leans further may be a log, so the longest of all searches is taken.
 MOST_MISSED = 3  # Sections in a row, after which the stem counts as lost.
 
 Ground = Callable[[np.ndarray], float]  # The level at a (3,) place.
@@ -36,17 +43,21 @@ class StemCurve:
         order = np.argsort(xyz[:, 2])
         xyz, timber = xyz[order], xyz[order[wood[order]]]
         # Bark in foliage is often labelled leaf, so all points get a turn where the wood alone gives no fit.
-        sources, unfitted = (timber, xyz), None
-        for length, reach in SEARCHES:
-            if (line := _rough_line(timber, ground, length)) is None:
+        sources = (timber, xyz)
+        curves: list[StemCurve] = []
+        for low, high, reach in SEARCHES:
+            if (line := _rough_line(timber, ground, low, high)) is None:
                 continue
             foot, axis = line
-            unfitted = unfitted or cls(foot, {})
-            for station in (station for station in FIRST_TRIED if station < 2 * length):
+            curves.append(cls(foot, {}))
+            for station in (station for station in FIRST_TRIED if station < 2 * high):
                 first = _section(sources, foot + station * axis, axis, reach, (RADII[0], reach))
                 if first and len((curve := cls._traced(sources, first, ground)).sections) > 1:
-                    return curve
-        return unfitted
+                    curves.append(curve)
+                    break
+            if curves[-1].sections and curves[-1].lean < SURE_LEAN:
+                return curves[-1]
+        return max(curves, key=lambda curve: len(curve.sections), default=None)
 
     @classmethod
     def _traced(cls, sources: tuple[np.ndarray, ...], first: Cylinder, ground: Ground) -> "StemCurve":
@@ -84,14 +95,16 @@ class StemCurve:
         return np.array(list(self.sections)), np.array([2 * s.radius for s in self.sections.values()])
 
 
-def _rough_line(timber: np.ndarray, ground: Ground, length: float) -> tuple[np.ndarray, np.ndarray] | None:
-    """The (3,) foot and direction of the lowest `length` of (N, 3) wood, which is sorted upwards."""
+def _rough_line(
+    timber: np.ndarray, ground: Ground, low: float, high: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The (3,) foot and direction of (N, 3) wood, sorted upwards, from `low` to `high` above its end."""
     if len(timber) < 20:
         return None
     bottom = timber[2, 2]
     if bottom - ground(timber[2]) > FIRST_TRIED[-1] - 1:
         return None
-    limits = np.searchsorted(timber[:, 2], bottom + np.linspace(0, length, 8))
+    limits = np.searchsorted(timber[:, 2], bottom + np.linspace(low, high, 8))
     middles = [np.median(part, axis=0) for part in np.split(timber, limits)[1:-1] if len(part) > 2]
     if len(middles) < 3:
         return None
