@@ -56,7 +56,7 @@ FIELD_TREE_COLUMNS = pl.Schema(
 
 TREE_FLAGS = {
     "no_ground": "There is no ground under the tree: its height is from the lower end of its stem.",
-    "no_dbh": "No section at breast height can be trusted: too little of the bark is seen, or it is not round.",
+    "no_dbh": "No section at breast height can be trusted: too little is seen, or it is not round.",
     "interpolated_dbh": "Breast height is hidden, so the DBH is from the sections below and above it.",
     "no_units": "The units are unknown, so there is no DBH and nothing by the hectare: give --units.",
     "edge": "The crown reaches the edge of the scan or crosses the boundary: part of it may be missing.",
