@@ -9,9 +9,11 @@ from petiole.core.cloud import Cloud
 PITCH = 200.0
 
 
-def tray(day, rows=2, columns=3, *, empty=(), jitter=0.0, pots=False, turn=0.0, shift=(0, 0, 0), every=4):
+def tray(
+    day, rows=2, columns=3, *, empty=(), jitter=0.0, pots=False, turn=0.0, shift=(0, 0, 0), every=4, seed=0
+):
     """A labelled scan in mm, z up. `plant_id` is shuffled, and `true_plant` is the position."""
-    rng = np.random.default_rng([day, rows, columns])
+    rng = np.random.default_rng([day, rows, columns, seed])
     parts = []
     for position, shuffled in enumerate(1 + rng.permutation(rows * columns), 1):
         row, column = divmod(position - 1, columns)

@@ -1,6 +1,6 @@
 """How unlikely a link or a motion is, as a negative log-likelihood: a weighted sum of cues.
 
-``recipes/tracking.py`` fits the weights and prints this table.
+``recipes/links.py`` fits the weights and prints this table.
 """
 
 from collections.abc import Mapping
@@ -9,42 +9,40 @@ from typing import Any
 Weights = Mapping[str, float]
 
 WEIGHTS: Weights = {
-    "centre_away": 0.3,
-    "base_away": 0.45,
-    "base_shift": 0.3,
-    "centre_shift": 0.3,
-    "swing": 1.38,
-    "heading": 0.62,
-    "rearing": 0.8,
-    "large_twist": 1.66,
-    "arch": 0.27,
-    "shrinking": 0.21,
-    "shortening": 0.82,
-    "large_outline": 0.56,
-    "unchanged": 0.3,
-    "unchanged_in_time": -5.35,
-    "unchanged_if_growing": 4.49,
-    "small_growing": 1.51,
-    "outgrowing": 2,
-    "large_growing": -2.72,
-    "low_growing": 5.67,
-    "still_growing": -0.69,
-    "new_share": -9.74,
-    "new_share_in_time": 2.61,
-    "new_size": 0.35,
-    "new_crowding": 4.0,
-    "new_level": 1.01,
-    "new_upright": 1.98,
-    "link": -3.8,
-    "old_share": -0.85,
-    "old_missed": 2.89,
-    "lean": 0.42,
-    "lift": 0.5,
-    "slide": 0.78,
-    "turn": 3.84,
+    "base_away": 0.35,
+    "base_shift": 0.41,
+    "swing": 2.06,
+    "heading": 0.61,
+    "rearing": 1.76,
+    "large_twist": 0.99,
+    "arch": 0.28,
+    "shrinking": 0.34,
+    "shortening": 0.76,
+    "large_outline": 0.45,
+    "unchanged": 0.41,
+    "unchanged_in_time": -6.4,
+    "unchanged_if_growing": 8.51,
+    "small_growing": 3.95,
+    "outgrowing": 0.47,
+    "large_growing": -2.91,
+    "low_growing": 3.75,
+    "still_growing": -0.28,
+    "new_share": -9.8,
+    "new_share_in_time": 5.77,
+    "new_size": -0.04,
+    "new_crowding": 0.57,
+    "new_level": 0.72,
+    "new_upright": 1.6,
+    "link": -2.57,
+    "old_share": -0.37,
+    "old_missed": 3.86,
+    "lean": 0.46,
+    "lift": 0.47,
+    "slide": 0.83,
+    "turn": 3.73,
 }
 
 
 def weighed(cues: Mapping[str, Any], weights: Weights) -> Any:
     """The cost of each link, or of a motion."""
-    return sum(weights.get(name, 0) * cue for name, cue in cues.items())
+    return sum(weights[name] * cue for name, cue in cues.items())

@@ -45,19 +45,15 @@ def motion_cues(motion: Motion, before: Shoot, after: Shoot, steadiness: float) 
 
 def _place_cues(old: np.ndarray, new: np.ndarray, after: Shoot, step: float) -> Cues:
     """For lying elsewhere, and for pointing or facing another way."""
-    size = np.sqrt(sizes(old) * sizes(new))
-    away = _length(new["marks"] - old["marks"]) / size[:, None]
-    shift = away * (size / after.radius)[:, None] / (0.2 + step)  # In the plant's measure, and in its time.
+    away = _length(new["marks"][:, BASE] - old["marks"][:, BASE])
     was, now = _direction(old), _direction(new)
     rise = (now - was) @ after.up
     was, now = (along - np.outer(along @ after.up, after.up) for along in (was, now))  # Upright: no heading.
     swing = _length(was) * _length(now) - _dot(was, now)
     twist = 1 - np.abs(_dot(old["normal"], new["normal"]))
     return {
-        "centre_away": _penalty(away[:, CENTRE], 2),
-        "base_away": _penalty(away[:, BASE], 1),
-        "base_shift": _penalty(shift[:, BASE], 1),
-        "centre_shift": shift[:, CENTRE],
+        "base_away": _penalty(away / np.sqrt(sizes(old) * sizes(new)), 1),
+        "base_shift": _penalty(away / after.radius, 0.2 + step),
         "swing": swing,
         "heading": _penalty(_length(now - was), 0.2),
         "rearing": np.maximum(rise, 0),
