@@ -71,8 +71,8 @@ TRAITS = {
     "leaf_area": Trait("Total leaf area", 2),
     "height": Trait("Plant height", 1),
     "blade_count": Trait("Leaf blades"),
-    "relative_leaf_area_rate": Trait("Relative growth rate of leaf area", per_day=True),
-    "leaf_area_rate": Trait("Growth rate of leaf area", 2, per_day=True),
+    "relative_leaf_area_rate": Trait("Relative growth in leaf area", per_day=True),
+    "leaf_area_rate": Trait("Growth in leaf area", 2, per_day=True),
     "projected_area": Trait("Projected area", 2),
 }
 LEAF_TRAITS = {"area": Trait("Leaf area", 2), "length": Trait("Leaf length", 1)}

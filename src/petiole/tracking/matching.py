@@ -18,6 +18,7 @@ from petiole.tracking.shoot import CENTRE, Shoot
 ROUNDS = 6
 CANDIDATES = 12  # Earlier leaves that each later one is compared with.
 FIRST_SLACK = 4.0  # A guessed motion is rough, so the first links may cost this much more.
+TEMPERATURE = 2.0  # The costs take a plant's leaves to be independent, and so are too sure of one reading.
 BEAM = 12  # The readings that are refined further after each round.
 
 
@@ -29,7 +30,7 @@ class Match:
         sources: (N,) for each later leaf, the row of the earlier one, or -1 if it is new.
         moved: The earlier leaves, where they should be in the later scan.
         shares: (N,) likelihood of each leaf's source, if all the other links are right.
-        cost: Against that of no links at all.
+        cost: Against that of no links at all. From `match`, it is the least of any reading.
         stillness: That of the motion.
     """
 
@@ -52,7 +53,7 @@ class _Pairs:
 def match(
     before: Shoot, after: Shoot, steadiness: float, weights: Weights = WEIGHTS
 ) -> tuple[Match, np.ndarray]:
-    """The best match, and how sure each later leaf's source is: (N,) from 0 to 1.
+    """The match that is likely to have most links right, and how sure each source is: (N,) from 0 to 1.
 
     Where the leaves leave it open, a plant of high `steadiness` is taken not to have been turned.
     """
@@ -60,10 +61,12 @@ def match(
         return _no_links(before, after), np.ones(len(after.leaves))
     pairs = _readings_of_up(before, after)
     found = [candidate for pair in pairs for candidate in search(*pair, steadiness, weights)]
-    best = min(found, key=lambda candidate: candidate.cost)
-    likelihoods = softmax([-candidate.cost for candidate in found])
-    agreement = likelihoods @ np.array([candidate.sources == best.sources for candidate in found])
-    return best, np.minimum(agreement, best.shares)
+    costs = np.array([candidate.cost for candidate in found])
+    sources = np.array([candidate.sources for candidate in found])
+    shared_links = ((sources[:, None] == sources) & (sources >= 0)).sum(axis=2)
+    best = found[np.argmax(shared_links @ softmax(-costs / TEMPERATURE))]
+    agreement = softmax(-costs) @ (sources == best.sources)
+    return replace(best, cost=costs.min()), np.minimum(agreement, best.shares)
 
 
 def search(before: Shoot, after: Shoot, steadiness: float, weights: Weights) -> Iterator[Match]:
