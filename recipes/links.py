@@ -109,6 +109,17 @@ def simulated_series(rng: np.random.Generator) -> Iterator[list[Shoot]]:
             yield disturbed([with_true_ids(split(labelled(scan), rng), rng) for scan in scans], rng)
 
 
+def pruned_seedlings(rng: np.random.Generator) -> Iterator[list[Shoot]]:
+    """Seedlings that lose any two leaves as new ones come. The real series have few such losses."""
+    for seed in range(3000, 3016):
+        day = rng.integers(2, 6)
+        shoots = [with_true_ids(labelled(seedling(day + later, seed=seed)), rng) for later in (0, 2, 4)]
+        for _ in range(4):
+            cut = rng.choice(shoots[0].leaves["id"], 2)
+            kept = (replace(one, leaves=one.leaves[~np.isin(one.leaves["id"], cut)]) for one in shoots[1:])
+            yield disturbed([shoots[0], *kept], rng)
+
+
 def steps_of(shoots: list[Shoot]) -> Iterator[Step]:
     """Each step, with what a tracker that had made no mistake so far would know."""
     tracker, tracks = Tracker(), {}
@@ -194,7 +205,7 @@ def main() -> None:
     args = parser.parse_args()
     rng = np.random.default_rng(0)
     real = real_series(find_series(args.data, ["train"]), args.segmented, rng)
-    train = Pool(iter([*real, *simulated_series(rng)]))
+    train = Pool(iter([*real, *simulated_series(rng), *pruned_seedlings(rng)]))
     val = Pool(real_series(find_series(args.data, ["val"]), args.segmented, rng))
     weights = WEIGHTS
     for _ in range(args.rounds):

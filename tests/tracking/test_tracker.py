@@ -34,14 +34,14 @@ def test_leaves_keep_their_ids_and_new_ones_get_the_next():
     assert [links.new.sum() for links in link(map(labelled, clouds))] == [4, 1, 1, 1]
 
 
-@settings(max_examples=8)
+@settings(max_examples=15)
 @given(seeds, st.lists(st.floats(0, 360), min_size=4, max_size=4), st.floats(-1e6, 1e6))
 def test_turned_and_moved_pots_change_nothing(seed, turns, far):
     poses = zip(DAYS, turns, strict=True)
     assert keeps_ids(follow([seedling(day, seed=seed, turn=turn, shift=far * day) for day, turn in poses]))
 
 
-@settings(max_examples=8)
+@settings(max_examples=15)
 @given(seeds, st.sets(st.integers(1, 6), min_size=1, max_size=2), st.floats(0, 360))
 def test_lost_leaves_upset_no_other_and_their_ids_are_not_used_again(seed, lost, turn):
     clouds = [seedling(4, seed=seed), *(seedling(day, seed=seed, turn=turn, without=lost) for day in (6, 8))]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from petiole.core.errors import UsageError
 from petiole.tracking.dates import DAY, When, read_times
@@ -172,7 +172,7 @@ def _checked_days(days: Sequence[When], series: dict[str, list[int]]) -> list[fl
                 f"there are {len(members)} scans{whose}, so give {len(members)} days, not {len(days)}"
             )
     times = read_times(list(days))
-    if sorted(set(times)) != times:
+    if any(later <= earlier for earlier, later in pairwise(cast("list[Any]", times))):
         raise UsageError("the days must increase, because the scans are taken in time order")
     return times
 
