@@ -19,6 +19,7 @@ ROUNDS = 6
 CANDIDATES = 12  # Earlier leaves that each later one is compared with.
 FIRST_SLACK = 4.0  # A guessed motion is rough, so the first links may cost this much more.
 TEMPERATURE = 2.0  # The costs take a plant's leaves to be independent, and so are too sure of one reading.
+LEAST_CHANCE = 0.2  # A link that is less likely than this is not worth making.
 BEAM = 12  # The readings that are refined further after each round.
 
 
@@ -64,7 +65,8 @@ def match(
     costs = np.array([candidate.cost for candidate in found])
     sources = np.array([candidate.sources for candidate in found])
     shared_links = ((sources[:, None] == sources) & (sources >= 0)).sum(axis=2)
-    best = found[np.argmax(shared_links @ softmax(-costs / TEMPERATURE))]
+    likely_right = shared_links @ softmax(-costs / TEMPERATURE)
+    best = found[np.argmax(likely_right - LEAST_CHANCE * (sources >= 0).sum(axis=1))]
     agreement = softmax(-costs) @ (sources == best.sources)
     return replace(best, cost=costs.min()), np.minimum(agreement, best.shares)
 

@@ -89,7 +89,10 @@ class Tracker:
         best, agreement = match(self.known, shoot, self.steadiness, self._weights)
         unlike = self._is_unlike(shoot, best)
         fixed = fixed or {}
-        links = self.accept(shoot, replace(best, sources=self._corrected(shoot, best.sources, fixed)))
+        sources = self._corrected(shoot, best.sources, fixed)
+        ended = np.setdiff1d(best.sources, [-1, *sources])  # A person unlinked them: none is just hidden.
+        best.moved["missed"][ended] = MEMORY
+        links = self.accept(shoot, replace(best, sources=sources))
         self._names |= {track: fixed[leaf] for leaf, track in links.by_leaflet.items() if leaf in fixed}
         doubtful = ((agreement < SURE) | unlike) & ~np.isin(links.leaflet_ids, list(fixed))
         return replace(links, doubtful=doubtful, unlike=unlike)
