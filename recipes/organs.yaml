@@ -9,7 +9,7 @@ colour: true
 plants: true
 steps: 20000
 batch_voxels: 120000
-echoes: 4
+echoes: 3
 precision: bfloat16
 augmentation: {surroundings: 0.2, tray: 0.16, props: 0.5, cut: 0.04, lines: 0.05, swell: 0.1}
 workers: 15
@@ -57,14 +57,22 @@ sources:
     simulate: {count: 1600, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
     val_share: 0.01
     up: z
-    weight: 22
+    weight: 17
     credit: &simulated petiole simulate, with plant models from Helios (Bailey 2019).
     terms: &ours Made by this project.
   - name: scenes
     simulate: {kind: scenes, count: 3000, seed: 2, exclude: *left_out}
     val_share: 0.01
     up: z
-    weight: 39
+    weight: 30
+    credit: *simulated
+    terms: *ours
+  - name: rigs
+    simulate:
+      {kind: scenes, count: 1300, seed: 4, exclude: *left_out, sensors: [camera, gantry], surroundings: [single, pots, empty]}
+    val_share: 0.01
+    up: z
+    weight: 14
     credit: *simulated
     terms: *ours
   - name: simulated-trees

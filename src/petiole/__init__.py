@@ -45,13 +45,13 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from petiole.batch.api import process, process_labelled
+    from petiole.batch.series.api import track
     from petiole.core.cloud import Cloud
     from petiole.core.result import Segmentation
     from petiole.fewshot.fitting import fit
     from petiole.io import Reading, read, write
     from petiole.photos.workflow import from_photos
     from petiole.segmentation.pipeline import segment
-    from petiole.batch.series.api import track
     from petiole.training.run import train
     from petiole.traits import Measurements, measure
 else:

@@ -7,7 +7,7 @@ def test_votes_gather_at_their_own_scale():
     rng = np.random.default_rng(0)
     centres = np.repeat([[0, 0, 0], [3, 0, 0], [60, 0, 0]], 200, axis=0)
     radii = np.repeat([2.0, 2.0, 30.0], 200)
-    modes = vote_modes(centres + 0.05 * radii[:, None] * rng.normal(size=(600, 3)), radii)
+    modes = vote_modes(centres + 0.05 * radii[:, None] * rng.normal(size=(600, 3)), 0.25 * radii)
     assert np.array_equal(modes, np.repeat(modes[::200], 200))
     assert len(set(modes)) == 3
 

@@ -201,7 +201,8 @@ class Segment(CloudTask):
     def label(self, cloud: Cloud) -> Segmentation:
         from petiole.segmentation.pipeline import segment  # A run that has nothing to do need not load it.
 
-        return segment(cloud, self.model, up=self.up, voxel=self.voxel, device=self.device)
+        model = None if self.model_is_default else self.model
+        return segment(cloud, model, up=self.up, voxel=self.voxel, device=self.device)
 
     def suffix(self, source: Path) -> str:
         """The suffix of the output for an input."""

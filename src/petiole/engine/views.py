@@ -17,7 +17,7 @@ from petiole.models.spec import ModelSpec
 from petiole.runtime.threads import in_threads, thread_count
 
 # The voxel of each further view, in chosen voxels. Twigs gain from finer views, and leaves from coarser ones.
-HERB_SCALES = (1.0, 1.3, 0.8, 1.15, 0.9, 1.5)
+HERB_SCALES = (1.0, 1.3, 0.8)
 TREE_SCALES = (1.0, 0.7, 0.85, 0.6, 1.1, 1.25)
 SURE = 0.99  # The sites of a voxel with a likelier class than this are not blended with its neighbours.
 FEW_VOXELS = 300  # A plant or a patch of soil of this size has half its say in which way is up.

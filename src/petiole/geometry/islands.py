@@ -1,54 +1,45 @@
 """Groups of points that stand well apart."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from petiole.geometry.graphs import components, group_means
+from petiole.geometry.graphs import components, group_means, groups, subsample
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import near_pairs
 from petiole.geometry.voxels import rms_radius, voxelise
 
-_SAMPLE = 100_000
-_PROBES = 500
-_GAP = 0.5
+_PROBES = 300  # Points of a group that are enough to tell how near it comes to another.
+_GAP = 0.4
 
 
-def find_islands(xyz: np.ndarray, fewest: int) -> np.ndarray:
-    """(N,) island of each of (N, 3) points, from 0.
+def find_islands(xyz: np.ndarray, cell: float, fewest: int) -> np.ndarray:
+    """(N,) island of each of (N, 3) points, from 0, as they appear on a grid with this `cell`.
 
-    An island has `fewest` points or more, and lies further from each other one than half the root mean
-    square radius of the larger. Smaller groups go with the nearest island. Density plays no part.
+    An island has `fewest` points or more, and lies further from each other one than 0.4 times the root mean
+    square radius of the larger. Smaller groups go with the nearest island.
     """
-    share = min(1, _SAMPLE / len(xyz))
-    sample = xyz if share == 1 else xyz[np.random.default_rng(0).random(len(xyz)) < share]
-    groups = components(len(sample), near_pairs(quick_tree(sample)).T)
-    large = np.flatnonzero(np.bincount(groups) >= max(fewest * share, 30))
+    cells = voxelise(xyz, cell)
+    group = components(len(cells), near_pairs(quick_tree(cells.centres)).T)
+    large = np.flatnonzero(np.bincount(group, cells.counts) >= fewest)
     if len(large) < 2:
         return np.zeros(len(xyz), int)
-    members = np.isin(groups, large)
-    sample, groups = sample[members], np.searchsorted(large, groups[members])
-    islands = components(len(large), _close_groups(sample, groups).T)[groups]
-    if not islands.any():
-        return np.zeros(len(xyz), int)
-    # Any gap is wider than these cells, so each goes whole to its nearest island.
-    radii = sorted(rms_radius(sample[islands == island]) for island in range(islands.max() + 1))
-    cells = voxelise(xyz, _GAP * radii[1] / 4)
-    return islands[quick_tree(sample).query(cells.centres)[1]][cells.inverse]
+    members = np.isin(group, large)
+    centres, group = cells.centres[members], np.searchsorted(large, group[members])
+    islands = np.zeros(len(cells), int)
+    islands[members] = components(len(large), _close_groups(centres, group).T)[group]
+    islands[~members] = islands[members][quick_tree(centres).query(cells.centres[~members])[1]]
+    return np.asarray(islands[cells.inverse])
 
 
-def _close_groups(xyz: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _close_groups(xyz: np.ndarray, group: np.ndarray) -> np.ndarray:
     """(E, 2) pairs of groups that are too close to be islands."""
-    parts = [xyz[groups == group] for group in range(groups.max() + 1)]
-    centres = group_means(xyz, groups)
-    reaches = np.array(
-        [np.linalg.norm(part - c, axis=1).max() for part, c in zip(parts, centres, strict=True)]
-    )
-    pairs = []
-    for group, part in enumerate(parts):
-        tree, gap = KDTree(part), _GAP * rms_radius(part)
-        apart = np.linalg.norm(centres - centres[group], axis=1) - reaches - reaches[group]
-        for other in np.flatnonzero(apart < gap):
-            probes = parts[other][:: len(parts[other]) // _PROBES + 1]
-            if tree.query(probes, distance_upper_bound=gap)[0].min() < gap:
-                pairs.append((group, other))
+    parts, centres = [xyz[rows] for rows in groups(group + 1).values()], group_means(xyz, group)
+    reaches = np.zeros(len(parts))
+    np.maximum.at(reaches, group, np.linalg.norm(xyz - centres[group], axis=1))
+    probes = [part[subsample(len(part), _PROBES)] for part in parts]
+    by_centre, pairs = quick_tree(centres), []
+    for number, part in enumerate(parts):
+        tree, gap = quick_tree(part), _GAP * rms_radius(part)
+        for other in by_centre.query_ball_point(centres[number], 2 * reaches[number] + gap):
+            if other != number and tree.query(probes[other], distance_upper_bound=gap)[0].min() < gap:
+                pairs.append((number, other))
     return np.array(pairs, int).reshape(-1, 2)

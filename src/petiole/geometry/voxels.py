@@ -102,14 +102,37 @@ def size_for_count(xyz: np.ndarray, count: int, smallest: float) -> float:
     return float(size)
 
 
+class Spacing:
+    """The side of the square of surface that a point has to itself, anywhere among (N, 3) points."""
+
+    def __init__(self, xyz: np.ndarray) -> None:
+        kept = xyz
+        if len(xyz) > SPACING_SAMPLE:
+            kept = xyz[np.random.default_rng(0).choice(len(xyz), SPACING_SAMPLE, replace=False)]
+        self._tree = KDTree(kept, leafsize=64, balanced_tree=False, compact_nodes=False)
+        self._probes = kept[:: max(1, len(kept) // SPACING_PROBES)]
+        self._thinning = np.sqrt(len(kept) / len(xyz))
+
+    def typical(self) -> float:
+        """The median over all the points."""
+        return self._quantile(self._probes, 0.5)
+
+    def densest(self) -> float:
+        """That of the densest fiftieth, such as a small plant on a wide floor."""
+        return self._quantile(self._probes, 0.01)
+
+    def at(self, places: np.ndarray) -> float:
+        """The median over the points that are nearest to (P, 3) places."""
+        nearest = self._tree.query(places[:: max(1, len(places) // 1000)])[1]
+        return self._quantile(self._tree.data[nearest], 0.5)
+
+    def _quantile(self, probes: np.ndarray, share: float) -> float:
+        return float(np.quantile(local_spacing(self._tree, probes), share) * self._thinning)
+
+
 def point_spacing(xyz: np.ndarray) -> float:
     """The side of the square of surface that a typical point has to itself."""
-    kept = xyz
-    if len(xyz) > SPACING_SAMPLE:
-        kept = xyz[np.random.default_rng(0).choice(len(xyz), SPACING_SAMPLE, replace=False)]
-    tree = KDTree(kept, leafsize=64, balanced_tree=False, compact_nodes=False)
-    probes = kept[:: max(1, len(kept) // SPACING_PROBES)]
-    return float(np.median(local_spacing(tree, probes)) * np.sqrt(len(kept) / len(xyz)))
+    return Spacing(xyz).typical()
 
 
 def local_spacing(tree: KDTree, probes: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from petiole.engine.predictor import Predictor
 from petiole.engine.tiles import deal, tile_margin
 from petiole.engine.views import HERB_SCALES, TREE_SCALES, Views, with_role
 from petiole.geometry.points import Points
-from petiole.geometry.voxels import FINEST, cells_of, point_spacing
+from petiole.geometry.voxels import FINEST, cells_of
 from petiole.models.spec import ModelSpec
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.false_soil import without_false_soil
@@ -20,9 +20,8 @@ from petiole.segmentation.parts import Part
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.upright import choose_up, up_evidence
 
-VOXEL_BUDGET = 30_000  # A part gets as many views as fit in this,
+VOXEL_BUDGET = 18_000  # A part gets as many views as fit in this,
 FEWEST_VIEWS = 2  # but one alone costs up to 0.08 mIoU on hard scans.
-DENSE = 1.5  # Points to a site, at which even the finest view has enough of them.
 WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
 
 
@@ -33,7 +32,7 @@ def find_classes(predictor: Predictor, part: Part, up: Up | None) -> tuple[Label
     if spec.trees:
         sites, inverse, probabilities = _of_trees(predictor, part)
     else:
-        sites, inverse, probabilities, views = view_herbs(predictor, part.points, part.views)
+        sites, inverse, probabilities, views = view_herbs(predictor, part.points, part.views, part.spacing)
         evidence = None if up else _up_evidence(spec, part, sites, probabilities, views)
 
     if spec.few_shot and not spec.trees:
@@ -57,7 +56,7 @@ def site_size(spec: ModelSpec, views: int | None) -> float:
 
 
 def view_herbs(
-    predictor: Predictor, points: Points, count: int | None = None
+    predictor: Predictor, points: Points, count: int | None = None, spacing: float = 0.0
 ) -> tuple[Points, np.ndarray, np.ndarray, Views]:
     """The S sites of N points in voxels, each point's site, the sites' (S, K) probabilities, and the views.
 
@@ -67,20 +66,19 @@ def view_herbs(
     glance = glance_at_soil(predictor, points)
     if glance is None:
         sites, inverse = points.thinned(size)
-        views = Views(predictor, sites, _herb_scales(spec, points, sites, count))
+        views = Views(predictor, sites, _herb_scales(spec, sites, count, spacing))
         return sites, inverse, without_false_soil(views.probabilities(), spec.network_classes), views
     near, sites, inverse, coarse_voxel = glance.sites(points, size)
-    views = Views(predictor, near, _herb_scales(spec, points, near, count))
+    views = Views(predictor, near, _herb_scales(spec, near, count, spacing))
     return sites, inverse, glance.with_close_up(views.probabilities(), coarse_voxel, spec), views
 
 
-def _herb_scales(spec: ModelSpec, points: Points, sites: Points, count: int | None) -> list[float]:
+def _herb_scales(spec: ModelSpec, sites: Points, count: int | None, spacing: float) -> list[float]:
     """The scales of `count` views, or of as many as the budget allows."""
     # Beside a fitted head, the views only number the leaves.
     budget, fewest = (VOXEL_BUDGET // 3, 1) if spec.few_shot else (VOXEL_BUDGET, FEWEST_VIEWS)
     count = count or max(budget // (int(cells_of(sites.xyz, 1.0).max()) + 1), fewest)
-    finest = FINEST * point_spacing(points.xyz) if sites.weights.mean() < DENSE and len(points) > 1 else 0
-    return [1.0, *(max(scale, finest) for scale in HERB_SCALES[1:count])]
+    return [1.0, *(max(scale, FINEST * spacing) for scale in HERB_SCALES[1:count])]
 
 
 def _of_trees(predictor: Predictor, part: Part) -> tuple[Points, np.ndarray, np.ndarray]:

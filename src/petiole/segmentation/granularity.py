@@ -1,39 +1,103 @@
 """Choosing the voxel from the data.
 
 The network reports how many voxels across the leaves are, so the voxel is adjusted until that is the size it
-knows best. It is judged on sample crops: a tray of plants gets the voxel that one of them would.
+knows best. It is judged on sample crops around the plants: a tray gets the voxel that one of its plants would,
+and neither a wide floor nor a far wall has a say.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from petiole.core.classes import Role
 from petiole.engine.crops import nearest_crop
-from petiole.engine.predictor import Predictor
+from petiole.engine.predictor import Prediction, Predictor
 from petiole.engine.views import with_role
 from petiole.geometry.points import Points
-from petiole.geometry.voxels import FINEST, point_spacing, size_for_count
+from petiole.geometry.voxels import FINEST, Spacing, rms_radius, size_for_count
 from petiole.runtime.threads import in_blocks
 
 OVERVIEW = 4000  # The voxels that the cloud fills in the first round.
-CROPS, CROP = 8, 1500  # A later round sees this many sample crops, of this many voxels.
-ROUNDS = 6
-ENOUGH = 20  # Fewer voxels are no evidence of a leaf or a stem.
+CROPS, CROP = 6, 1300  # A later round sees this many sample crops, of this many voxels.
+ROUNDS = 7
+ENOUGH = 20  # Fewer voxels are no evidence of a leaf or a stem,
+LEAFY = 0.1  # and nor are leaves that are under this share of the plant.
+BARE_STEM = 400  # So many voxels of stem, with no leaves, are a leafless plant seen closely enough.
+SEVERAL_LEAVES = 1.3  # The least radius of a plant, in radii of its leaves.
+CROWDED = 25  # A voxel with this many times the usual points may hide a whole plant.
 SETTLED = 1.5  # The network's word is taken once it asks for a smaller change than this factor.
-CLOSER = 4  # How many times finer the look for a stem is.
+CLOSER = 3  # How many times finer a look for something that did not show is.
 VAST, COARSER = 12, 1.5  # A voxel this many times finer than the overview's may be made this much coarser.
-LARGE = 300_000  # Of more points, only those near the sample crops are put on a grid,
-PLENTY = 800_000  # and an overview takes no more than about these.
+LARGE = 100_000  # Of more points, only those near the sample crops are put on a grid,
+PLENTY = 400_000  # and an overview takes no more than about these.
 REACH = 80  # Of a sample crop from its seed, in voxels.
 
 
 @dataclass(frozen=True)
 class Granularity:
-    """The voxel for some points, and whether they showed both stem and leaves."""
+    """The voxel for some points.
+
+    Attributes:
+        spacing: Of the points on the plants.
+        whole_plant: Whether they showed both stem and leaves.
+        tree: How likely it is that they show trees.
+    """
 
     voxel: float
+    spacing: float
     whole_plant: bool = False
+    tree: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Look:
+    """What the network makes of M sample voxels; `is_whole` if they are all that there are."""
+
+    voxels: Points
+    prediction: Prediction
+    leaf: np.ndarray
+    stem: np.ndarray
+    plant: np.ndarray
+    is_whole: bool
+
+    @classmethod
+    def at(cls, predictor: Predictor, points: Points, seeds: np.ndarray, voxel: float) -> "_Look":
+        voxels = _around(points, seeds, REACH * voxel).thinned(voxel)[0]
+        solid = voxels[voxels.solid]  # In haze, the network takes everything for large leaves.
+        sample = solid[_sample(solid.xyz, seeds)]
+        prediction = predictor.predict(sample.xyz / voxel, sample.colours)
+        likeliest = prediction.probabilities.argmax(axis=1)
+        leaf, stem, ground = (
+            with_role(predictor.spec, role)[likeliest] for role in (Role.LEAF, Role.STEM, Role.GROUND)
+        )
+        return cls(sample, prediction, leaf, stem, ~ground, len(sample) == len(solid))
+
+    @property
+    def crowded(self) -> np.ndarray:
+        """(M,) bool: the voxels that hold too many points to be judged as one."""
+        return np.asarray(self.voxels.weights > CROWDED * np.median(self.voxels.weights))
+
+    @property
+    def shows_leaves(self) -> bool:
+        weights = self.voxels.weights
+        outweighed = weights[self.crowded].sum() > 3 * weights[self.leaf & ~self.crowded].sum()
+        return bool(self.leaf.sum() >= max(ENOUGH, LEAFY * self.plant.sum()) and not outweighed)
+
+    def shows_a_plant(self, voxel: float) -> bool:
+        """Whether it has a stem, and is too wide to be one leaf."""
+        assert self.prediction.organ
+        leaf_radius = voxel * np.exp(np.median(self.prediction.organ.log_radius[self.leaf]))
+        return bool(self.stem.sum() >= ENOUGH and rms_radius(self.voxels.xyz) > SEVERAL_LEAVES * leaf_radius)
+
+    @property
+    def tree(self) -> float:
+        is_tree = self.prediction.tree
+        return 0.0 if is_tree is None or self.plant.sum() < ENOUGH else float(is_tree[self.plant].mean())
+
+    def seeds(self, among: np.ndarray) -> np.ndarray:
+        """(S, 3) of the voxels under a mask, spread evenly over their points."""
+        running = np.cumsum(self.voxels.weights[among])
+        return np.asarray(self.voxels.xyz[among][running.searchsorted(_spread(running[-1]))])
 
 
 def choose_voxel(predictor: Predictor, xyz: np.ndarray, colours: np.ndarray | None = None) -> float:
@@ -41,46 +105,46 @@ def choose_voxel(predictor: Predictor, xyz: np.ndarray, colours: np.ndarray | No
     return find_granularity(predictor, Points(xyz, colours)).voxel
 
 
-def find_granularity(predictor: Predictor, points: Points) -> Granularity:
+def find_granularity(predictor: Predictor, points: Points, overview_voxels: int = OVERVIEW) -> Granularity:
     """Look at distinct points, first as a whole and then ever closer."""
-    spec, xyz = predictor.spec, points.xyz
-    finest = FINEST * point_spacing(xyz)
-    if "instances" not in spec.taught:
-        return Granularity(size_for_count(xyz, spec.geometry.leafless_voxels, finest))
-    overview = size_for_count(xyz[:: max(1, len(xyz) // 200_000)], OVERVIEW, finest)
-    voxel, wanted, foliage, found = overview, overview, xyz[:0], Granularity(overview)
-    checking = False
+    geometry, spacings = predictor.spec.geometry, Spacing(points.xyz)
+    spacing = spacings.typical()
+    if "instances" not in predictor.spec.taught:
+        return Granularity(size_for_count(points.xyz, geometry.leafless_voxels, FINEST * spacing), spacing)
+    overview = size_for_count(points.xyz[:: max(1, len(points) // LARGE)], overview_voxels, FINEST * spacing)
+    voxel, seeds = overview, points.xyz[:0]
+    found, wanted, tree = Granularity(overview, spacing), None, None
     for _ in range(ROUNDS):
-        voxels = _around(points, _seeds(foliage), REACH * voxel).thinned(voxel)[0]
-        solid = voxels[voxels.solid]  # In haze, the network takes everything for large leaves.
-        sample = solid[_sample(solid.xyz, foliage)]
-        prediction = predictor.predict(sample.xyz / voxel, sample.colours)
-        likeliest = prediction.probabilities.argmax(axis=1)
-        leaf, stem = (with_role(spec, role)[likeliest] for role in (Role.LEAF, Role.STEM))
-        if leaf.sum() < ENOUGH:  # The plants may be too small to show among all the soil.
-            if len(foliage) or voxel <= finest:
+        look = _Look.at(predictor, points, seeds, voxel)
+        tree = look.tree if tree is None else tree
+        if look.shows_leaves:
+            seeds, spacing = look.seeds(look.leaf), spacings.at(look.voxels.xyz[look.leaf])
+            assert look.prediction.log_size is not None
+            change = float(np.exp(look.prediction.log_size[look.leaf].mean())) / geometry.leaf_size
+            is_settled = change > 1 / SETTLED
+            if is_settled and not look.is_whole and wanted:
+                change **= 0.5  # The last round saw other leaves, and has an equal say.
+            voxel_seen, wanted = voxel, voxel * change
+            voxel = max(min(wanted, 1.3 * overview), FINEST * spacing)
+            found = Granularity(voxel, spacing, look.shows_a_plant(voxel_seen))
+            if is_settled or voxel == FINEST * spacing:
                 break
-            voxel = max(voxel / 2, finest)
-            continue
-        foliage = sample.xyz[leaf]
-        change = np.exp(prediction.log_size[leaf].mean()) / spec.geometry.leaf_size
-        if checking and (change > SETTLED or stem.sum() < ENOUGH):
+        elif wanted:  # The leaves were seen better from further away.
             break
-        if len(sample) < len(solid) and change > 1 / SETTLED:
-            change **= 0.5  # The last round saw other leaves, and has an equal say.
-        wanted = voxel * change
-        coarsest = 1.3 * overview * np.sqrt(len(solid) / len(voxels))  # Haze swelled the overview's count.
-        voxel = float(np.clip(wanted, finest, max(finest, coarsest)))
-        found = Granularity(voxel, whole_plant=bool(stem.sum() >= ENOUGH))
-        settled = change > 1 / SETTLED
-        # From afar a whole plant is a blob that passes for a leaf. Only a closer look shows its stem.
-        checking = settled and not found.whole_plant and voxel > CLOSER * finest
-        if checking:
-            voxel /= CLOSER
-        elif settled or voxel == finest:
+        elif look.stem.sum() >= BARE_STEM:
+            found = Granularity(voxel, spacings.at(look.voxels.xyz[look.stem]))
             break
-    # Where the scan would fill over half a million voxels, a coarser one saves up to half of them.
-    return replace(found, voxel=max(found.voxel, float(min(overview / VAST, COARSER * wanted))))
+        else:  # The plants may be too small to show among all the soil.
+            suspects = look.crowded | look.plant
+            suspects |= suspects.sum() == 0
+            seeds, finest = look.seeds(suspects), FINEST * spacings.at(look.seeds(suspects))
+            if voxel <= finest:
+                break
+            voxel = max(voxel / CLOSER, finest)
+    voxel = found.voxel
+    if wanted and len(points) > PLENTY:  # A scan that would fill half a million voxels is spared up to half.
+        voxel = max(voxel, min(overview / VAST, COARSER * wanted))
+    return Granularity(voxel, found.spacing, found.whole_plant, tree or 0.0)
 
 
 def _around(points: Points, seeds: np.ndarray, reach: float) -> Points:
@@ -89,18 +153,24 @@ def _around(points: Points, seeds: np.ndarray, reach: float) -> Points:
         return points[:: max(1, len(points) // PLENTY)]
 
     def near_a_seed(block: slice) -> np.ndarray:
-        columns = points.xyz[block].T
-        return np.any([(np.abs(columns - seed[:, None]) < reach).all(axis=0) for seed in seeds], axis=0)
+        x, y, z = points.xyz[block].T
+        near = np.zeros(len(x), bool)
+        for seed in seeds:
+            slab = np.flatnonzero(np.abs(x - seed[0]) < reach)
+            near[slab[np.maximum(np.abs(y[slab] - seed[1]), np.abs(z[slab] - seed[2])) < reach]] = True
+        return near
 
     return points[np.concatenate(in_blocks(near_a_seed, len(points)))]
 
 
-def _seeds(places: np.ndarray) -> np.ndarray:
-    return places[np.linspace(0, len(places), 2 * CROPS + 1, dtype=int)[1::2]] if len(places) else places
+def _spread(total: float) -> np.ndarray:
+    """The middles of `CROPS` equal shares of a total."""
+    return (np.arange(CROPS) + 0.5) * total / CROPS
 
 
-def _sample(xyz: np.ndarray, foliage: np.ndarray) -> np.ndarray:
-    """The (S,) rows of sample crops of (M, 3) voxels, taken in the `foliage` if any is known."""
+def _sample(xyz: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The (S,) rows of sample crops of (M, 3) voxels, taken around the seeds if there are any."""
     if len(xyz) <= CROP * CROPS:
         return np.arange(len(xyz))
-    return np.unique([nearest_crop(xyz, seed, CROP) for seed in _seeds(foliage if len(foliage) else xyz)])
+    seeds = seeds if len(seeds) else xyz[_spread(len(xyz)).astype(int)]
+    return np.unique([nearest_crop(xyz, seed, CROP) for seed in seeds])

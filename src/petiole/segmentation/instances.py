@@ -70,7 +70,7 @@ class Graph:
 
     def instances(self) -> np.ndarray:
         """(M,) instance of each node, from 1; 0 for specks and scraps."""
-        modes = vote_modes(self.votes, self.radii)
+        modes = vote_modes(self.votes, BANDWIDTH * self.radii)
         first, second = self.pairs.T
         sure = self.near & (self.links > SURE_LINK) & (modes[first] == modes[second])
         found = join_pieces(components(len(self.nodes), self.pairs[sure].T), self.pairs, self.links)
@@ -112,9 +112,8 @@ def is_whole(organs: np.ndarray, xyz: np.ndarray, radii: np.ndarray) -> np.ndarr
     return np.asarray((counts >= SMALLEST) & (np.sqrt(variances) >= WHOLE * predicted))
 
 
-def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """(N,) mode of each of (N, 3) votes, by mean shift with a bandwidth in proportion to its (N,) radius."""
-    bandwidths = BANDWIDTH * radii
+def vote_modes(votes: np.ndarray, bandwidths: np.ndarray) -> np.ndarray:
+    """(N,) mode of each of (N, 3) votes, by mean shift with (N,) bandwidths."""
     octaves = np.floor(np.log2(bandwidths))
     bins = np.zeros(len(votes), np.int64)
     for octave in np.unique(octaves):  # Votes much closer than their bandwidth move as one.
@@ -134,7 +133,9 @@ def vote_modes(votes: np.ndarray, radii: np.ndarray) -> np.ndarray:
     return components(len(modes), np.stack([first, index[first, rank]]))[bins]
 
 
-def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.ndarray:
+def join_pieces(
+    pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray, join: float = JOIN, lenience: float = LENIENCE
+) -> np.ndarray:
     """Merge (N,) `pieces` by average linkage, for as long as the (P,) links between two of them favour it."""
     ends, sums, counts = pieces[pairs], links, np.ones_like(links)
     while True:
@@ -147,7 +148,7 @@ def join_pieces(pieces: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> np.
         sums, counts = np.bincount(edge, sums[apart]), np.bincount(edge, counts[apart])
         sizes = np.bincount(pieces)
         # Two whole leaves need good evidence to merge. A scrap is seldom a leaf of its own, and needs less.
-        needed = JOIN - LENIENCE * SCRAP / (SCRAP + sizes[ends].min(axis=1))
+        needed = join - lenience * SCRAP / (SCRAP + sizes[ends].min(axis=1))
         # One imagined link at the threshold keeps a single lucky pair from outranking a long common border.
         strength = (sums + needed) / (counts + 1) - needed
         if not (strength > 0).any():

@@ -8,16 +8,13 @@ from petiole.engine.predictor import Predictor
 from petiole.geometry.terrain import Terrain
 from petiole.models.spec import ModelSpec
 from petiole.segmentation import trees
-from petiole.segmentation.plants import split_plants
+from petiole.segmentation.plants import Plants, part_herbs
 from petiole.segmentation.sites import Sites
 from petiole.segmentation.stand import Stand
 
 # In voxels, for a field of herbs that is parted one region at a time:
 HERB_NODE = 2.0  # Its sites are thinned to this size,
 HERB_MARGIN = 192.0  # and a region sees this far beyond its sides, which is the span of a tall maize's leaf.
-
-Plants = tuple[np.ndarray, frozenset[int]]
-"""The (S,) int32 plant of each site, in any order and with 0 for none; and those whose parting is unsure."""
 
 
 def find_plants(
@@ -40,9 +37,12 @@ def plant_margin(spec: ModelSpec, stand: Stand) -> float:
 
 
 def _herbs(predictor: Predictor, sites: Sites, up: Up) -> Plants:
-    soil, stem = sites.has_role(Role.GROUND), sites.has_role(Role.STEM)
-    leaves = sites.ids.get(LEAF_ID, np.zeros(len(soil), np.int32))
-    return split_plants(sites.upright(up), soil, stem, leaves, Up.given("z")), frozenset()
+    on_plant, plants = ~sites.has_role(Role.GROUND), np.zeros(len(sites.labels), np.int32)
+    leaves = sites.ids.get(LEAF_ID, plants)[on_plant]
+    plants[on_plant], unsure = part_herbs(
+        predictor, sites.points[on_plant], leaves, up.vector @ sites.frame.axes
+    )
+    return plants, unsure
 
 
 def _trees(sites: Sites, up: Up, stand: Stand, terrain: Terrain | None) -> Plants:

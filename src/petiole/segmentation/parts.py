@@ -1,25 +1,31 @@
 """Dividing a cloud into the parts that are labelled separately, each at its own granularity."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
+from petiole.core.errors import CloudError
 from petiole.engine.predictor import Predictor
 from petiole.geometry.cleaning import Frame
 from petiole.geometry.graphs import groups
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.islands import find_islands
 from petiole.geometry.points import Points
-from petiole.geometry.voxels import FINEST, point_spacing
-from petiole.runtime.threads import in_threads, meanwhile
-from petiole.segmentation.granularity import find_granularity
+from petiole.geometry.voxels import FINEST, Spacing
+from petiole.runtime.threads import in_threads
+from petiole.segmentation.granularity import Granularity, find_granularity
 from petiole.segmentation.stand import check_voxel
 from petiole.segmentation.survey import Survey
 
 FEWEST_POINTS = 300  # Of an island that may be a plant of its own.
-UNLIKE = 1.3  # Plants whose voxels differ by less than this factor are labelled together.
+ISLAND_CELL, MOST_CELLS = (
+    2.0,
+    60_000,
+)  # Islands are sought on a grid of this many voxels, or one that fills these.
+ISLAND_OVERVIEW = 1500  # The voxels of the first look at an island, of which there may be a thousand.
+UNLIKE = 1.4  # Plants whose voxels differ by less than this factor are labelled together.
 NEARLY_ALL = 0.95  # An island with this share of the points needs the voxel that the whole cloud does.
+TREE = 0.9  # Refusing a herb is worse than labelling a tree, so the network must be this sure.
 
 Rows = np.ndarray | slice
 
@@ -34,6 +40,8 @@ class Part:
         pinned: Whether the user gave the voxel.
         views: How many it gets, if that does not follow from its size.
         tiled: Whether it is a whole upright plot, which is viewed one tile at a time.
+        spacing: Of the points on its plants, in voxels; 0 if that is not known.
+        tree: How likely a model of herbs finds it that the cloud shows trees.
     """
 
     rows: Rows
@@ -42,6 +50,8 @@ class Part:
     pinned: bool = False
     views: int | None = None
     tiled: bool = False
+    spacing: float = 0.0
+    tree: float = 0.0
 
     @classmethod
     def of(cls, subject: Points, rows: Rows, frame: Frame) -> "Part":
@@ -56,51 +66,62 @@ def divide(predictor: Predictor, subject: Points, survey: Survey, voxel: float |
     if survey.stand and survey.up:
         plot = Part.of(subject, slice(None), survey.stand.frame(survey.up))
         return [replace(plot, views=survey.stand.views, tiled=True)]
+    frame = Frame.of(subject.xyz)
     if voxel is not None:
-        frame = Frame.of(subject.xyz)
-        check_voxel(voxel, FINEST * point_spacing(subject.xyz), frame.scale / 2)
-        return [replace(Part.of(subject, slice(None), replace(frame, scale=voxel)), pinned=True)]
-    return _by_granularity(predictor, subject)
-
-
-def _by_granularity(predictor: Predictor, subject: Points) -> list[Part]:
-    sized = partial(_sized, predictor, subject)
-    with meanwhile(partial(find_islands, subject.xyz, FEWEST_POINTS)) as found:
-        whole, is_whole_plant = sized(slice(None))
-        islands = found()
-    if not islands.any():
-        return [whole]
-
-    *lesser, largest = sorted(groups(islands + 1).values(), key=len)
-    plants = [part for part, is_plant in in_threads(sized, lesser) if is_plant]
-    if not plants:  # One plant beside mere fragments is not told apart from them.
-        return [whole]
-    if len(largest) > NEARLY_ALL * len(subject):
-        main = replace(whole, rows=largest)
-    else:
-        main, is_whole_plant = sized(largest)
-    if is_whole_plant:
-        plants.append(main)
-    voxels = [part.frame.scale for part in plants]
-    return _with_fragments(plants, subject) if max(voxels) > UNLIKE * min(voxels) else [whole]
-
-
-def _sized(predictor: Predictor, subject: Points, rows: Rows) -> tuple[Part, bool]:
-    """These rows at the voxel that suits them, and whether they show both stem and leaves."""
-    points = subject[rows]
-    frame = Frame.of(points.xyz)
-    points = points.at(frame.apply(points.xyz))
+        spacings = Spacing(subject.xyz)
+        check_voxel(voxel, FINEST * spacings.densest(), frame.scale / 2)
+        whole = Part.of(subject, slice(None), replace(frame, scale=voxel))
+        return [replace(whole, pinned=True, spacing=spacings.typical() / voxel)]
+    points = subject.at(frame.apply(subject.xyz))
     found = find_granularity(predictor, points)
     np.divide(points.xyz, found.voxel, out=points.xyz)
-    return Part(rows, replace(frame, scale=frame.scale * found.voxel), points), found.whole_plant
+    frame = replace(frame, scale=frame.scale * found.voxel)
+    return _by_size(
+        predictor, Part(slice(None), frame, points, spacing=found.spacing / found.voxel, tree=found.tree)
+    )
 
 
-def _with_fragments(plants: list[Part], subject: Points) -> list[Part]:
-    """The plants, each with the points of no plant that lie nearest to it."""
-    owners = np.zeros(len(subject), np.int32)
-    for number, plant in enumerate(plants, 1):
-        owners[plant.rows] = number
+def refuse_trees(parts: list[Part]) -> None:
+    """Refuse what the model of herbs takes for trees, whose crowns it would cut into blades."""
+    if any(part.tree > TREE for part in parts):
+        raise CloudError(
+            "this looks like a tree or a forest; use --model wood, or insist with --model organs"
+        )
+
+
+def _by_size(predictor: Predictor, whole: Part) -> list[Part]:
+    """A part for each size of free-standing plant, or the whole if all are alike."""
+    points = whole.points
+    island_of = find_islands(
+        points.xyz, max(ISLAND_CELL, np.sqrt(len(points) / MOST_CELLS) * whole.spacing), FEWEST_POINTS
+    )
+    if not island_of.any():
+        return [whole]
+
+    def size_up(rows: np.ndarray) -> Granularity:
+        if len(rows) > NEARLY_ALL * len(points):
+            return Granularity(1.0, whole.spacing, whole_plant=True)
+        return find_granularity(predictor, points[rows], ISLAND_OVERVIEW)
+
+    found = list(in_threads(size_up, groups(island_of + 1).values()))
+    is_plant = np.array([island.whole_plant for island in found])
+    log_voxels = np.log([island.voxel for island in found])
+    if is_plant.sum() < 2 or np.ptp(log_voxels[is_plant]) < np.log(UNLIKE):
+        return [whole]
+    size_class = np.floor((log_voxels - log_voxels[is_plant].min()) / np.log(UNLIKE)).astype(int) + 1
+    size_class *= is_plant
+    parts = []
+    for number, rows in groups(_with_fragments(size_class[island_of], points.xyz)).items():
+        voxel = float(np.exp(log_voxels[size_class == number].mean()))
+        spacing = float(np.median([found[i].spacing for i in np.flatnonzero(size_class == number)]))
+        frame = replace(whole.frame, scale=whole.frame.scale * voxel)
+        own = points[rows].at(points.xyz[rows] / voxel)
+        parts.append(replace(whole, rows=rows, frame=frame, points=own, spacing=spacing / voxel))
+    return parts
+
+
+def _with_fragments(owners: np.ndarray, xyz: np.ndarray) -> np.ndarray:
+    """(N,) owners, with each point that has none given to the owner of the nearest point."""
     if (loose := owners == 0).any():
-        nearest = quick_tree(subject.xyz[~loose]).query(subject.xyz[loose], eps=0.5)[1]
-        owners[loose] = owners[~loose][nearest]
-    return [Part.of(subject, rows, plants[number - 1].frame) for number, rows in groups(owners).items()]
+        owners[loose] = owners[~loose][quick_tree(xyz[~loose]).query(xyz[loose], eps=0.5)[1]]
+    return owners

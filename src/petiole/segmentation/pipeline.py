@@ -10,6 +10,7 @@ from petiole.core.classes import PLANT_ID
 from petiole.core.cloud import Cloud
 from petiole.core.errors import UsageError
 from petiole.core.result import Segmentation
+from petiole.core.rounding import refuse_rounded
 from petiole.core.surface import label_surface, surface_points
 from petiole.core.up import Up
 from petiole.engine.predictor import Predictor
@@ -20,7 +21,7 @@ from petiole.segmentation.assembly import assemble
 from petiole.segmentation.classes import find_classes
 from petiole.segmentation.instances import find_organs
 from petiole.segmentation.parting import find_plants
-from petiole.segmentation.parts import divide
+from petiole.segmentation.parts import divide, refuse_trees
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.subject import Subject
 from petiole.segmentation.survey import Survey
@@ -30,9 +31,9 @@ from petiole.segmentation.upright import choose_up
 @without_blas_threads()
 def segment(
     cloud: CloudLike,
-    model: ModelLike = "organs",
+    model: ModelLike | None = None,
     *,
-    up: str | None = None,
+    up: str | Sequence[float] | None = None,
     voxel: float | None = None,
     device: str = "auto",
 ) -> Segmentation:
@@ -40,7 +41,8 @@ def segment(
 
     Args:
         cloud: A `Cloud`, a file, or an (N, 3) array, in any units and orientation.
-        model: A model's name, its folder, or a loaded package.
+        model: A model's name, its folder, or a loaded package. By default it is ``organs``, and trees are
+            refused; named, it takes whatever it is given.
         up: The signed axis that points up, such as ``"z"`` or ``"-y"``, which orders the leaves.
             By default it is found.
         voxel: The granularity, in the cloud's units. By default it is chosen from the data.
@@ -49,19 +51,31 @@ def segment(
     if voxel is not None and not 0 < voxel < np.inf:
         raise UsageError(f"the voxel must be a positive size in the file's units, not {voxel}")
     given_up = None if up is None else Up.given(up)
-    predictor, cloud = Predictor(find_model(model), device), as_cloud(cloud)
-    return label_surface(cloud, partial(_segment_points, predictor, up=given_up or cloud.up, voxel=voxel))
+    predictor, cloud = Predictor(find_model("organs" if model is None else model), device), as_cloud(cloud)
+    label = partial(
+        _segment_points,
+        predictor,
+        up=given_up or (cloud.up if predictor.spec.trees else None),
+        voxel=voxel,
+        herbs_only=model is None,
+    )
+    return label_surface(cloud, label)
 
 
-def _segment_points(predictor: Predictor, cloud: Cloud, up: Up | None, voxel: float | None) -> Segmentation:
+def _segment_points(
+    predictor: Predictor, cloud: Cloud, up: Up | None, voxel: float | None, herbs_only: bool
+) -> Segmentation:
     spec = predictor.spec
+    refuse_rounded(cloud)
     survey = Survey.of(lambda: [cloud], len(cloud), spec.trees, up, voxel)
     subject = Subject.of(cloud, survey)
     parts = divide(predictor, subject.points(cloud, spec), survey, voxel)
+    if herbs_only:
+        refuse_trees(parts)
     # A generator, so that only one part's views are held at a time.
     classified = (find_classes(predictor, part, survey.up) for part in parts)
     labelled = [replace(sites, ids=find_organs(spec, sites, views)) for sites, views in classified]
-    up = survey.up or agreed_up(labelled)
+    up = survey.up or agreed_up(labelled, cloud.up)
     labelled = [_with_plants(predictor, sites, up, survey) for sites in labelled]
     return assemble(cloud, subject, labelled, spec, up)
 
@@ -72,12 +86,12 @@ def find_up(cloud: Cloud, device: str = "auto") -> Up:
     cloud, _ = surface_points(cloud)
     survey = Survey.of(lambda: [cloud], len(cloud))
     parts = divide(predictor, Subject.of(cloud, survey).points(cloud, predictor.spec), survey, None)
-    return agreed_up([find_classes(predictor, part, None)[0] for part in parts])
+    return agreed_up([find_classes(predictor, part, None)[0] for part in parts], cloud.up)
 
 
-def agreed_up(parts: Sequence[LabelledPart]) -> Up:
-    """The direction that the parts' evidence favours."""
-    return choose_up(np.mean([part.up_evidence for part in parts], axis=0))
+def agreed_up(parts: Sequence[LabelledPart], stated: Up | None = None) -> Up:
+    """The direction that the parts' evidence favours, or the one that the file's format states."""
+    return choose_up(np.mean([part.up_evidence for part in parts], axis=0), stated)
 
 
 def _with_plants(predictor: Predictor, sites: LabelledPart, up: Up, survey: Survey) -> LabelledPart:

@@ -1,168 +1,155 @@
-"""Split a cloud into plants.
+"""Telling herbs apart, by the network's votes and links on a grid so coarse that a crop holds many plants.
 
-Every low piece of stem is a possible foot, and takes the points that are nearest to it along the plant. Feet
-that do not bear a whole plant of their own are then dropped, so that a gap in a scan never makes a plant.
+Every length is measured in radii of the plant concerned, so nothing depends on the size of the scene.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
 from petiole.core.up import Up
-from petiole.geometry.graphs import (
-    as_graph,
-    bridges,
-    components,
-    groups,
-    near_edges,
-    nearest_other,
-    subsample,
-    thin,
-)
+from petiole.engine.crops import nearest_crop
+from petiole.engine.predictor import Predictor
+from petiole.engine.views import Views
+from petiole.geometry.graphs import components, group_means
+from petiole.geometry.hierarchy import quick_tree
+from petiole.geometry.numbering import along_the_row, commonest, new_numbers
+from petiole.geometry.points import Points
+from petiole.geometry.voxels import FINEST, point_spacing
+from petiole.models.registry import find_model
+from petiole.runtime.threads import without_blas_threads
+from petiole.segmentation.granularity import choose_voxel
+from petiole.segmentation.instances import Graph, join_pieces, vote_modes
 
-NODES = 5000
+RADIUS = 11.0  # Of a typical plant, in coarse voxels: the middle of the range that the network learnt.
+FIRST_SCALE = 2.5  # A first guess at the coarse voxel, in fine ones.
+SCALES = (1.0, 0.7)  # Of the two views, in coarse voxels. The finer one serves the smaller plants.
+SAMPLE = 5000  # The voxels from which the radius is judged.
+VERTICAL = 0.4  # Plants stand side by side, so distances in height count for only this share, as in training.
+BANDWIDTH = 0.12  # Of the mean shift, in radii.
+SURE_LINK = 0.95
+JOIN = 0.6  # The mean link at which two pieces merge.
+SMALLEST = 12  # Nodes of a plant.
+ASTRAY = 0.7  # A piece whose votes point further than this from itself, in radii, is part of another plant.
+WHOLE = 0.4  # So is one with less than this share of the radius that its votes expect.
+SAME_AXIS = 0.2  # Two plants whose centres are nearer than this, in radii, are one.
+REACH = 1.5  # A piece whose votes point further than this from every plant, in radii, belongs to none.
+UNSURE = 0.04  # A plant is in doubt if this share of its links speaks against the parting.
 FEWEST_POINTS = 100
-LOW = 0.3  # Stems that join under this share of the cloud's height are one plant's.
-LEAF_COST, GAP_COST = 3.0, 6.0  # Of a path through a blade or the air, against one along a stem.
 
-FEWEST_NODES = 12
-SMALL = 0.03  # Under this share of the largest plant's surface, only a complete plant that is alone counts.
-APART = 1.25  # The least distance between two feet, in RMS radii of the wider plant.
-LOPSIDED = 0.85  # The greatest offset of a plant's centroid from its foot, in its RMS radius.
-FLOATING = 0.25  # The greatest height of a foot over the ground, in its plant's size.
-ALONE = 0.5  # A plant with this much free air around it, in its size, may lean and stand at any height.
+Plants = tuple[np.ndarray, frozenset[int]]
+"""The (S,) int32 plant of each site, in any order and with 0 for none; and those whose parting is unsure."""
 
 
-def split_plants(
-    xyz: np.ndarray, soil: np.ndarray, stem: np.ndarray, leaf_ids: np.ndarray, up: Up
-) -> np.ndarray:
-    """(N,) int32 plants, 1..P, in order along the row; soil gets 0.
+def part_herbs(predictor: Predictor, sites: Points, organs: np.ndarray, up: np.ndarray) -> Plants:
+    """The plants of S sites, given in voxels, of which none is soil.
 
     Args:
-        soil, stem: (N,) bool.
-        leaf_ids: (N,); 0 is none. A leaf is never shared between plants.
+        organs: (S,) leaves, with 0 for none. A leaf is never shared between plants.
+        up: (3,) in the frame of the sites.
     """
-    plants = (~soil).astype(np.int32)
-    rows = np.flatnonzero(~soil)
-    if len(rows) < FEWEST_POINTS or not np.ptp(xyz[rows], axis=0).any():
-        return plants
-    upright = (xyz - xyz[rows[0]]) @ up.frame.T
-    nodes, cell, _ = thin(upright[rows], NODES)
-    is_stem = np.bincount(cell, stem[rows]) >= 0.3 * np.bincount(cell)
-    leaves = np.zeros(len(nodes), int)
-    leaves[cell] = leaf_ids[rows]
-    ground = upright[soil][subsample(int(soil.sum()), 4 * NODES)]
-    stand = _Stand.of(nodes, is_stem, leaves, ground)
-    feet = stand.feet
-    while len(feet) > 1:
-        owner = stand.owners(feet)
-        false = stand.false_feet(feet, owner)
-        if not false.any():
-            order = np.argsort(np.argsort(nodes[feet, np.ptp(nodes[feet, :2], axis=0).argmax()]))
-            plants[rows] = _whole_leaves(order[owner[cell]], leaf_ids[rows]) + 1
+    if len(sites) < SMALLEST:
+        return np.zeros(len(sites), np.int32), frozenset()
+    if "plants" not in predictor.spec.taught:
+        predictor = Predictor(find_model("organs"), predictor.device)
+    coarse = sites.at(sites.xyz / _coarse_voxel(predictor, sites))
+    nodes, node_of = coarse.thinned(min(SCALES))
+    graph = Graph.of(Views(predictor, coarse, SCALES), nodes.xyz, "plant")
+    squash = np.eye(3) - (1 - VERTICAL) * np.outer(up, up)
+    plants = _plants_of(replace(graph, votes=graph.votes @ squash), nodes.xyz @ squash)
+    plants = _with_whole_leaves(plants[node_of], organs)
+    return plants, _unsure(graph, commonest(node_of, plants))
+
+
+@without_blas_threads()
+def split_plants(xyz: np.ndarray, leaves: np.ndarray, up: Up) -> np.ndarray:
+    """(N,) int32 plants, 1..P along the row, of (N, 3) points that were labelled elsewhere and are no soil."""
+    if len(xyz) < FEWEST_POINTS or not np.ptp(xyz, axis=0).any():
+        return np.ones(len(xyz), np.int32)
+    predictor, upright = Predictor(find_model("organs")), (xyz - xyz[0]) @ up.frame.T
+    distinct = np.unique(upright, axis=0)
+    sites, site_of = Points(upright / choose_voxel(predictor, distinct)).thinned(0.5)
+    found = part_herbs(predictor, sites, np.zeros(len(sites), np.int32), np.eye(3)[2])[0]
+    if not found.any():
+        return np.ones(len(xyz), np.int32)
+    found = found[found > 0][
+        quick_tree(sites.xyz[found > 0]).query(sites.xyz)[1]
+    ]  # A person called it plant.
+    plants = _with_whole_leaves(found[site_of], leaves)
+    return new_numbers(plants, along_the_row(upright[:, :2]))[plants]
+
+
+def _coarse_voxel(predictor: Predictor, sites: Points) -> float:
+    """The voxel at which a typical plant has the `RADIUS`, or as near to it as the points allow."""
+    finest = max(FINEST * point_spacing(sites.xyz), 0.5) / min(SCALES)
+    voxel = max(FIRST_SCALE, finest)
+    for _ in range(3):
+        voxels = sites.thinned(voxel)[0]
+        middle = voxels.xyz[len(voxels) // 2]
+        sample = voxels[nearest_crop(voxels.xyz, middle, SAMPLE)]
+        votes = predictor.predict(sample.xyz / voxel, sample.colours).plant
+        assert votes
+        change = float(np.exp(np.median(votes.log_radius))) / RADIUS
+        voxel = max(voxel * change, finest)
+        if voxel == finest or 1 / 1.6 < change < 1.6:  # Nearer than this, the network's word can be taken.
             break
-        feet = feet[~false]
-    return plants
+    return voxel
 
 
-@dataclass(frozen=True)
-class _Stand:
-    """The thinned plants, as one connected graph of M nodes with z up.
+def _plants_of(graph: Graph, squashed: np.ndarray) -> np.ndarray:
+    """(M,) plant of each node, from 1; 0 for none. The graph's votes are `squashed` like the nodes."""
+    modes = vote_modes(graph.votes, BANDWIDTH * graph.radii)
+    first, second = graph.pairs.T
+    sure = graph.near & (graph.links > SURE_LINK) & (modes[first] == modes[second])
+    pieces = components(len(squashed), graph.pairs[sure].T)
+    pieces = join_pieces(pieces, graph.pairs, graph.links, JOIN, 0.0)
 
-    Attributes:
-        on_stalk: (M,) stem nodes that are more than a speck.
-        leaves: (M,) leaf ids.
-        clearance: (M,) distance from the soil, or height over the lowest stem if that is less.
-        feet: The nodes at which a plant might stand.
-    """
+    votes, radii = group_means(graph.votes, pieces), group_means(graph.radii[:, None], pieces)[:, 0]
+    near = quick_tree(votes).query(votes, np.arange(2, 6))
+    rows, ranks = np.nonzero(near[0] < SAME_AXIS * np.minimum(radii[:, None], np.append(radii, 0)[near[1]]))
+    pieces = components(len(votes), np.stack([rows, near[1][rows, ranks]]))[pieces]
 
-    nodes: np.ndarray
-    is_stem: np.ndarray
-    on_stalk: np.ndarray
-    leaves: np.ndarray
-    clearance: np.ndarray
-    graph: csr_array
-    feet: np.ndarray
-
-    @classmethod
-    def of(cls, nodes: np.ndarray, is_stem: np.ndarray, leaves: np.ndarray, soil: np.ndarray) -> "_Stand":
-        edges, lengths, reach = near_edges(nodes, 8)
-        piece = components(len(nodes), edges)
-        links, gaps = bridges(nodes, piece)
-        costs = lengths * np.where(is_stem[edges].all(axis=0), 1, LEAF_COST)
-        graph = as_graph(len(nodes), np.hstack([edges, links]), np.append(costs, GAP_COST * gaps))
-
-        z, sizeable = nodes[:, 2], np.bincount(piece)[piece] >= 5
-        clearance = z - z[sizeable & is_stem].min(initial=np.quantile(z, 0.02))
-        if len(soil):
-            clearance = np.minimum(clearance, KDTree(soil).query(nodes, eps=0.5)[0])
-        low = is_stem & sizeable & (clearance < max(LOW * np.ptp(np.quantile(z, [0.01, 0.99])), 3 * reach))
-        stump = components(len(nodes), edges[:, low[edges].all(axis=0)])
-        feet = [at[z[at].argmin()] for at in groups((stump + 1) * low).values()]
-        for at in groups((piece + 1) * sizeable * ~np.isin(piece, piece[low])).values():
-            offset = np.linalg.norm(nodes[at, :2] - nodes[at, :2].mean(axis=0), axis=1)
-            feet.append(at[(z[at] + np.where(is_stem[at], 0.3, 3) * offset).argmin()])
-        stalk = components(len(nodes), edges[:, is_stem[edges].all(axis=0)])
-        return cls(
-            nodes, is_stem, np.bincount(stalk)[stalk] >= 3, leaves, clearance, graph, np.array(feet, int)
-        )
-
-    def owners(self, feet: np.ndarray) -> np.ndarray:
-        """(M,) which of the feet is nearest to each node along the plants."""
-        number = np.zeros(len(self.nodes), int)
-        number[feet] = np.arange(len(feet))
-        sources = dijkstra(self.graph, directed=False, indices=feet, return_predecessors=True, min_only=True)[
-            2
-        ]
-        return np.asarray(number[sources])
-
-    def false_feet(self, feet: np.ndarray, owner: np.ndarray) -> np.ndarray:
-        """(F,) bool: the feet to drop next. The plainest faults go first, as they distort the others."""
-        counts, at = np.bincount(owner), self.nodes[feet]
-        if (small := counts < FEWEST_NODES).any():
-            return small & (counts <= np.median(counts[small]))
-        offsets = self.nodes - at[owner]
-        size = np.sqrt(np.bincount(owner, (offsets**2).sum(axis=1)) / counts)
-        radius = np.sqrt(np.bincount(owner, (offsets[:, :2] ** 2).sum(axis=1)) / counts)
-        lean = np.hypot(*(np.bincount(owner, column) / counts for column in offsets.T[:2]))
-        distance = np.linalg.norm(at[:, None, :2] - at[:, :2], axis=2) + np.diag(np.full(len(feet), np.inf))
-        crowded = distance < APART * np.maximum.outer(*2 * [np.maximum(radius, 0.2 * size)])
-        air = self._free_air(owner)
-        alone = air > ALONE * np.maximum(size, size[distance.argmin(axis=1)])
-        blades = np.bincount(
-            np.unique(np.stack([owner, self.leaves])[:, self.leaves > 0], axis=1)[0], None, len(feet)
-        )
-        stems = np.bincount(owner, self.is_stem)
-
-        bare = (blades + (alone & (stems > 2)) < 2) & self.leaves.any()
-        bare |= (counts < SMALL * counts.max()) & ~(alone & (blades > 1) & (stems > 0))
-        hanging = ~self.on_stalk[feet] & self.on_stalk[feet[distance.argmin(axis=1)]]  # A leaf that droops.
-        floating = (hanging | (self.clearance[feet] > FLOATING * size)) & ~alone
-        lopsided = (lean > LOPSIDED * np.maximum(radius, 0.6 * size)) & ~alone
-        merit = counts / counts.max() - 4 * self.clearance[feet] / size.max() - floating - bare
-        for faulty in (bare | floating, (crowded & (merit[:, None] <= merit)).any(axis=1), lopsided):
-            if faulty.any():
-                worst = np.argsort(np.where(faulty, merit, np.inf))[: max(1, faulty.sum() // 3)]
-                return np.isin(np.arange(len(feet)), worst)
-        return np.zeros(len(feet), bool)
-
-    def _free_air(self, owner: np.ndarray) -> np.ndarray:
-        """(F,) the gap between each plant and the others, seen from above, ignoring stray nodes."""
-        gaps = nearest_other(self.nodes[:, :2], owner, np.ones(len(owner), bool))[0]
-        return np.array([np.quantile(gaps[at], 0.02) for at in groups(owner + 1).values()])
+    votes, radii = group_means(graph.votes, pieces), group_means(graph.radii[:, None], pieces)[:, 0]
+    centres, sizes = group_means(squashed, pieces), np.bincount(pieces)
+    spread = ((graph.nodes - group_means(graph.nodes, pieces)[pieces]) ** 2).sum(axis=1)
+    own_radii = np.sqrt(np.bincount(pieces, spread) / sizes)
+    is_centred = np.linalg.norm(votes - centres, axis=1) < ASTRAY * radii
+    is_plant = (sizes >= SMALLEST) & is_centred & (own_radii > WHOLE * radii)
+    is_plant[sizes.argmax()] |= not is_plant.any()
+    return _owners(votes, radii, is_plant)[pieces]
 
 
-def _whole_leaves(plants: np.ndarray, leaf_ids: np.ndarray) -> np.ndarray:
+def _owners(votes: np.ndarray, radii: np.ndarray, is_plant: np.ndarray) -> np.ndarray:
+    """(G,) for each piece the plant, from 1, that its votes point at; 0 if there is none."""
+    plants = np.flatnonzero(is_plant)
+    distance, nearest = quick_tree(votes[plants]).query(votes, np.arange(1, min(4, len(plants)) + 1))
+    in_radii = distance / radii[plants][nearest]
+    best = in_radii.argmin(axis=1)
+    owners = nearest[np.arange(len(votes)), best] + 1
+    return np.asarray(owners * (in_radii.min(axis=1) < REACH), np.int32)
+
+
+def _with_whole_leaves(plants: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """(N,) plants, with each leaf given to the plant that has most of it.
 
-    If most ids are shared, they must start again in each plant, and are left alone.
+    If most leaves are shared, their ids must start again in each plant, and are left alone.
     """
-    leaves = list(groups(leaf_ids).values())
-    votes = [np.bincount(plants[at]) for at in leaves]
-    if sum(vote.max() < 0.9 * vote.sum() for vote in votes) < len(votes) / 2:
-        for at, vote in zip(leaves, votes, strict=True):
-            plants[at] = vote.argmax()
-    return np.unique(plants, return_inverse=True)[1]
+    on_leaf = leaves > 0
+    if not on_leaf.any():
+        return plants
+    leaves = np.unique(leaves[on_leaf], return_inverse=True)[1]
+    owners = commonest(leaves, plants[on_leaf])[leaves]
+    kept_share = np.bincount(leaves, owners == plants[on_leaf]) / np.bincount(leaves)
+    if np.median(kept_share) < 0.7:
+        return plants
+    whole = plants.copy()
+    whole[on_leaf] = owners
+    return whole
+
+
+def _unsure(graph: Graph, plants: np.ndarray) -> frozenset[int]:
+    """Those of the nodes' (M,) plants that many links would cut, or join to another."""
+    first, second = plants[graph.pairs.T]
+    against = np.where(first == second, 1 - graph.links, graph.links * (second > 0))
+    doubt = np.bincount(first, against) / np.maximum(np.bincount(first), 1)
+    return frozenset((np.flatnonzero(doubt[1:] > UNSURE) + 1).tolist())

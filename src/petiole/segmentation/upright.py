@@ -19,10 +19,13 @@ _SAMPLE = 1500
 _FEWEST = 10
 _VOTE = 6.0
 _MARGIN = 7.0
+_STATED_MARGIN = 10.0  # Many programs write z-up scans into glTF, so a plant may plainly overrule its format.
 
 
-def choose_up(evidence: np.ndarray) -> Up:
-    """The best signed axis by its `evidence`, unless a free direction fits far better."""
+def choose_up(evidence: np.ndarray, stated: Up | None = None) -> Up:
+    """The `stated` direction, or else the best signed axis by its `evidence`, unless another fits far better."""
+    if stated and evidence.max() - evidence[(candidates() @ stated.vector).argmax()] < _STATED_MARGIN:
+        return stated
     axis, best = evidence[: len(AXES)].argmax(), evidence.argmax()
     if evidence[best] - evidence[axis] < _MARGIN:
         return Up(list(AXES.values())[axis], "found")

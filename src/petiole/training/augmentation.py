@@ -17,8 +17,8 @@ from petiole.training.staging import add_props, cut_leaves, pot, stake, tray
 
 _FEWEST_POINTS = 100
 _CRUMPLED = 0.25  # Times the share that is warped.
-_STAKED = 0.3  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
-_RESCANNED = 0.35
+_STAKED = 0.6  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
+_RESCANNED, _SPARSE_SOIL = 0.35, 0.07  # Shares of the whole scenes.
 
 
 def augment(
@@ -41,6 +41,7 @@ def augment(
 
     if (first := draw()).is_staged:  # Bent, its stakes and walls would be lost, and it is scanned already.
         scene = stretch(first, rng, strength=0.6) if rng.random() < chances.warp else first
+        scene = thin_soil(scene, soil, rng) if rng.random() < _SPARSE_SOIL else scene
         return rescan(scene, chances, rng) if rng.random() < _RESCANNED else scene
     scene = tray(lone_plant, rng) if rng.random() < chances.tray else plant(first)
     return rescan(cut_leaves(scene, soil, leaf, rng) if rng.random() < chances.cut else scene, chances, rng)
@@ -148,6 +149,14 @@ def thin(specimen: Specimen, rng: Generator) -> Specimen:
     return replace(
         specimen.take(rng.random(len(specimen)) < local), spacing=specimen.spacing / np.sqrt(share)
     )
+
+
+def thin_soil(specimen: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
+    """Leave so few points of the surroundings that many stand alone, as on a wide floor far from the scanner."""
+    kept = ~specimen.may_be(soil) | (
+        rng.random(len(specimen)) < np.exp(rng.uniform(np.log(0.002), np.log(0.05)))
+    )
+    return specimen.take(kept) if kept.sum() >= _FEWEST_POINTS else specimen
 
 
 def lines(specimen: Specimen, rng: Generator) -> Specimen:

@@ -38,6 +38,8 @@ class Simulated(Settings):
     seed: int = Field(0, ge=0)
     species: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    sensors: tuple[str, ...] = ()
+    surroundings: tuple[str, ...] = ()
 
 
 class Source(Settings):

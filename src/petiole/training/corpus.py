@@ -26,6 +26,7 @@ from petiole.training.specimen import Specimen
 
 _CACHE_VERSION = 2
 _TREE_POINTS = 40_000
+_NARROWING = ("sensors", "surroundings")
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,9 @@ def _entries(source: Source, config: TrainingConfig) -> tuple[list[_Entry], list
         return entry(path, path.read_bytes(), partial(read, path))
 
     if wanted := source.simulate:
-        content = wanted.model_dump_json(exclude={"count"}).encode()
+        content = wanted.model_dump_json(
+            exclude={"count", *(name for name in _NARROWING if not getattr(wanted, name))}
+        ).encode()
         scans = [
             entry(Path(f"scan_{i}"), content, partial(_simulated, wanted, i)) for i in range(wanted.count)
         ]
@@ -118,11 +121,12 @@ def _entries(source: Source, config: TrainingConfig) -> tuple[list[_Entry], list
 
 def _simulated(wanted: Simulated, index: int) -> Cloud:
     if wanted.kind == "trees":
-        choices = TreeChoices(wanted.species, wanted.exclude, points=_TREE_POINTS)
+        choices = TreeChoices(wanted.species, wanted.exclude, wanted.surroundings, points=_TREE_POINTS)
         return simulate_trees(wanted.seed, index, choices).cloud
+    names = wanted.species, wanted.exclude, wanted.sensors, wanted.surroundings
     if wanted.kind == "scenes":
-        return simulate_scene(wanted.seed, index, SceneChoices(wanted.species, wanted.exclude)).cloud
-    return simulate(wanted.seed, index, Choices(wanted.species, wanted.exclude)).cloud
+        return simulate_scene(wanted.seed, index, SceneChoices(*names)).cloud
+    return simulate(wanted.seed, index, Choices(*names)).cloud
 
 
 def _prepare_entry(entry: _Entry, spec: ModelSpec) -> None:

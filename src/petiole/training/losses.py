@@ -8,7 +8,7 @@ from petiole.nets.pointnext import Outputs, PointNeXt
 from petiole.training.batches import Batch
 
 WEIGHTS = {
-    "classes": 2.5,
+    "classes": 4.5,
     "offset": 1.0,
     "links": 3.0,
     "radius": 0.3,

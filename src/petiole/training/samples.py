@@ -66,7 +66,7 @@ def make_sample(
     all_organs, all_plants = specimen.organs[speakers], specimen.plants[speakers]
 
     on_plant = np.flatnonzero(all_plants)
-    seed = rng.choice(on_plant) if len(on_plant) and rng.random() < 0.7 else rng.integers(len(voxels))
+    seed = rng.choice(on_plant) if len(on_plant) and rng.random() < 0.6 else rng.integers(len(voxels))
     crop = nearest_crop(
         voxels.centres, np.zeros(3) if spec.trees else voxels.centres[seed], spec.geometry.crop
     )
@@ -78,7 +78,9 @@ def make_sample(
     roles = [role_of(name) for name in spec.network_classes]
     is_ground = allowed[:, [role is Role.GROUND for role in roles]].any(axis=1)
     crop_weight = np.sqrt(4000 / max(len(xyz), 1000))
-    weights = crop_weight * np.where(is_ground, 0.4, _favouring_small(organs, all_organs))  # Soil is easy.
+    weights = crop_weight * np.where(
+        is_ground, _ground_weights(xyz, neighbours), _favouring_small(organs, all_organs)
+    )
     centroids, radii, sizes = organ_shapes(voxels.centres, all_organs)
     organ_weights = weights * (organs > 0) * np.minimum(sizes[organs] / _SMALLEST_LEAF, 1) ** 2
     plant_centroids, plant_radii, _ = organ_shapes(voxels.centres, all_plants)
@@ -113,6 +115,15 @@ def make_sample(
         "plant_pairs": _pairs(xyz, plant_weights, neighbours, rng, share=0.5 if plants.max() > 1 else 0.1),
     }
     return Sample(hierarchy, arrays | {name: values.astype(np.float32) for name, values in floats.items()})
+
+
+def _ground_weights(xyz: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """(N,) weights of voxels if they are soil. Wide sheets are easy; stakes, cables and shreds are not.
+
+    Those have much of themselves at an edge, where a voxel's neighbours reach further than they do on a sheet.
+    """
+    reach = np.linalg.norm(xyz[neighbours[:, -1]] - xyz, axis=1)
+    return np.asarray(np.where(reach > 1.15 * np.median(reach), 3.0, 1.0))
 
 
 def _favouring_small(ids: np.ndarray, all_ids: np.ndarray) -> np.ndarray:

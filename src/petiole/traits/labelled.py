@@ -240,15 +240,13 @@ def _leaf_ids(result: Segmentation, instance_field: str, label_field: str, are_n
 
 
 def _plant_ids(result: Segmentation) -> np.ndarray:
-    soil, stem = result.has_role(Role.GROUND), result.has_role(Role.STEM)
-
     def find(xyz: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return split_plants(xyz, soil[rows], stem[rows], result.instances[rows], result.up)
+        return split_plants(xyz, result.instances[rows], result.up)
 
-    members = (result.labels > 0) & ~soil
+    members = (result.labels > 0) & ~result.has_role(Role.GROUND)
     ids = _stated_ids(result.cloud, PLANT_ID, members)
     if ids is None or not ids.any():
-        ids = _found_ids(result.cloud, result.labels > 0, find) * members
+        ids = _found_ids(result.cloud, members, find)
     return _spread(result.cloud, ids, members)
 
 
