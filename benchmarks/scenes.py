@@ -96,7 +96,8 @@ def growth(folder: Path, model: str) -> Iterator[str]:
             cloud, start = tray(folder, count, overlapping), time.process_time()
             petiole.measure(petiole.segment(cloud, model))
             seconds.append(time.process_time() - start)
-        yield f"overlapping {overlapping}: {seconds[0]:.1f} and {seconds[1]:.1f} core-s, {seconds[1] / seconds[0]:.1f}x"
+        few, many = seconds
+        yield f"overlapping {overlapping}: {few:.1f} and {many:.1f} core-seconds, {many / few:.1f} times"
 
 
 def main() -> None:

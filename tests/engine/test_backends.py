@@ -56,9 +56,8 @@ def test_a_torch_device_gives_the_cpus_answers_from_one_thread(monkeypatch):
     assert through_torch.features(XYZ) == pytest.approx(on_cpu.features(XYZ), abs=0.01)
 
 
-def test_auto_never_takes_mps(monkeypatch):
-    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: True)
-    monkeypatch.setattr(devices, "_fault", lambda kind: None if kind == "mps" else "torch finds none")
+def test_a_gpu_is_taken_only_on_request(monkeypatch):
+    monkeypatch.setattr(devices, "_fault", lambda kind: None)
     assert devices.choose_device("auto") == "cpu"
     assert devices.choose_device("mps") == "mps"
 
@@ -69,7 +68,6 @@ def test_a_gpu_that_cannot_run_a_kernel_is_not_trusted(monkeypatch):
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", no_kernel)
-    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: True)
     monkeypatch.setattr(devices, "_fault", devices._fault.__wrapped__)
     assert devices.choose_device() == "cpu"
     with pytest.raises(UsageError, match="no kernel image"):

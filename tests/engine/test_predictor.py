@@ -87,7 +87,6 @@ def test_a_network_is_loaded_once_and_again_only_if_its_weights_change(monkeypat
 
 def test_a_gpu_without_torch_names_the_extra(monkeypatch):
     monkeypatch.setattr(devices, "find_spec", lambda name: None)
-    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: True)
     assert devices.choose_device("auto") == "cpu"
     with pytest.raises(UsageError, match=r'--device cuda needs an extra.*"\.\[torch\]"'):
         devices.choose_device("cuda")

@@ -1,7 +1,5 @@
 """Choosing where a network runs. Only a GPU needs torch."""
 
-import ctypes
-import sys
 import warnings
 from functools import cache
 from importlib.util import find_spec
@@ -13,28 +11,16 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
 def choose_device(name: str = "auto") -> str:
-    """The named device or, for ``auto``, CUDA if it works and else the CPU. MPS is used only on request."""
+    """The named device. ``auto`` is the CPU, the only one on which Petiole has been run."""
     if name not in DEVICES:
         raise UsageError(f"the device must be one of {', '.join(DEVICES)}, not {name!r}")
-    if name == "cpu":
-        return name
-    if name == "auto":
-        return "cuda" if _has_nvidia_driver() and find_spec("torch") and not _fault("cuda") else "cpu"
+    if name in ("auto", "cpu"):
+        return "cpu"
     if not find_spec("torch"):
         raise UsageError(needs_extra(f"--device {name}", "torch"))
     if fault := _fault(name):
         raise UsageError(f"the {name} device does not work here ({fault}); use --device cpu")
     return name
-
-
-@cache
-def _has_nvidia_driver() -> bool:
-    """Asking torch would cost a second and 200 MB on every machine without one."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
 
 
 @cache

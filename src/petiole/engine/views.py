@@ -100,6 +100,14 @@ class Views:
         links = [self._predictor.links(seen, grid.nearest(xyz)[pairs], kind) for grid, seen in self.each]
         return np.asarray(np.mean(links, axis=0))
 
+    def plant_radius(self) -> float:
+        """The radius that the first view expects of a typical plant; infinite if it was not taught plants."""
+        grid, prediction = self.each[0]
+        is_plant = ~with_role(self._predictor.spec, Role.GROUND)[prediction.probabilities.argmax(axis=1)]
+        if prediction.plant is None or not is_plant.any():
+            return np.inf
+        return grid.scale * float(np.exp(np.median(prediction.plant.log_radius[is_plant])))
+
     def up(self) -> np.ndarray:
         """(3,) the mean estimate of up. The plant and its soil have equal say, whatever their sizes."""
         spec, total = self._predictor.spec, np.zeros(3)

@@ -11,17 +11,18 @@ from petiole.engine.predictor import Predictor
 from petiole.engine.tiles import deal, tile_margin
 from petiole.engine.views import HERB_SCALES, TREE_SCALES, Views, with_role
 from petiole.geometry.points import Points
-from petiole.geometry.voxels import FINEST, cells_of
+from petiole.geometry.voxels import FINEST, cells_of, rms_radius
 from petiole.models.spec import ModelSpec
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.false_soil import without_false_soil
-from petiole.segmentation.glance import glance_at_soil
+from petiole.segmentation.glance import glance_at_soil, sparse_surroundings
 from petiole.segmentation.parts import Part
 from petiole.segmentation.sites import LabelledPart
-from petiole.segmentation.upright import choose_up, up_evidence
+from petiole.segmentation.upright import choose_up, stand_evidence, up_evidence
 
 VOXEL_BUDGET = 18_000  # A part gets as many views as fit in this,
 FEWEST_VIEWS = 2  # but one alone costs up to 0.08 mIoU on hard scans.
+SEVERAL_PLANTS = 2.2  # A cloud of this many times the radius of its plants has no posture of its own.
 WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
 
 
@@ -60,8 +61,23 @@ def view_herbs(
 ) -> tuple[Points, np.ndarray, np.ndarray, Views]:
     """The S sites of N points in voxels, each point's site, the sites' (S, K) probabilities, and the views.
 
-    In a large cloud, soil that is plain at a glance is left out of the views.
+    Surroundings that are too sparse to have a shape at this voxel are soil, and are left out of the views.
     """
+    is_soil = with_role(predictor.spec, Role.GROUND)
+    sparse = sparse_surroundings(points) if is_soil.any() else np.zeros(0, bool)
+    if not sparse.any():
+        return _view_dense(predictor, points, count, spacing)
+    sites, dense_site, probabilities, views = _view_dense(predictor, points[~sparse], count, spacing)
+    inverse = len(sites) - 1 + np.cumsum(sparse)
+    inverse[~sparse] = dense_site
+    as_soil = np.tile(is_soil / is_soil.sum(), (int(sparse.sum()), 1))
+    return Points.joined([sites, points[sparse]]), inverse, np.vstack([probabilities, as_soil]), views
+
+
+def _view_dense(
+    predictor: Predictor, points: Points, count: int | None, spacing: float
+) -> tuple[Points, np.ndarray, np.ndarray, Views]:
+    """As `view_herbs`. In a large cloud, soil that is plain at a glance is left out of the views."""
     spec, size = predictor.spec, site_size(predictor.spec, count)
     glance = glance_at_soil(predictor, points)
     if glance is None:
@@ -113,4 +129,6 @@ def _up_evidence(
     """The evidence for each direction of the cloud's own frame."""
     likeliest, to_cloud = probabilities.argmax(axis=1), part.frame.axes.T
     soil, stem = (with_role(spec, role)[likeliest] for role in (Role.GROUND, Role.STEM))
+    if (~soil).any() and rms_radius(sites.xyz[~soil]) > SEVERAL_PLANTS * views.plant_radius():
+        return stand_evidence(views.up() @ to_cloud)
     return up_evidence(sites.xyz @ to_cloud, soil, stem, views.up() @ to_cloud)

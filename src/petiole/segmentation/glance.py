@@ -17,6 +17,8 @@ SCALE = 5.0  # The coarse voxel, in fine ones. It is a whole number of sites.
 FEWEST_POINTS, FEWEST_VOXELS = 60_000, 1500  # A smaller cloud is quick to see whole.
 PLAIN = 0.8  # The least probability of plain soil.
 PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in smaller patches than this.
+LONE = 10.0  # A point with fewer than three others within this many voxels is beyond the network's reach.
+LONE_SHARE, FEWEST_DENSE = 0.03, 100  # Lone points are surroundings if this share, beside this many others.
 
 # In coarse voxels:
 DOUBTED = 1.8  # How far doubt reaches from what is not plain soil,
@@ -63,6 +65,17 @@ class Glance:
             return without_false_soil(close, spec.network_classes)
         np.copyto(probabilities[seen], close, where=self.doubted[voxel[seen], None])
         return probabilities
+
+
+def sparse_surroundings(points: Points) -> np.ndarray:
+    """(N,) bool: the points, given in voxels, of a wide floor or a shell of sky, which stand alone.
+
+    A few such points are only noise around a plant, and none is marked.
+    """
+    cells, cell_of = points.thinned(LONE / 2)
+    third_nearest = quick_tree(cells.xyz).query(cells.xyz, [4], distance_upper_bound=LONE)[0][:, 0]
+    is_lone = (np.isinf(third_nearest) & (cells.weights < 3))[cell_of]
+    return is_lone & (LONE_SHARE < is_lone.mean() < 1 - FEWEST_DENSE / len(points))
 
 
 def glance_at_soil(predictor: Predictor, points: Points) -> Glance | None:

@@ -1,7 +1,7 @@
 """Choosing the voxel from the data.
 
 The network reports how many voxels across the leaves are, so the voxel is adjusted until that is the size it
-knows best. It is judged on sample crops around the plants: a tray gets the voxel that one of its plants would,
+knows best. It is judged on sample crops around the plants: a tray gets the voxel that one plant would,
 and neither a wide floor nor a far wall has a say.
 """
 

@@ -63,7 +63,7 @@ def part_herbs(predictor: Predictor, sites: Points, organs: np.ndarray, up: np.n
 
 @without_blas_threads()
 def split_plants(xyz: np.ndarray, leaves: np.ndarray, up: Up) -> np.ndarray:
-    """(N,) int32 plants, 1..P along the row, of (N, 3) points that were labelled elsewhere and are no soil."""
+    """(N,) int32 plants, 1..P along the row, of (N, 3) points that were labelled plant elsewhere."""
     if len(xyz) < FEWEST_POINTS or not np.ptp(xyz, axis=0).any():
         return np.ones(len(xyz), np.int32)
     predictor, upright = Predictor(find_model("organs")), (xyz - xyz[0]) @ up.frame.T

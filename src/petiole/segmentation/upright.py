@@ -19,11 +19,12 @@ _SAMPLE = 1500
 _FEWEST = 10
 _VOTE = 6.0
 _MARGIN = 7.0
+_STAND_VOTE = 40.0  # The margin is then passed at 35 degrees from every axis.
 _STATED_MARGIN = 10.0  # Many programs write z-up scans into glTF, so a plant may plainly overrule its format.
 
 
 def choose_up(evidence: np.ndarray, stated: Up | None = None) -> Up:
-    """The `stated` direction, or else the best signed axis by its `evidence`, unless another fits far better."""
+    """The `stated` direction or else the best signed axis, unless another has far more `evidence`."""
     if stated and evidence.max() - evidence[(candidates() @ stated.vector).argmax()] < _STATED_MARGIN:
         return stated
     axis, best = evidence[: len(AXES)].argmax(), evidence.argmax()
@@ -47,6 +48,11 @@ def up_evidence(xyz: np.ndarray, soil: np.ndarray, stem: np.ndarray, vote: np.nd
     if (~soil).sum() >= _FEWEST:
         evidence += judge(describe(xyz, soil, stem, directions), _weights())
     return np.asarray(evidence)
+
+
+def stand_evidence(vote: np.ndarray) -> np.ndarray:
+    """As `up_evidence` for a tray or a row, whose plants lean every way, so that their mean vote is sure."""
+    return np.asarray(_STAND_VOTE * candidates() @ vote / max(np.linalg.norm(vote), 0.3))
 
 
 @cache

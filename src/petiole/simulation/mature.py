@@ -85,8 +85,8 @@ def bolting(rng: np.random.Generator, habit: str) -> list[Part]:
 
 def leafless(rng: np.random.Generator, habit: str) -> list[Part]:
     """A plant after leaf fall, perhaps with its fruit picked too, and perhaps with some petioles left."""
-    parts, picked = herb(rng, MATURE_HABITS[habit]), rng.random() < 0.55
-    stalks_left = rng.uniform(0.2, 1) * (rng.random() < 0.2)
+    parts, picked = herb(rng, MATURE_HABITS[habit]), rng.random() < 0.65
+    stalks_left = rng.uniform(0.1, 0.8) * (rng.random() < 0.45)
     kept = rng.random(len(parts) + 1) < stalks_left
     kept[0] = True
     return [

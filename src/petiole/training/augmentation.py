@@ -152,7 +152,7 @@ def thin(specimen: Specimen, rng: Generator) -> Specimen:
 
 
 def thin_soil(specimen: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
-    """Leave so few points of the surroundings that many stand alone, as on a wide floor far from the scanner."""
+    """Leave so few points of the surroundings that many stand alone, as on a wide floor."""
     kept = ~specimen.may_be(soil) | (
         rng.random(len(specimen)) < np.exp(rng.uniform(np.log(0.002), np.log(0.05)))
     )

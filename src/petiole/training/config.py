@@ -40,6 +40,7 @@ class Simulated(Settings):
     exclude: tuple[str, ...] = ()
     sensors: tuple[str, ...] = ()
     surroundings: tuple[str, ...] = ()
+    plants: int | None = None
 
 
 class Source(Settings):

@@ -26,7 +26,7 @@ from petiole.training.specimen import Specimen
 
 _CACHE_VERSION = 2
 _TREE_POINTS = 40_000
-_NARROWING = ("sensors", "surroundings")
+_NARROWING = ("sensors", "surroundings", "plants")
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,12 +121,12 @@ def _entries(source: Source, config: TrainingConfig) -> tuple[list[_Entry], list
 
 def _simulated(wanted: Simulated, index: int) -> Cloud:
     if wanted.kind == "trees":
-        choices = TreeChoices(wanted.species, wanted.exclude, wanted.surroundings, points=_TREE_POINTS)
+        choices = TreeChoices(wanted.species, wanted.exclude, wanted.surroundings, _TREE_POINTS, wanted.plants)
         return simulate_trees(wanted.seed, index, choices).cloud
     names = wanted.species, wanted.exclude, wanted.sensors, wanted.surroundings
     if wanted.kind == "scenes":
-        return simulate_scene(wanted.seed, index, SceneChoices(*names)).cloud
-    return simulate(wanted.seed, index, Choices(*names)).cloud
+        return simulate_scene(wanted.seed, index, SceneChoices(*names, plants=wanted.plants)).cloud
+    return simulate(wanted.seed, index, Choices(*names, plants=wanted.plants)).cloud
 
 
 def _prepare_entry(entry: _Entry, spec: ModelSpec) -> None:

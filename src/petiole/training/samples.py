@@ -120,7 +120,7 @@ def make_sample(
 def _ground_weights(xyz: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """(N,) weights of voxels if they are soil. Wide sheets are easy; stakes, cables and shreds are not.
 
-    Those have much of themselves at an edge, where a voxel's neighbours reach further than they do on a sheet.
+    Those are mostly edge, where a voxel's neighbours reach further than they do on a sheet.
     """
     reach = np.linalg.norm(xyz[neighbours[:, -1]] - xyz, axis=1)
     return np.asarray(np.where(reach > 1.15 * np.median(reach), 3.0, 1.0))

@@ -89,7 +89,7 @@ def delete_model(name: str) -> None:
 
 @router.get("/device")
 async def device(request: Request, server: Served) -> Device:
-    """Where models run: the first of CUDA, MPS and the CPU on which a test kernel works."""
+    """Where models run: the device that ``--device auto`` takes."""
     server.device = server.device or await server.outcome(
         request, Job("check", "Finding a device"), probe_device
     )

@@ -1,0 +1,86 @@
+"""The bundled model on built scenes: trays, surroundings, and scans with no herb in them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import petiole
+from petiole.core.errors import CloudError
+from petiole.core.up import Up
+from petiole.evaluation.metrics import leaf_scores
+from petiole.simulation import simple_plant
+from petiole.simulation.shapes import unit
+from petiole.simulation.trees.scans import TreeChoices, simulate_trees
+
+PLANT = simple_plant(7, 9000)
+
+
+def tray(columns, rows, pitch, sizes=(1,)):
+    """Bare plants on a grid whose pitch is in widths of the largest; and each point's plant."""
+    plants = [simple_plant(seed, 1500, soil=False).xyz for seed in range(4)]
+    width = max(np.ptp(xyz[:, :2], axis=0).max() for xyz in plants) * max(sizes)
+    places = [pitch * width * np.array([x, y, 0]) for x in range(columns) for y in range(rows)]
+    placed = [plants[i % 4] * sizes[i % len(sizes)] + place for i, place in enumerate(places)]
+    return np.concatenate(placed), np.repeat(np.arange(len(placed)) + 1, [len(xyz) for xyz in placed])
+
+
+def test_plants_of_unlike_sizes_that_stand_apart_are_all_found():
+    xyz, truth = tray(5, 3, 1.2, sizes=(1, 0.3, 0.55))
+    result = petiole.segment(xyz)
+    assert (result.plant_ids.max(), leaf_scores(truth, result.plant_ids).f1) == (15, 1)
+    assert result.up.name == "z"
+
+
+def test_a_row_of_overlapping_plants_is_numbered_in_order_and_shares_no_leaf():
+    xyz, truth = tray(8, 1, 0.7)
+    result = petiole.segment(xyz)
+    assert result.up.name == "z"
+    assert np.mean(result.plant_ids == truth) > 0.9
+    for leaf in range(1, result.instances.max() + 1):
+        assert len(set(result.plant_ids[result.instances == leaf])) == 1
+
+
+def test_a_thicket_is_flagged_and_a_lone_plant_is_not():
+    assert petiole.segment(tray(3, 2, 0.25)[0]).unsure_plants
+    assert not petiole.segment(PLANT).unsure_plants
+
+
+@pytest.mark.parametrize("surroundings", ["sky", "floor"])
+def test_sparse_surroundings_are_soil_and_change_nothing(surroundings):
+    rng = np.random.default_rng(0)
+    size, bottom = np.ptp(PLANT.xyz, axis=0).max(), PLANT.xyz[:, 2].min()
+    if surroundings == "sky":
+        far = 12 * size * unit(rng.normal(size=(10_000, 3)))
+    else:
+        far = np.column_stack([rng.uniform(-15 * size, 15 * size, (15_000, 2)), np.full(15_000, bottom)])
+    alone, among = petiole.segment(PLANT.xyz), petiole.segment(np.vstack([PLANT.xyz, far]))
+    assert np.mean(among.labels[len(PLANT) :] == 1) > 0.995
+    assert np.mean(among.labels[: len(PLANT)] == alone.labels) > 0.97
+    assert (among.plant_ids.max(), among.instances.max()) == (1, alone.instances.max())
+
+
+def test_a_fog_of_points_is_no_plant():
+    result = petiole.segment(np.random.default_rng(0).random((4000, 3)))
+    assert "no_plant" in petiole.measure(result).plants["flags"][0]
+
+
+def test_colour_is_used_and_no_colour_does_harm():
+    plain = petiole.segment(PLANT.xyz)
+    grey = PLANT.with_fields(dict.fromkeys(("red", "green", "blue"), np.full(len(PLANT), 200, np.uint8)))
+    for cloud in (PLANT, grey):
+        result = petiole.segment(cloud)
+        assert not np.array_equal(result.confidence, plain.confidence)
+        assert np.mean(result.labels == plain.labels) > 0.98
+
+
+def test_a_tree_is_refused_unless_the_model_of_herbs_is_named():
+    tree = simulate_trees(50, 0, TreeChoices(points=6000, plants=1, foliage="on")).cloud
+    with pytest.raises(CloudError, match="--model wood"):
+        petiole.segment(tree)
+    assert petiole.segment(tree, "organs").labels.any()
+
+
+def test_a_plant_overrules_the_up_of_its_format_only_when_it_plainly_stands_otherwise():
+    assert petiole.segment(replace(PLANT, up=Up.given("x"))).up.name == "z"
+    assert petiole.segment(replace(PLANT, up=Up.given("z"))).up.source == "given"
