@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from petiole.core.errors import PetioleError, naming_arguments
 
-__version__ = "0.3.0"
+__version__ = "0.4.0.dev0"
 
 __all__ = [
     "Cloud",
