@@ -48,7 +48,9 @@ def test_a_public_layout_is_read():
     truth = plant().fields
     label = np.where(truth["true_instance"] > 0, truth["true_instance"] + 1, truth["true_class"] - 1)
     np.savetxt("T01_a.txt", np.column_stack([plant().xyz, label]))
-    assert scores("T01_a.txt", "--layout", "pheno4d-tomato")["summary"] == scores(scan("a.ply"))["summary"]
+    labels = {name: truth[name] for name in ("true_class", "true_instance")}  # That layout has no colour.
+    petiole.write(petiole.Cloud(plant().xyz, labels), "a.ply")
+    assert scores("T01_a.txt", "--layout", "pheno4d-tomato")["summary"] == scores("a.ply")["summary"]
 
 
 def test_a_cloud_without_labels_fails_alone(capsys):

@@ -114,17 +114,17 @@ def test_a_class_may_be_labelled_on_only_one_plant():
     ("options", "error", "message"),
     [
         ({"label_field": "organ"}, CloudError, "cloud 1: .* no field 'organ'; its fields are true_class"),
-        ({"inputs": lollipop(field="sf")}, CloudError, "--label-field; its fields are sf"),
+        ({"inputs": lollipop(field="sf")}, CloudError, "label_field=; its fields are sf"),
         ({"classes": "2=stem,7=flower"}, CloudError, r"'flower' \(7\) has no points; the labels are 2, 3, 4"),
         (
             {"classes": "8=a,9=b"},
             CloudError,
-            "no point has a value from --classes; 'true_class' holds 2, 3, 4",
+            "no point has a value from classes=; 'true_class' holds 2, 3, 4",
         ),
         ({"classes": "2=stem,3=stem"}, UsageError, "from 2 to 255 classes"),
         ({"inputs": lollipop(points=20)}, CloudError, "too few points"),
         ({"inputs": []}, UsageError, "nothing to fit"),
-        ({"encoder": "resnet"}, UsageError, "--encoder takes .* 'resnet'"),
+        ({"encoder": "resnet"}, UsageError, "encoder= takes .* 'resnet'"),
     ],
 )
 def test_bad_input_is_named(options, error, message):

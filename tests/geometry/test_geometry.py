@@ -110,13 +110,13 @@ def test_joined_hierarchies_have_no_neighbours_in_each_other():
 @given(seeds)
 def test_islands_of_unlike_size_and_density_are_told_apart(seed):
     large, small = sheet(seed, 1500), 0.05 * sheet(seed, 1500) + [1.5, 0, 0]
-    islands = find_islands(np.concatenate([large, small]), 300)
+    islands = find_islands(np.concatenate([large, small]), 0.005, 300)
     assert np.array_equal(islands == islands[0], np.arange(3000) < 1500)
 
 
 def test_a_narrow_gap_makes_no_island():
     xyz = sheet(0, 5000)
-    assert not find_islands(xyz[np.abs(xyz[:, 0] - 0.5) > 0.05], 300).any()
+    assert not find_islands(xyz[np.abs(xyz[:, 0] - 0.5) > 0.05], 0.005, 300).any()
 
 
 def test_copies_and_strays_are_found_across_blocks():
