@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
-from traits.shoots import LEAF, SOIL, ball, shoot, taken, together
+from traits.shoots import LEAF, SOIL, STEM, ball, shoot, taken, together
 
 import petiole
 from petiole.core.up import Up
@@ -20,7 +20,7 @@ PLANT = shoot(soil=False, trifoliate=True)
 def split(cloud, up="z", labels="plant_organ", ids="leaflet_id"):
     classes = cloud.fields[labels]
     plants, on_plant = np.zeros(len(cloud), int), classes != SOIL
-    plants[on_plant] = split_plants(cloud.xyz[on_plant], cloud.fields[ids][on_plant], Up.given(up))
+    plants[on_plant] = split_plants(cloud.xyz[on_plant], classes[on_plant] == STEM, cloud.fields[ids][on_plant], Up.given(up))
     return plants
 
 

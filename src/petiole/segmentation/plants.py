@@ -14,10 +14,12 @@ from petiole.engine.views import Views
 from petiole.geometry.graphs import components, group_means
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.numbering import along_the_row, commonest, new_numbers
+from petiole.geometry.pairs import near_pairs
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST, point_spacing
 from petiole.models.registry import find_model
 from petiole.runtime.threads import without_blas_threads
+from petiole.segmentation.feet import split_at_feet
 from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.instances import Graph, join_pieces, vote_modes
 
@@ -41,10 +43,11 @@ Plants = tuple[np.ndarray, frozenset[int]]
 """The (S,) int32 plant of each site, in any order and with 0 for none; and those whose parting is unsure."""
 
 
-def part_herbs(predictor: Predictor, sites: Points, organs: np.ndarray, up: np.ndarray) -> Plants:
+def part_herbs(predictor: Predictor, sites: Points, stem: np.ndarray, organs: np.ndarray, up: np.ndarray) -> Plants:
     """The plants of S sites, given in voxels, of which none is soil.
 
     Args:
+        stem: (S,) bool.
         organs: (S,) leaves, with 0 for none. A leaf is never shared between plants.
         up: (3,) in the frame of the sites.
     """
@@ -56,20 +59,23 @@ def part_herbs(predictor: Predictor, sites: Points, organs: np.ndarray, up: np.n
     nodes, node_of = coarse.thinned(min(SCALES))
     graph = Graph.of(Views(predictor, coarse, SCALES), nodes.xyz, "plant")
     squash = np.eye(3) - (1 - VERTICAL) * np.outer(up, up)
-    plants = _plants_of(replace(graph, votes=graph.votes @ squash), nodes.xyz @ squash)
+    on_stem = group_means(stem[:, None], node_of)[:, 0] > 0.5
+    plants = _plants_of(replace(graph, votes=graph.votes @ squash), nodes.xyz @ squash, on_stem, commonest(node_of, organs))
+    plants = split_at_feet(graph, plants, on_stem, up)
     plants = _with_whole_leaves(plants[node_of], organs)
     return plants, _unsure(graph, commonest(node_of, plants))
 
 
 @without_blas_threads()
-def split_plants(xyz: np.ndarray, leaves: np.ndarray, up: Up) -> np.ndarray:
+def split_plants(xyz: np.ndarray, stem: np.ndarray, leaves: np.ndarray, up: Up) -> np.ndarray:
     """(N,) int32 plants, 1..P along the row, of (N, 3) points that were labelled plant elsewhere."""
     if len(xyz) < FEWEST_POINTS or not np.ptp(xyz, axis=0).any():
         return np.ones(len(xyz), np.int32)
     predictor, upright = Predictor(find_model("organs")), (xyz - xyz[0]) @ up.frame.T
     distinct = np.unique(upright, axis=0)
     sites, site_of = Points(upright / choose_voxel(predictor, distinct)).thinned(0.5)
-    found = part_herbs(predictor, sites, np.zeros(len(sites), np.int32), np.eye(3)[2])[0]
+    on_stem = group_means(stem[:, None], site_of)[:, 0] > 0.5
+    found = part_herbs(predictor, sites, on_stem, _distinct(sites.xyz, commonest(site_of, leaves)), np.eye(3)[2])[0]
     if not found.any():
         return np.ones(len(xyz), np.int32)
     found = found[found > 0][
@@ -77,6 +83,13 @@ def split_plants(xyz: np.ndarray, leaves: np.ndarray, up: Up) -> np.ndarray:
     ]  # A person called it plant.
     plants = _with_whole_leaves(found[site_of], leaves)
     return new_numbers(plants, along_the_row(upright[:, :2]))[plants]
+
+
+def _distinct(xyz: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """(S,) leaves of sites, renumbered so that blades in different places differ, as ids may repeat."""
+    pairs = near_pairs(quick_tree(xyz))
+    touching = pairs[leaves[pairs[:, 0]] == leaves[pairs[:, 1]]]
+    return np.asarray((components(len(xyz), touching.T) + 1) * (leaves > 0))
 
 
 def _coarse_voxel(predictor: Predictor, sites: Points) -> float:
@@ -96,7 +109,7 @@ def _coarse_voxel(predictor: Predictor, sites: Points) -> float:
     return voxel
 
 
-def _plants_of(graph: Graph, squashed: np.ndarray) -> np.ndarray:
+def _plants_of(graph: Graph, squashed: np.ndarray, stem: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """(M,) plant of each node, from 1; 0 for none. The graph's votes are `squashed` like the nodes."""
     modes = vote_modes(graph.votes, BANDWIDTH * graph.radii)
     first, second = graph.pairs.T
@@ -115,7 +128,14 @@ def _plants_of(graph: Graph, squashed: np.ndarray) -> np.ndarray:
     own_radii = np.sqrt(np.bincount(pieces, spread) / sizes)
     is_centred = np.linalg.norm(votes - centres, axis=1) < ASTRAY * radii
     is_plant = (sizes >= SMALLEST) & is_centred & (own_radii > WHOLE * radii)
+    stems = np.bincount(pieces, stem)
+    if leaves.any():  # Neither a lone leaf nor a bare stalk is a plant, beside plants that have both.
+        blades = np.bincount(commonest(leaves, pieces)[np.unique(leaves[leaves > 0])], minlength=len(sizes))
+        is_plant &= blades + (stems >= SMALLEST / 3) >= 2
     is_plant[sizes.argmax()] |= not is_plant.any()
+    # A shoot with no plant near it is a plant, whatever its votes say.
+    is_shoot = np.minimum(stems, sizes - stems) >= SMALLEST / 2
+    is_plant |= is_shoot & (_owners(votes, radii, is_plant) == 0)
     return _owners(votes, radii, is_plant)[pieces]
 
 

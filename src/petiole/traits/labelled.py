@@ -241,7 +241,7 @@ def _leaf_ids(result: Segmentation, instance_field: str, label_field: str, are_n
 
 def _plant_ids(result: Segmentation) -> np.ndarray:
     def find(xyz: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return split_plants(xyz, result.instances[rows], result.up)
+        return split_plants(xyz, result.has_role(Role.STEM)[rows], result.instances[rows], result.up)
 
     members = (result.labels > 0) & ~result.has_role(Role.GROUND)
     ids = _stated_ids(result.cloud, PLANT_ID, members)
