@@ -7,28 +7,30 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 20000
-batch_voxels: 120000
-echoes: 3
-precision: bfloat16
+steps: 1900
+start_from: ../runs/organs-rigs
+batch_voxels: 9000
+echoes: 1
+precision: float32
 augmentation: {surroundings: 0.2, tray: 0.16, props: 0.5, cut: 0.04, lines: 0.05, swell: 0.1}
-workers: 15
-learning_rate: 0.003
-validate_every: 1000
+workers: 0
+learning_rate: 0.0006
+validate_every: 900
+seed: 2
 
 sources:
   - name: plantnet
     train: ../data/plants/train/plantnet_*
     val: ../data/plants/val/plantnet_*
     up: "y"
-    weight: 11
+    weight: 13
     credit: Scans by Conn et al. 2017; labels by Li et al. 2022 (PlantNet).
     terms: Scans CC BY 4.0; repository MIT.
   - name: trackplant
     train: ../data/plants/train/trackplant_*
     val: ../data/plants/val/trackplant_*
     up: "y"
-    weight: 14
+    weight: 16
     credit: Scans by Conn et al. 2017; labels by Li et al. 2024 (TrackPlant3D).
     terms: Scans and a processed copy CC BY 4.0; none stated in the repository.
   - name: soybeanmvs
@@ -54,29 +56,57 @@ sources:
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
-    simulate: {count: 1600, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
-    val_share: 0.01
+    simulate: {count: 110, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
+    val_share: 0.02
     up: z
-    weight: 17
+    weight: 7
     credit: &simulated petiole simulate, with plant models from Helios (Bailey 2019).
     terms: &ours Made by this project.
   - name: scenes
-    simulate: {kind: scenes, count: 3000, seed: 2, exclude: *left_out}
-    val_share: 0.01
+    simulate: {kind: scenes, count: 480, seed: 2, exclude: *left_out}
+    val_share: 0.02
     up: z
-    weight: 30
+    weight: 19
     credit: *simulated
     terms: *ours
   - name: rigs
     simulate:
-      {kind: scenes, count: 1300, seed: 4, exclude: *left_out, sensors: [camera, gantry], surroundings: [single, pots, empty]}
-    val_share: 0.01
+      {kind: scenes, count: 260, seed: 4, exclude: *left_out, sensors: [camera, gantry], surroundings: [single, pots, empty]}
+    val_share: 0.02
     up: z
-    weight: 14
+    weight: 18
+    credit: *simulated
+    terms: *ours
+  - name: mature
+    simulate:
+      kind: scenes
+      count: 130
+      seed: 5
+      species: [tallmaize, earedcereal, headedsorghum, maizewhorl, boltingarabidopsis, boltingrapeseed]
+      sensors: [laser, photogrammetry, phone, blobby]
+      surroundings: [bare]
+      plants: 1
+    val_share: 0.02
+    up: z
+    weight: 11
+    credit: *simulated
+    terms: *ours
+  - name: leafless
+    simulate:
+      kind: scenes
+      count: 60
+      seed: 6
+      species: [baresoybean, barecotton]
+      sensors: [laser, photogrammetry, phone, blobby]
+      surroundings: [bare]
+      plants: 1
+    val_share: 0.02
+    up: z
+    weight: 7
     credit: *simulated
     terms: *ours
   - name: simulated-trees
-    simulate: {kind: trees, count: 60, seed: 3}
+    simulate: {kind: trees, count: 10, seed: 3}
     val_share: 0
     are_trees: true
     up: z

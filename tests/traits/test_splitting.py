@@ -20,7 +20,9 @@ PLANT = shoot(soil=False, trifoliate=True)
 def split(cloud, up="z", labels="plant_organ", ids="leaflet_id"):
     classes = cloud.fields[labels]
     plants, on_plant = np.zeros(len(cloud), int), classes != SOIL
-    plants[on_plant] = split_plants(cloud.xyz[on_plant], classes[on_plant] == STEM, cloud.fields[ids][on_plant], Up.given(up))
+    plants[on_plant] = split_plants(
+        cloud.xyz[on_plant], classes[on_plant] == STEM, cloud.fields[ids][on_plant], Up.given(up)
+    )
     return plants
 
 

@@ -27,7 +27,9 @@ OWN_TABLES = frozenset(
         "field_trees",
     )
 )
-_OWN_TITLES = re.compile(rb"file,plant_id,unit,|(?!.*,x,y,z\b)(\W*(file|scan|track_id|plant)\b|.*\btrait,unit,)")
+_OWN_TITLES = re.compile(
+    rb"file,plant_id,unit,|(?!.*,x,y,z\b)(\W*(file|scan|track_id|plant)\b|.*\btrait,unit,)"
+)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,11 @@ def _herbs(predictor: Predictor, sites: Sites, up: Up) -> Plants:
     on_plant, plants = ~sites.has_role(Role.GROUND), np.zeros(len(sites.labels), np.int32)
     leaves = sites.ids.get(LEAF_ID, plants)[on_plant]
     plants[on_plant], unsure = part_herbs(
-        predictor, sites.points[on_plant], sites.has_role(Role.STEM)[on_plant], leaves, up.vector @ sites.frame.axes
+        predictor,
+        sites.points[on_plant],
+        sites.has_role(Role.STEM)[on_plant],
+        leaves,
+        up.vector @ sites.frame.axes,
     )
     return plants, unsure
 

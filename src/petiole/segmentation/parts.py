@@ -24,6 +24,7 @@ ISLAND_CELL, MOST_CELLS = (
 )  # Islands are sought on a grid of this many voxels, or one that fills these.
 ISLAND_OVERVIEW = 1500  # The voxels of the first look at an island, of which there may be a thousand.
 UNLIKE = 1.4  # Plants whose voxels differ by less than this factor are labelled together.
+MOSTLY = 0.7  # With fewer of the points on whole plants, the islands are the shreds of one.
 NEARLY_ALL = 0.95  # An island with this share of the points needs the voxel that the whole cloud does.
 TREE = 0.9  # Refusing a herb is worse than labelling a tree, so the network must be this sure.
 
@@ -106,7 +107,7 @@ def _by_size(predictor: Predictor, whole: Part) -> list[Part]:
     found = list(in_threads(size_up, groups(island_of + 1).values()))
     is_plant = np.array([island.whole_plant for island in found])
     log_voxels = np.log([island.voxel for island in found])
-    if is_plant.sum() < 2 or np.ptp(log_voxels[is_plant]) < np.log(UNLIKE):
+    if is_plant[island_of].mean() < MOSTLY or np.ptp(log_voxels[is_plant]) < np.log(UNLIKE):
         return [whole]
     size_class = np.floor((log_voxels - log_voxels[is_plant].min()) / np.log(UNLIKE)).astype(int) + 1
     size_class *= is_plant

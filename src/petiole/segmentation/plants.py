@@ -30,7 +30,7 @@ SAMPLE = 5000  # The voxels from which the radius is judged.
 VERTICAL = 0.4  # Plants stand side by side, so distances in height count for only this share, as in training.
 BANDWIDTH = 0.12  # Of the mean shift, in radii.
 SURE_LINK = 0.95
-JOIN = 0.6  # The mean link at which two pieces merge.
+JOIN = 0.65  # The mean link at which two pieces merge.
 SMALLEST = 12  # Nodes of a plant.
 ASTRAY = 0.7  # A piece whose votes point further than this from itself, in radii, is part of another plant.
 WHOLE = 0.4  # So is one with less than this share of the radius that its votes expect.
@@ -43,7 +43,9 @@ Plants = tuple[np.ndarray, frozenset[int]]
 """The (S,) int32 plant of each site, in any order and with 0 for none; and those whose parting is unsure."""
 
 
-def part_herbs(predictor: Predictor, sites: Points, stem: np.ndarray, organs: np.ndarray, up: np.ndarray) -> Plants:
+def part_herbs(
+    predictor: Predictor, sites: Points, stem: np.ndarray, organs: np.ndarray, up: np.ndarray
+) -> Plants:
     """The plants of S sites, given in voxels, of which none is soil.
 
     Args:
@@ -60,7 +62,9 @@ def part_herbs(predictor: Predictor, sites: Points, stem: np.ndarray, organs: np
     graph = Graph.of(Views(predictor, coarse, SCALES), nodes.xyz, "plant")
     squash = np.eye(3) - (1 - VERTICAL) * np.outer(up, up)
     on_stem = group_means(stem[:, None], node_of)[:, 0] > 0.5
-    plants = _plants_of(replace(graph, votes=graph.votes @ squash), nodes.xyz @ squash, on_stem, commonest(node_of, organs))
+    plants = _plants_of(
+        replace(graph, votes=graph.votes @ squash), nodes.xyz @ squash, on_stem, commonest(node_of, organs)
+    )
     plants = split_at_feet(graph, plants, on_stem, up)
     plants = _with_whole_leaves(plants[node_of], organs)
     return plants, _unsure(graph, commonest(node_of, plants))
@@ -75,7 +79,9 @@ def split_plants(xyz: np.ndarray, stem: np.ndarray, leaves: np.ndarray, up: Up) 
     distinct = np.unique(upright, axis=0)
     sites, site_of = Points(upright / choose_voxel(predictor, distinct)).thinned(0.5)
     on_stem = group_means(stem[:, None], site_of)[:, 0] > 0.5
-    found = part_herbs(predictor, sites, on_stem, _distinct(sites.xyz, commonest(site_of, leaves)), np.eye(3)[2])[0]
+    found = part_herbs(
+        predictor, sites, on_stem, _distinct(sites.xyz, commonest(site_of, leaves)), np.eye(3)[2]
+    )[0]
     if not found.any():
         return np.ones(len(xyz), np.int32)
     found = found[found > 0][

@@ -121,7 +121,9 @@ def _entries(source: Source, config: TrainingConfig) -> tuple[list[_Entry], list
 
 def _simulated(wanted: Simulated, index: int) -> Cloud:
     if wanted.kind == "trees":
-        choices = TreeChoices(wanted.species, wanted.exclude, wanted.surroundings, _TREE_POINTS, wanted.plants)
+        choices = TreeChoices(
+            wanted.species, wanted.exclude, wanted.surroundings, _TREE_POINTS, wanted.plants
+        )
         return simulate_trees(wanted.seed, index, choices).cloud
     names = wanted.species, wanted.exclude, wanted.sensors, wanted.surroundings
     if wanted.kind == "scenes":
