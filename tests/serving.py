@@ -42,7 +42,7 @@ class App(httpx.Client):
         deadline = time.monotonic() + PATIENCE
         while not until(job := self.ok("GET", f"jobs/{job['id']}")):
             assert job["state"] in ("queued", "running") and time.monotonic() < deadline, job
-            time.sleep(0.1)
+            time.sleep(0.03)
         return job
 
     def run(self, path, body=None, **request):

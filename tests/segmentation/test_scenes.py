@@ -76,7 +76,7 @@ def test_colour_is_used_and_no_colour_does_harm():
 
 def test_a_tree_is_refused_unless_the_model_of_herbs_is_named():
     tree = simulate_trees(50, 0, TreeChoices(points=6000, plants=1, foliage="on")).cloud
-    with pytest.raises(CloudError, match="--model wood"):
+    with pytest.raises(CloudError, match="model='wood'"):
         petiole.segment(tree)
     assert petiole.segment(tree, "organs").labels.any()
 

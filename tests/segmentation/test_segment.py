@@ -12,7 +12,8 @@ from petiole.simulation import simple_plant
 
 @pytest.fixture(scope="module")
 def plant():
-    return simple_plant(7, 12_000)
+    coloured = simple_plant(7, 12_000)  # The tests hand it on as a bare array, which has no colour.
+    return petiole.Cloud(coloured.xyz, {name: coloured.fields[name] for name in ("true_class", "true_instance")})
 
 
 @pytest.fixture(scope="module")

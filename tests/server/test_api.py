@@ -15,7 +15,7 @@ from woods import wood
 import petiole
 from petiole.models.registry import BUNDLED_ROOT
 
-CLOUDS = {"organs": lambda: plant(0, 3000), "wood": lambda: wood(trees=1, points=2000)}
+CLOUDS = {"organs": lambda: petiole.Cloud(plant(0, 3000).xyz), "wood": lambda: wood(trees=1, points=2000)}
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def app(tmp_path_factory):
 
 
 def is_working(job):
-    return job["stage"] == "Starting the model"
+    return job["stage"].startswith(("Starting the model", "Labelling"))
 
 
 def test_inline_points_and_jobs_give_what_the_command_line_writes(app, tmp_path):

@@ -25,13 +25,13 @@ def find_islands(xyz: np.ndarray, cell: float, fewest: int) -> np.ndarray:
     members = np.isin(group, large)
     centres, group = cells.centres[members], np.searchsorted(large, group[members])
     islands = np.zeros(len(cells), int)
-    islands[members] = components(len(large), _close_groups(centres, group).T)[group]
+    islands[members] = components(len(large), close_groups(centres, group).T)[group]
     islands[~members] = islands[members][quick_tree(centres).query(cells.centres[~members])[1]]
     return np.asarray(islands[cells.inverse])
 
 
-def _close_groups(xyz: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """(E, 2) pairs of groups that are too close to be islands."""
+def close_groups(xyz: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """(E, 2) pairs of the (N,) groups, which count from 0, that are too close to be islands."""
     parts, centres = [xyz[rows] for rows in groups(group + 1).values()], group_means(xyz, group)
     reaches = np.zeros(len(parts))
     np.maximum.at(reaches, group, np.linalg.norm(xyz - centres[group], axis=1))

@@ -123,7 +123,7 @@ class Spacing:
 
     def at(self, places: np.ndarray) -> float:
         """The median over the points that are nearest to (P, 3) places."""
-        nearest = self._tree.query(places[:: max(1, len(places) // 1000)])[1]
+        nearest = self._tree.query(places)[1]
         return self._quantile(self._tree.data[nearest], 0.5)
 
     def _quantile(self, probes: np.ndarray, share: float) -> float:

@@ -13,7 +13,7 @@ from petiole.geometry.islands import find_islands
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST, Spacing
 from petiole.runtime.threads import in_threads
-from petiole.segmentation.granularity import Granularity, find_granularity
+from petiole.segmentation.granularity import OVERVIEW, find_granularity
 from petiole.segmentation.stand import check_voxel
 from petiole.segmentation.survey import Survey
 
@@ -22,7 +22,7 @@ ISLAND_CELL, MOST_CELLS = (
     2.0,
     60_000,
 )  # Islands are sought on a grid of this many voxels, or one that fills these.
-ISLAND_OVERVIEW = 1500  # The voxels of the first look at an island, of which there may be a thousand.
+FEW_ISLANDS, ISLAND_OVERVIEW = 8, 1500  # Of more islands, the first look at each has only these voxels.
 UNLIKE = 1.4  # Plants whose voxels differ by less than this factor are labelled together.
 MOSTLY = 0.7  # With fewer of the points on whole plants, the islands are the shreds of one.
 NEARLY_ALL = 0.95  # An island with this share of the points needs the voxel that the whole cloud does.
@@ -73,13 +73,8 @@ def divide(predictor: Predictor, subject: Points, survey: Survey, voxel: float |
         check_voxel(voxel, FINEST * spacings.densest(), frame.scale / 2)
         whole = Part.of(subject, slice(None), replace(frame, scale=voxel))
         return [replace(whole, pinned=True, spacing=spacings.typical() / voxel)]
-    points = subject.at(frame.apply(subject.xyz))
-    found = find_granularity(predictor, points)
-    np.divide(points.xyz, found.voxel, out=points.xyz)
-    frame = replace(frame, scale=frame.scale * found.voxel)
-    return _by_size(
-        predictor, Part(slice(None), frame, points, spacing=found.spacing / found.voxel, tree=found.tree)
-    )
+    whole, _ = _sized(predictor, subject, slice(None), OVERVIEW)
+    return _by_size(predictor, subject, whole)
 
 
 def refuse_trees(parts: list[Part]) -> None:
@@ -90,34 +85,39 @@ def refuse_trees(parts: list[Part]) -> None:
         )
 
 
-def _by_size(predictor: Predictor, whole: Part) -> list[Part]:
+def _sized(predictor: Predictor, subject: Points, rows: Rows, overview: int) -> tuple[Part, bool]:
+    """These rows at the voxel that suits them, and whether they show a whole plant."""
+    points = subject[rows]
+    frame = Frame.of(points.xyz)
+    points = points.at(frame.apply(points.xyz))
+    found = find_granularity(predictor, points, overview)
+    np.divide(points.xyz, found.voxel, out=points.xyz)
+    frame = replace(frame, scale=frame.scale * found.voxel)
+    return Part(rows, frame, points, spacing=found.spacing / found.voxel, tree=found.tree), found.whole_plant
+
+
+def _by_size(predictor: Predictor, subject: Points, whole: Part) -> list[Part]:
     """A part for each size of free-standing plant, or the whole if all are alike."""
-    points = whole.points
-    island_of = find_islands(
-        points.xyz, max(ISLAND_CELL, np.sqrt(len(points) / MOST_CELLS) * whole.spacing), FEWEST_POINTS
-    )
+    cell = max(ISLAND_CELL, np.sqrt(len(subject) / MOST_CELLS) * whole.spacing)
+    island_of = find_islands(whole.points.xyz, cell, FEWEST_POINTS)
     if not island_of.any():
         return [whole]
+    overview = OVERVIEW if island_of.max() < FEW_ISLANDS else ISLAND_OVERVIEW
 
-    def size_up(rows: np.ndarray) -> Granularity:
-        if len(rows) > NEARLY_ALL * len(points):
-            return Granularity(1.0, whole.spacing, whole_plant=True)
-        return find_granularity(predictor, points[rows], ISLAND_OVERVIEW)
+    def size_up(rows: np.ndarray) -> tuple[Part, bool]:
+        is_nearly_all = len(rows) > NEARLY_ALL * len(subject)
+        return (whole, True) if is_nearly_all else _sized(predictor, subject, rows, overview)
 
-    found = list(in_threads(size_up, groups(island_of + 1).values()))
-    is_plant = np.array([island.whole_plant for island in found])
-    log_voxels = np.log([island.voxel for island in found])
-    if is_plant[island_of].mean() < MOSTLY or np.ptp(log_voxels[is_plant]) < np.log(UNLIKE):
+    islands, are_plants = zip(*in_threads(size_up, groups(island_of + 1).values()), strict=True)
+    is_plant, voxels = np.array(are_plants), np.array([island.frame.scale for island in islands])
+    if is_plant[island_of].mean() < MOSTLY or voxels[is_plant].max() < UNLIKE * voxels[is_plant].min():
         return [whole]
-    size_class = np.floor((log_voxels - log_voxels[is_plant].min()) / np.log(UNLIKE)).astype(int) + 1
-    size_class *= is_plant
+    size_class = is_plant * (1 + np.log(voxels / voxels[is_plant].min()) // np.log(UNLIKE)).astype(int)
     parts = []
-    for number, rows in groups(_with_fragments(size_class[island_of], points.xyz)).items():
-        voxel = float(np.exp(log_voxels[size_class == number].mean()))
-        spacing = float(np.median([found[i].spacing for i in np.flatnonzero(size_class == number)]))
-        frame = replace(whole.frame, scale=whole.frame.scale * voxel)
-        own = points[rows].at(points.xyz[rows] / voxel)
-        parts.append(replace(whole, rows=rows, frame=frame, points=own, spacing=spacing / voxel))
+    for number, rows in groups(_with_fragments(size_class[island_of], subject.xyz)).items():
+        alike = np.flatnonzero(size_class == number)
+        typical = islands[alike[voxels[alike].argsort()[len(alike) // 2]]]
+        parts.append(replace(Part.of(subject, rows, typical.frame), spacing=typical.spacing, tree=whole.tree))
     return parts
 
 

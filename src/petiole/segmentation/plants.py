@@ -13,6 +13,7 @@ from petiole.engine.predictor import Predictor
 from petiole.engine.views import Views
 from petiole.geometry.graphs import components, group_means
 from petiole.geometry.hierarchy import quick_tree
+from petiole.geometry.islands import close_groups
 from petiole.geometry.numbering import along_the_row, commonest, new_numbers
 from petiole.geometry.pairs import near_pairs
 from petiole.geometry.points import Points
@@ -87,8 +88,24 @@ def split_plants(xyz: np.ndarray, stem: np.ndarray, leaves: np.ndarray, up: Up) 
     found = found[found > 0][
         quick_tree(sites.xyz[found > 0]).query(sites.xyz)[1]
     ]  # A person called it plant.
-    plants = _with_whole_leaves(found[site_of], leaves)
+    plants = _with_whole_leaves(_with_stems(found, sites.xyz, on_stem)[site_of], leaves)
     return new_numbers(plants, along_the_row(upright[:, :2]))[plants]
+
+
+def _with_stems(plants: np.ndarray, upright: np.ndarray, stem: np.ndarray) -> np.ndarray:
+    """(S,) plants, with any in which a person saw no stem joined to its neighbours, unless it stands apart."""
+    group = np.unique(plants, return_inverse=True)[1]
+    has_stem = np.bincount(group, stem) > 0
+    if has_stem.all():
+        return plants
+    close = close_groups(upright * [1, 1, 0], group)
+    close = close[~has_stem[close].all(axis=1)]
+    # One neighbour each, or a loose leaf would join two plants.
+    close = np.where(has_stem[close[:, :1]], close[:, ::-1], close)
+    to_stem = has_stem[close[:, 1]]
+    hosts = close[to_stem][np.unique(close[to_stem, 0], return_index=True)[1]]
+    loose = close[~np.isin(close, hosts[:, 0]).any(axis=1)]
+    return np.asarray(components(len(has_stem), np.vstack([hosts, loose]).T)[group] + 1)
 
 
 def _distinct(xyz: np.ndarray, leaves: np.ndarray) -> np.ndarray:
