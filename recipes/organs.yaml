@@ -1,4 +1,4 @@
-# The bundled `organs` model, from random weights. docs/organs-model.md says how to fill data/.
+# The last stage of the bundled `organs` model. docs/organs-model.md says how to fill data/, and what it starts from.
 # To leave a source out, delete its entry.
 name: organs
 description: Soil, stem, leaf and fruit of herbaceous plants, with single leaves, fruits and plants.

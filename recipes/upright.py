@@ -1,6 +1,6 @@
 """Fit the small network that judges which way is up, on the upright sources of a training configuration.
 
-    python recipes/upright.py recipes/organs-first.yaml -o src/petiole/segmentation/upright.v1.safetensors
+    python recipes/upright.py recipes/organs.yaml -o src/petiole/segmentation/upright.v1.safetensors
 
 Each plant is shown leaning a little, with patches of wrong labels, among wrong directions.
 """
@@ -61,7 +61,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     arguments = parser.parse_args()
     config, rng = load_config(arguments.config), np.random.default_rng(0)
-    holdings = [holding for holding in load_corpus(config) if holding.source.up]
+    lone_plants = [s for s in config.sources if s.up and not (s.are_scenes or s.are_trees)]
+    holdings = load_corpus(config.model_copy(update={"sources": tuple(lone_plants)}))
     shares = np.array([holding.source.weight for holding in holdings])
     pools = [holdings[i].train for i in rng.choice(len(holdings), PLANTS, p=shares / shares.sum())]
     examples = [example(pool[rng.integers(len(pool))], list(config.classes.values()), rng) for pool in pools]

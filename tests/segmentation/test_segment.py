@@ -13,7 +13,8 @@ from petiole.simulation import simple_plant
 @pytest.fixture(scope="module")
 def plant():
     coloured = simple_plant(7, 12_000)  # The tests hand it on as a bare array, which has no colour.
-    return petiole.Cloud(coloured.xyz, {name: coloured.fields[name] for name in ("true_class", "true_instance")})
+    truth = {name: coloured.fields[name] for name in ("true_class", "true_instance")}
+    return petiole.Cloud(coloured.xyz, truth)
 
 
 @pytest.fixture(scope="module")

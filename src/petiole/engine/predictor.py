@@ -140,7 +140,8 @@ class Predictor:
     def _averaged(
         self, count: int, crops: Sequence[Crop], answers: Iterator[tuple[np.ndarray, list[np.ndarray]]]
     ) -> Prediction:
-        weights, tables = np.zeros(count, np.float32), []
+        weights = np.zeros(count, np.float32)
+        tables: list[list[tuple[Crop, np.ndarray]]] = []
         for crop in crops:
             values, own = next(answers)
             if not tables:

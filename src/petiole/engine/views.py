@@ -114,6 +114,7 @@ class Views:
         if "up" not in spec.taught:
             return total
         for grid, prediction in self.each:
+            assert prediction.up is not None
             soil = with_role(spec, Role.GROUND)[prediction.probabilities.argmax(axis=1)]
             for part in (soil, ~soil):
                 total += prediction.up[part].sum(axis=0) @ grid.rotation.T / (part.sum() + FEW_VOXELS)

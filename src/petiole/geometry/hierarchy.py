@@ -50,8 +50,8 @@ def build_hierarchy(
     """The hierarchy over (N, 3) points in voxels. Neighbours lie within `radius` cells of their level."""
     points, reach = np.ascontiguousarray(xyz, np.float32), radius * cell
     if depth == 1:
-        found = quick_tree(xyz).query(xyz, neighbours, distance_upper_bound=reach)
-        return Hierarchy([Level(points, _within(*found, reach))], [])
+        distance, index = quick_tree(xyz).query(xyz, neighbours, distance_upper_bound=reach)
+        return Hierarchy([Level(points, _within(distance, index, reach))], [])
     grid, coarse_cell = _coarsen(xyz, cell)
     above = build_hierarchy(grid.centres, depth - 1, neighbours, radius, coarse_cell)
     coarse, cells = above.levels[0], grid.inverse
@@ -67,7 +67,8 @@ def build_hierarchy(
 
 def blend(tree: KDTree, values: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """(Q, C) values at the queries, from the (M, C) `values` of the nearest points. Lengths are in voxels."""
-    index, weights = _interpolation(*tree.query(queries, _INTERPOLATED, workers=thread_count()), tree.n)
+    distance, nearest = tree.query(queries, _INTERPOLATED, workers=thread_count())
+    index, weights = _interpolation(distance, nearest, tree.n)
     return np.asarray(np.einsum("nkc,nk->nc", values[index], weights))
 
 

@@ -38,7 +38,10 @@ def find_classes(predictor: Predictor, part: Part, up: Up | None) -> tuple[Label
 
     if spec.few_shot and not spec.trees:
         ground = probabilities[:, with_role(spec, Role.GROUND)].sum(axis=1)[inverse]
-        probabilities, voxel = _by_fitted_head(predictor, part, ground, up or choose_up(evidence))
+        if evidence is not None:
+            up = choose_up(evidence)
+        assert up
+        probabilities, voxel = _by_fitted_head(predictor, part, ground, up)
         # A head tells the points of one site apart, so each becomes a site of its own.
         sites, inverse = part.points, np.arange(len(part.points))
 

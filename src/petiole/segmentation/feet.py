@@ -1,4 +1,4 @@
-"""Parting what the votes left joined: plants that stand on feet of their own, by the paths from those feet."""
+"""Parting what the votes left joined: plants on feet of their own, by the paths from those feet."""
 
 import numpy as np
 

@@ -91,7 +91,8 @@ def find_up(cloud: Cloud, device: str = "auto") -> Up:
 
 def agreed_up(parts: Sequence[LabelledPart], stated: Up | None = None) -> Up:
     """The direction that the parts' evidence favours, or the one that the file's format states."""
-    return choose_up(np.mean([part.up_evidence for part in parts], axis=0), stated)
+    evidence = [part.up_evidence for part in parts if part.up_evidence is not None]
+    return choose_up(np.mean(evidence, axis=0), stated)
 
 
 def _with_plants(predictor: Predictor, sites: LabelledPart, up: Up, survey: Survey) -> LabelledPart:

@@ -93,7 +93,7 @@ def split_plants(xyz: np.ndarray, stem: np.ndarray, leaves: np.ndarray, up: Up) 
 
 
 def _with_stems(plants: np.ndarray, upright: np.ndarray, stem: np.ndarray) -> np.ndarray:
-    """(S,) plants, with any in which a person saw no stem joined to its neighbours, unless it stands apart."""
+    """(S,) plants, with any that has no stem joined to a neighbour, unless it stands apart."""
     group = np.unique(plants, return_inverse=True)[1]
     has_stem = np.bincount(group, stem) > 0
     if has_stem.all():

@@ -57,7 +57,7 @@ def _measured(
     rng: np.random.Generator, ranges: np.ndarray, seen: np.ndarray, pixel: float, grain: float, precise: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (H, W) ranges as a sensor reports them, and which pixels it reports at all."""
-    place = np.dstack(np.indices(ranges.shape)).astype(float)
+    place = np.moveaxis(np.indices(ranges.shape), 0, -1).astype(float)
     step = ndimage.maximum_filter(ranges, 3) - ndimage.minimum_filter(ranges, 3)
     silhouette = step > _EDGE * pixel
     if precise or rng.random() < 0.25:

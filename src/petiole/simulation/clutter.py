@@ -62,7 +62,10 @@ def _device(rng: np.random.Generator, size: float) -> np.ndarray:
     """A lamp, a camera or a bracket: a few boxes and rods in the air."""
     length = size * between(rng, (0.08, 0.7))
     pieces = [box(length * np.exp(rng.uniform(-2.5, 0, 3))) + rng.normal(0, length / 5, 3) for _ in range(3)]
-    pieces += [_rod(rng, *rng.normal(0, length / 2, (2, 3)), length / 40) for _ in range(rng.integers(3))]
+    pieces += [
+        _rod(rng, rng.normal(0, length / 2, 3), rng.normal(0, length / 2, 3), length / 40)
+        for _ in range(rng.integers(3))
+    ]
     return np.concatenate(pieces) @ random_rotation(rng) + [0, 0, size * rng.uniform(0.2, 1.5)]
 
 

@@ -36,7 +36,8 @@ def eared_cereal(rng: np.random.Generator) -> list[Part]:
     height, blade = between(rng, (0.35, 1.0)), between(rng, (0.16, 0.35))
     width, ear = blade * between(rng, (0.04, 0.08)), between(rng, (0.06, 0.13))
     awn, nodding = ear * rng.uniform(0.4, 1) * (rng.random() < 0.4), between(rng, (0.05, 1.8))
-    spread, parts = rng.uniform(0.08, 0.35), []
+    spread = rng.uniform(0.08, 0.35)
+    parts: list[Part] = []
     for _ in range(round(between(rng, (1, 9)))):
         tall, radius = height * rng.uniform(0.7, 1), width * rng.uniform(0.13, 0.22)
         axis = _stalk(rng, np.append(rng.normal(0, 0.008, 2), 0), tall, rng.uniform(0, spread))

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import cycle
 from math import ceil
 from pathlib import Path
+from typing import Any
 from textwrap import fill
 
 import polars as pl
@@ -31,7 +32,7 @@ COLUMN, PAGE = 3.5, 7.2  # In inches, a journal's widths: 89 and 183 mm.
 # The colours of Okabe and Ito, which the colour-blind can tell apart. The markers serve in grey.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "os^DvPX<>h"
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8,
     "axes.titlelocation": "left",

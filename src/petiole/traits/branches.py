@@ -26,7 +26,7 @@ def branch_angles(stem: Stem) -> list[float]:
     found = []
     for root in roots:
         fork = skeleton.parent[root]
-        path = skeleton.onward(root, heirs)
+        path = skeleton.onward(int(root), heirs)
         out = skeleton.way[path] - skeleton.way[fork]
         if stem.borne.any() and out[stem.borne[path] > 1].max() < clear:
             continue

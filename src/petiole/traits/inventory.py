@@ -67,7 +67,8 @@ class Inventory:
         """
         if boundary is None and min_dbh is None and stem_map is None:
             return None
-        circle, corners = None, ()
+        circle = None
+        corners: tuple[tuple[float, float], ...] = ()
         if boundary is not None and Path(boundary).is_file():
             corners = _places(_table(boundary), boundary)
         elif boundary is not None:

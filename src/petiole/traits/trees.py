@@ -60,7 +60,7 @@ def measure_plot(
         work: A folder in which to sort the points by tree. Without one they are held in memory.
     """
     tally = Tally.of(parts(), count)
-    if not sum(tally.counts.values())[1:].any():
+    if not any(counts[1:].any() for counts in tally.counts.values()):
         raise CloudError("no point has a value with a known class; say what the values mean with --classes")
     tally = replace(tally, sample=_upright(tally.sample))
     if PLANT_ID not in tally.sample.ids:

@@ -103,7 +103,7 @@ def track(
         ]
         sources = [Path(os.path.normpath(path.absolute())) for path in files]
         rows = read_metadata(table, sources, task.grid is not None) if table else None
-        design, given = plan_design(entries_of(sources, paths), sources, rows, times, group_by), list(files)
+        design, given = plan_design(entries_of(sources, paths), sources, rows, times, group_by), [*files]
     else:
         entries = [Entry(f"scan {number}", in_order=True) for number in range(1, len(given) + 1)]
         design = plan_design(entries, [], None, times, group_by)

@@ -69,7 +69,12 @@ def plan_design(
     """
     values = [table.find(source) for source in sources] if table else [Values()] * len(entries)
     stated = [
-        replace(entry, **{title: cell(own.of_file, title) for title in ("plant", "day", "date")})
+        replace(
+            entry,
+            plant=cell(own.of_file, "plant"),
+            day=cell(own.of_file, "day"),
+            date=cell(own.of_file, "date"),
+        )
         for entry, own in zip(entries, values, strict=True)
     ]
     plants = {row.name for row in table.rows} if table and table.by_plant else set()
