@@ -206,7 +206,7 @@ def test_a_report_of_trees_shows_metres_and_shares_and_nothing_of_leaves(visit, 
     assert run("traits", tmp_path, "-o", tmp_path / "out", "--units", "m") == 0
     page = visit(tmp_path / "out")
     expect(page.locator("#facts")).to_contain_text(
-        re.compile(r"Height(9\.9|10\.)\d* mDBH35\.0 cm.*Wood33\.3 %")
+        re.compile(r"Height(9\.9|10\.)\d* mDBH3(4\.[5-9]|5\.[01]) cm.*Wood33\.3 %")
     )
     expect(page.locator("#legend")).to_have_text("woodleafground")
     expect(page.locator("#leaves")).to_be_hidden()

@@ -31,6 +31,7 @@ from petiole.io.misses import NOISE_CLASSES, with_noise_classes
 from petiole.segmentation.plants import split_plants
 from petiole.segmentation.tree_shapes import USUAL_UP
 from petiole.traits.fruits import split_fruits
+from petiole.traits.trees import with_trees
 
 MAX_CLASS_VALUE = np.iinfo(np.uint8).max
 MAX_ID = np.iinfo(np.int32).max
@@ -84,7 +85,7 @@ def from_labels(
         )
     _tell_unlisted(cloud, label_field, labels == 0, on_unlisted)
     if result:
-        return result
+        return with_trees(result)
 
     direction = _find_up(cloud) if up is None else Up.given(up)
     result = Segmentation(cloud, labels, _read_confidence(cloud, label_field), {}, direction, known)

@@ -42,9 +42,14 @@ def measure_trees(
     result: Segmentation, stated: Unit | None, inventory: Inventory | None = None
 ) -> Measurements:
     """A row for each `plant_id`, and the stand's. A result without that field is first parted into trees."""
-    result = _upright(result)
-    result = result if PLANT_ID in result.ids else _parted(result)
+    result = with_trees(result)
     return _measured(lambda: [result], Tally.of([result], len(result.labels)), stated, inventory, None)
+
+
+def with_trees(result: Segmentation) -> Segmentation:
+    """Labels of trees, stood upright and parted if they have no `plant_id`."""
+    result = _upright(result)
+    return result if PLANT_ID in result.ids else _parted(result)
 
 
 def measure_plot(
