@@ -16,6 +16,7 @@ augmentation: {surroundings: 0.2, tray: 0.16, props: 0.5, cut: 0.04, lines: 0.05
 workers: 0
 learning_rate: 0.0006
 validate_every: 900
+odds: {stem: 2}  # The best on the validation plants, where the model otherwise finds too little stem.
 seed: 2
 
 sources:

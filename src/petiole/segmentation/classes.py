@@ -11,7 +11,7 @@ from petiole.engine.predictor import Predictor
 from petiole.engine.tiles import deal, tile_margin
 from petiole.engine.views import HERB_SCALES, TREE_SCALES, Views, with_role
 from petiole.geometry.points import Points
-from petiole.geometry.voxels import FINEST, cells_of, rms_radius
+from petiole.geometry.voxels import FINEST, cells_of
 from petiole.models.spec import ModelSpec
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.false_soil import without_false_soil
@@ -22,6 +22,7 @@ from petiole.segmentation.upright import choose_up, stand_evidence, up_evidence
 
 VOXEL_BUDGET = 18_000  # A part gets as many views as fit in this,
 FEWEST_VIEWS = 2  # but one alone costs up to 0.08 mIoU on hard scans.
+POSTURE_REACH = 8  # Specks and floor beyond this many radii of a plant tell nothing of how it stands.
 SEVERAL_PLANTS = 2.2  # A cloud of this many times the radius of its plants has no posture of its own.
 WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
 
@@ -132,6 +133,10 @@ def _up_evidence(
     """The evidence for each direction of the cloud's own frame."""
     likeliest, to_cloud = probabilities.argmax(axis=1), part.frame.axes.T
     soil, stem = (with_role(spec, role)[likeliest] for role in (Role.GROUND, Role.STEM))
-    if (~soil).any() and rms_radius(sites.xyz[~soil]) > SEVERAL_PLANTS * views.plant_radius():
+    middle = np.median(sites.xyz[~soil] if not soil.all() else sites.xyz, axis=0)
+    away = np.linalg.norm(sites.xyz - middle, axis=1)
+    radius = float(np.median(away[~soil] if not soil.all() else away))
+    if radius > SEVERAL_PLANTS * views.plant_radius():
         return stand_evidence(views.up() @ to_cloud)
-    return up_evidence(sites.xyz @ to_cloud, soil, stem, views.up() @ to_cloud)
+    near = away <= POSTURE_REACH * radius
+    return up_evidence(sites.xyz[near] @ to_cloud, soil[near], stem[near], views.up() @ to_cloud)

@@ -86,7 +86,18 @@ class Source(Settings):
 
 
 # Settings that are no part of a run's identity while at their defaults, as stored checkpoints lack them.
-_OPTIONAL = ("trees", "colour", "plants", "props", "cut", "lines", "simulate", "plant_field", "are_trees")
+_OPTIONAL = (
+    "odds",
+    "trees",
+    "colour",
+    "plants",
+    "props",
+    "cut",
+    "lines",
+    "simulate",
+    "plant_field",
+    "are_trees",
+)
 
 
 class Augmentation(Settings):
@@ -118,6 +129,7 @@ class TrainingConfig(Settings):
         batch_voxels: Crops are added to a batch until it has this many voxels.
         echoes: Steps taken on each batch, turned anew each time. Above 1, it helps a GPU that waits for data.
         precision: ``bfloat16`` is quicker on recent GPUs and processors, and far slower on older ones.
+        odds: Factors on the odds of classes in the finished model. A rare class scores best if favoured.
         workers: Processes that prepare batches.
     """
 
@@ -142,6 +154,7 @@ class TrainingConfig(Settings):
     dropout: float = Field(0.0, ge=0, lt=1)
     validate_every: int = Field(250, ge=1)
     precision: Literal["float32", "bfloat16"] = "float32"
+    odds: dict[str, Annotated[float, Field(gt=0)]] = {}
     seed: int = Field(0, ge=0)
     workers: int = Field(0, ge=0)
 
@@ -149,6 +162,8 @@ class TrainingConfig(Settings):
     def _makes_a_valid_model(self) -> Self:
         if len(set(self.classes.values())) < len(self.classes):
             raise ValueError("classes: two values have the same name")
+        if unknown := self.odds.keys() - self.classes.values():
+            raise ValueError(f"odds: there is no class {min(unknown)!r}")
         if self.trees and "ground" in self.classes.values():
             raise ValueError("classes: leave out the ground, which a filter finds")
         try:

@@ -39,8 +39,10 @@ def package_of(trainer: Trainer) -> ModelPackage:
             ),
         }
     )
-    weights = trainer.network.state_dict().items()
-    return ModelPackage(spec, {NETWORK + name: tensor.half().cpu().numpy() for name, tensor in weights})
+    weights = {name: tensor.cpu().numpy().copy() for name, tensor in trainer.network.state_dict().items()}
+    for name, odds in config.odds.items():
+        weights["head.2.bias"][spec.network_classes.index(name)] += np.log(odds)
+    return ModelPackage(spec, {NETWORK + name: array.astype(np.float16) for name, array in weights.items()})
 
 
 def assessed(package: ModelPackage, corpus: list[Holding], device: str) -> ModelPackage:
