@@ -6,8 +6,8 @@ from functools import partial
 from itertools import cycle
 from math import ceil
 from pathlib import Path
-from typing import Any
 from textwrap import fill
+from typing import Any
 
 import polars as pl
 from matplotlib import colormaps, rc_context

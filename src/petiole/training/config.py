@@ -154,7 +154,7 @@ class TrainingConfig(Settings):
     dropout: float = Field(0.0, ge=0, lt=1)
     validate_every: int = Field(250, ge=1)
     precision: Literal["float32", "bfloat16"] = "float32"
-    odds: dict[str, Annotated[float, Field(gt=0)]] = {}
+    odds: dict[str, Annotated[float, Field(gt=0)]] = Field(default={})
     seed: int = Field(0, ge=0)
     workers: int = Field(0, ge=0)
 
