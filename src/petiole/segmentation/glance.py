@@ -17,6 +17,7 @@ SCALE = 5.0  # The coarse voxel, in fine ones. It is a whole number of sites.
 FEWEST_POINTS, FEWEST_VOXELS = 60_000, 1500  # A smaller cloud is quick to see whole.
 PLAIN = 0.95  # The least probability of plain soil.
 PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in smaller patches than this.
+CONTEXT_ODDS = (0.05, 3.0)  # The limits of its say on soil. Small plants are lost in it, so it has less for soil.
 LONE = 10.0  # A point with fewer than three others within this many voxels is beyond the network's reach.
 LONE_SHARE, FEWEST_DENSE = 0.03, 100  # Lone points are surroundings if this share, beside this many others.
 
@@ -61,10 +62,22 @@ class Glance:
         """(S, K) probabilities of the `sites`, from those of the seen ones and each one's coarse voxel."""
         probabilities, seen = self.probabilities.take(voxel, axis=0), slice(len(close))
         close = with_large_fruit(close, probabilities[seen], spec.network_classes)
+        close = _with_context(close, probabilities[seen], with_role(spec, Role.GROUND))
         if self.doubted.all():
             return without_false_soil(close, spec.network_classes)
         np.copyto(probabilities[seen], close, where=self.doubted[voxel[seen], None])
         return probabilities
+
+
+def _with_context(close: np.ndarray, afar: np.ndarray, is_soil: np.ndarray) -> np.ndarray:
+    """(S, K) probabilities from `close` by, with the odds of soil multiplied by those from `afar`.
+
+    Close by, a shred of a rig is like a leaf, and a dense crown like rough soil. From afar they differ.
+    """
+    soil = afar[:, is_soil].sum(axis=1, keepdims=True)
+    odds = np.clip(soil / (1 - soil + 1e-6), *CONTEXT_ODDS)
+    weighted = close * np.where(is_soil, odds, 1)
+    return np.asarray(weighted / weighted.sum(axis=1, keepdims=True), close.dtype)
 
 
 def sparse_surroundings(points: Points) -> np.ndarray:
