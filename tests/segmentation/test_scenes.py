@@ -13,7 +13,7 @@ from petiole.simulation import simple_plant
 from petiole.simulation.shapes import unit
 from petiole.simulation.trees.scans import TreeChoices, simulate_trees
 
-PLANT = simple_plant(7, 9000)
+PLANT = simple_plant(1, 9000)  # It has no bud so small that it is found or missed by chance.
 
 
 def tray(columns, rows, pitch, sizes=(1,)):
@@ -57,7 +57,7 @@ def test_sparse_surroundings_are_soil_and_change_nothing(surroundings):
     alone, among = petiole.segment(PLANT.xyz), petiole.segment(np.vstack([PLANT.xyz, far]))
     assert np.mean(among.labels[len(PLANT) :] == 1) > 0.995
     assert np.mean(among.labels[: len(PLANT)] == alone.labels) > 0.97
-    assert (among.plant_ids.max(), among.instances.max()) == (1, alone.instances.max())
+    assert (among.plant_ids.max(), among.instances.max()) == (1, PLANT.fields["true_instance"].max())
 
 
 def test_a_fog_of_points_is_no_plant():

@@ -26,7 +26,7 @@ def streamed(path, model, **options):
 
 
 def test_herbs_on_the_sides_and_corners_of_tiles_are_numbered_as_in_memory(tmp_path):
-    plant = simple_plant(7, 6000, soil=False)
+    plant = simple_plant(1, 6000, soil=False)  # It has no bud so small that it is found by chance.
     voxel = petiole.segment(plant).voxel
     to_its_middle = (plant.xyz.mean(axis=0) - plant.xyz.min(axis=0)) * [1, 1, 0]
     shifts = [TILE * voxel * np.array([x, y, 0]) - to_its_middle for x, y in ((1, 0.3), (2, 1), (2.6, 1))]
@@ -40,7 +40,7 @@ def test_herbs_on_the_sides_and_corners_of_tiles_are_numbered_as_in_memory(tmp_p
     assert np.mean(tiled["plant_id"] == np.repeat([1, 2, 3, 4], len(plant))) > 0.99
     assert leaf_scores(whole.instances, tiled["leaflet_id"]).coverage > 0.95
     leaves = range(1, tiled["leaflet_id"].max() + 1)
-    assert len(leaves) == whole.instances.max()
+    assert len(leaves) == whole.instances.max() == 4 * plant.fields["true_instance"].max()
     assert (np.diff([xyz[tiled["leaflet_id"] == leaf, 2].mean() for leaf in leaves]) > -1e-6).all()
 
 
