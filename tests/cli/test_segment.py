@@ -18,7 +18,8 @@ def test_a_folder_is_mirrored_and_bad_inputs_fail_alone(capsys):
 
     errors = [line for line in capsys.readouterr().err.splitlines() if not line.startswith("Warning: ")]
     bad = ["scans/cut.ply", "scans/empty.ply", "scans/few.xyz", "absent.ply"]
-    assert [line.split(": ")[:2] for line in errors] == [["Error", str(Path(name))] for name in bad]
+    named = sorted(line.split(": ")[:2] for line in errors)  # Workers finish in any order.
+    assert named == [["Error", str(Path(name))] for name in sorted(bad)]
     assert not any("bug" in line for line in errors)
     written = {path.as_posix() for path in Path("out").rglob("*.*") if ".petiole" not in path.parts}
     assert written == {

@@ -17,7 +17,7 @@ SCALE = 5.0  # The coarse voxel, in fine ones. It is a whole number of sites.
 FEWEST_POINTS, FEWEST_VOXELS = 60_000, 1500  # A smaller cloud is quick to see whole.
 PLAIN = 0.95  # The least probability of plain soil.
 PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in smaller patches than this.
-CONTEXT_ODDS = (0.05, 3.0)  # The limits of its say on soil. Small plants are lost in it, so it has less for soil.
+CONTEXT_ODDS = (0.05, 3.0)  # The limits of its say: less for soil, as small plants are lost at this scale.
 LONE = 10.0  # A point with fewer than three others within this many voxels is beyond the network's reach.
 LONE_SHARE, FEWEST_DENSE = 0.03, 100  # Lone points are surroundings if this share, beside this many others.
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def track(
     task = Track(
         load_model(model), units, up, format, voxel, device, model_is_default=model is None, **settings
     )
-    given = [scans] if isinstance(scans, str | os.PathLike) else list(scans)
+    given: list[Any] = [scans] if isinstance(scans, str | os.PathLike) else list(scans)
     paths = [Path(scan).expanduser() for scan in given if isinstance(scan, str | os.PathLike)]
     table = None if metadata is None else Path(metadata).expanduser()
     times = None if days is None else list(days)
