@@ -1,5 +1,7 @@
 """The arguments and options that several commands share, as parameter types."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -124,6 +126,49 @@ Metadata = Annotated[
         "--metadata", metavar="TABLE", help="Your own columns, such as genotypes, by file, folder or plant."
     ),
 ]
+
+
+class OfScans:
+    """The options of every command that measures scans into a results folder."""
+
+    units: Units = None
+    up: UpAxis = None
+    scale: Scale = None
+    circle: Circle = None
+    circle_diameter: CircleDiameter = None
+    crop: Crop = None
+    columns: Columns = None
+    intrinsics: Intrinsics = None
+    grid: Grid = None
+    mean_of: MeanOf = None
+    gis: Gis = False
+    metadata: Metadata = None
+    jobs: Jobs = None
+    scheduler: Scheduler = None
+
+
+class OfForests:
+    """The rules of a forest plot's inventory."""
+
+    boundary: Boundary = None
+    min_dbh: MinDbh = None
+    stem_map: StemMap = None
+
+
+def taking(*groups: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these groups of options, which it receives as ``**shared``."""
+
+    def extend(command: Callable[..., None]) -> Callable[..., None]:
+        own = [one for one in signature(command).parameters.values() if one.kind != Parameter.VAR_KEYWORD]
+        shared = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=getattr(group, name), annotation=kind)
+            for group in groups
+            for name, kind in group.__annotations__.items()
+        ]
+        vars(command)["__signature__"] = Signature([*own, *shared])
+        return command
+
+    return extend
 
 
 def load_model(model: str | None) -> "ModelPackage":

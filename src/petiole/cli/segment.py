@@ -1,6 +1,6 @@
 """``petiole segment``."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -12,30 +12,15 @@ Format = Annotated[
 ]
 
 
+@options.taking(options.OfScans, options.OfForests)
 def segment(
     inputs: options.Inputs,
     output: options.OutputFolder,
     model: options.ModelIfAny = None,
-    units: options.Units = None,
-    up: options.UpAxis = None,
     format: Format = None,
     voxel: options.Voxel = None,
-    scale: options.Scale = None,
-    circle: options.Circle = None,
-    circle_diameter: options.CircleDiameter = None,
-    crop: options.Crop = None,
-    columns: options.Columns = None,
-    intrinsics: options.Intrinsics = None,
-    grid: options.Grid = None,
-    mean_of: options.MeanOf = None,
-    boundary: options.Boundary = None,
-    min_dbh: options.MinDbh = None,
-    stem_map: options.StemMap = None,
-    gis: options.Gis = False,
-    metadata: options.Metadata = None,
     device: options.Device = "auto",
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Label every point, and number and measure every leaf.
 
@@ -51,29 +36,14 @@ def segment(
     from petiole.cli.batches import telling
 
     with telling("Segmenting") as listener:
+        package = None if model is None else options.load_model(model)
         process(
             inputs,
             output,
-            model=None if model is None else options.load_model(model),
-            units=units,
-            up=up,
+            model=package,
             format=format,
             voxel=voxel,
             device=device,
-            scale=scale,
-            circle=circle,
-            circle_diameter=circle_diameter,
-            crop=crop,
-            columns=columns,
-            intrinsics=intrinsics,
-            grid=grid,
-            mean_of=mean_of,
-            boundary=boundary,
-            min_dbh=min_dbh,
-            stem_map=stem_map,
-            gis=gis,
-            metadata=metadata,
-            jobs=jobs,
-            scheduler=scheduler,
             listener=listener,
+            **shared,
         )

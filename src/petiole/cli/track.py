@@ -1,7 +1,7 @@
 """``petiole track``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -29,32 +29,20 @@ Format = Annotated[
 ]
 
 
+@options.taking(options.OfScans)
 def track(
     inputs: options.Inputs,
     output: options.OutputFolder,
-    metadata: options.Metadata = None,
     group_by: GroupBy = None,
     days: Days = None,
-    grid: options.Grid = None,
-    units: options.Units = None,
-    up: options.UpAxis = None,
     format: Format = None,
     model: options.ModelIfAny = None,
     voxel: options.Voxel = None,
-    scale: options.Scale = None,
-    circle: options.Circle = None,
-    circle_diameter: options.CircleDiameter = None,
-    crop: options.Crop = None,
-    columns: options.Columns = None,
-    intrinsics: options.Intrinsics = None,
-    mean_of: options.MeanOf = None,
-    gis: options.Gis = False,
     label_field: options.LabelField = "plant_organ",
     instance_field: options.InstanceField = "leaflet_id",
     classes: options.Classes = None,
     device: options.Device = "auto",
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Follow every plant and leaf of an experiment from scan to scan.
 
@@ -76,29 +64,16 @@ def track(
             inputs,
             None if model is None else options.load_model(model),
             days=None if days is None else days.split(","),
-            metadata=metadata,
             group_by=group_by,
             out=output,
-            units=units,
-            up=up,
             label_field=label_field,
             instance_field=instance_field,
             classes=classes,
             format=format,
             voxel=voxel,
             device=device,
-            jobs=jobs,
-            scheduler=scheduler,
             listener=listener,
-            scale=scale,
-            circle=circle,
-            circle_diameter=circle_diameter,
-            crop=crop,
-            columns=columns,
-            intrinsics=intrinsics,
-            grid=grid,
-            mean_of=mean_of,
-            gis=gis,
+            **shared,
         )
         if len(growth.plants):
             _tell(growth, output)

@@ -1,6 +1,6 @@
 """``petiole traits``."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -12,6 +12,7 @@ Layout = Annotated[
 ]
 
 
+@options.taking(options.OfScans, options.OfForests)
 def traits(
     inputs: options.Inputs,
     output: options.OutputFolder,
@@ -19,23 +20,7 @@ def traits(
     instance_field: options.InstanceField = "leaflet_id",
     classes: options.Classes = None,
     layout: Layout = None,
-    units: options.Units = None,
-    up: options.UpAxis = None,
-    scale: options.Scale = None,
-    circle: options.Circle = None,
-    circle_diameter: options.CircleDiameter = None,
-    crop: options.Crop = None,
-    columns: options.Columns = None,
-    intrinsics: options.Intrinsics = None,
-    grid: options.Grid = None,
-    mean_of: options.MeanOf = None,
-    boundary: options.Boundary = None,
-    min_dbh: options.MinDbh = None,
-    stem_map: options.StemMap = None,
-    gis: options.Gis = False,
-    metadata: options.Metadata = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Measure clouds that were labelled or corrected elsewhere.
 
@@ -58,22 +43,6 @@ def traits(
             instance_field=instance_field,
             classes=classes,
             layout=layout,
-            units=units,
-            up=up,
-            scale=scale,
-            circle=circle,
-            circle_diameter=circle_diameter,
-            crop=crop,
-            columns=columns,
-            intrinsics=intrinsics,
-            grid=grid,
-            mean_of=mean_of,
-            boundary=boundary,
-            min_dbh=min_dbh,
-            stem_map=stem_map,
-            gis=gis,
-            metadata=metadata,
-            jobs=jobs,
-            scheduler=scheduler,
             listener=listener,
+            **shared,
         )
