@@ -80,7 +80,7 @@ def real(folder: Path, model: str) -> Iterator[str]:
 
 def simulated(_: Path, model: str) -> Iterator[str]:
     for layout in ("single", "pots", "tray", "field", "bare", "empty"):
-        scans = [simulate_scene(100, index, SceneChoices(layouts=[layout])) for index in range(8)]
+        scans = [simulate_scene(100, index, SceneChoices(surroundings=[layout])) for index in range(8)]
         results = [petiole.segment(scan.cloud, model) for scan in scans]
         if layout == "empty":
             yield f"empty: no plant in {np.mean([not result.plant_ids.any() for result in results]):.0%}"

@@ -12,7 +12,7 @@ from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
 
 
 def scene(layout, sensor="laser", plants=4, species="seedling", index=0):
-    choices = SceneChoices([species], sensors=[sensor], layouts=[layout], plants=plants, points=8000)
+    choices = SceneChoices([species], sensors=[sensor], surroundings=[layout], plants=plants, points=8000)
     return simulate_scene(5, index, choices)
 
 
@@ -70,7 +70,7 @@ def test_leaves_are_mostly_greener_than_their_surroundings():
 
 
 def test_a_folder_holds_the_seeds_scenes_and_their_truth(tmp_path):
-    choices = SceneChoices(["seedling"], sensors=["laser"], layouts=["tray"], plants=4, points=8000)
+    choices = SceneChoices(["seedling"], sensors=["laser"], surroundings=["tray"], plants=4, points=8000)
     simulate_folder(tmp_path, 1, 5, choices)
     assert np.allclose(read(tmp_path / "seedling_00000.laz").xyz, scene("tray").cloud.xyz, atol=1e-4)
     assert len(read_truths(tmp_path)["seedling_00000"].plants) == 4
@@ -78,4 +78,4 @@ def test_a_folder_holds_the_seeds_scenes_and_their_truth(tmp_path):
 
 def test_an_unknown_layout_is_refused():
     with pytest.raises(UsageError, match="unknown surroundings 'pot'"):
-        SceneChoices(layouts=["pot"])
+        SceneChoices(surroundings=["pot"])

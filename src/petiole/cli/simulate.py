@@ -24,15 +24,15 @@ def simulate(
         Option(
             metavar="NAME,...",
             help="Of laser, photogrammetry, phone, depth and top; for scenes, the first three, "
-            "blobby, field, camera and gantry.",
+            "mesh, blobby, field, camera and gantry.",
         ),
     ] = "",
     surroundings: Annotated[
         str,
         Option(
             metavar="NAME,...",
-            help="Of none, pot, soil, tray and bench; for scenes, single, pots, tray, field, bare and empty; "
-            "for trees, none and terrain.",
+            help="Of none, pot, soil, tray and bench; for scenes, single, rig, pots, tray, field, bare "
+            "and empty; for trees, none and terrain.",
         ),
     ] = "",
     points: Annotated[int | None, Option(help="Points in each scan. By default it varies.")] = None,

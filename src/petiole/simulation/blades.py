@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from petiole.simulation.parts import LeafSize, Organ, Part, area_vectors, between
+from petiole.simulation.parts import LeafSize, Organ, Part, area_vectors, between, inclination_of
 from petiole.simulation.shapes import Curve, Pose, Profile, arc, pipe, ripple, triangulate, unit
 
 ROWS, COLUMNS = 33, 21
@@ -112,13 +112,11 @@ def stalk_row(inside: np.ndarray) -> int:
 def blade(sheet: np.ndarray, inside: np.ndarray, compound: int = 0) -> Part:
     """Cut a sheet to an outline, and measure it."""
     triangles = _clip(triangulate(np.dstack([sheet, inside])))
-    vectors = area_vectors(triangles)
-    x, y, z = vectors.sum(axis=0)
     size = LeafSize(
-        area=float(np.linalg.norm(vectors, axis=1).sum()),
+        area=float(np.linalg.norm(area_vectors(triangles), axis=1).sum()),
         length=float(_spans(sheet[None, :, sheet.shape[1] // 2], inside.max(axis=1)[None])[0]),
         width=float(_spans(sheet, inside).max()),
-        inclination=float(np.degrees(np.arctan2(np.hypot(x, y), abs(z)))),
+        inclination=inclination_of(triangles),
     )
     return Part(triangles, Organ.LEAF, size, compound)
 

@@ -12,6 +12,9 @@ from petiole.simulation.shapes import heading, ripple, unit
 
 _EDGE = 4.0  # A step in range of this many pixels' widths is a silhouette.
 _ASTRAY = 0.3  # A point this far from its surface, in grains, lies on nothing.
+_TIME_OF_FLIGHT = (
+    0.5  # The share of cameras whose light scatters, which melts a crown into one lumpy surface.
+)
 
 
 def range_images(
@@ -30,7 +33,8 @@ def range_images(
     azimuth, tilt = rng.uniform(0, 2 * np.pi), abs(rng.normal(0, 0.12)) + 0.25 * (heads - 1)
     elevation = np.pi / 2 - tilt if from_above else rng.uniform(0.1, 1.1)
     distance = radius * between(rng, (1.5, 6))
-    field = radius * between(rng, (0.7, 1.3) if gantry else (0.8, 2.2))
+    breadth = max(0.55 * radius, (high - low)[:2].max() / 2) if from_above else radius
+    field = breadth * between(rng, (0.9, 1.6) if gantry else (0.9, 2.3))
     side = int(np.sqrt(pixels / heads))
     across, down = np.meshgrid(*2 * [np.linspace(-field, field, side)])
     images = []
@@ -60,7 +64,9 @@ def _measured(
     place = np.moveaxis(np.indices(ranges.shape), 0, -1).astype(float)
     step = ndimage.maximum_filter(ranges, 3) - ndimage.minimum_filter(ranges, 3)
     silhouette = step > _EDGE * pixel
-    if precise or rng.random() < 0.25:
+    if not precise and rng.random() < _TIME_OF_FLIGHT:
+        return _by_time_of_flight(rng, ranges, seen & (step < pixel * between(rng, (35, 200))), pixel, grain)
+    if precise or rng.random() < 0.3:
         noise = rng.normal(0, pixel * between(rng, (0.01, 0.25)), ranges.shape)
         return ranges + noise, seen & ~(silhouette & (rng.random(ranges.shape) < rng.uniform(-0.7, 0.9)))
     # A pixel mixes the ranges around it. That rounds edges, and hangs a veil from each silhouette.
@@ -81,3 +87,24 @@ def _measured(
         least_step = min(pixel * rng.uniform(0.2, 1), 0.08 * grain)
         measured = np.round(measured / least_step) * least_step
     return measured, seen & ~lost & ~dark
+
+
+def _by_time_of_flight(
+    rng: np.random.Generator, ranges: np.ndarray, seen: np.ndarray, pixel: float, grain: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `_measured`, for a camera that has dropped the pixels at deep steps and bridges all the others."""
+    patches, count = ndimage.label(seen)
+    measured = ranges.copy()
+    edge_blur, glow = between(rng, (0.7, 2.4)), between(rng, (3, 12))
+    scattered = rng.uniform(0.05, 0.6)
+    for number, window in enumerate(ndimage.find_objects(patches, count), 1):
+        inside, own = patches[window] == number, ranges[window]
+        near, far = (
+            ndimage.gaussian_filter(own * inside, blur, mode="constant")[inside]
+            / ndimage.gaussian_filter(inside.astype(float), blur, mode="constant")[inside]
+            for blur in (edge_blur, glow)
+        )
+        measured[window][inside] = near + (scattered * (far - near)).clip(-grain, grain)
+    speckle = ndimage.gaussian_filter(rng.standard_normal(ranges.shape), rng.uniform(0.3, 1.0))
+    measured += min(pixel * between(rng, (0.1, 1.2)), 0.06 * grain) * speckle
+    return measured, seen

@@ -72,13 +72,14 @@ def _device(rng: np.random.Generator, size: float) -> np.ndarray:
 def _furniture(rng: np.random.Generator, size: float) -> np.ndarray:
     """A table, a rack or a chair."""
     width, depth, height = size * between(rng, (0.3, 1.5)) * np.exp(rng.normal(0, 0.3, 3))
-    leg, is_chair = height * between(rng, (0.02, 0.1)), rng.random() < 0.4
+    leg, is_chair = height * between(rng, (0.02, 0.12)), rng.random() < 0.5
+    board = leg * between(rng, (0.02, 1.2))
     corners = np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]]) * [width / 2, depth / 2, 0]
     pieces = [box([leg, leg, height]) + corner for corner in corners]
-    levels = height * np.linspace(1, 0, rng.integers(1, 4), endpoint=False)
-    pieces += [box([width + leg, depth + leg, leg]) + np.array([0, 0, level]) for level in levels]
+    levels = height * np.linspace(1, 0, 1 if is_chair else rng.integers(1, 4), endpoint=False)
+    pieces += [box([width + leg, depth + leg, board]) + np.array([0, 0, level]) for level in levels]
     if is_chair:
-        pieces.append(box([leg, depth, height]) + np.array([width / 2, 0, height]))
+        pieces.append(box([board, depth, height * rng.uniform(0.6, 1.3)]) + np.array([width / 2, 0, height]))
     return np.concatenate(pieces)
 
 
@@ -129,18 +130,19 @@ _THINGS: dict[Callable[[np.random.Generator, float], np.ndarray], float] = {
 
 
 def scatter(
-    rng: np.random.Generator, count: int, size: float, plants: np.ndarray, floor: float
+    rng: np.random.Generator, count: int, size: float, plants: np.ndarray, floor: float, spread: float
 ) -> list[Part]:
-    """Up to `count` things on a floor at this height, near the (N, 3) points of `plants` but clear."""
+    """Up to `count` things on a floor at this height, about `spread` from the (N, 3) points of `plants`."""
     occupied, builders, things = KDTree(plants), list(_THINGS), []
     for choice in rng.choice(len(builders), count, p=list(_THINGS.values())):
         shape = builders[choice](rng, size)
+        shape = shape * np.array([*2 * [(spread / size) ** rng.random()], 1])  # Narrower, in a narrow rig.
         for _ in range(4):
-            place = rng.choice(plants)[:2] + rng.normal(0, size * between(rng, (0.3, 1.0)), 2)
+            place = rng.choice(plants)[:2] + rng.normal(0, spread * between(rng, (0.3, 1.0)), 2)
             thing = Part(shape @ turn_about_z(rng.uniform(0, 2 * np.pi)) + [*place, floor], Organ.SOIL)
             probes = Surface([thing]).sample(rng, _PROBES)[0]
             if (
-                occupied.query(probes, distance_upper_bound=0.06 * size)[0] < np.inf
+                occupied.query(probes, distance_upper_bound=0.06 * spread)[0] < np.inf
             ).mean() <= _MOST_TOUCHING:
                 things.append(thing)
                 break
@@ -160,6 +162,22 @@ def enclosure(rng: np.random.Generator, width: float, height: float, floor: floa
     for ring in (feet, tops):
         ends += zip(ring, np.roll(ring, 1, axis=0), strict=True)
     return [Part(np.concatenate([_rod(rng, start, end, radius) for start, end in ends]), Organ.SOIL)]
+
+
+def tub(rng: np.random.Generator, width: float, floor: float) -> list[Part]:
+    """An open crate with a broad rim, around the origin."""
+    depth, rim = width * between(rng, (0.08, 0.4)), between(rng, (0.02, 0.12))
+    profile = [(0.0, 0.02 * depth), (0.9, 0.02 * depth), (1.0, depth), (1 + rim, depth), (1 + rim, 0.0)]
+    plan = footprint(rng, between(rng, (2, 30)), between(rng, (1, 1.5))) * width / 2
+    return [Part(triangulate(lathe(plan, profile)) + np.array([0, 0, floor]), Organ.SOIL)]
+
+
+def furnishing(rng: np.random.Generator, size: float) -> list[Part]:
+    """A few pieces of furniture around the origin."""
+    return [
+        Part(_furniture(rng, size) @ turn_about_z(rng.uniform(0, 2 * np.pi)) + [x, y, 0], Organ.SOIL)
+        for x, y in rng.normal(0, size, (rng.integers(1, 4), 2))
+    ]
 
 
 def support(rng: np.random.Generator, height: float, width: float) -> Part:

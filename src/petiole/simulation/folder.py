@@ -14,11 +14,11 @@ from petiole.io.tables import write_csv
 from petiole.simulation.scans import Choices, Scan, require_extra, simulate, species_of
 from petiole.simulation.trees.scans import TreeChoices, TreeScan, simulate_trees, tree_species_of
 from petiole.simulation.truth import LeafTruth, PlantTruth, Record, StandTruth, TreeTruth, Truth
-from petiole.simulation.whole_scenes import SceneChoices, scene_species_of, simulate_scene
+from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
 
 _SCAN_COLUMNS = ("species", "sensor", "surroundings", "unit", "up")
 _STAND_COLUMNS = ("surroundings", "positions", "spacing", "unit", "up")
-AnyChoices = Choices | SceneChoices | TreeChoices
+AnyChoices = Choices | TreeChoices
 _R = TypeVar("_R", bound=Record)
 
 
@@ -62,8 +62,6 @@ def simulate_any(seed: int, index: int, choices: AnyChoices) -> Scan | TreeScan:
 
 
 def _species(seed: int, index: int, choices: AnyChoices) -> str:
-    if isinstance(choices, SceneChoices):
-        return scene_species_of(seed, index, choices)
     if isinstance(choices, Choices):
         return species_of(seed, index, choices)
     return tree_species_of(seed, index, choices)

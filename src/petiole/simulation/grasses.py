@@ -11,6 +11,7 @@ from petiole.simulation.shapes import Pose, arc, heading, pipe, ripple, triangul
 
 _ALONG = np.linspace(0, 1, 64)
 _ACROSS = np.linspace(-1, 1, 11)
+_TUBE_ROWS = 4  # Of `_ALONG`, for which every blade in the whorl is still wrapped round the next.
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ GRASS_HABITS = {
     "sorghumseedling": GrassHabit(
         (0.06, 0.3), (2, 6), aspect=(0.04, 0.12), stem=(0.15, 0.6), girth=(0.13, 0.3)
     ),
-    "maizewhorl": GrassHabit((0.4, 0.9), (6, 14), aspect=(0.07, 0.14), stem=(0.35, 1.7), girth=(0.12, 0.2)),
+    "maizewhorl": GrassHabit((0.4, 0.9), (6, 14), aspect=(0.07, 0.18), stem=(0.35, 1.7), girth=(0.12, 0.22)),
     "cereal": GrassHabit((0.1, 0.4), (2, 6), aspect=(0.025, 0.08), stem=(0.15, 1.2), tillers=4),
 }
 TUFT = GrassHabit((0.15, 0.45), (2, 5), aspect=(0.02, 0.05), stem=(0.15, 0.9), tillers=12)
@@ -85,7 +86,7 @@ def _leaves(
     """Leaves in two ranks: short ones low down, the longest near the top, the youngest in the whorl."""
     in_whorl = int(np.clip(round(count * rng.uniform(0.25, 0.45)), 1, count - 1))
     collared = count - in_whorl
-    first, angle, droop = rng.uniform(0.18, 0.45), rng.uniform(0.25, 0.9), rng.uniform(0.4, 2.4)
+    first, angle, droop = rng.uniform(0.18, 0.45), rng.uniform(0.18, 0.9), rng.uniform(0.4, 2.4)
     azimuth, scatter, spacing = rng.uniform(0, 2 * np.pi), rng.uniform(0.1, 0.5), rng.uniform(0.8, 1.3)
     youngest = rng.uniform(0.2, 0.9)
     leaves = []
@@ -136,11 +137,11 @@ def culm(
 
 
 def _blade(sheet: np.ndarray, leaf: GrassLeaf, compound: int) -> list[Part]:
-    """A blade. Where it is still wrapped in the whorl, some would call it stem."""
-    opens = 1 + round(4 * leaf.rolled) if leaf.rolled else 0
+    """A blade. The tube that it forms at the foot of the whorl is stem, as people label it."""
+    opens = _TUBE_ROWS + round(3 * leaf.rolled) if leaf.rolled else 0
     parts = [blades.blade(sheet[opens:], np.ones(sheet[opens:].shape[:2]), compound)]
     if opens:
-        parts.append(Part(triangulate(sheet[: opens + 1]), Organ.STEM_OR_LEAF, compound=compound))
+        parts.append(Part(triangulate(sheet[: opens + 1]), Organ.STEM, compound=compound))
     return parts
 
 

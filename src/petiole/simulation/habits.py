@@ -180,9 +180,14 @@ MATURE_HABITS = {
         bare=(0.1, 1.0), stem=(0.03, 0.07), elevation=(0.8, 1.45), droop=(0.1, 0.9), crumple=(0.003, 0.015),
         pairs=(4, 6, 8), rachis=(0.1, 0.28),
     ),
+    "vine": Habit(
+        (0.07, 0.18), (2, 7), ("palmate", "heart"), aspect=(0.95, 1.25), petiole=(0.3, 0.9),
+        internode=(0.15, 0.9), bare=(0.5, 3.0), stem=(0.015, 0.05), droop=(0.0, 0.7), cup=(-0.4, 0.3),
+        crumple=(0.003, 0.025), branching=0.15,
+    ),
     "shrub": Habit(
-        (0.04, 0.09), (18, 30), ("entire", "entire", "toothed"), aspect=(0.35, 0.7), petiole=(0.1, 0.5),
-        internode=(0.12, 0.3), bare=(0.8, 4.0), stem=(0.04, 0.09), stalk=(0.007, 0.014), elevation=(0.0, 0.9),
+        (0.04, 0.09), (8, 22), ("entire", "entire", "toothed"), aspect=(0.35, 0.7), petiole=(0.1, 0.5),
+        internode=(0.1, 0.3), bare=(0.8, 4.0), stem=(0.04, 0.09), stalk=(0.007, 0.014), elevation=(0.0, 0.9),
         droop=(0.3, 1.5), opposite=0.4, branching=0.95,
     ),
 }

@@ -4,16 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from petiole.geometry.rotations import turn_about_z
 from petiole.simulation import clutter, surroundings
+from petiole.simulation.herbs import GOLDEN_ANGLE
 from petiole.simulation.parts import Organ, Part, Surface, between
 from petiole.simulation.shapes import ripple, triangulate
 from petiole.simulation.species import grow
 
-LAYOUTS = {"single": 0.33, "pots": 0.17, "tray": 0.09, "field": 0.15, "bare": 0.21, "empty": 0.05}
+LAYOUTS = {"single": 0.2, "rig": 0.13, "pots": 0.17, "tray": 0.09, "field": 0.15, "bare": 0.21, "empty": 0.05}
+_CLUTTERED = {
+    "single": 0.3,
+    "rig": 1.0,
+    "pots": 0.4,
+    "tray": 0.3,
+    "field": 0.1,
+}  # The shares with surroundings.
 _BLADES = 330  # In a whole scene. More would leave each too few of a scan's points.
 _SOWN = 3  # Plants that are grown anew; the others are turned and scaled copies of them.
+_RAISED = 0.55  # The share of the scenes with surroundings in which the floor is far below the pots.
+_BUSHY = {"rig": 0.55, "single": 0.1, "pots": 0.1}  # The shares in which a plant has several shoots.
 _WEEDS = ("seedling", "arabidopsis", "rosette", "sorghumseedling")
 
 
@@ -39,26 +50,33 @@ def lay_out(
     """The parts of a scene. `species` is asked for each plant that is grown."""
     if layout == "empty":
         return _without_plants(rng)
-    count = plants or (1 if layout == "single" else round(between(rng, (2, 20))))
-    stand = _plant(rng, species, count, exact=bool(plants), in_rows=layout in ("field", "bare"))
+    is_lone = layout in ("single", "rig")
+    count = plants or (1 if is_lone else round(between(rng, (2, 20))))
+    is_bushy = rng.random() < _BUSHY.get(layout, 0)
+
+    def plant(most_blades: int) -> list[Part]:
+        parts = grow(rng, species(), most_blades)
+        return _bush(rng, parts, 2 * most_blades) if is_bushy else parts
+
+    stand = _plant(rng, plant, count, exact=bool(plants), in_rows=layout in ("field", "bare"))
     ground = _GROUNDS[layout](rng, stand)
-    if rng.random() < (0.22 if layout == "single" else 0.08):
+    if rng.random() < (0.3 if is_lone else 0.08):
         ground += [clutter.support(rng, stand.height, stand.width).moved(site) for site in stand.sites]
-    if ground and rng.random() < {"single": 0.6, "pots": 0.4, "tray": 0.3}.get(layout, 0.1):
+    if ground and rng.random() < _CLUTTERED.get(layout, 0):
         ground += _surroundings(rng, stand, ground)
     return stand.parts + ground
 
 
 def _plant(
-    rng: np.random.Generator, species: Callable[[], str], count: int, exact: bool, in_rows: bool
+    rng: np.random.Generator, plant: Callable[[int], list[Part]], count: int, exact: bool, in_rows: bool
 ) -> _Stand:
     """About `count` plants of mixed sizes on a grid, anywhere from far apart to deeply overlapping."""
     most_blades = round(min(_BLADES / 2, max(2 * _BLADES / count, 30)))
-    sown = [grow(rng, species(), most_blades) for _ in range(min(count, _SOWN))]
+    sown = [plant(most_blades) for _ in range(min(count, _SOWN))]
     if not exact:
-        blades = np.mean([sum(bool(part.size) for part in plant) for plant in sown])
+        blades = np.mean([_blades(parts) for parts in sown])
         count = min(count, max(_SOWN, int(_BLADES / (blades + 1))))
-    sizes = np.array([_width_and_height(plant) for plant in sown])
+    sizes = np.array([_width_and_height(parts) for parts in sown])
     likeness = (sizes[0].max() / sizes.max(axis=1)) ** 0.8
     width, height = (sizes * likeness[:, None]).mean(axis=0)
     is_tall = height > 1.2 * width
@@ -69,6 +87,24 @@ def _plant(
         factor = likeness[number % len(sown)] * np.exp(np.clip(rng.normal(0, unevenness), -1, 0.5))
         parts += _placed(rng, sown[number % len(sown)], site, factor, number + 1)
     return _Stand(parts, sites, gap, width, height)
+
+
+def _blades(plant: list[Part]) -> int:
+    return sum(bool(part.size) for part in plant)
+
+
+def _bush(rng: np.random.Generator, shoot: list[Part], most_blades: int) -> list[Part]:
+    """One plant of several such shoots, which lean out from a common foot and close into a dome."""
+    count = min(int(rng.integers(3, 9)), max(2, most_blades // (_blades(shoot) + 1)))
+    splay, parts = rng.uniform(0.1, 0.7), []
+    for number in range(count):
+        lean = Rotation.from_rotvec([splay * np.sqrt(number / count), 0, 0]).as_matrix()
+        pose = turn_about_z(rng.uniform(0, 2 * np.pi)) @ lean @ turn_about_z(number * GOLDEN_ANGLE)
+        factor = rng.uniform(0.7, 1)
+        for part in shoot:
+            compound = part.compound and part.compound * count + number
+            parts.append(replace(part.scaled(factor).turned(pose), compound=compound))
+    return parts
 
 
 def _width_and_height(plant: list[Part]) -> tuple[float, float]:
@@ -102,6 +138,11 @@ def _alone(rng: np.random.Generator, stand: _Stand) -> list[Part]:
     return [surroundings.build(rng, kind, np.sqrt(stand.width * max(stand.width, stand.height)))]
 
 
+def _small_pot(rng: np.random.Generator, stand: _Stand) -> list[Part]:
+    """A pot that the plant mostly hides from above."""
+    return [surroundings.build(rng, "pot", stand.width * between(rng, (0.3, 0.9)))]
+
+
 def _pots(rng: np.random.Generator, stand: _Stand) -> list[Part]:
     """Pots of one make, as large as fit, mostly on a bench."""
     pot = surroundings.build(rng, "pot", stand.width)
@@ -110,7 +151,7 @@ def _pots(rng: np.random.Generator, stand: _Stand) -> list[Part]:
     pots = [pot.moved(site) for site in stand.sites]
     if rng.random() < 0.3:
         pots.append(pot.moved(stand.sites[0] - [stand.gap, 0, 0]))  # Its plant has died.
-    return pots + ([_floor(rng, stand.extent, pots)] if rng.random() < 0.75 else [])
+    return pots + ([_floor(rng, stand.extent, _lowest(pots))] if rng.random() < 0.75 else [])
 
 
 def _tray(rng: np.random.Generator, stand: _Stand) -> list[Part]:
@@ -121,7 +162,7 @@ def _tray(rng: np.random.Generator, stand: _Stand) -> list[Part]:
         cell = clutter.box([0.92 * stand.gap, 0.92 * stand.gap, 2 * rim], lid=False)
         walls += [cell + site - [0, 0, rim] for site in stand.sites]
     tray = [_earth(rng, stand.extent, stand.gap), Part(np.concatenate(walls), Organ.SOIL)]
-    return tray + ([_floor(rng, stand.extent, tray)] if rng.random() < 0.4 else [])
+    return tray + ([_floor(rng, stand.extent, _lowest(tray))] if rng.random() < 0.4 else [])
 
 
 def _field(rng: np.random.Generator, stand: _Stand) -> list[Part]:
@@ -139,6 +180,7 @@ def _field(rng: np.random.Generator, stand: _Stand) -> list[Part]:
 
 _GROUNDS: dict[str, Callable[[np.random.Generator, _Stand], list[Part]]] = {
     "single": _alone,
+    "rig": _small_pot,
     "pots": _pots,
     "tray": _tray,
     "field": _field,
@@ -160,25 +202,32 @@ def _lowest(parts: list[Part]) -> float:
     return float(min(part.triangles[..., 2].min() for part in parts))
 
 
-def _floor(rng: np.random.Generator, extent: np.ndarray, under: list[Part]) -> Part:
+def _floor(rng: np.random.Generator, extent: np.ndarray, level: float) -> Part:
     width, depth = extent + extent.min() * between(rng, (0.1, 1.2))
     folds = between(rng, (0.001, 0.008)) * (rng.random() < 0.25)
-    return Part(clutter.sheet(rng, width, depth, folds) + np.array([0, 0, _lowest(under)]), Organ.SOIL)
+    return Part(clutter.sheet(rng, width, depth, folds) + np.array([0, 0, level]), Organ.SOIL)
 
 
 def _surroundings(rng: np.random.Generator, stand: _Stand, ground: list[Part]) -> list[Part]:
     """A floor, perhaps a rig or a room, and loose things."""
     floor = _lowest(ground)
+    if rng.random() < _RAISED:  # On a stand, which hides under the plants.
+        floor -= max(stand.height, stand.width) * between(rng, (0.15, 1.5))
     size = max(stand.height - floor, stand.width) * between(rng, (0.7, 1.6))
     width = stand.extent.max() + stand.width + size * between(rng, (0.2, 1.5))
     parts = clutter.enclosure(rng, width, 1.5 * size, floor) if rng.random() < 0.55 else []
-    parts += [_floor(rng, np.full(2, width), ground)] if rng.random() < 0.7 else []
+    parts += [_floor(rng, np.full(2, 1.5 * width), floor)] if rng.random() < 0.8 else []
+    if rng.random() < 0.3:
+        parts += clutter.tub(rng, stand.extent.max() + stand.width * rng.uniform(0.2, 1.5), floor)
     foliage = Surface(stand.parts).sample(rng, 1500)[0]
-    return parts + clutter.scatter(rng, round(between(rng, (2, 30))), size, foliage, floor)
+    return parts + clutter.scatter(
+        rng, round(between(rng, (3, 40))), size, foliage, floor, min(size, 1.3 * stand.width)
+    )
 
 
 def _without_plants(rng: np.random.Generator) -> list[Part]:
-    things = clutter.scatter(rng, round(between(rng, (2, 25))), 0.5, np.array([[0, 0, -1.0]]), 0.0)
+    things = clutter.scatter(rng, round(between(rng, (2, 25))), 0.5, np.array([[0, 0, -1.0]]), 0.0, 0.5)
+    things += clutter.furnishing(rng, 0.5) if rng.random() < 0.6 else []
     room = clutter.enclosure(rng, between(rng, (1.2, 3)), 1.2, 0.0) if rng.random() < 0.6 else []
     if rng.random() < 0.25:
         room.append(_earth(rng, np.full(2, between(rng, (0.5, 2))), 0.4))

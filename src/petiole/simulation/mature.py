@@ -107,7 +107,7 @@ def _two_ranks(
 ) -> list[GrassLeaf]:
     """Leaves on alternate sides of a grown stalk: the longest at mid height, and the lowest perhaps shed."""
     azimuth, scatter = rng.uniform(0, 2 * np.pi), rng.uniform(0.1, 0.6)
-    angle, droop, lowest = rng.uniform(0.2, 0.85), rng.uniform(0.2, 2.4), rng.uniform(0.08, 0.35)
+    angle, droop, lowest = rng.uniform(0.1, 0.85), rng.uniform(0.2, 2.4), rng.uniform(0.08, 0.35)
     crowding = rng.uniform(0.6, 1.1)  # Under 1, the upper internodes have not yet stretched.
     leaves = []
     for index in range(count):

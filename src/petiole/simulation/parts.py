@@ -52,6 +52,11 @@ class Part:
     def moved(self, offset: np.ndarray) -> "Part":
         return replace(self, triangles=self.triangles + offset)
 
+    def turned(self, rotation: np.ndarray) -> "Part":
+        triangles = self.triangles @ rotation
+        size = self.size and replace(self.size, inclination=inclination_of(triangles))
+        return replace(self, triangles=triangles, size=size)
+
     def scaled(self, factor: float) -> "Part":
         size = self.size and replace(
             self.size,
@@ -70,6 +75,12 @@ def between(rng: np.random.Generator, span: Span) -> float:
 def area_vectors(triangles: np.ndarray) -> np.ndarray:
     """(T, 3): each triangle's normal, as long as its area."""
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
+
+
+def inclination_of(triangles: np.ndarray) -> float:
+    """The tilt of a sheet's mean normal from the vertical, in degrees."""
+    x, y, z = area_vectors(triangles).sum(axis=0)
+    return float(np.degrees(np.arctan2(np.hypot(x, y), abs(z))))
 
 
 class Surface:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import ClassVar
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -19,11 +20,8 @@ from petiole.simulation.surroundings import SHARES
 from petiole.simulation.truth import Record, Truth, leaf_truths, plant_truths
 
 POINT_LIMITS = (1_000, 20_000_000)
-PLANT_LIMITS = (1, 20)
 _USUAL_POINTS = (8_000, 40_000)
 _POINTS_PER_LEAF = (650, 1_900)
-_SENSOR_SHARES = {name: sensor.share for name, sensor in SENSORS.items()}
-_SURROUNDINGS_SHARES = {"none": 0.5} | {kind: 0.5 * share for kind, share in SHARES.items()}
 _LEAFLESS_GRAIN = 0.02
 _STEPS_BETWEEN_POINTS = 5
 NOTHING = Part(np.empty((0, 3, 3)), Organ.UNLABELLED)
@@ -40,18 +38,24 @@ class Choices:
     points: int | None = None
     plants: int | None = None
 
+    # How often each is drawn:
+    SPECIES: ClassVar[Mapping[str, float]] = WEIGHTS
+    SENSORS: ClassVar[Mapping[str, float]] = {name: sensor.share for name, sensor in SENSORS.items()}
+    SURROUNDINGS: ClassVar[Mapping[str, float]] = {"none": 0.5} | {k: 0.5 * v for k, v in SHARES.items()}
+    PLANT_LIMITS: ClassVar[tuple[int, int]] = (1, 20)
+
     def __post_init__(self) -> None:
-        check_names("species", [*self.species, *self.exclude], WEIGHTS)
-        check_names("sensor", self.sensors, _SENSOR_SHARES)
-        check_names("surroundings", self.surroundings, _SURROUNDINGS_SHARES)
+        check_names("species", [*self.species, *self.exclude], self.SPECIES)
+        check_names("sensor", self.sensors, self.SENSORS)
+        check_names("surroundings", self.surroundings, self.SURROUNDINGS)
         check_range("points", self.points, POINT_LIMITS)
-        check_range("plants", self.plants, PLANT_LIMITS)
+        check_range("plants", self.plants, self.PLANT_LIMITS)
         if not self.allowed_species:
             raise UsageError("--exclude leaves no species to simulate")
 
     @property
     def allowed_species(self) -> list[str]:
-        return [name for name in self.species or WEIGHTS if name not in self.exclude]
+        return [name for name in self.species or self.SPECIES if name not in self.exclude]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +101,7 @@ def stream(seed: int, index: int, purpose: int) -> np.random.Generator:
 
 def species_of(seed: int, index: int, choices: Choices) -> str:
     """The species of a scan, without the work of making it."""
-    return draw(stream(seed, index, 1), WEIGHTS, choices.allowed_species)
+    return draw(stream(seed, index, 1), choices.SPECIES, choices.allowed_species)
 
 
 def simulate(seed: int, index: int = 0, choices: Choices | None = None) -> Scan:
@@ -106,8 +110,8 @@ def simulate(seed: int, index: int = 0, choices: Choices | None = None) -> Scan:
     choices = choices or Choices()
     species = species_of(seed, index, choices)
     rng = stream(seed, index, 2)
-    sensor = draw(rng, _SENSOR_SHARES, choices.sensors)
-    setting = draw(rng, _SURROUNDINGS_SHARES, choices.surroundings)
+    sensor = draw(rng, choices.SENSORS, choices.sensors)
+    setting = draw(rng, choices.SURROUNDINGS, choices.surroundings)
     plants = int(rng.choice([1, 2, 3, 4], p=[0.9, 0.05, 0.035, 0.015]))
     parts = [*scene(rng, species, setting, choices.plants or plants), NOTHING]
 

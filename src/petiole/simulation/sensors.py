@@ -32,6 +32,7 @@ class Sensor:
         lumps: Of the smooth error that dents whole patches.
         holes: The chance of a scan with patches missing.
         smooth: Whether the reconstruction rounds off detail.
+        sees_all: Whether hidden surfaces get points too, as they do when a mesh is sampled.
     """
 
     share: float
@@ -45,6 +46,7 @@ class Sensor:
     lumps: Span = (0.0005, 0.004)
     holes: float = 0.2
     smooth: bool = False
+    sees_all: bool = False
 
 
 # fmt: off
@@ -62,6 +64,10 @@ SENSORS = {
 }
 # For whole scenes only.
 ROUGH_SENSORS = {
+    "mesh": Sensor(
+        0, (1, 1), (0.0, 1.0), noise=(0.0002, 0.006), thickness=(0.0002, 0.002), drift=(1e-5, 1e-4),
+        fringe=(1e-5, 1e-4), lumps=(0.0005, 0.01), holes=0.05, sees_all=True,
+    ),
     "blobby": Sensor(
         0, (12, 30), (-0.6, 1.2), noise=(0.004, 0.03), thickness=(0.08, 0.32), drift=(0.003, 0.03),
         fringe=(0.05, 0.4), lumps=(0.008, 0.04), holes=0.2, smooth=True,
@@ -165,6 +171,8 @@ class Scanner:
 
     def _witnesses(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """(N,) a view that sees each point, or -1. A surface seen edge-on returns few points."""
+        if self.sensor.sees_all:
+            return np.zeros(len(points), int)
         views = np.full(len(points), -1)
         for _ in range(min(_TRIES, len(self.views))):
             pending = np.flatnonzero(views < 0)

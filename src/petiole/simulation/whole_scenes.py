@@ -1,24 +1,21 @@
 """A simulated scan of a whole scene, from a seed."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from petiole.core.errors import UsageError
 from petiole.simulation.cameras import range_images
 from petiole.simulation.layouts import LAYOUTS, lay_out
 from petiole.simulation.parts import Organ, Part, Surface, between
 from petiole.simulation.scans import (
     NOTHING,
-    POINT_LIMITS,
+    Choices,
     Scan,
-    check_names,
-    check_range,
     draw,
     grain_of,
     recorded,
     require_extra,
+    species_of,
     stream,
 )
 from petiole.simulation.sensors import ROUGH_SENSORS, SENSORS, STRAY, Scanner
@@ -26,10 +23,10 @@ from petiole.simulation.shapes import unit
 from petiole.simulation.species import SCENE_WEIGHTS
 from petiole.simulation.truth import Record
 
-PLANT_LIMITS = (1, 100)
-SENSOR_SHARES = {
-    "laser": 0.17,
-    "photogrammetry": 0.15,
+_SENSOR_SHARES = {
+    "laser": 0.14,
+    "photogrammetry": 0.12,
+    "mesh": 0.06,
     "phone": 0.06,
     "blobby": 0.09,
     "field": 0.13,
@@ -38,54 +35,36 @@ SENSOR_SHARES = {
 }
 _USUAL_POINTS = (6_000, 90_000)
 _POINTS_PER_GRAIN = (120, 1_200)  # On a square of plant one grain wide.
-_FEWEST_POINTS = 500
+_FEWEST_POINTS = 200
 
 
 @dataclass(frozen=True)
-class SceneChoices:
-    """What scenes are drawn from. An empty list allows everything, and ``None`` varies from scan to scan."""
+class SceneChoices(Choices):
+    """What whole scenes are drawn from. Their `surroundings` are layouts."""
 
-    species: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    sensors: Sequence[str] = ()
-    layouts: Sequence[str] = ()
-    points: int | None = None
-    plants: int | None = None
-
-    def __post_init__(self) -> None:
-        check_names("species", [*self.species, *self.exclude], SCENE_WEIGHTS)
-        check_names("sensor", self.sensors, SENSOR_SHARES)
-        check_names("surroundings", self.layouts, LAYOUTS)
-        check_range("points", self.points, POINT_LIMITS)
-        check_range("plants", self.plants, PLANT_LIMITS)
-        if not self.allowed_species:
-            raise UsageError("--exclude leaves no species to simulate")
-
-    @property
-    def allowed_species(self) -> list[str]:
-        return [name for name in self.species or SCENE_WEIGHTS if name not in self.exclude]
-
-
-def scene_species_of(seed: int, index: int, choices: SceneChoices) -> str:
-    """The main species of a scene, without the work of making it."""
-    return draw(stream(seed, index, 1), SCENE_WEIGHTS, choices.allowed_species)
+    SPECIES = SCENE_WEIGHTS
+    SENSORS = _SENSOR_SHARES
+    SURROUNDINGS = LAYOUTS
+    PLANT_LIMITS = (1, 100)
 
 
 def simulate_scene(seed: int, index: int = 0, choices: SceneChoices | None = None) -> Scan:
     """Scene number ``index`` of a seed's series. The same arguments give the same scan."""
     require_extra()
     choices, rng = choices or SceneChoices(), stream(seed, index, 2)
-    species = scene_species_of(seed, index, choices)
-    sensor, layout = draw(rng, SENSOR_SHARES, choices.sensors), draw(rng, LAYOUTS, choices.layouts)
+    species = species_of(seed, index, choices)
+    sensor, layout = draw(rng, choices.SENSORS, choices.sensors), draw(rng, LAYOUTS, choices.surroundings)
     is_mixed = rng.random() < 0.12
 
     def next_species() -> str:
         return draw(rng, SCENE_WEIGHTS, choices.allowed_species) if is_mixed else species
 
-    xyz = np.zeros((0, 3))
-    while len(xyz) < _FEWEST_POINTS:  # A camera can look past a wiry plant.
-        parts = [*lay_out(rng, layout, next_species, choices.plants), _HAZE, NOTHING]
+    shown = 0
+    while shown < _FEWEST_POINTS:  # A camera can look past a wiry plant, or at a wall in front of it.
+        parts = [*lay_out(rng, layout, next_species, choices.plants), _VEIL, _HAZE, NOTHING]
         xyz, owner = _scan(rng, parts, sensor, choices.points)
+        is_subject = np.array([part.plant > 0 or layout == "empty" for part in parts])
+        shown = int(is_subject[owner].sum())
     haze = _haze(rng, xyz, only=layout == "empty")
     xyz, owner = np.vstack([xyz, haze]), np.append(owner, np.full(len(haze), len(parts) - 2))
     if layout == "empty" and len(haze) > _FEWEST_POINTS and rng.random() < 0.5:
@@ -95,6 +74,7 @@ def simulate_scene(seed: int, index: int = 0, choices: SceneChoices | None = Non
 
 
 _HAZE = Part(np.empty((0, 3, 3)), Organ.SOIL)
+_VEIL = Part(np.empty((0, 3, 3)), Organ.STEM_OR_LEAF)  # A camera's pixels that hang between parts of a plant.
 
 
 def _scan(
@@ -111,7 +91,7 @@ def _scan(
         aim = surface.sample(rng, 500, subject)[0]
         pixels = points or int(np.clip(8 * usual, 50_000, 140_000))
         xyz, owner, flying = range_images(rng, surface, aim, grain, pixels, gantry=sensor == "gantry")
-        return xyz, np.where(flying & ~is_soil[owner], len(parts) - 1, owner)
+        return xyz, np.where(flying & ~is_soil[owner], parts.index(_VEIL), owner)
     # Surroundings get up to a few times the plants' points, however wide they are.
     density = np.where(subject, 1, min(1, between(rng, (0.7, 4)) * area / max(other_area, 1e-12)))
     usual *= (surface.areas * density).sum() / area * (0.2 if sensor in ROUGH_SENSORS else 1)

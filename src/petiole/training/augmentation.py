@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from petiole.simulation.shapes import unit
 from petiole.training.config import Augmentation
 from petiole.training.specimen import MOST_POINTS, Specimen, organ_shapes
-from petiole.training.staging import add_props, cut_leaves, pot, stake, tray
+from petiole.training.staging import add_props, cut_leaves, defoliate, pot, stake, tray
 
 _FEWEST_POINTS = 100
 _CRUMPLED = 0.25  # Times the share that is warped.
@@ -43,6 +43,8 @@ def augment(
         scene = stretch(first, rng, strength=0.6) if rng.random() < chances.warp else first
         scene = thin_soil(scene, soil, rng) if rng.random() < _SPARSE_SOIL else scene
         return rescan(scene, chances, rng) if rng.random() < _RESCANNED else scene
+    if rng.random() < chances.bare:
+        first = defoliate(first, leaf, rng)
     scene = tray(lone_plant, rng) if rng.random() < chances.tray else plant(first)
     return rescan(cut_leaves(scene, soil, leaf, rng) if rng.random() < chances.cut else scene, chances, rng)
 

@@ -93,6 +93,7 @@ _OPTIONAL = (
     "plants",
     "props",
     "cut",
+    "bare",
     "lines",
     "simulate",
     "plant_field",
@@ -115,6 +116,7 @@ class Augmentation(Settings):
     strays: Share = 0.2
     props: Share = 0.0
     cut: Share = 0.0
+    bare: Share = 0.0
     lines: Share = 0.0
 
 

@@ -20,6 +20,9 @@ from petiole.training.specimen import Specimen, organ_shapes
 
 _KINDS = {Role.GROUND: Organ.SOIL, Role.STEM: Organ.STEM, Role.LEAF: Organ.LEAF, Role.ORGAN: Organ.FRUIT}
 _OVERVIEW_VOXELS = (2000, 8000)  # Around the count at which a cloud is first surveyed.
+_FROM_AFAR = (
+    0.22  # The further share of lone plants in surroundings that are seen as the coarse pass sees them.
+)
 _PLANT_RADII = (5, 22)  # In voxels, around the radius at which plants are parted.
 _LARGEST_PLANT = 25  # A plant of a larger radius overflows a crop, and its votes count for less.
 _SMALLEST_LEAF = 1.5  # Likewise a leaf of a smaller size, which has no shape left.
@@ -42,8 +45,8 @@ def draw_voxel(scene: Specimen, spec: ModelSpec, rng: Generator) -> float:
     crowded = scene.plants.max() > 1
     if scene.is_tree or look < 0.1:
         voxel = size_for_count(scene.xyz[::3], round(between(rng, _OVERVIEW_VOXELS)), usual / 4)
-    elif look < 0.15:
-        voxel = usual * 2 ** rng.uniform(1, 2.4)
+    elif look < 0.15 or (scene.is_staged and not crowded and look > 1 - _FROM_AFAR):
+        voxel = usual * 2 ** rng.uniform(1, 2.5)
     elif look < (0.55 if crowded else 0.23) and scene.plants.any():
         radii = organ_shapes(scene.xyz[::3], scene.plants[::3])[1][1:]
         voxel = (
@@ -66,7 +69,7 @@ def make_sample(
     all_organs, all_plants = specimen.organs[speakers], specimen.plants[speakers]
 
     on_plant = np.flatnonzero(all_plants)
-    seed = rng.choice(on_plant) if len(on_plant) and rng.random() < 0.6 else rng.integers(len(voxels))
+    seed = rng.choice(on_plant) if len(on_plant) and rng.random() < 0.6 else _thin_place(voxels.centres, rng)
     crop = nearest_crop(
         voxels.centres, np.zeros(3) if spec.trees else voxels.centres[seed], spec.geometry.crop
     )
@@ -115,6 +118,13 @@ def make_sample(
         "plant_pairs": _pairs(xyz, plant_weights, neighbours, rng, share=0.5 if plants.max() > 1 else 0.1),
     }
     return Sample(hierarchy, arrays | {name: values.astype(np.float32) for name, values in floats.items()})
+
+
+def _thin_place(xyz: np.ndarray, rng: Generator) -> int:
+    """One of (N, 3) voxels, most likely on a rod, an edge or a shred, as a floor has little to teach."""
+    cell_of = voxelise(xyz, 5.0).inverse
+    chances = 1 / np.maximum(np.bincount(cell_of)[cell_of], 8) ** 2  # Cells of under 8 are mostly specks.
+    return int(rng.choice(len(xyz), p=chances / chances.sum()))
 
 
 def _ground_weights(xyz: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

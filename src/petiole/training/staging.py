@@ -20,6 +20,7 @@ from petiole.training.specimen import MOST_POINTS, Specimen
 
 _MOST_ON_A_PROP = 5000
 _FEWEST_ON_A_LEAF = 60
+_FEWEST_ON_A_BARE_PLANT = 600
 
 
 def pot(specimen: Specimen, soil: np.ndarray, stem: np.ndarray, rng: Generator) -> Specimen:
@@ -109,8 +110,20 @@ def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Gene
     scene = replace(scene, plants=np.minimum(scene.plants, 1))  # Loose leaves are no plants of their own.
     if on_table:
         scene = scene.plus(_table(scene, rng), soil)
-    zoom = between(rng, (1, 2.5))  # The first look at so small a scene is a close one.
-    return replace(scene, xyz=scene.xyz * np.float32(zoom), spacing=scene.spacing * zoom, upright=on_table)
+    return replace(_zoomed(scene, between(rng, (1, 2.5))), upright=on_table)
+
+
+def defoliate(specimen: Specimen, leaf: np.ndarray, rng: Generator) -> Specimen:
+    """Strip off every leaf, as is done before a plant's branching is scanned."""
+    bare = specimen.take(~specimen.may_be(leaf))
+    if np.count_nonzero(bare.plants) < _FEWEST_ON_A_BARE_PLANT:
+        return specimen
+    return _zoomed(bare, between(rng, (1, 3)))
+
+
+def _zoomed(scene: Specimen, zoom: float) -> Specimen:
+    """The first look at a small scene is a close one."""
+    return replace(scene, xyz=scene.xyz * np.float32(zoom), spacing=scene.spacing * zoom)
 
 
 def _laid_flat(xyz: np.ndarray, rng: Generator) -> np.ndarray:
