@@ -43,7 +43,7 @@ def main() -> None:
                 terms += [blade.margin_areas / area] * repeats
                 missing += [1 - (blade.area - blade.margin_areas @ MARGIN_WEIGHTS) / area] * repeats
     design, target = np.array(terms), np.array(missing)
-    start = np.zeros(design.shape[1])
+    start = np.linalg.lstsq(design, target)[0]
     fit = least_squares(lambda weights: design @ weights - target, start, loss="cauchy", f_scale=USUAL_ERROR)
     print(f"MARGIN_WEIGHTS = np.array({fit.x.round(2).tolist()})")
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from traits.analytic import SAMPLINGS, SHAPES, Leaf, random_leaf
 
@@ -105,3 +106,14 @@ def test_a_wavy_margin_is_not_ironed_out():
 def test_the_tilt_of_an_arched_blade_is_spread_over_its_classes():
     blade = measure_blade(Leaf(pitch=60, bend=40, taper=0.01).sample(2000), BASE)
     assert blade.tilt_shares == pytest.approx([0, 0, 0.25, 0.25, 0.25, 0.25, 0, 0, 0], abs=0.04)
+
+
+def test_a_blade_whose_margin_was_smoothed_inwards_gets_much_of_its_area_back():
+    areas, strips = [], []
+    for seed in range(7):
+        xyz = ARCHED.sample(400, noise=0.1, seed=seed)
+        smoothed = xyz + 0.7 * (xyz[KDTree(xyz).query(xyz, 10)[1]].mean(axis=1) - xyz)
+        areas.append(measure_blade(smoothed, BASE).area)
+        strips.append(measure_blade(xyz, BASE).margin_areas[-1])
+    assert np.median(areas) == pytest.approx(ARCHED.truth()["area"], 0.12)
+    assert np.median(strips) == 0

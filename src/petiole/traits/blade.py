@@ -7,14 +7,17 @@ from scipy.spatial import QhullError
 
 from petiole.traits.flattening import flatten
 from petiole.traits.outline import Outline
-from petiole.traits.sampling import sample_blade
+from petiole.traits.sampling import Sample, sample_blade
 from petiole.traits.sheet import Feet, Sheet
 from petiole.traits.vectors import cross, inner, norms
 
 SECTIONS = 32
-MARGIN_WEIGHTS = np.array([0.59, 0.7, -1.72, -4.11])  # Of `_margin_signs`, from recipes/blade_margin.py.
+MARGIN_WEIGHTS = np.array([0.55, 0.73, -1.93, -3.29, 7.3])  # From recipes/blade_margin.py.
 MOST_NOISE = 0.2  # In spacings. More noise than this is thickness, which does not widen a blade.
 MOST_UNEVEN = 0.6  # In spacings, as for points at random. More comes from scan lines or two faces.
+MESH_UNEVEN = 0.35  # In spacings. A mesh's vertices, which crowd its edge too, are more even than this.
+USUAL_CROWDING = 0.5  # In spacings, as when the outermost points lie on the very edge.
+MOST_CROWDING = 2.0  # In spacings. More comes from a scanner that dwelt on the margin.
 TILT_CLASSES = 9  # Of ten degrees each.
 _CUTS_APART = (np.arange(SECTIONS) - np.arange(SECTIONS)[:, None]) ** 2
 
@@ -32,7 +35,7 @@ class Blade:
         asymmetry: How much of it is on one side of the midrib and not on the other, as a share.
         spacing: Between the points by which it was measured.
         spread: Of its points about the fitted surface.
-        margin_areas: (4,) what each of the `MARGIN_WEIGHTS` was multiplied by, and added to the area.
+        margin_areas: (5,) what each of the `MARGIN_WEIGHTS` was multiplied by, and added to the area.
     """
 
     area: float
@@ -79,14 +82,14 @@ def measure_blade(xyz: np.ndarray, stalk: np.ndarray | None = None) -> Blade | N
     except (QhullError, np.linalg.LinAlgError):  # Flattened, the points lie on a line.
         return None
 
-    shares = outline.shares()
+    shares = outline.shares
     patches = sample.axes @ feet.normals * shares
     areas, tilts, normal = norms(patches), tilt(patches), patches.sum(axis=1)
     smooth_area = areas.sum()
     weights = areas / smooth_area
     rises = outline.rises(feet.lifts)
     ripple = _ripple(outline, rises)
-    signs = _margin_signs(outline, rises, sample.left_out)
+    signs = _margin_signs(outline, rises, sample)
     margin, perimeter = MARGIN_WEIGHTS @ signs, outline.perimeter
 
     base = None if stalk is None else feet.places[norms(sample.xyz - sample.to_local(stalk)).argmin()]
@@ -115,17 +118,20 @@ def tilt(normals: np.ndarray) -> np.ndarray:
     return np.degrees(np.arctan2(np.hypot(normals[0], normals[1]), np.abs(normals[2])))
 
 
-def _margin_signs(outline: Outline, rises: np.ndarray, left_out: float) -> np.ndarray:
-    """(4,) lengths that tell how far the blade's true edge lies outside its outermost points.
+def _margin_signs(outline: Outline, rises: np.ndarray, sample: Sample) -> np.ndarray:
+    """(5,) lengths that tell how far the blade's true edge lies outside its outermost points.
 
     Uneven sampling and a ragged outline mean that a strip was missed. Noise throws points past the edge,
-    the more so when they were chosen from many.
+    the more so when they were chosen from many. Smoothing draws points into clumps, and the margin's
+    inwards, where they crowd.
     """
     unevenness = outline.spacing - outline.usual_least(outline.sides)
     noise = outline.usual_least(rises)  # The least rise is to a neighbour on the same face.
     noise = min(noise, MOST_NOISE * outline.spacing)
     unevenness = min(unevenness, MOST_UNEVEN * outline.spacing)
-    return np.array([unevenness, outline.raggedness, noise, noise * left_out])
+    crowding = np.clip(outline.crowding(sample.counts) / outline.spacing, USUAL_CROWDING, MOST_CROWDING)
+    retreat = (crowding - USUAL_CROWDING) * max(unevenness - MESH_UNEVEN * outline.spacing, 0)
+    return np.array([unevenness, outline.raggedness, noise, noise * sample.left_out, retreat])
 
 
 def _ripple(outline: Outline, rises: np.ndarray) -> float:

@@ -10,6 +10,7 @@ from petiole.traits.vectors import middle_value
 
 GAP = 2.8  # An empty circle this many times the usual one is no accident of sampling.
 STATIONS = 17
+FEWEST_INNER = 20  # Points. Fewer give no density to compare the margin's with.
 _NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 _ALONG_MIDRIB, _ALONG_CUT = np.linspace(0, 1, STATIONS), np.linspace(0, 1, 9)
 
@@ -69,6 +70,7 @@ class Outline:
         edges = np.array([triangles[_NEXT[facing], at], triangles[_PREVIOUS[facing], at]])
         return cls(places, triangles, sides.take(inside, axis=1), areas[inside], seen[inside], edges)
 
+    @cached_property
     def shares(self) -> np.ndarray:
         """(N,) the area that falls to each point: a third of each of its triangles."""
         return np.bincount(self.triangles.ravel(), np.tile(self.areas / 3, 3), len(self.places))
@@ -78,7 +80,7 @@ class Outline:
         """The side of the square that a point has to itself."""
         return float(np.sqrt(2 * (self.areas @ self.seen) / np.count_nonzero(self.seen)))
 
-    @property
+    @cached_property
     def perimeter(self) -> float:
         starts, ends = self.places[self.edges]
         return float(np.abs(ends - starts).sum())
@@ -107,6 +109,21 @@ class Outline:
         before, here, after = self.places[starts], self.places[ends], self.places[following[ends]]
         heights = np.abs(((here - before) * (after - before).conj()).imag) / np.abs(after - before)
         return float(np.minimum(heights, 3 * middle_value(heights)).mean())
+
+    def crowding(self, counts: np.ndarray) -> float:
+        """The width of the strip that the margin would need, to be no denser than the middle.
+
+        Args:
+            counts: (N,) how many points each place stands for.
+        """
+        outer = np.zeros(len(self.places), bool)
+        outer[self.edges[0]] = True
+        outer[self.triangles[:, outer[self.triangles].any(axis=0)]] = True
+        inner = ~outer & (self.shares > 0)
+        if np.count_nonzero(inner) <= FEWEST_INNER:
+            return 0.0
+        area_per_point = (self.shares @ inner) / (counts @ inner)
+        return float((counts @ outer * area_per_point - self.shares @ outer) / self.perimeter)
 
     def sections(self, axis: complex, count: int) -> Sections:
         """Where up to `count` lines, square to a unit axis, first and last cross the margin."""

@@ -25,14 +25,19 @@ class Sample:
     Attributes:
         xyz: (3, N) centred, along their principal axes, with a root mean square radius of one.
         centre, axes, scale: (3,), (3, 3) columns, and that radius in the blade's units.
-        left_out: The share of the points that was passed over to spread the rest evenly.
+        counts: (N,) how many of the blade's points each one stands for.
     """
 
     xyz: np.ndarray
     centre: np.ndarray
     axes: np.ndarray
     scale: float
-    left_out: float
+    counts: np.ndarray
+
+    @property
+    def left_out(self) -> float:
+        """The share of the points that was passed over to spread the rest evenly."""
+        return float(1 - len(self.counts) / self.counts.sum())
 
     def to_local(self, point: np.ndarray) -> np.ndarray:
         """(3, 1) from a (3,) point in the plant's frame."""
@@ -48,7 +53,7 @@ def sample_blade(xyz: np.ndarray) -> Sample | None:
     if len(xyz) < FEWEST_POINTS:
         return None
     xyz = xyz.take(subsample(len(xyz), POOL), axis=0)
-    xyz = xyz.take(_firsts((xyz - xyz[0]) @ (1, np.e, np.pi)), axis=0)
+    xyz = xyz.take(_firsts((xyz - xyz[0]) @ (1, np.e, np.pi))[0], axis=0)
     return _framed(np.ascontiguousarray(xyz.T))
 
 
@@ -68,9 +73,10 @@ def _framed(xyz: np.ndarray) -> Sample | None:
     if FEWEST_POINTS <= np.count_nonzero(kept) < count:
         return _framed(xyz[:, kept])
     wanted = min(max(POINTS_PER_SLENDERNESS * spreads[0] / spreads[1], ENOUGH_POINTS), MOST_POINTS)
-    if count > wanted:
-        local = local.take(_evenly(local, area, wanted), axis=1)
-    return Sample(local, centre, axes, scale, 1 - local.shape[1] / count)
+    if count <= wanted:
+        return Sample(local, centre, axes, scale, np.ones(count))
+    rows, counts = _evenly(local, area, wanted)
+    return Sample(local.take(rows, axis=1), centre, axes, scale, counts)
 
 
 def _without_specks(xyz: np.ndarray, size: float) -> np.ndarray:
@@ -82,18 +88,18 @@ def _without_specks(xyz: np.ndarray, size: float) -> np.ndarray:
     return np.asarray(counts[piece] >= SPECK * counts.max())
 
 
-def _evenly(xyz: np.ndarray, area: float, wanted: float) -> np.ndarray:
-    """The rows of about the wanted number of points, one from each cell of a grid."""
+def _evenly(xyz: np.ndarray, area: float, wanted: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of about the wanted number of points, one from each cell of a grid, and the cells' counts."""
     size = np.sqrt(area / wanted)
     order = np.random.default_rng(0).permutation(xyz.shape[1])
     xyz = xyz.take(order, axis=1)
     for _ in range(4):
         x, y, z = _cells(xyz, size)
-        chosen = _firsts(x << 40 | y << 20 | z)
+        chosen, counts = _firsts(x << 40 | y << 20 | z)
         if abs(len(chosen) / wanted - 1) < 0.15:
             break
         size *= (len(chosen) / wanted) ** 0.7
-    return order[chosen]
+    return order[chosen], counts
 
 
 def _cells(xyz: np.ndarray, size: float) -> np.ndarray:
@@ -102,6 +108,8 @@ def _cells(xyz: np.ndarray, size: float) -> np.ndarray:
     return np.asarray(cells - cells.min(axis=1, keepdims=True))
 
 
-def _firsts(keys: np.ndarray) -> np.ndarray:
-    """The rising rows at which each key first occurs."""
-    return np.sort(np.unique(keys, return_index=True)[1])
+def _firsts(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rising rows at which each key first occurs, and how often it does."""
+    _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
+    order = np.argsort(rows)
+    return rows[order], counts[order]

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.cleaning import distinct_points
 from petiole.traits.blade import Blade
+from petiole.traits.whorl import skin_shares
 
 THICK = 0.04  # The spread about the sheet, as a share of the width, from which a blade may be in a skin.
 FEWEST_STEM_POINTS = 50
@@ -28,27 +29,34 @@ def with_skin_areas(
     Args:
         clouds, stem: All the (N, 3) points of each blade, and of the stem.
     """
-    measured = [(blade, xyz) for blade, xyz in zip(blades, clouds, strict=True) if blade]
-    if not measured or len(stem) < FEWEST_STEM_POINTS:
+    sheets = [blade for blade in blades if blade]
+    if not sheets or len(stem) < FEWEST_STEM_POINTS:
         return blades
-    sheets = np.array([blade.area for blade, _ in measured])
-    if np.average([blade.spread / blade.width for blade, _ in measured], weights=sheets) < THICK:
+    sheet_areas = np.array([blade.area for blade in sheets])
+    if np.average([blade.spread / blade.width for blade in sheets], weights=sheet_areas) < THICK:
         return blades
-    area_per_point = _area_per_point(stem)
-    halves = np.array([len(distinct_points(xyz)[0]) for _, xyz in measured]) * area_per_point / 2
-    if not np.average(np.abs(np.log(halves / sheets)), weights=sheets) < np.log(AGREEMENT):
+
+    parts = [xyz[distinct_points(xyz)[0]] for xyz in (stem, *clouds)]
+    counts = np.array([len(xyz) for xyz in parts])
+    skin = np.vstack(parts)
+    half_point = _area_per_point(parts[0], skin) / 2
+    is_measured = [blade is not None for blade in blades]
+    disagreement = np.abs(np.log(counts[1:][is_measured] * half_point / sheet_areas))
+    if not np.average(disagreement, weights=sheet_areas) < np.log(AGREEMENT):
         return blades
-    areas = iter(halves.tolist())
-    return [blade and replace(blade, area=next(areas)) for blade in blades]
+    areas = half_point * skin_shares(skin, np.repeat(np.arange(len(parts)), counts))
+    return [blade and replace(blade, area=area) for blade, area in zip(blades, areas.tolist(), strict=True)]
 
 
-def _area_per_point(stem: np.ndarray) -> float:
-    """On the stem, whose sides are too far apart to be confused; NaN unless its points lie on a surface."""
-    stem = stem[distinct_points(stem)[0]]
+def _area_per_point(stem: np.ndarray, skin: np.ndarray) -> float:
+    """On the stem, whose sides are too far apart to be confused; NaN unless its points lie on a surface.
+
+    Neighbours are sought in the whole skin, or those at the stem's borders would lack half of theirs.
+    """
     if len(stem) < FEWEST_STEM_POINTS:
         return np.nan
     ranks = np.array([NEAR, FAR, 3 * FAR])
-    radii = KDTree(stem, balanced_tree=False).query(stem[:: 1 + len(stem) // 1000], ranks + 1)[0]
+    radii = KDTree(skin, balanced_tree=False).query(stem[:: 1 + len(stem) // 1000], ranks + 1)[0]
     radii = radii[radii[:, 1] < 2 * np.median(radii[:, 1])]  # Not those of stray points.
     inner_ring, outer_ring = np.pi * np.diff((radii**2).mean(axis=0)) / np.diff(ranks)
     return float(inner_ring) if HOLLOW < outer_ring / inner_ring < 1 / HOLLOW else np.nan
