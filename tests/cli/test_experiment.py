@@ -13,6 +13,7 @@ from commands import column, measure, plant, results, rows, run, scan
 
 import petiole
 from petiole.batch import Traits, plan_batch, run_batch
+from petiole.io import Reading
 from petiole.models.package import save_package
 from petiole.models.registry import find_model
 
@@ -143,6 +144,53 @@ def test_a_correction_outlasts_new_units_and_an_upgrade(monkeypatch, labelled):
     assert not list(Path("out").glob("*.bak"))
 
 
+def test_a_correction_outlasts_every_other_option(labelled, capsys):
+    scan("scans/a.ply")
+    run(*SEGMENT)
+    correct("out/a.ply")
+    corrected, top = Path("out/a.ply").read_bytes(), plant().xyz[:, 2].max()
+    model = find_model("organs")
+    other = save_package(replace(model, spec=model.spec.model_copy(update={"name": "own"})), "own").path
+    asked = [
+        ("--model", other),
+        ("--voxel", 0.01),
+        ("--format", "laz"),
+        ("--crop", f"-9,-9,-9,9,9,{top * 0.8}"),
+    ]
+    for option, value in asked:
+        assert run(*SEGMENT, f"{option}={value}") == 0
+        assert marks() == {"a.ply": 100} and f"another {option};" in capsys.readouterr().err
+    cropped = rows("out/plants.csv")[0]
+    assert run(*SEGMENT, "--up=0.1,0,1") == 0
+    (tilted,) = rows("out/plants.csv")
+    assert tilted["up"] != cropped["up"] and float(tilted["height"]) > 1.1 * float(cropped["height"])
+    assert run(*SEGMENT, "--columns", "2,3,4") == 2 and "holds your corrections" in capsys.readouterr().err
+    assert marks() == {"a.ply": 100} and len(labelled) == 1
+    assert [path.read_bytes() for path in Path("out").glob("a.*")] == [corrected]
+
+
+def test_a_correction_follows_the_circle_of_its_scan_without_the_pot(monkeypatch):
+    def by_circle(result, reading):
+        assert not reading.circle or (result.cloud.fields["true_class"] == 1).any()
+        scale = reading.circle and reading.circle_diameter / 0.1
+        return replace(result, cloud=Reading(scale=scale).apply(result.cloud))
+
+    monkeypatch.setattr("petiole.batch.tasks.scaled_by_circle", by_circle)
+    scan("scans/a.ply")
+    run(*SEGMENT, "--circle", "rim", "--circle-diameter", 0.2)
+    output = petiole.read("out/a.ply")
+    petiole.write(output[output.fields["true_class"] != 1], "out/a.ply")
+    heights = []
+    for command in (
+        ("traits", "out", "-o", "out"),
+        (*SEGMENT, "--circle=rim", "--circle-diameter=0.3"),
+        SEGMENT,
+    ):
+        assert run(*command) == 0
+        heights.append(float(column("out/plants.csv", "height")[0]))
+    assert heights == pytest.approx(heights[-1] * np.array([2, 3, 1]), rel=1e-3)
+
+
 def test_a_damaged_output_is_made_again_and_kept(capsys):
     scan("scans/a.ply")
     run(*SEGMENT)
@@ -166,13 +214,39 @@ def test_a_correction_saved_elsewhere_replaces_the_rows_and_the_output_of_its_sc
     assert [path.read_bytes() for path in Path("out").glob("*.bak*")] == [original]
 
 
-def test_another_plant_of_the_same_name_is_no_correction(capsys):
+def test_another_plant_of_the_same_name_is_no_correction():
     run("segment", scan("scans/a.ply"), "-o", "out", "--units", "m")
     run("segment", scan("day2/a.ply", 1), "-o", "other")
     Path("labelled").mkdir(), shutil.copy("other/a.ply", "labelled")
-    assert run("traits", "labelled", "-o", "out", "--up", "z") == 0
+    assert run("traits", "labelled", "-o", "out", "--up", "z", "--units", "m") == 0
     assert column("out/plants.csv", "file") == ["a.ply", "labelled/a.ply"]
-    assert "mix metres with the unknown units of labelled/a.ply" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("units", [([], ["--units", "m"]), (["--units", "m"], [])])
+def test_a_run_in_another_unit_than_its_folders_is_refused_before_it_writes(units, capsys):
+    run("segment", scan("a.ply"), "-o", "out", *units[0])
+    before = results("out")
+    assert run("segment", scan("b.laz", 1), "-o", "out", *units[1]) == 2
+    assert results("out") == before and "--units" in capsys.readouterr().err
+    assert run("segment", "a.ply", "b.laz", "-o", "out", *units[1]) == 0
+    assert len(set(column("out/plants.csv", "unit"))) == 1
+
+
+@pytest.mark.parametrize("name", ["b.ply", "b.laz"])
+def test_a_file_that_states_its_units_may_join_metres_only(name):
+    petiole.write(replace(plant(1), unit="cm"), name)
+    run("segment", scan("a.ply"), "-o", "metres", "--units", "m"), run("segment", "a.ply", "-o", "unknown")
+    assert (run("segment", name, "-o", "metres"), run("segment", name, "-o", "unknown")) == (0, 2)
+
+
+def test_a_deleted_scan_leaves_the_tables_with_its_labelled_cloud(capsys):
+    scan("one/scans/a.ply"), scan("one/scans/b.ply", 1)
+    run("segment", "one/scans", "-o", "one/out")
+    Path("one").rename("two")
+    for deleted, files in (("two/scans/b.ply", ["a.ply", "b.ply"]), ("two/out/b.ply", ["a.ply"])):
+        Path(deleted).unlink()
+        assert run("segment", "two/scans", "-o", "two/out") == 0
+        assert column("two/out/plants.csv", "file") == files and "are gone" in capsys.readouterr().err
 
 
 def test_each_row_names_its_model_and_a_mix_is_told(capsys):

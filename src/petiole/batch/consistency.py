@@ -1,11 +1,12 @@
 """Whether the results in a folder can be compared: one model, one unit, and metadata for all."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
 from petiole.batch.records import Record
+from petiole.core.errors import UsageError
 from petiole.runtime.store import digest_of
 
 _MOST_NAMED = 5
@@ -36,15 +37,39 @@ def inconsistencies(records: Sequence[Record], run: dict[str, Any]) -> Iterator[
             f"the tables mix models, as their column 'model' shows: another one labelled {listed(others)}. "
             "To redo them, run `petiole segment` again with all the scans and one model, into the same folder"
         )
-    units = {record.file: record.plants[0].get("unit") for record in records if record.plants}
-    if {"m", "file"} <= set(units.values()):
-        unknown = [file for file, unit in units.items() if unit == "file"]
+    unknown = [record.file for record in records if record.plants and not record.is_metric]
+    if unknown and any(record.is_metric for record in records):
         yield (
             f"the tables mix metres with the unknown units of {listed(unknown)}; "
             "run those again with --units, into the same folder"
         )
     if unmapped := [name for record in records for name in _without_a_row(record)]:
         yield f"the metadata has no row for {listed(unmapped)}"
+
+
+def refuse_another_unit(kept: Sequence[Record], coming: Iterable[tuple[str, bool | None]]) -> None:
+    """Stop a run that would put sizes in one unit beside the rows that it keeps, which are in another.
+
+    Args:
+        coming: Each input's name, and whether its sizes will be in metres. It is read only as far as needed.
+    """
+    measured = [record for record in kept if record.plants]
+    in_metres = {record.is_metric for record in measured}
+    if len(in_metres) != 1:
+        return
+    others = listed([record.file for record in measured])
+    for file, is_metric in coming:
+        if is_metric is None or is_metric in in_metres:
+            continue
+        if is_metric:
+            raise UsageError(
+                f"{file} would be in metres, but the results folder holds {others} in unknown units; "
+                "run those again with --units first or in the same command, or choose another folder with -o"
+            )
+        raise UsageError(
+            f"the units of {file} are unknown, but the results folder holds {others} in metres; "
+            "give --units, or choose another folder with -o"
+        )
 
 
 def listed(names: Sequence[str]) -> str:

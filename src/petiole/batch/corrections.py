@@ -1,7 +1,8 @@
-"""Corrected clouds: how a copy of an output is known, and what it takes over from its scan."""
+"""Corrected clouds: what they take over from their scans and from a new run, and how a copy is known."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,14 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.batch.finished import unlike_settings
 from petiole.batch.folder import ResultsFolder
+from petiole.batch.jobs import Job
 from petiole.batch.matching import Digests
 from petiole.batch.records import Record
+from petiole.batch.tasks import Task
 from petiole.core.cloud import Cloud
-from petiole.core.errors import PetioleError
+from petiole.core.errors import PetioleError, UsageError
 from petiole.io import bare_name, read
 from petiole.io.fields import field_name
 
@@ -21,22 +25,73 @@ _LANDMARKS = 200
 _MIN_SHARE_FOUND = 0.75  # Points may be deleted; but another day's scan on the same raster shares some too.
 _TOLERANCE = 1e-4  # Of the plants' extent: well above the rounding of float32, and below a scan's spacing.
 _MOST_BYTES = 500_000_000  # A larger file may be a plot that cannot be held.
+_INHERITED = ("units", "scale", "circle", "circle_diameter", "crop", "mean_of", "grid", "inventory", "gis")
+_LABELLING = ("voxel", "format", "crop", "method")
 
 
-def inherited_settings(record: Record) -> dict[str, Any]:
-    """The settings under which a record's labelled cloud is measured like its scan."""
-    earlier = record.own_run["settings"]
-    settings = {name: earlier.get(name) for name in ("units", "scale", "mean_of", "grid", "inventory", "gis")}
-    if any(plant.get("unit") == "file" for plant in record.plants):  # Photos without a size ignore units.
-        settings["units"] = None
-    return settings | {"up": record.frame.get("up")}
+def like_its_scan(job: Job, maker: Record, given: dict[str, Any]) -> Job:
+    """A job on an earlier output, with its scan's settings in place of any that are not given."""
+    earlier = maker.own_run["settings"]
+    settings = {name: earlier.get(name) for name in _INHERITED} | {"up": maker.frame.get("up")}
+    if maker.plants and not maker.is_metric:  # Photos without a size ignore units.
+        del settings["units"]
+    if given.get("scale") or given.get("circle") or maker.maker["command"] == "photos":
+        settings |= dict.fromkeys(("scale", "circle", "circle_diameter"))  # Photos are written to scale.
+    inherited = {name: value for name, value in settings.items() if value and not given.get(name)}
+    return replace(job, names=maker.names, settings=inherited | job.settings, frame=_own_frame(maker))
 
 
-def own_frame(record: Record) -> dict[str, Any]:
-    """What a record's scan says of itself, without any scale that the user gave."""
-    frame = dict(record.frame)
-    if record.own_run["settings"].get("scale") and "stretch" in frame:
-        frame["stretch"] = [step / frame["stretch"][0] for step in frame["stretch"]]
+def correction_job(job: Job, record: Record, folder: ResultsFolder, keeps_up: bool = True) -> Job:
+    """The job that measures a record's output in place of this one, which would make it."""
+    up = {"up": record.frame["up"]} if keeps_up and "up" in record.frame else {}
+    return replace(
+        job,
+        path=folder.path / str(record.output),
+        output=record.output,
+        supersedes=None,
+        writes=False,
+        names=record.names,
+        settings=job.settings | up,
+        frame=_own_frame(record),
+    )
+
+
+def check_correction(job: Job, record: Record, run: dict[str, Any], task: Task) -> Iterator[str]:
+    """Warn of what a run asks for that a corrected output does not get. Refuse other coordinates."""
+    made, wanted = record.maker, run | {"settings": run["settings"] | job.settings}
+    if moved := unlike_settings(made, wanted, task.shaping):
+        raise UsageError(
+            f"{job.path} holds your corrections, on points that were made with another {_options(moved)}; "
+            "give the earlier value, or move that file away to have the scan labelled anew"
+        )
+    other_model = (made.get("model") or {}).get("name") != (wanted.get("model") or {}).get("name")
+    if unused := ["model"] * other_model + unlike_settings(made, wanted, _LABELLING):
+        yield (
+            f"{job.path} keeps your corrected labels, which were begun with another {_options(unused)}; "
+            "to have the scan labelled anew, move that file away"
+        )
+
+
+def is_damaged(output: Path) -> bool:
+    """Whether an output that was changed no longer holds labels, and so is no correction."""
+    return output.stat().st_size <= _MOST_BYTES and _labelled_cloud(output) is None
+
+
+def _options(settings: Sequence[str]) -> str:
+    return " and ".join("--" + name.replace("_", "-") for name in settings)
+
+
+def _own_frame(record: Record) -> dict[str, Any]:
+    """What a record's scan says of itself, without any scale that the user gave.
+
+    If a circle gave the scale, ``circles`` has its diameter in the file's coordinates, by its kind.
+    """
+    frame, settings = dict(record.frame), record.own_run["settings"]
+    if "stretch" in frame and (settings.get("scale") or settings.get("circle")):
+        scale = frame["stretch"][0]
+        frame["stretch"] = [step / scale for step in frame["stretch"]]
+        if not settings.get("scale"):
+            frame["circles"] = {settings["circle"]: settings["circle_diameter"] / scale}
     return frame
 
 

@@ -15,10 +15,7 @@ from petiole.runtime.store import digest
 from petiole.runtime.workers import threads
 
 _IMMATERIAL = {"device", "metadata", "model_is_default"}  # They change neither labels nor measurements.
-_MEASURING = {"units", "scale", "mean_of", "grid", "inventory", "gis"}
-# To change one of these, or the model's name, is to ask for new labels in place of corrected ones.
-_LABELLING = {"up", "voxel", "format", "crop", "columns", "intrinsics", "circle", "circle_diameter"}
-_LABELLING |= {"method", "marker_size"}
+_MEASURING = {"units", "scale", "circle", "circle_diameter", "crop", "mean_of", "grid", "inventory", "gis"}
 
 
 def sort_out(
@@ -59,7 +56,7 @@ def sort_out(
     with ThreadPoolExecutor(threads()) as pool:
         verdicts = list(zip(jobs, pool.map(judge, jobs), strict=True))
     finished = {
-        job.file: replace(records[str(job.replaces)], file=job.file, output=job.output)
+        job.file: replace(records[str(job.replaces)], file=job.file, output=job.supersedes or job.output)
         for job, (is_finished, _) in verdicts
         if is_finished
     }
@@ -70,7 +67,7 @@ def _judge_output(
     job: Job, record: Record, folder: ResultsFolder, wanted: dict[str, Any], digests: Digests
 ) -> tuple[bool, bool]:
     """Whether a job that writes a cloud is finished, and whether that cloud was corrected."""
-    if job.supersedes or not record.written_sha256 or digests(job.path) != record.scan_sha256:
+    if not record.written_sha256 or digests(job.path) != record.scan_sha256:
         return False, False
     places = (folder.path / str(name) for name in (record.output, job.output))  # The user may rename both.
     output = next(filter(Path.is_file, places), None)
@@ -78,12 +75,11 @@ def _judge_output(
     if not output or not content:
         return False, False
     if content == record.written_sha256 or folder.has_written_content(output, content):
-        same_recipe = _recipe(record.maker) == _recipe(wanted)
+        same_recipe = not job.supersedes and _recipe(record.maker) == _recipe(wanted)
         return same_recipe and content == record.output_sha256 and not record.error, False
-    if _labelling(record.maker) != _labelling(wanted):
-        return False, False
     measured = content == record.sha256 and not record.error
-    measured_alike = _settings(record.own_run, _MEASURING) == _settings(wanted, _MEASURING)
+    measuring = _MEASURING | ({"up"} if wanted["settings"].get("up") else set())
+    measured_alike = not unlike_settings(record.own_run, wanted, measuring)
     return measured and measured_alike and record.run["petiole_version"] == wanted["petiole_version"], True
 
 
@@ -102,8 +98,9 @@ def _recipe(run: dict[str, Any]) -> object:
     return run["petiole_version"], run["command"], as_stored(model), settings
 
 
-def _labelling(run: dict[str, Any]) -> object:
-    return (run.get("model") or {}).get("name"), _settings(run, _LABELLING)
+def unlike_settings(one: dict[str, Any], other: dict[str, Any], names: Collection[str]) -> list[str]:
+    """Those of these settings in which two runs differ."""
+    return sorted(name for name in names if _settings(one, [name]) != _settings(other, [name]))
 
 
 def _settings(run: dict[str, Any], names: Collection[str]) -> object:

@@ -212,10 +212,11 @@ class ResultsFolder:
 
     def _whereabouts(self, source: str, place: str | None) -> str:
         """Where a scan is now: where it was, unless it has moved along with this folder."""
-        if place is None or os.path.lexists(source):
+        if place is None:
             return source
-        beside = os.path.normpath(self.path.absolute() / place)
-        return beside if os.path.lexists(beside) else source
+        places = (source, os.path.normpath(self.path.absolute() / place))
+        # That of a deleted scan is where its folder is.
+        return max(places, key=lambda one: (os.path.lexists(one), os.path.lexists(Path(one).parent)))
 
     def _load(self, path: Path) -> Record:
         try:

@@ -1,7 +1,7 @@
 """Everything that is decided and checked before the work starts. Nothing here writes a file."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from petiole import __version__
-from petiole.batch.consistency import listed
-from petiole.batch.corrections import find_copies, inherited_settings, own_frame
+from petiole.batch.consistency import listed, refuse_another_unit
+from petiole.batch.corrections import check_correction, correction_job, find_copies, like_its_scan
 from petiole.batch.finished import sort_out
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.jobs import (
@@ -42,7 +42,7 @@ class Plan:
         metadata: The user's own values by file, from this run's table or else from an earlier one.
         plant_metadata: Those of single plants, by file and then by ``plant_id``.
         metadata_from: By file, the table that they are from.
-        obsolete: The names of earlier failures whose files are gone.
+        obsolete: The names of earlier failures whose files are gone, and of scans that the user has removed.
         warnings: What the user should know before the work starts.
         finished: The results, by name, of the jobs that need not be done again.
         corrections: By name, the jobs that measure an edited output in place of making it again.
@@ -83,7 +83,7 @@ def plan_batch(
     namer = (
         (lambda file, path: names_for_scan(file, task.suffix(path))) if isinstance(task, Segment) else None
     )
-    plan = _plan(inputs, folder, task, metadata, namer, made)
+    plan = _plan(inputs, folder, task, metadata, namer, made, searched=paths)
     if others := [str(path) for path in passed_over if not _is_known_file(path, metadata)]:
         count = (
             "1 file that is no point cloud was"
@@ -119,8 +119,12 @@ def _plan(
     metadata: Path | None,
     namer: Namer | None,
     made: dict[str, Record],
+    searched: Sequence[Path] = (),
 ) -> Plan:
-    """`namer` is None for a task that writes no clouds, and `made` is as `_earlier_outputs` returns it."""
+    """Plan the jobs of these inputs, which were found in the `searched` files and folders.
+
+    `namer` is None for a task that writes no clouds, and `made` is as `_earlier_outputs` returns it.
+    """
     tables = [metadata] if metadata else []
     _refuse_to_replace(
         [*(item.path for item in inputs), *tables], [folder.path / name for name in RESERVED_NAMES]
@@ -135,7 +139,13 @@ def _plan(
         copies = find_copies(_possible_copies(inputs, earlier, task, made), earlier, folder, digests)
         jobs = reading_jobs(inputs, folder, earlier, digests, copies)
 
+    replaced = {job.replaces for job in jobs}
+    missing = _missing([record for record in earlier if record.file not in replaced], searched)
+    removed = [one.file for one in missing if not (one.output and (folder.path / one.output).exists())]
+    earlier = [record for record in earlier if record.file not in removed]
+
     joined, warnings = join_metadata(metadata, jobs, earlier, folder, getattr(task, "grid", None) is not None)
+    warnings += _tell_of_missing([record.file for record in missing], removed, folder)
     if Role.LEAF not in map(role_of, task.class_names().values()):
         warnings.append("no class is named 'leaf', so no leaves are measured")
     run = _describe(task, metadata)
@@ -145,9 +155,23 @@ def _plan(
         if scaled := [job.file for job in jobs if "scale" in job.settings]:
             warnings.append(f"the metadata's column 'scale' multiplies the coordinates of {listed(scaled)}")
     if not task.writes:
-        jobs = [_like_its_scan(job, _maker(job, records, made), run["settings"]) for job in jobs]
+        makers = (_maker(job, records, made) for job in jobs)
+        jobs = [
+            like_its_scan(job, one, run["settings"]) if one else job
+            for job, one in zip(jobs, makers, strict=True)
+        ]
     jobs = with_gis_stems(jobs, earlier)
     finished, corrected = sort_out(jobs, earlier, folder, run, digests)
+    corrections = {}
+    for job in jobs:
+        if job.file in corrected:  # Its output keeps its format, but follows a scan that was renamed.
+            record = replace(records[str(job.replaces)], output=job.supersedes or job.output)
+            corrections[job.file] = correction_job(job, record, folder, not run["settings"].get("up"))
+            warnings += check_correction(corrections[job.file], record, run, task)
+    pending = (corrections.get(job.file, job) for job in jobs if job.file not in finished)
+    refuse_another_unit(
+        [record for record in earlier if record.file not in replaced], _new_units(pending, records, task)
+    )
     return Plan(
         folder,
         task,
@@ -156,14 +180,10 @@ def _plan(
         metadata={file: values.of_file for file, values in joined.items()},
         plant_metadata={file: values.of_plants for file, values in joined.items()},
         metadata_from={file: values.table for file, values in joined.items()},
-        obsolete=obsolete,
+        obsolete=obsolete + removed,
         warnings=warnings,
         finished=finished,
-        corrections={
-            job.file: correction_job(job, records[str(job.replaces)], folder)
-            for job in jobs
-            if job.file in corrected
-        },
+        corrections=corrections,
         state=state,
     )
 
@@ -187,24 +207,32 @@ def _maker(job: Job, records: dict[str, Record], made: dict[str, Record]) -> Rec
     return records[str(job.replaces)] if job.output else made.get(os.path.realpath(job.path))
 
 
-def _like_its_scan(job: Job, maker: Record | None, given: dict[str, Any]) -> Job:
-    """A job on an earlier output, with its scan's settings in place of any that are not given."""
-    if not maker:
-        return job
-    given = given | {"scale": given.get("scale") or given.get("circle")}
-    inherited = {
-        name: value for name, value in inherited_settings(maker).items() if value and not given.get(name)
-    }
-    return replace(job, names=maker.names, settings=inherited | job.settings, frame=own_frame(maker))
+def _new_units(
+    jobs: Iterator[Job], records: dict[str, Record], task: Task
+) -> Iterator[tuple[str, bool | None]]:
+    """Whether each job will give metres, but for those that stay in the unit that they have."""
+    for job in jobs:
+        old, is_metric = records.get(job.replaces or ""), task.with_settings(job.settings).is_metric(job)
+        if not (old and old.plants and old.is_metric == is_metric):
+            yield job.file, is_metric
 
 
-def correction_job(job: Job, record: Record, folder: ResultsFolder) -> Job:
-    """The job that measures the output of another, with that one's settings."""
-    up = {"up": record.frame["up"]} if "up" in record.frame else {}
-    path = folder.path / str(job.output)
-    return replace(
-        job, path=path, writes=False, names=record.names, settings=job.settings | up, frame=own_frame(record)
-    )
+def _missing(others: Sequence[Record], searched: Sequence[Path]) -> list[Record]:
+    """The records whose scans were in one of these folders, and are there no longer."""
+    folders = {Path(os.path.realpath(path)) for path in searched}
+    gone = (record for record in others if not os.path.lexists(record.source))
+    return [record for record in gone if folders & set(Path(os.path.realpath(record.source)).parents)]
+
+
+def _tell_of_missing(missing: Sequence[str], removed: Sequence[str], folder: ResultsFolder) -> Iterator[str]:
+    """A scan may have been archived, so its rows stay for as long as its labelled cloud does."""
+    if removed:
+        yield f"these scans are gone, and so leave the tables: {listed(removed)}"
+    if kept := [file for file in missing if file not in removed]:
+        yield (
+            f"these scans are gone, but stay in the tables until you also delete their labelled clouds in "
+            f"{folder.path}: {listed(kept)}"
+        )
 
 
 def _is_known_file(path: Path, table: Path | None) -> bool:

@@ -66,6 +66,11 @@ class Record:
         return "ok" if self.error is None else "failed"
 
     @property
+    def is_metric(self) -> bool:
+        """Whether it has rows, and their sizes are in metres."""
+        return any(plant.get("unit") == "m" for plant in self.plants)
+
+    @property
     def tables(self) -> dict[str, list[Row]]:
         """The rows of every table, by its name."""
         return {"plants": self.plants, "leaves": self.leaves, **self.more_tables}

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from petiole.batch.consistency import inconsistencies
+from petiole.batch.corrections import is_damaged
 from petiole.batch.jobs import Job
 from petiole.batch.keeping import Keeper
 from petiole.batch.planning import Plan
@@ -87,9 +88,8 @@ def _measure_corrections(
     corrections = [plan.corrections[job.file] for job in jobs if job.file in plan.corrections]
     measured = set()
     for job, _, outcome in _outcomes(plan, plan.task.for_corrections(), corrections, workers, on_progress):
-        if error := (
-            explain(outcome, job.path.absolute()) if isinstance(outcome, Exception) else outcome.error
-        ):
+        error = explain(outcome, job.path.absolute()) if isinstance(outcome, Exception) else outcome.error
+        if error and is_damaged(job.path):
             keeper.warn(f"{job.path} was changed and cannot be measured, so it is made again: {error}")
         else:
             keeper.receive(job, None, outcome)

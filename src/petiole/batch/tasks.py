@@ -14,10 +14,10 @@ from petiole.batch.jobs import Job
 from petiole.batch.plantcloudfit import write_plantcloudfit
 from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES
 from petiole.core.cloud import METRES_PER_UNIT, Cloud, Unit
-from petiole.core.errors import UsageError
+from petiole.core.errors import FileError, UsageError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
-from petiole.io import Reading, output_suffix, read, write
+from petiole.io import Reading, output_suffix, read, stated_unit, write
 from petiole.io.labels import named_layout
 from petiole.models.package import ModelPackage
 from petiole.runtime.store import digest, digest_of
@@ -36,6 +36,7 @@ class Task(ABC):
     """How an input becomes a segmentation. It is pickled for workers in other processes."""
 
     writes: ClassVar[bool] = True  # Whether each input gives a labelled cloud.
+    shaping: ClassVar[tuple[str, ...]] = ()  # The settings that decide that cloud's coordinates.
     units: Unit | None
     up: Direction | None
     gis: bool = False
@@ -64,6 +65,10 @@ class Task(ABC):
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """The task for an input that has these settings of its own."""
         return self
+
+    def is_metric(self, job: Job) -> bool | None:
+        """Whether a job's sizes will be in metres; None if its input cannot be read."""
+        return self.units is not None
 
     def for_corrections(self) -> "Traits":
         """The task that measures this one's outputs after they were corrected."""
@@ -94,6 +99,8 @@ class CloudTask(Task):
         inventory: The rules of a forest plot's inventory.
         gis: Whether to write rasters and a layer of plants for each input.
     """
+
+    shaping: ClassVar[tuple[str, ...]] = ("columns", "intrinsics")
 
     reading: Reading = field(default_factory=Reading)
     mean_of: Sequence[str] = ()
@@ -132,6 +139,13 @@ class CloudTask(Task):
             cloud = Reading(scale=self.reading.scale).apply(cloud)
         return replace(cloud, classes={**job.names, **cloud.classes})
 
+    def is_metric(self, job: Job) -> bool | None:
+        if self.units or "stretch" in job.frame:
+            return bool(self.units or job.frame["unit"])
+        with suppress(FileError):
+            return stated_unit(job.path, self.reading) is not None
+        return None
+
     def settings(self) -> dict[str, Any]:
         """The settings as plain values, by the names of their options."""
         own = {name: value for name, value in vars(self).items() if name not in ("model", "reading")}
@@ -156,8 +170,8 @@ class CloudTask(Task):
 
     def for_corrections(self) -> "Traits":
         shared = {setting.name: getattr(self, setting.name) for setting in fields(CloudTask)}
-        shared["reading"] = Reading(scale=self.reading.scale)
-        return Traits(units=self.units, **shared)
+        shared["reading"] = replace(self.reading, columns=None, intrinsics=None)
+        return Traits(units=self.units, up=self.up, **shared)
 
     def measure(self, segmentation: Segmentation) -> Measurements:
         tables = measure(segmentation, self.units, mean_of=self.mean_of, inventory=self.inventory)
@@ -244,6 +258,10 @@ class Traits(CloudTask):
         return dict(self.classes or super().class_names())
 
     def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        # The circle is where it was in the scan, even if the user has deleted the pot since.
+        if diameter := job.frame.get("circles", {}).get(self.reading.circle):
+            scale = float(self.reading.circle_diameter or 0) / diameter
+            return self.with_settings({"scale": scale}).load(job, cache, warn)
         result = self.label(self.read(job), warn)
         if "up" in job.settings:  # It is the scan's, and was found or given as that was.
             result = replace(result, up=Up(tuple(job.frame["up"]), job.frame["up_source"]))

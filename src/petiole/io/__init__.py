@@ -8,7 +8,7 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from petiole.core.cloud import Cloud
+from petiole.core.cloud import Cloud, Unit
 from petiole.core.errors import CloudError, FileError, UsageError
 from petiole.core.result import Segmentation
 from petiole.io.arrays import from_array
@@ -23,7 +23,7 @@ from petiole.io.splats import as_seen
 
 __all__ = [
     "READABLE", "WRITABLE", "CloudLike", "Reading", "as_cloud", "bare_name", "format_suffix", "output_suffix",
-    "read", "write",
+    "read", "stated_unit", "write",
 ]  # fmt: skip
 
 CloudLike = Cloud | str | PathLike[str] | ArrayLike
@@ -47,6 +47,14 @@ def read(path: str | PathLike[str], reading: Reading | None = None) -> Cloud:
         cloud = reading.apply(cloud)
         reading.check_crop(cloud)
     return cloud
+
+
+def stated_unit(path: Path, reading: Reading) -> Unit | None:
+    """The unit of a file's cloud. Of LAS and LAZ, which may be too large to hold, no points are read."""
+    if MODULES.get(path.suffix.lower()) != "las":
+        return read(path, reading).unit
+    with naming_errors(path):
+        return _format(path).stated_unit(path)
 
 
 def as_cloud(source: CloudLike) -> Cloud:

@@ -15,7 +15,7 @@ from laspy.header import Version
 from laspy.point.dims import VERSION_TO_POINT_FMT, DimensionInfo
 from laspy.vlrs.known import ExtraBytesStruct
 
-from petiole.core.cloud import Cloud
+from petiole.core.cloud import Cloud, Unit
 from petiole.core.errors import FileError
 from petiole.core.field_names import INPUT_PREFIX, unused_name
 from petiole.io import packing
@@ -23,7 +23,7 @@ from petiole.io.colours import unit_colours
 from petiole.io.fields import AXES, COLOURS
 from petiole.io.las_crs import stated_lengths
 from petiole.io.las_grid import Grid, choose_grid
-from petiole.io.las_points import read_points
+from petiole.io.las_points import read_header, read_points
 from petiole.io.reading import Reading
 
 _INTEGER_AXES = ("X", "Y", "Z")
@@ -37,6 +37,11 @@ _NOTES_PER_RECORD = 65_000
 
 def read(path: Path, reading: Reading) -> Cloud:
     return decode(*read_points(path))
+
+
+def stated_unit(path: Path) -> Unit | None:
+    header = read_header(path)
+    return (_stated(header) | packing.load_notes(_notes_text(header))[1])["unit"]
 
 
 def decode(header: laspy.LasHeader, points: laspy.ScaleAwarePointRecord) -> Cloud:

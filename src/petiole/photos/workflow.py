@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from petiole.batch import Job, Task
 from petiole.batch.jobs import identity
@@ -68,6 +68,8 @@ def without_results(folders: Sequence[Path], output: Path) -> Sequence[Path]:
 @dataclass(frozen=True)
 class Photos(Task):
     """Make a labelled cloud of each folder of photos."""
+
+    shaping: ClassVar[tuple[str, ...]] = ("circle", "circle_diameter", "marker_size", "units")
 
     settings: Settings
     progress: Progress = silent

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from petiole.batch.planning import Plan, correction_job
+from petiole.batch.corrections import correction_job
+from petiole.batch.planning import Plan
 from petiole.batch.records import Record
 from petiole.batch.series.design import Design, Scan
 from petiole.batch.series.edits import TableIds, corrected_marks, write_note

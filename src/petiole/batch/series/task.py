@@ -41,7 +41,7 @@ class Track(Segment):
             stale = field_name(cloud, TRACK_FIELD)  # It numbers other leaves than the model will find.
             fields = {name: values for name, values in cloud.fields.items() if name != stale}
             return super().label(replace(cloud, fields=fields))
-        result = replace(self.for_corrections(), up=self.up).label(cloud)
+        result = self.for_corrections().label(cloud)
         if not field_name(cloud, self.instance_field):
             raise CloudError(
                 f"the cloud has classes but no field {self.instance_field!r} of leaf numbers; "
