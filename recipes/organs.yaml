@@ -1,4 +1,4 @@
-# The last stage of the bundled `organs` model. docs/organs-model.md says how to fill data/, and what it starts from.
+# The last stage of the bundled `organs` model. docs/contributing/weights.md says how to fill data/, and what it starts from.
 # To leave a source out, delete its entry.
 name: organs
 description: Soil, stem, leaf and fruit of herbaceous plants, with single leaves, fruits and plants.

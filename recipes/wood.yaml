@@ -1,4 +1,4 @@
-# The bundled `wood` model. docs/wood-model.md says how to fill data/ and what the result scores.
+# The bundled `wood` model. docs/contributing/weights.md says how to fill data/.
 name: wood
 description: Wood, leaf and ground in laser scans of trees.
 licence: CC BY 4.0

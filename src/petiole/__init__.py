@@ -23,6 +23,7 @@ __all__ = [
     "track",
     "train",
     "write",
+    "write_examples",
 ]
 
 # Names resolve on first use, so that importing the package loads no library.
@@ -41,6 +42,7 @@ _HOMES = {
     "track": "petiole.batch.series.api",
     "fit": "petiole.fewshot.fitting",
     "train": "petiole.training.run",
+    "write_examples": "petiole.simulation.examples",
 }
 
 if TYPE_CHECKING:
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from petiole.io import Reading, read, write
     from petiole.photos.workflow import from_photos
     from petiole.segmentation.pipeline import segment
+    from petiole.simulation.examples import write_examples
     from petiole.training.run import train
     from petiole.traits import Measurements, measure
 else:

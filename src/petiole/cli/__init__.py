@@ -18,6 +18,7 @@ from petiole.core.errors import PetioleError, UsageError
 # In the order of --help. The module cli/NAME.py holds the function NAME, or a Typer `app` of sub-commands.
 COMMANDS: list[str] = [
     "demo",
+    "examples",
     "segment",
     "photos",
     "traits",
@@ -55,7 +56,7 @@ def _petiole(
     """
 
 
-def _build_app() -> typer.Typer:
+def build_app() -> typer.Typer:
     app = typer.Typer(
         callback=_petiole,
         no_args_is_help=True,
@@ -83,7 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 0 all done, 1 failed, 2 wrong usage, 130 interrupted."""
     spare_collections()
     try:
-        _build_app()(arguments, prog_name="petiole")
+        build_app()(arguments, prog_name="petiole")
     except SystemExit as stop:
         return int(stop.code or 0)
     except (PetioleError, OSError) as error:

@@ -1,0 +1,73 @@
+site_name: Petiole
+use_directory_urls: false  # So that the built site also opens from a disk.
+exclude_docs: "*.py"
+hooks: [docs/hooks.py]
+watch: [README.md, src]
+
+theme:
+  name: material
+  font: false
+  palette: {primary: green}
+  features: [content.code.copy, navigation.sections, navigation.footer]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            members_order: __all__
+            separate_signature: true
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            show_source: false
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Petiole: index.md
+  - Walks:
+      - walks/first-scan.md
+      - walks/tray.md
+      - walks/experiment.md
+      - walks/photos.md
+      - walks/forest.md
+      - walks/correcting.md
+      - walks/cluster.md
+  - Look up:
+      - troubleshooting.md
+      - results.md
+      - traits.md
+      - inventory.md
+      - growth.md
+      - formats.md
+      - photos.md
+      - app.md
+      - large.md
+      - models.md
+      - training.md
+      - evaluating.md
+      - commands.md
+      - python.md
+      - reference.md
+  - Measured:
+      - accuracy.md
+      - speed.md
+  - For contributors:
+      - contributing/index.md
+      - contributing/segmentation.md
+      - contributing/engine.md
+      - contributing/measuring.md
+      - contributing/photos.md
+      - contributing/weights.md
+      - contributing/simulation.md
+      - contributing/simulated-trees.md
