@@ -8,6 +8,7 @@ import pytest
 from commands import run
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
 
 from petiole.io import read
@@ -18,7 +19,8 @@ from petiole.simulation.trees.forms import FORMS, Grown
 from petiole.simulation.trees.scans import TreeChoices, TreeClass, simulate_trees
 from petiole.simulation.trees.skeleton import Skeleton
 from petiole.simulation.trees.stands import stand
-from petiole.simulation.trees.tripods import Survey
+from petiole.simulation.trees.surveys import PLATFORMS, Survey
+from petiole.simulation.trees.undergrowth import Floor, undergrowth
 
 pytest.importorskip("pyhelios")
 pytest.importorskip("embreex")
@@ -75,6 +77,32 @@ def test_a_scanner_sees_the_near_side_of_a_trunk_and_less_of_what_is_far():
     assert facing.mean() > 0.98
     errors = np.linalg.norm(survey.measured(returns) - returns.xyz, axis=1)
     assert 0.001 < np.median(errors) < 0.05
+
+
+def test_a_drone_sees_more_of_the_top_and_a_walked_scanner_is_noisier_than_a_tripod():
+    scene = stand(np.random.default_rng(1), ["palm"], leaf_off=1.0, ground=False)
+    heights, errors = {}, {}
+    for sensor in PLATFORMS:
+        survey = Survey(np.random.default_rng(0), scene, 4, 2, sensor)
+        returns = survey.returns(2000)
+        heights[sensor] = returns.xyz[:, 2].mean()
+        trunk = survey.organs[returns.faces] == Organ.STEM
+        errors[sensor] = np.median(np.linalg.norm(survey.measured(returns) - returns.xyz, axis=1)[trunk])
+    assert heights["drone"] > 1.1 * heights["tripod"]
+    assert errors["mobile"] > 1.5 * errors["tripod"]
+
+
+def test_undergrowth_is_no_tree_and_stays_low_and_its_logs_are_wood():
+    level = RegularGridInterpolator(([-99, 99], [-99, 99]), np.zeros((2, 2)))
+    parts = undergrowth(Floor(np.random.default_rng(0), level, 12), canopy=10, leafy=True)
+    corners = [part.triangles.reshape(-1, 3) for part in parts if len(part.triangles)]
+    assert {part.plant for part in parts} == {0} and max(xyz[:, 2].max() for xyz in corners) < 6
+    wood = [
+        np.ptp(part.triangles, axis=(0, 1))
+        for part in parts
+        if part.organ == Organ.STEM and part.triangles.size
+    ]
+    assert any(np.hypot(x, y) > max(3, 5 * z) for x, y, z in wood)
 
 
 def test_the_same_seed_gives_the_same_scan_and_another_does_not():

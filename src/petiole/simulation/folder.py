@@ -17,7 +17,7 @@ from petiole.simulation.truth import LeafTruth, PlantTruth, Record, StandTruth, 
 from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
 
 _SCAN_COLUMNS = ("species", "sensor", "surroundings", "unit", "up")
-_STAND_COLUMNS = ("surroundings", "positions", "spacing", "unit", "up")
+_STAND_COLUMNS = ("sensor", "surroundings", "positions", "spacing", "unit", "up")
 AnyChoices = Choices | TreeChoices
 _R = TypeVar("_R", bound=Record)
 

@@ -70,6 +70,7 @@ class Truth(Record):
 class StandTruth(Record):
     """The record of a scan of trees. ``spacing`` is the voxel that it was thinned to, unless at random."""
 
+    sensor: str = "tripod"
     surroundings: str
     positions: int
     spacing: float | None

@@ -1,13 +1,15 @@
 """A tree's surfaces: bark round its skeleton, and leaves on its twigs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from petiole.simulation.parts import Organ, Part, between
-from petiole.simulation.shapes import ripple, unit
-from petiole.simulation.trees.forms import Form, Grown
+from petiole.simulation.parts import Organ, Part, area_vectors, between
+from petiole.simulation.shapes import heading, ripple, unit
+from petiole.simulation.trees.forms import Form, Fronds, Grown
 from petiole.simulation.trees.growth import UP, grow, twig_length
+from petiole.simulation.trees.palms import palm
+from petiole.simulation.trees.scaffolds import scaffold
 from petiole.simulation.trees.skeleton import Skeleton
 
 _MOST_LEAVES = 80_000
@@ -31,7 +33,9 @@ class Tree:
 
 def build(rng: np.random.Generator, form: Form, height: float, leafy: bool, detail: float = 1.0) -> Tree:
     """A random tree. With less ``detail`` it has fewer twigs, and fewer but larger leaves."""
-    tree = grow(rng, form, height, detail)
+    if isinstance(form.scaffold, Fronds):
+        return _palm(rng, form, form.scaffold, height, leafy)
+    tree = grow(rng, scaffold(rng, form.scaffold), form, height, detail)
     radii = _radii(rng, tree, form, height)
     twig = twig_length(height)
     vine = isinstance(form.scaffold, Grown)
@@ -53,8 +57,31 @@ def build(rng: np.random.Generator, form: Form, height: float, leafy: bool, deta
         parts.append(Part(_leaves(rng, tree, bearing, form, leaf_area, detail), Organ.LEAF))
     trunk = tree.stem == 0
     diameter = 2 * np.interp(_BREAST_HEIGHT, tree.xyz[trunk, 2], radii[trunk])
-    top = max(part.triangles[..., 2].max(initial=0) for part in parts)
-    return Tree(parts, float(top), float(diameter), leaf_area)
+    return Tree(parts, _top(parts), float(diameter), leaf_area)
+
+
+def planted(
+    rng: np.random.Generator, parts: list[Part], foot: np.ndarray, scale: float, plant: int
+) -> list[Part]:
+    """A plant's parts, turned at random and set on the ground."""
+    cos, sin, _ = heading(rng.uniform(0, 2 * np.pi), 0.0)
+    turn = (scale * np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])).astype(np.float32)
+    moved = [part.triangles.reshape(-1, 3) @ turn + foot.astype(np.float32) for part in parts]
+    return [
+        replace(part, triangles=corners.reshape(-1, 3, 3), plant=plant)
+        for part, corners in zip(parts, moved, strict=True)
+    ]
+
+
+def _palm(rng: np.random.Generator, form: Form, fronds: Fronds, height: float, leafy: bool) -> Tree:
+    parts, diameter = palm(rng, form, fronds, height)
+    leaf_area = np.linalg.norm(area_vectors(parts[-1].triangles), axis=1).sum() * leafy
+    parts = parts if leafy else parts[:1]
+    return Tree(parts, _top(parts), diameter, float(leaf_area))
+
+
+def _top(parts: list[Part]) -> float:
+    return float(max(part.triangles[..., 2].max(initial=0) for part in parts))
 
 
 def _radii(rng: np.random.Generator, tree: Skeleton, form: Form, height: float) -> np.ndarray:

@@ -59,6 +59,24 @@ class Grown:
 
 
 @dataclass(frozen=True)
+class Fronds:
+    """The crown of a palm or a fern.
+
+    Attributes:
+        length: Of a frond, in metres.
+        stalk: The share of that which bears no leaflets. Near 1, the leaflets make a fan.
+        leaflet: A leaflet's length, in fronds.
+        pairs: Of leaflets on a frond.
+    """
+
+    count: Span
+    length: Span
+    stalk: Span = (0.1, 0.3)
+    leaflet: Span = (0.12, 0.24)
+    pairs: Span = (45, 100)
+
+
+@dataclass(frozen=True)
 class Form:
     """One kind of tree. Lengths are in metres.
 
@@ -79,7 +97,7 @@ class Form:
     """
 
     share: float
-    scaffold: Preset | Library | Grown
+    scaffold: Preset | Library | Grown | Fronds
     height: Span
     girth: Span = (0.006, 0.012)
     pipe: Span = (0.44, 0.52)
@@ -174,6 +192,11 @@ FORMS = {
                   forks=(0, 0, 0, 1, 2)),
         (2, 12), girth=(0.004, 0.009), pipe=(0.38, 0.46), level=(0.3, 0.9), cover=(1.2, 3.5), snags=4,
     ),
+    "palm": Form(3, Fronds((14, 50), (2.5, 7)), (5, 25), girth=(0.008, 0.03), bare=0.01),
+    "fanpalm": Form(
+        1, Fronds((18, 45), (1.2, 2.5), (0.92, 0.98), (0.45, 0.7), (16, 30)), (4, 22), girth=(0.01, 0.03),
+        bare=0.01,
+    ),
     "almond": _orchard("Almond", (4, 7)),
     "apple": _orchard("Apple", (3, 6)),
     "avocado": _orchard("Avocado", (4, 9), bare=0.02),
@@ -187,4 +210,11 @@ FORMS = {
     "grapevine": _grown("grapevine_VSP", (60, 110), (1.6, 2.2)),
     "wyevine": _grown("grapevine_Wye", (60, 100), (2.0, 2.8)),
 }
+# For the undergrowth only.
+SHRUB = Form(
+    0, Preset(_SPREADING, (0.04, 0.12), (10, 20), (0.35, 0.6), (25, 60), (-30, 30), (4, 8), forks=(2, 3),
+              fork_angle=(20, 45)),
+    (0.8, 2.5), girth=(0.005, 0.01), pipe=(0.36, 0.44), leaf=(0.04, 0.1), cover=(1.5, 4), snags=0,
+)
+FERN = Fronds((6, 14), (0.5, 1.6), pairs=(10, 20))
 # fmt: on

@@ -7,7 +7,6 @@ import numpy as np
 from petiole.simulation.parts import between
 from petiole.simulation.shapes import heading, ripple, unit
 from petiole.simulation.trees.forms import Form, Grown
-from petiole.simulation.trees.scaffolds import scaffold
 from petiole.simulation.trees.skeleton import Skeleton
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -20,9 +19,8 @@ def twig_length(height: float) -> float:
     return float(0.06 * np.sqrt(height))
 
 
-def grow(rng: np.random.Generator, form: Form, height: float, detail: float = 1.0) -> Skeleton:
-    """A tree about ``height`` metres tall. With less ``detail`` it has fewer twigs."""
-    tree = scaffold(rng, form.scaffold)
+def grow(rng: np.random.Generator, tree: Skeleton, form: Form, height: float, detail: float) -> Skeleton:
+    """A scaffold, grown to about ``height`` metres. With less ``detail`` it has fewer twigs."""
     if isinstance(form.scaffold, Grown):
         return _crooked(rng, tree, form).scaled(height)
     tree = _crooked(rng, _weathered(rng, tree, form), form)

@@ -14,7 +14,7 @@ from petiole.simulation.scans import POINT_LIMITS, check_names, check_range, dra
 from petiole.simulation.trees.forms import FORMS, Preset
 from petiole.simulation.trees.growth import twig_length
 from petiole.simulation.trees.stands import stand
-from petiole.simulation.trees.tripods import Returns, Survey
+from petiole.simulation.trees.surveys import PLATFORMS, Returns, Survey
 from petiole.simulation.truth import StandTruth
 
 TREE_LIMITS = (1, 40)
@@ -23,6 +23,7 @@ SPACING_LIMITS = (0.005, 0.1)
 _WEIGHTS = {name: form.share for name, form in FORMS.items()}
 _SURROUNDINGS = ("none", "terrain")
 _FOLIAGE = ("on", "off")
+_TRIPOD_SHARES = (0.06, 0.08, 0.14, 0.22, 0.25, 0.25)  # Of scans from 1 to 6 positions.
 _PLOT_CHANCE = 0.14
 _EVEN_CHANCE = 0.3
 _OVERSAMPLING = 2.5
@@ -48,7 +49,10 @@ _CLASS_OF = {
 
 @dataclass(frozen=True)
 class TreeChoices:
-    """What scans are drawn from. An empty list allows everything, and ``None`` varies from scan to scan."""
+    """What scans are drawn from. An empty list allows everything, and ``None`` varies from scan to scan.
+
+    Without `sensors`, all scans are from tripods.
+    """
 
     species: Sequence[str] = ()
     exclude: Sequence[str] = ()
@@ -58,10 +62,12 @@ class TreeChoices:
     foliage: str | None = None
     spacing: float | None = None
     positions: int | None = None
+    sensors: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_names("tree species", [*self.species, *self.exclude], FORMS)
         check_names("surroundings of trees", self.surroundings, _SURROUNDINGS)
+        check_names("sensors for trees", self.sensors, PLATFORMS)
         check_names("foliage", [self.foliage] if self.foliage else [], _FOLIAGE)
         check_range("points", self.points, POINT_LIMITS)
         check_range("plants", self.plants, TREE_LIMITS)
@@ -101,10 +107,11 @@ def simulate_trees(seed: int, index: int = 0, choices: TreeChoices | None = None
     leaf_off = {"on": 1.0, "off": 0.0, None: rng.random()}[choices.foliage]
     scene = stand(rng, species, leaf_off, setting == "terrain")
 
-    positions = choices.positions or int(rng.choice(6, p=[0.06, 0.08, 0.14, 0.22, 0.25, 0.25])) + 1
+    sensor = draw(stream(seed, index, 5), dict.fromkeys(PLATFORMS, 1.0), choices.sensors or ["tripod"])
+    positions = choices.positions or PLATFORMS[sensor].positions or 1 + int(rng.choice(6, p=_TRIPOD_SHARES))
     even = bool(choices.spacing) or (rng.random() < _EVEN_CHANCE and (choices.points or 0) <= _MOST_EVENED)
     falloff = rng.uniform(0, 1) if even or len(species) > 1 else min(2, rng.uniform(0.3, 2.6))
-    survey = Survey(rng, scene, positions, falloff)
+    survey = Survey(rng, scene, positions, falloff, sensor)
     count = choices.points or _usual_points(rng, len(species))
     xyz, returns, spacing = _evened(survey, count, choices.spacing) if even else _thinned(survey, count)
 
@@ -118,6 +125,7 @@ def simulate_trees(seed: int, index: int = 0, choices: TreeChoices | None = None
         index=index,
         choices=repr(choices),
         species=species[0],
+        sensor=sensor,
         surroundings=setting,
         positions=positions,
         spacing=spacing,

@@ -1,15 +1,16 @@
 """Scenes: one tree cut from its forest, or a plot with its terrain and undergrowth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 
 from petiole.simulation.parts import Organ, Part, between
-from petiole.simulation.shapes import heading, pipe, ripple, triangulate
-from petiole.simulation.trees.bodies import Tree, build
-from petiole.simulation.trees.forms import FORMS, Preset
+from petiole.simulation.shapes import heading, ripple, triangulate
+from petiole.simulation.trees.bodies import Tree, build, planted
+from petiole.simulation.trees.forms import FORMS, Fronds, Preset
+from petiole.simulation.trees.undergrowth import Floor, undergrowth
 from petiole.simulation.truth import TreeTruth
 
 _MOST_BUILT = 4
@@ -38,7 +39,8 @@ def stand(rng: np.random.Generator, species: Sequence[str], leaf_off: float, gro
     """One tree for each name. Those whose chance of being leaf-off exceeds ``leaf_off`` are bare."""
     first = FORMS[species[0]]
     height = between(rng, first.height)
-    gap = max(1.5, height * rng.uniform(0.16, 0.28) * (1 if isinstance(first.scaffold, Preset) else 4))
+    openness = {Preset: 1, Fronds: 2}.get(type(first.scaffold), 4)  # Of a forest, a grove and an orchard.
+    gap = max(1.5, height * rng.uniform(0.16, 0.28) * openness)
     half_width = gap * (np.sqrt(len(species)) + 0.6) / 2
     terrain = _terrain(rng, half_width, between(rng, (0.01, 0.05)), ground or len(species) > 1)
     places = _places(rng, len(species), half_width - 0.3 * gap)
@@ -55,7 +57,7 @@ def stand(rng: np.random.Generator, species: Sequence[str], leaf_off: float, gro
             tall = float(np.clip(height * (rng.uniform(0.6, 1.1) if built else 1), *form.height))
             tree, scale = build(rng, form, tall, form.bare <= leaf_off, detail), 1.0
             built.append((name, tree))
-        parts += _planted(rng, tree, foot, scale, plant)
+        parts += planted(rng, tree.parts, foot, scale, plant)
         truth = TreeTruth(
             plant_id=plant,
             species=name,
@@ -70,7 +72,7 @@ def stand(rng: np.random.Generator, species: Sequence[str], leaf_off: float, gro
     if ground:
         x, y = np.meshgrid(*terrain.grid, indexing="ij")
         parts.append(Part(triangulate(np.dstack([x, y, terrain.values])).astype(np.float32), Organ.SOIL))
-        parts += _undergrowth(rng, terrain, half_width, height, FORMS["sapling"].bare <= leaf_off)
+        parts += undergrowth(Floor(rng, terrain, half_width), height, FORMS["sapling"].bare <= leaf_off)
     return Stand(parts, truths, feet, half_width, terrain)
 
 
@@ -94,42 +96,3 @@ def _places(rng: np.random.Generator, count: int, reach: float) -> np.ndarray:
         room = np.linalg.norm(tried[:, None] - places, axis=2).min(axis=1)
         places = np.vstack([places, tried[room.argmax()]])
     return places
-
-
-def _planted(rng: np.random.Generator, tree: Tree, foot: np.ndarray, scale: float, plant: int) -> list[Part]:
-    """A tree's parts, turned at random and set on the ground."""
-    cos, sin, _ = heading(rng.uniform(0, 2 * np.pi), 0.0)
-    turn = (scale * np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])).astype(np.float32)
-    moved = [part.triangles.reshape(-1, 3) @ turn + foot.astype(np.float32) for part in tree.parts]
-    return [
-        replace(part, triangles=corners.reshape(-1, 3, 3), plant=plant)
-        for part, corners in zip(tree.parts, moved, strict=True)
-    ]
-
-
-def _undergrowth(
-    rng: np.random.Generator, terrain: RegularGridInterpolator, half_width: float, canopy: float, leafy: bool
-) -> list[Part]:
-    """Saplings, fallen logs and, in the growing season, patches of herbs."""
-
-    def scattered(per_square_metre: float) -> np.ndarray:
-        places = rng.uniform(-half_width, half_width, (rng.poisson(per_square_metre * 4 * half_width**2), 2))
-        return np.column_stack([places, terrain(places)])
-
-    sapling = build(rng, FORMS["sapling"], min(4.0, 0.3 * canopy), leafy, detail=0.03)
-    parts = []
-    for foot in scattered(0.06 * rng.random() ** 2):
-        parts += _planted(rng, sapling, foot, between(rng, (0.3, 1.6)), 0)
-    for start in scattered(0.012 * rng.random()):
-        line = start + np.linspace(0, rng.uniform(1, 6), 6)[:, None] * heading(rng.uniform(0, 2 * np.pi), 0.0)
-        line, radius = line.clip(-half_width, half_width), between(rng, (0.03, 0.2))
-        first, last = terrain(line[[0, -1], :2])
-        line[:, 2] = np.linspace(first, last, len(line)) + radius
-        parts.append(Part(pipe(line, radius).astype(np.float32), Organ.STEM))
-    if leafy:
-        herbs = scattered(40 * rng.random() ** 2)
-        herbs = herbs[ripple(rng, herbs[:, :2], 5, 10) > rng.uniform(0, 1)]
-        herbs[:, 2] += 0.1 + rng.random(len(herbs)) * rng.uniform(0.1, 0.6)
-        corners = herbs[:, None] + rng.normal(0, 0.05, (len(herbs), 3, 3)) * (1, 1, 0.5)
-        parts.append(Part(corners.astype(np.float32), Organ.LEAF))
-    return parts

@@ -1,10 +1,10 @@
-"""A terrestrial laser scanner: what it sees of a stand from a few positions, and how it errs."""
+"""A laser scanner: what it sees of a stand from tripods, on a walk or from a drone, and how it errs."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from petiole.simulation.parts import Organ, Surface, between
+from petiole.simulation.parts import Organ, Span, Surface, between
 from petiole.simulation.shapes import heading, ripple, unit
 from petiole.simulation.trees.stands import Stand
 
@@ -12,8 +12,33 @@ _BATCH = 500_000
 _PILOT = 4_000
 _TRIPOD = 1.6
 _CLEARANCE = 0.002
-_BEAM = 0.006
 _PULSE = 0.6
+
+
+@dataclass(frozen=True)
+class Platform:
+    """What carries a scanner, and the ranges of its errors in metres.
+
+    Attributes:
+        noise: Along the beam.
+        drift: How badly its positions are aligned, around trees of 25 m.
+        beam: Its width where it meets the trees.
+        positions: How many stand in for its path; None for a few tripods.
+        altitude: Over the ground, in heights of the stand; None for that of a person.
+    """
+
+    noise: Span
+    drift: Span
+    beam: float
+    positions: int | None = None
+    altitude: Span | None = None
+
+
+PLATFORMS = {
+    "tripod": Platform(noise=(0.0015, 0.008), drift=(0.001, 0.008), beam=0.006),
+    "mobile": Platform(noise=(0.008, 0.03), drift=(0.004, 0.02), beam=0.025, positions=12),
+    "drone": Platform(noise=(0.01, 0.04), drift=(0.01, 0.04), beam=0.06, positions=9, altitude=(1.5, 3.0)),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +62,7 @@ class Returns:
 
 
 class Survey:
-    """One stand, scanned from several positions on the ground.
+    """One stand, scanned from several positions.
 
     Args:
         falloff: Points thin out as the range to this power: 2 in a raw scan, less in an evened one.
@@ -47,7 +72,9 @@ class Survey:
         seen_area: About how much surface the positions see between them.
     """
 
-    def __init__(self, rng: np.random.Generator, stand: Stand, positions: int, falloff: float) -> None:
+    def __init__(
+        self, rng: np.random.Generator, stand: Stand, positions: int, falloff: float, sensor: str = "tripod"
+    ) -> None:
         from embreex.mesh_construction import TriangleMesh
         from embreex.rtcore_scene import EmbreeScene
 
@@ -56,7 +83,9 @@ class Survey:
         self.organs = np.array([part.organ for part in stand.parts], np.uint8)[self.surface.owner]
         self.stand, self.height = stand, max(tree.height for tree in stand.trees)
         self.grounded = bool((self.organs == Organ.SOIL).any())
-        self.positions = self._positions(positions)
+        self.platform = PLATFORMS[sensor]
+        altitude = self.platform.altitude
+        self.positions = self._flight(positions, altitude) if altitude else self._positions(positions)
 
         shade = rng.uniform(0, 1.3) if len(stand.trees) == 1 else 0.0
         self.weights = [self._weights(position, falloff, shade) for position in self.positions]
@@ -97,6 +126,13 @@ class Survey:
         beyond = np.linalg.norm(places, axis=1) / np.linalg.norm(edge, axis=1) - 1
         return np.column_stack([places, stand.terrain(edge) + slope * beyond + _TRIPOD]).astype(np.float32)
 
+    def _flight(self, count: int, altitude: Span) -> np.ndarray:
+        """(count, 3) over the canopy, from where the stand is seen at up to about 45° from the vertical."""
+        height = self.height * self.rng.uniform(*altitude)
+        places = self.rng.uniform(-0.7, 0.7, (count, 2)) * height
+        level = np.full(count, self.stand.terrain.values.max() + height)
+        return np.column_stack([places, level]).astype(np.float32)
+
     def _visible(self, view: int, tries: int) -> Returns:
         xyz, faces = self.surface.sample(self.rng, tries, self.weights[view].astype(float))
         xyz = xyz.astype(np.float32)
@@ -134,9 +170,11 @@ class Survey:
         xyz = returns.xyz.astype(float)
         away = unit(xyz - self.positions[returns.views])
         soft = np.isin(self.organs[returns.faces], (Organ.LEAF, Organ.STEM_OR_LEAF))
-        errors = rng.normal(0, between(rng, (0.0015, 0.008)), len(xyz)) + self._mixed(returns.xyz, away)
+        errors = rng.normal(0, between(rng, self.platform.noise), len(xyz)) + self._mixed(returns.xyz, away)
         xyz += away * errors[:, None]
-        xyz += rng.normal(0, scale * between(rng, (0.001, 0.008)), (len(self.positions), 3))[returns.views]
+        xyz += rng.normal(0, scale * between(rng, self.platform.drift), (len(self.positions), 3))[
+            returns.views
+        ]
         wind = scale * between(rng, (0.002, 0.05))
         sway = wind * ((xyz[:, 2] - self.stand.terrain.values.max()).clip(0) / self.height) ** 2
         for view in range(len(self.positions)):
@@ -148,10 +186,10 @@ class Survey:
 
     def _mixed(self, xyz: np.ndarray, away: np.ndarray) -> np.ndarray:
         """(N,) range errors, where part of the beam passes an edge and meets something close behind."""
-        rng, errors = self.rng, np.zeros(len(xyz))
+        rng, beam, errors = self.rng, self.platform.beam, np.zeros(len(xyz))
         chosen = np.flatnonzero(rng.random(len(xyz)) < between(rng, (0.02, 0.4)))
-        aside = _BEAM * unit(np.cross(away[chosen], rng.normal(size=(len(chosen), 3))))
-        origins = (xyz[chosen] + aside - 3 * _BEAM * away[chosen]).astype(np.float32)
-        behind = self.scene.run(origins, away[chosen].astype(np.float32), query="DISTANCE") - 3 * _BEAM
+        aside = beam * unit(np.cross(away[chosen], rng.normal(size=(len(chosen), 3))))
+        origins = (xyz[chosen] + aside - 3 * beam * away[chosen]).astype(np.float32)
+        behind = self.scene.run(origins, away[chosen].astype(np.float32), query="DISTANCE") - 3 * beam
         errors[chosen] = np.where(behind < _PULSE, behind, 0) * rng.random(len(chosen)) ** 2
         return errors
