@@ -1,19 +1,33 @@
 """What the commands do, from Python."""
 
 import inspect
+import json
 import pickle
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
-from commands import results, run, scan
+from commands import plant, results, run, scan
+from typer.main import get_command
 
 import petiole
 from petiole.batch.options import CloudOptions
-from petiole.cli import segment, traits
+from petiole.cli import build_app
+from petiole.core.arguments import naming_arguments
 from petiole.core.errors import as_arguments
 
 pytestmark = pytest.mark.usefixtures("labelled")
+
+FUNCTIONS = {
+    "segment": "process",
+    "traits": "process_labelled",
+    "track": "track",
+    "evaluate": "evaluate",
+    "train": "train",
+    "simulate": "simulate",
+}
+OTHER_NAMES = {"output": "out", "inputs": "scans", "stop_after": "minutes"}
 
 
 def test_process_does_what_the_command_does_and_returns_the_tables():
@@ -35,12 +49,71 @@ def test_the_tables_convert_to_pandas():
     assert tables.leaves.to_pandas()["area"].sum() == pytest.approx(tables.plants["leaf_area"].item())
 
 
-@pytest.mark.parametrize(
-    ("command", "function"), [(segment.segment, "process"), (traits.traits, "process_labelled")]
-)
+@pytest.mark.parametrize(("command", "function"), FUNCTIONS.items())
 def test_python_has_every_option_of_a_command(command, function):
-    arguments = {*inspect.signature(getattr(petiole, function)).parameters, *CloudOptions.__annotations__}
-    assert set(inspect.signature(command).parameters) - arguments == {"output"}
+    options = {option.name for option in get_command(build_app()).commands[command].params}
+    arguments = {*inspect.signature(getattr(petiole, function)).parameters}
+    if "options" in arguments:
+        arguments |= CloudOptions.__annotations__.keys()
+    assert {name for name in options - arguments if OTHER_NAMES.get(name) not in arguments} == set()
+
+
+def test_evaluate_gives_a_table_and_warns_of_a_failure():
+    Path("empty.ply").touch()
+    with pytest.warns(UserWarning, match="empty.ply failed: the file is empty"):
+        result = petiole.evaluate([scan("a.ply"), "empty.ply"], json="scores.json", jobs=1)
+    assert result.clouds.select("file", "miou", "leaf_f1").rows() == [
+        ("a.ply", 1, 1),
+        ("empty.ply", None, None),
+    ]
+    assert (
+        result.summary.classes.miou
+        == json.loads(Path("scores.json").read_text())["summary"]["classes"]["miou"]
+    )
+    assert "<h4>clouds</h4>" in result._repr_html_()
+
+
+def test_simulate_makes_what_the_command_makes():
+    pytest.importorskip("embreex"), pytest.importorskip("pyhelios")
+    assert petiole.simulate("scans", 1, species=["Seedling"], sensor="top", points=1000) == 1
+    assert (
+        run("simulate", "-o", "scans", "-n", 1, "--species", "seedling", "--sensor", "top", "--points", 1000)
+        == 0
+    )
+    assert petiole.simulate("scans", 1, species="seedling", sensor=["top"], points=1000) == 0
+
+
+def test_examples_that_were_edited_stay():
+    Path("examples").mkdir()
+    Path("examples/design.csv").write_text("mine")
+    assert len(list(petiole.write_examples().glob("*/*.ply"))) == 16
+    assert Path("examples/design.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: petiole.segment(plant(), voxel="fine"), "voxel takes float or None, not str"),
+        (lambda: petiole.segment(plant(), 3), "model takes str or Path or ModelPackage or None, not int"),
+        (lambda: petiole.process(scan("a.ply"), "out", min_dbh="7 cm"), "min_dbh takes"),
+        (lambda: petiole.read(None), "path takes"),
+        (lambda: petiole.fit(scan("a.ply"), {"stem": 2, "leaf": 3}), "classes= takes VALUE=NAME"),
+        (lambda: petiole.simulate("out", views=1), "views= must be from 3"),
+        (lambda: plant()["red"], "cloud.fields[name]"),
+        (lambda: plant()[np.ones(3, bool)], "this cloud has 1,500 points"),
+    ],
+)
+def test_a_value_of_the_wrong_kind_is_named(call, cause):
+    with pytest.raises(petiole.PetioleError, match=re.escape(cause)):
+        call()
+
+
+def test_a_bug_is_not_blamed_on_good_arguments():
+    def faulty(size: float, names: list[str] | None = None):
+        return size + names
+
+    with pytest.raises(TypeError):
+        naming_arguments(faulty)(np.float32(1), names=None)
 
 
 def test_a_failed_input_is_a_warning_that_names_arguments():
@@ -74,7 +147,8 @@ def test_a_wrong_argument_is_named_and_nothing_is_written(arguments, cause):
         ("give --model wood", "give model='wood'"),
         ("--voxel 0.6 does not suit", "voxel=0.6 does not suit"),
         ("name it with --label-field, or another -o", "name it with label_field=, or another out="),
-        ("as in --classes 1=stem", "as in classes= 1=stem"),
+        ("as in --classes 1=stem", "as in classes='1=stem'"),
+        ("as in --columns 2,3,4; or --grid 2x3", "as in columns='2,3,4'; or grid='2x3'"),
         ("a --b.ply: c--d, x -y", "a --b.ply: c--d, x -y"),
     ],
 )

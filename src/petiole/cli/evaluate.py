@@ -1,5 +1,8 @@
 """``petiole evaluate``."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,13 +10,9 @@ from typer import Exit, Option
 
 from petiole.cli import options
 from petiole.cli.console import complain, progress, say, warn
-from petiole.core.classes import parse_classes
-from petiole.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from petiole.evaluation.files import Task, Truth
-
-_MUCH_UNLABELLED = 0.05
+    from petiole.evaluation.files import Scored
 
 Preset = Annotated[
     str | None, Option("--layout", metavar="PRESET", help="A public data set's labels, as in pheno4d-tomato.")
@@ -59,57 +58,46 @@ def evaluate(
       petiole evaluate trees/ --model wood
       petiole evaluate out/ --predicted-field plant_organ
     """
-    from petiole.batch import Segment, Traits
-    from petiole.evaluation.files import check_scores_path, choose_truth
-    from petiole.io import Reading
-    from petiole.io.inputs import find_inputs
-
-    task: Task
-    reading = Reading(columns=columns, crop=crop)
-    if predicted_field:
-        if model != "organs" or voxel is not None:
-            raise UsageError("--predicted-field runs no model, so it takes neither --model nor --voxel")
-        names = parse_classes(predicted_classes) if predicted_classes else None
-        # No score depends on up.
-        task = Traits(predicted_field, predicted_instance_field, names, up="z", reading=reading)
-    elif predicted_classes or predicted_instance_field != "leaflet_id":
-        raise UsageError("to score existing labels, name their classes with --predicted-field too")
-    else:
-        task = Segment(options.load_model(model), up=up, voxel=voxel, device=device, reading=reading)
-    true_names = parse_classes(classes) if classes else None
-    truth = choose_truth(task, layout, label_field, instance_field, true_names, plant_field)
-    paths = [item.path for item in find_inputs(inputs, organ_folders=not (label_field or layout))]
-    if json:
-        check_scores_path(json)
-    _score_and_tell(paths, task, truth, jobs, json)
-
-
-def _score_and_tell(
-    paths: list[Path], task: "Task", truth: "Truth", jobs: int | None, json: Path | None
-) -> None:
-    from petiole.evaluation.files import score_files, summarise_files, write_scores
+    from petiole.evaluation import api
     from petiole.evaluation.text import cloud_table, summary_lines
 
-    done = {}
-    with progress("Evaluating", len(paths)) as advance:
-        for file in score_files(paths, task, truth, jobs):
-            done[file.path] = file
+    doubts: list[str] = []
+    with ExitStack() as shown:
+
+        @cache
+        def bar(total: int) -> Callable[[], None]:
+            return shown.enter_context(progress("Evaluating", total))
+
+        def tell(file: "Scored", total: int) -> None:
             if file.error:
                 complain(f"{file.path}: {file.error}")
-            advance()
-    files = [done[path] for path in paths]
-    summary = summarise_files(files)
-    if scored := {str(file.path): file.scores for file in files if file.scores}:
-        for line in [*cloud_table(scored), "", *summary_lines(summary)]:
-            say(line)
-    for name in dict.fromkeys(name for scores in scored.values() for name in scores.unknown_classes):
-        warn(f"the true class {name!r} scores 0, as the predicted labels have no such class; see --classes")
-    if gaps := [file for file, scores in scored.items() if scores.unlabelled_share > _MUCH_UNLABELLED]:
-        warn(
-            f"in {len(gaps)} of {len(scored)} clouds, such as {gaps[0]}, over {_MUCH_UNLABELLED:.0%} of the "
-            f"points are not scored, as their {truth.layout.label_field} has no name; see --classes"
+            bar(total)()
+
+        result = api.evaluate(
+            inputs,
+            model if predicted_field else options.load_model(model),
+            layout=layout,
+            label_field=label_field,
+            instance_field=instance_field,
+            plant_field=plant_field,
+            classes=classes,
+            json=json,
+            predicted_field=predicted_field,
+            predicted_instance_field=predicted_instance_field,
+            predicted_classes=predicted_classes,
+            up=up,
+            voxel=voxel,
+            crop=crop,
+            columns=columns,
+            device=device,
+            jobs=jobs,
+            on_scored=tell,
+            warn=doubts.append,
         )
-    if json:
-        write_scores(files, task, truth, json)
-    if len(scored) < len(files):
+    if result.scores:
+        for line in [*cloud_table(result.scores), "", *summary_lines(result.summary)]:
+            say(line)
+    for doubt in doubts:
+        warn(doubt)
+    if len(result.scores) < len(result.clouds):
         raise Exit(1)

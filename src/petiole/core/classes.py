@@ -60,10 +60,14 @@ def make_classes(names: Mapping[int, str]) -> tuple[LabelClass, ...]:
     return tuple(LabelClass(value, name, colours[name]) for value, name in names.items())
 
 
-def parse_classes(text: str) -> dict[int, str]:
-    """Names by value from ``--classes``, as in ``2=stem,3=leaf``. Several values may share a name."""
+def parse_classes(given: str | Mapping[int, str]) -> dict[int, str]:
+    """Names by value, from a mapping or from text such as ``2=stem,3=leaf``. Values may share a name."""
+    if isinstance(given, Mapping):
+        items = [f"{value}={name}" for value, name in given.items()]
+    else:
+        items = str(given).split(",")
     names: dict[int, str] = {}
-    for item in text.split(","):
+    for item in items:
         value, _, name = (part.strip() for part in item.partition("="))
         if not name or not value.removeprefix("-").isdecimal():
             raise UsageError(f"--classes takes VALUE=NAME pairs such as 2=stem,3=leaf, not {item.strip()!r}")

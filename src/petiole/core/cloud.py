@@ -14,6 +14,7 @@ Unit = Literal["m", "cm", "mm", "ft"]
 ClassNames = Mapping[str, Mapping[int, str]]  # By field, then by value.
 COLOURS = ("red", "green", "blue")
 METRES_PER_UNIT: dict[Unit, float] = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
+_HOW_TO_CHOOSE = "choose points as in cloud[mask], by a mask, a slice or rows; a field is cloud.fields[name]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +55,28 @@ class Cloud:
         if xyz.ndim != 2 or xyz.shape[1] != 3:
             raise CloudError(f"coordinates must have the shape (N, 3), not {xyz.shape}")
         object.__setattr__(self, "xyz", xyz)
+        object.__setattr__(self, "fields", {name: np.asanyarray(one) for name, one in self.fields.items()})
         for name, values in self.fields.items():
-            if len(values) != len(xyz):
-                raise CloudError(f"field {name!r} has {len(values)} values for {len(xyz)} points")
+            if values.shape[:1] != (len(xyz),):
+                count = len(np.atleast_1d(values))
+                raise CloudError(f"field {name!r} has {count} values for {len(xyz)} points")
+
+    def __repr__(self) -> str:
+        mesh = "" if self.faces is None else f" and {len(self.faces):,} faces"
+        unit = f" in {self.unit}" if self.unit else ""
+        return f"<Cloud of {len(self):,} points{mesh}{unit}; fields: {', '.join(self.fields) or 'none'}>"
 
     def __len__(self) -> int:
         return len(self.xyz)
 
     def __getitem__(self, rows: np.ndarray | slice | list[int]) -> "Cloud":
         """The points that a mask, a slice or row numbers choose, with the faces that lie among them."""
-        xyz = self.xyz[rows]
-        if xyz.ndim != 2:
-            raise CloudError("choose points by a mask, a slice or a list of rows, as in cloud[mask]")
+        try:
+            xyz = self.xyz[rows]
+        except IndexError as error:
+            raise CloudError(f"{_HOW_TO_CHOOSE}; this cloud has {len(self):,} points") from error
+        if xyz.ndim != 2 or isinstance(rows, tuple):
+            raise CloudError(_HOW_TO_CHOOSE)
         return replace(
             self,
             xyz=xyz,

@@ -1,20 +1,17 @@
 """The errors that users see. Each message is one line that names the cause and, if there is one, the fix.
 
-Messages name the options of the command line. The package's public functions reword those as arguments.
+Messages name the options of the command line. The public functions reword those as arguments.
 """
 
 import os
 import re
-from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?![\w=]|[.,]\d)"
+_LIST = r"\w+(?:[,=]\w+)+|\d+x\d+|ROWSxCOLUMNS"
 _CHOICES = "wood|organs|cpu|cuda|mps|turntable|rim|plantcloudfit|ply|las|laz|txt|mm|cm|m|ft"
-_OPTION = re.compile(rf"(?<![^\s(])(?:--([a-z][a-z-]*)|-o)(?![\w-]|\.\w)(?: ({_NUMBER})| ({_CHOICES})\b)?")
+_OPTION = re.compile(
+    rf"(?<![^\s(])(?:--([a-z][a-z-]*)|-o)(?![\w-]|\.\w)(?: ({_NUMBER})| ({_LIST}|{_CHOICES})\b)?"
+)
 
 
 class PetioleError(Exception):
@@ -52,21 +49,7 @@ def as_arguments(message: str) -> str:
     """A message for Python: ``--label-field`` is ``label_field=``, and ``--model wood`` ``model='wood'``."""
 
     def argument(option: re.Match[str]) -> str:
-        name, number, choice = option.groups()
-        return f"{(name or 'out').replace('-', '_')}={number or (repr(choice) if choice else '')}"
+        name, number, text = option.groups()
+        return f"{(name or 'out').replace('-', '_')}={number or (repr(text) if text else '')}"
 
     return _OPTION.sub(argument, message)
-
-
-def naming_arguments(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """The function, with its errors reworded by `as_arguments`."""
-
-    @wraps(function)
-    def reworded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        try:
-            return function(*args, **kwargs)
-        except PetioleError as error:
-            error.args = (as_arguments(str(error)),)
-            raise
-
-    return reworded

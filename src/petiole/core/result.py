@@ -37,6 +37,10 @@ class Segmentation:
     model: str | None = None
     unsure_plants: frozenset[int] = frozenset()
 
+    def __repr__(self) -> str:
+        counts = (f"{name}: {np.count_nonzero(np.unique(ids))}" for name, ids in self.ids.items())
+        return f"<Segmentation of {len(self.labels):,} points, with {self.up.name} up; {', '.join(counts)}>"
+
     @property
     def instances(self) -> np.ndarray:
         """(N,) int32 leaves; 0 is none."""

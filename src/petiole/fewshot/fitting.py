@@ -67,7 +67,7 @@ def fit(
     Returns:
         A package for ``segment(cloud, model=...)``. It holds its own copy of the network.
     """
-    names = parse_classes(classes) if isinstance(classes, str) else dict(classes)
+    names = parse_classes(classes)
     outputs, given_up, method = output_classes(names), Up.given(up) if up else None, method or Method()
     if output is not None:
         _check_output(Path(output))
