@@ -74,7 +74,7 @@ def test_every_point_lies_in_a_crop_with_all_that_is_within_the_margin(seed, siz
     xyz = blob(seed)
     near, served = cdist(xyz, xyz) < 1.5, np.zeros(len(xyz), bool)
     crops = list(cover(xyz, size, 1.5))
-    assert len(crops) == np.ceil(len(xyz) / size)
+    assert len(crops) == (1 if len(xyz) <= size else 2 * np.ceil(len(xyz) / size / 2))
     for crop in crops:
         assert (crop.weights > 0).all()
         assert (crop.weights > 0.25).sum() <= size + 1

@@ -9,7 +9,8 @@ from petiole.models.spec import ModelSpec
 
 # The voxels that a crop answers for, in training crops. Larger ones are worse in a crowded canopy of herbs.
 HERB_CROP, TREE_CROP = 2, 6
-MARGIN = 8.0  # The context around them, in voxels.
+# The context around them, in voxels. A crown is solid, so 8 would add a third to its work, for 0.001 mIoU.
+HERB_MARGIN, TREE_MARGIN = 8.0, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +23,8 @@ class Crop:
 
 def crops_of(xyz: np.ndarray, spec: ModelSpec) -> list[Crop]:
     """The crops in which a model's network sees (M, 3) voxel centres, given in voxels."""
-    size = (TREE_CROP if spec.trees else HERB_CROP) * spec.geometry.crop
-    return list(cover(xyz, size, MARGIN))
+    size, margin = (TREE_CROP, TREE_MARGIN) if spec.trees else (HERB_CROP, HERB_MARGIN)
+    return list(cover(xyz, size * spec.geometry.crop, margin))
 
 
 def nearest_crop(xyz: np.ndarray, centre: np.ndarray, size: int) -> np.ndarray:
@@ -48,4 +49,7 @@ def cover(xyz: np.ndarray, size: int, margin: float) -> Iterator[Crop]:
             seen = inside > -margin
             yield from cut(index[seen], np.minimum(depth, inside)[seen], share)
 
-    return cut(np.arange(len(xyz)), np.full(len(xyz), np.inf), max(1, -(-len(xyz) // size)))
+    boxes = max(1, -(-len(xyz) // size))
+    if boxes > 1:
+        boxes += boxes % 2  # Cores come in pairs, and one would wait for the odd box.
+    return cut(np.arange(len(xyz)), np.full(len(xyz), np.inf), boxes)

@@ -58,10 +58,6 @@ class Grid:
         """(N, 3) places or offsets of this grid in the frame of the sites."""
         return np.asarray(vectors @ (self.scale * self.rotation.T))
 
-    def nearest(self, xyz: np.ndarray) -> np.ndarray:
-        """(N,) the voxel that is nearest to each of (N, 3) places."""
-        return np.asarray(self.tree.query(xyz, workers=thread_count())[1])
-
 
 class Views:
     """The network's answers about S sites, given in voxels, averaged over one view at each of the scales."""
@@ -86,18 +82,23 @@ class Views:
 
         return np.asarray(sum(in_threads(of_view, self.each))) / len(self.each)
 
-    def votes(self, xyz: np.ndarray, kind: Kind = "organ") -> tuple[np.ndarray, np.ndarray]:
-        """The (N, 3) centroid of the organ, or foot of the plant, at (N, 3) places, and its (N,) radius."""
-        targets, log_radius = np.zeros_like(xyz), np.zeros(len(xyz))
-        for grid, prediction in self.each:
-            votes, index = getattr(prediction, kind), grid.nearest(xyz)
-            targets += grid.tree.data[index] + grid.back(votes.offset[index])
-            log_radius += votes.log_radius[index] + np.log(grid.scale)
-        return targets / len(self.each), np.exp(log_radius / len(self.each))
+    def nearest(self, xyz: np.ndarray) -> list[np.ndarray]:
+        """For each view, the (N,) voxels that are nearest to (N, 3) places."""
+        return [grid.tree.query(xyz, workers=thread_count())[1] for grid, _ in self.each]
 
-    def links(self, xyz: np.ndarray, pairs: np.ndarray, kind: Kind = "organ") -> np.ndarray:
-        """(P,) probabilities that (P, 2) pairs of the (N, 3) places lie on the same organ or plant."""
-        links = [self._predictor.links(seen, grid.nearest(xyz)[pairs], kind) for grid, seen in self.each]
+    def votes(self, nearest: list[np.ndarray], kind: Kind = "organ") -> tuple[np.ndarray, np.ndarray]:
+        """The (N, 3) centroid of the organ or plant at the `nearest` voxels, and its (N,) radius."""
+        targets, log_radii = [], []
+        for (grid, prediction), voxels in zip(self.each, nearest, strict=True):
+            votes = getattr(prediction, kind)
+            targets.append(grid.tree.data[voxels] + grid.back(votes.offset[voxels]))
+            log_radii.append(votes.log_radius[voxels] + np.log(grid.scale))
+        return np.mean(targets, axis=0), np.exp(np.mean(log_radii, axis=0))
+
+    def links(self, nearest: list[np.ndarray], pairs: np.ndarray, kind: Kind = "organ") -> np.ndarray:
+        """(P,) probabilities that (P, 2) pairs of the `nearest` voxels lie on the same organ or plant."""
+        views = zip(self.each, nearest, strict=True)
+        links = [self._predictor.links(seen, voxels[pairs], kind) for (_, seen), voxels in views]
         return np.asarray(np.mean(links, axis=0))
 
     def plant_radius(self) -> float:

@@ -11,7 +11,7 @@ from petiole.engine.predictor import Predictor
 from petiole.engine.tiles import deal, tile_margin
 from petiole.engine.views import HERB_SCALES, TREE_SCALES, Views, with_role
 from petiole.geometry.points import Points
-from petiole.geometry.voxels import FINEST, cells_of
+from petiole.geometry.voxels import FINEST
 from petiole.models.spec import ModelSpec
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.false_soil import without_false_soil
@@ -20,8 +20,9 @@ from petiole.segmentation.parts import Part
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.upright import choose_up, stand_evidence, up_evidence
 
-VOXEL_BUDGET = 18_000  # A part gets as many views as fit in this,
-FEWEST_VIEWS = 2  # but one alone costs up to 0.08 mIoU on hard scans.
+USUAL_VIEWS = 2  # One alone costs up to 0.08 mIoU on hard scans.
+FEW_SITES = 5000  # So sparse a plant gains 0.002 mIoU from a third view, which costs little.
+MANY_SITES, DENSE = 200_000, 0.4  # So large a scan, with a spacing under this in voxels, needs only one.
 POSTURE_REACH = 8  # Specks and floor beyond this many radii of a plant tell nothing of how it stands.
 SEVERAL_PLANTS = 2.2  # A cloud of this many times the radius of its plants has no posture of its own.
 WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
@@ -94,10 +95,10 @@ def _view_dense(
 
 
 def _herb_scales(spec: ModelSpec, sites: Points, count: int | None, spacing: float) -> list[float]:
-    """The scales of `count` views, or of as many as the budget allows."""
-    # Beside a fitted head, the views only number the leaves.
-    budget, fewest = (VOXEL_BUDGET // 3, 1) if spec.few_shot else (VOXEL_BUDGET, FEWEST_VIEWS)
-    count = count or max(budget // (int(cells_of(sites.xyz, 1.0).max()) + 1), fewest)
+    """The scales of `count` views, or of as many as are worth their time."""
+    is_sparse, is_ample = len(sites) < FEW_SITES, len(sites) > MANY_SITES and 0 < spacing < DENSE
+    only_numbers_leaves = spec.few_shot is not None
+    count = count or max(1, USUAL_VIEWS + is_sparse - is_ample - only_numbers_leaves)
     return [1.0, *(max(scale, FINEST * spacing) for scale in HERB_SCALES[1:count])]
 
 

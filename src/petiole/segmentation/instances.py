@@ -17,7 +17,7 @@ from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import voxelise
 from petiole.models.spec import ModelSpec
-from petiole.runtime.threads import meanwhile, thread_count
+from petiole.runtime.threads import thread_count
 from petiole.segmentation.sites import Sites
 
 BANDWIDTH = 0.25  # Of the mean shift, in radii of the organ.
@@ -53,13 +53,12 @@ class Graph:
 
     @classmethod
     def of(cls, views: Views, nodes: np.ndarray, kind: Kind = "organ") -> "Graph":
-        tree = quick_tree(nodes)
-        with meanwhile(lambda: views.votes(nodes, kind)) as voted:
-            near = near_pairs(tree)
-            anchors = np.repeat(np.arange(len(nodes)), JUMPS_PER_NODE)
-            pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0), JUMP_SLACK)])
-            links = views.links(nodes, pairs, kind)
-            return cls(nodes, *voted(), pairs, np.arange(len(pairs)) < len(near), links)
+        tree, voxels = quick_tree(nodes), views.nearest(nodes)
+        near = near_pairs(tree)
+        anchors = np.repeat(np.arange(len(nodes)), JUMPS_PER_NODE)
+        pairs = np.concatenate([near, jump_pairs(tree, anchors, np.random.default_rng(0), JUMP_SLACK)])
+        is_near = np.arange(len(pairs)) < len(near)
+        return cls(nodes, *views.votes(voxels, kind), pairs, is_near, views.links(voxels, pairs, kind))
 
     def among(self, members: np.ndarray) -> "Graph":
         """The graph of the nodes under an (M,) mask."""

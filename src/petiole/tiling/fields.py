@@ -7,7 +7,7 @@ import numpy as np
 from petiole.engine.predictor import Predictor
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST, point_spacing
-from petiole.segmentation.classes import FEWEST_VIEWS, find_classes
+from petiole.segmentation.classes import USUAL_VIEWS, find_classes
 from petiole.segmentation.parts import Part, divide
 from petiole.segmentation.pipeline import agreed_up
 from petiole.segmentation.stand import Stand, stand_height
@@ -36,7 +36,7 @@ def with_stand(
     upright = thinned.xyz @ up.frame.T
     origin = tuple(upright.min(axis=0).tolist())
     return replace(
-        survey, up=up, stand=Stand(origin, _median_voxel(parts), stand_height(upright), FEWEST_VIEWS)
+        survey, up=up, stand=Stand(origin, _median_voxel(parts), stand_height(upright), USUAL_VIEWS)
     )
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from petiole.core.up import Up
-from petiole.engine.crops import MARGIN, Crop, cover
+from petiole.engine.crops import HERB_MARGIN, Crop, cover
 from petiole.engine.fitted.scans import START_SCALE, Scan, outer_radius
 from petiole.engine.predictor import Colours, Predictor
 from petiole.geometry.cleaning import Frame
@@ -87,4 +87,4 @@ class NetworkEncoder:
                 xyz[crop.index], None if colours is None else colours[crop.index]
             )
 
-        return in_threads(piece, cover(xyz, _CROPS_AT_ONCE * self._predictor.spec.geometry.crop, MARGIN))
+        return in_threads(piece, cover(xyz, _CROPS_AT_ONCE * self._predictor.spec.geometry.crop, HERB_MARGIN))
