@@ -3,11 +3,12 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from petiole.batch.jobs import Job
-from petiole.batch.processing import Assignment, with_digests, with_gis
+from petiole.batch.processing import Assignment, digests, unchanged, with_gis
 from petiole.batch.records import Record
 from petiole.batch.tasks import Segment, Task, Traits
 from petiole.core.cloud import Cloud
@@ -92,9 +93,11 @@ def process_plot(
             return Record(job.file, job.source, job.output, error=explain(found, job.path))
         return found
 
-    record = with_digests(work, assignment, task)
+    with unchanged(job.path):
+        record = work()
+        of_input, of_output = digests(assignment, task)
     shutil.rmtree(assignment.cache, ignore_errors=True)  # Last, since the digests of a plot take a while.
-    return record
+    return replace(record, sha256=of_input, output_sha256=of_output)
 
 
 def _stream(job: Job, task: Segment | Traits) -> "LasStream":

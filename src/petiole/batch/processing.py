@@ -1,6 +1,7 @@
 """The work on one input, as a worker does it."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,32 +44,29 @@ def process(assignment: Assignment, task: Task, sample_points: int = MOST_POINTS
     if assignment.present and not job.path.exists():
         raise FileError("the worker cannot see it; scans must be on a disk that all workers have")
 
-    def work() -> Record:
+    def save() -> tuple[str, str | None]:
+        if assignment.staged:
+            task.save(segmentation, assignment.staged)
+        return digests(assignment, task)
+
+    def measure() -> Record:
+        measurements = task.measure(segmentation)
+        measured = record.with_results(measurements, segmentation, sample_points)
+        if task.gis:
+            return with_gis(measured, assignment, lambda: [segmentation], measurements, segmentation.cloud)
+        return measured
+
+    with unchanged(job.path):
         warnings: list[str] = []
         segmentation = task.load(job, assignment.cache, warnings.append)
         labelled = segmentation.to_cloud() if segmentation.model else segmentation.cloud
         record = Record(job.file, job.source, job.output, warnings=warnings, names=dict(labelled.classes))
         record = replace(record, given_labels=segmentation.model is None)
-
-        def save() -> None:
-            if assignment.staged:
-                task.save(segmentation, assignment.staged)
-
-        def measure() -> Record:
-            measurements = task.measure(segmentation)
-            measured = record.with_results(measurements, segmentation, sample_points)
-            if task.gis:
-                return with_gis(
-                    measured, assignment, lambda: [segmentation], measurements, segmentation.cloud
-                )
-            return measured
-
         with meanwhile(save) as saved:
             found = attempt(measure)
-            saved()
-        return replace(record, error=explain(found, job.path)) if isinstance(found, Exception) else found
-
-    return with_digests(work, assignment, task)
+            of_input, of_output = saved()
+    record = replace(record, error=explain(found, job.path)) if isinstance(found, Exception) else found
+    return replace(record, sha256=of_input, output_sha256=of_output)
 
 
 def with_gis(
@@ -82,16 +80,19 @@ def with_gis(
     )
 
 
-def with_digests(work: Callable[[], Record], assignment: Assignment, task: Task) -> Record:
-    """The record that `work` makes, with the digests of what it read and wrote."""
-    path, staged = assignment.job.path, assignment.staged
+def digests(assignment: Assignment, task: Task) -> tuple[str, str | None]:
+    """The digests of the input, and of the output if there is one."""
+    with meanwhile(lambda: digest(assignment.staged) if assignment.staged else None) as of_output:
+        return task.digest(assignment.job.path), of_output()
+
+
+@contextmanager
+def unchanged(path: Path) -> Iterator[None]:
+    """A block of work on a file, which fails if the file changes meanwhile."""
     before = _version(path)
-    record = work()
-    with meanwhile(lambda: digest(staged) if staged else None) as of_output:
-        record = replace(record, sha256=task.digest(path), output_sha256=of_output())
+    yield
     if _version(path) != before:
         raise FileError("the file changed while it was worked on; run this again when it is complete")
-    return record
 
 
 def _version(path: Path) -> tuple[int, int] | None:

@@ -1,11 +1,12 @@
 """The distinct points of a scan's subject, in a frame that depends on nothing but their shape."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from petiole.geometry.voxels import transformed
-from petiole.runtime.threads import in_blocks
+from petiole.runtime.threads import filled, in_blocks, taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +44,47 @@ class Frame:
 
 def selected(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The values in these rising rows. If that is all of them, they are not copied."""
-    return values if len(rows) == len(values) else values.take(rows, axis=0)
+    return values if len(rows) == len(values) else taken(values, rows)
 
 
-def distinct_points(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (D,) rows where a position first occurs, and the (N,) index into them of every row."""
-    hashes = np.concatenate(in_blocks(lambda block: _hashes(xyz[block]), len(xyz)))
-    # Sorting hashes that end in their rows is many times quicker than sorting points, and finds the suspects.
-    row_bits, rows = len(xyz).bit_length(), np.arange(len(xyz))
-    packed = hashes & -(1 << row_bits)
-    packed |= rows
-    packed.sort()
-    alike = np.flatnonzero((packed[1:] ^ packed[:-1]).view(np.uint64) < 1 << row_bits)
-    suspects = np.zeros(len(xyz), bool)
-    suspects[packed[np.append(alike, alike + 1)] & ((1 << row_bits) - 1)] = True
-    _, first, inverse = np.unique(hashes[suspects], return_index=True, return_inverse=True)
-    if len(first) == len(inverse):
-        return rows, rows
-    originals, kept = rows[suspects][first], ~suspects
+def distinct_points(xyz: np.ndarray, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Of N points, or those in N rows: the (D,) that are first at their position, and the (N,) place among
+    these of every one."""
+
+    def hashes(which: np.ndarray | slice) -> np.ndarray:
+        return _hashes(xyz[which] if rows is None else taken(xyz, rows[which]))
+
+    count = len(xyz if rows is None else rows)
+    suspects = _likely_copies(hashes, count)
+    _, first, inverse = np.unique(hashes(suspects), return_index=True, return_inverse=True)
+    originals, kept = suspects[first], np.ones(count, bool)
+    kept[suspects] = False
     kept[originals] = True
-    places = np.cumsum(kept) - 1
+    places = np.cumsum(kept, dtype=np.int32)
+    places -= 1
     places[suspects] = places[originals[inverse]]
     return np.flatnonzero(kept), places
+
+
+def _likely_copies(hashes: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
+    """The rising rows of all hashes that are repeated, and of a few others.
+
+    Sorting hashes that end in their rows is many times quicker than sorting points.
+    """
+    row_bits = (1 << count.bit_length()) - 1
+
+    def packed_hashes(block: slice) -> np.ndarray:
+        return np.asarray(hashes(block) & ~row_bits | np.arange(block.start, block.stop))
+
+    def mark(block: slice) -> None:
+        run = packed[block.start : block.stop + 1]
+        alike = np.flatnonzero((run[1:] ^ run[:-1]) & ~row_bits == 0)
+        is_suspect[run[np.append(alike, alike + 1)] & row_bits] = True
+
+    packed, is_suspect = filled(packed_hashes, count, np.int64), np.zeros(count, bool)
+    packed.sort()
+    in_blocks(mark, count)
+    return np.flatnonzero(is_suspect)
 
 
 def _hashes(xyz: np.ndarray) -> np.ndarray:

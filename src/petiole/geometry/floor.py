@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from petiole.geometry.voxels import group_sums
+from petiole.geometry.voxels import cells_of, group_sums, transformed
+from petiole.runtime.threads import in_blocks
 
 LAYERS_PER_CELL = 4
 KEPT_LAYERS = 12
 SOLID = 0.04  # A layer with a smaller share of the points of its column's fullest one is noise.
 _BITS = 21
+_AT_ONCE = 1 << 17  # Points. Fewer would leave more layers to be merged.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,16 @@ class _Layers:
 
     keys: np.ndarray
     sums: np.ndarray
+
+    @classmethod
+    def of(cls, xyz: np.ndarray) -> "_Layers":
+        """The lowest layers of (N, 3) points."""
+        cubes = transformed(xyz, np.zeros(3), np.diag([1, 1, LAYERS_PER_CELL]))
+        layer = cells_of(cubes, 1.0)
+        counts = np.bincount(layer)
+        member = np.empty(len(counts), int)
+        member[layer] = np.arange(len(layer))
+        return cls.lowest(cube_keys(cubes[member]), np.column_stack([group_sums(layer, xyz), counts]))
 
     @classmethod
     def lowest(cls, keys: np.ndarray, sums: np.ndarray) -> "_Layers":
@@ -47,8 +59,7 @@ def find_floor(chunks: Iterable[np.ndarray]) -> np.ndarray:
     """(C, 3) a point for each occupied unit column, in the order of their keys. Chunks are (N, 3)."""
     parts: list[_Layers] = []
     for xyz in filter(len, chunks):
-        keys = cube_keys(xyz * [1, 1, LAYERS_PER_CELL])
-        parts.append(_Layers.lowest(keys, np.column_stack([xyz, np.ones(len(xyz))])))
+        parts += in_blocks(lambda block: _Layers.of(xyz[block]), len(xyz), _AT_ONCE)  # noqa: B023
         if sum(len(part.keys) for part in parts[1:]) > len(parts[0].keys) / 2:
             parts = [_Layers.merged(parts)]
     if not parts:

@@ -6,9 +6,11 @@ from petiole.geometry.graphs import components, group_means, groups, subsample
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import near_pairs
 from petiole.geometry.voxels import rms_radius, voxelise
+from petiole.runtime.threads import taken
 
 _PROBES = 300  # Points of a group that are enough to tell how near it comes to another.
 _GAP = 0.4
+_TOUCHING = 1.3  # In cells: the centres of two that share a face are seldom further apart.
 
 
 def find_islands(xyz: np.ndarray, cell: float, fewest: int) -> np.ndarray:
@@ -18,7 +20,7 @@ def find_islands(xyz: np.ndarray, cell: float, fewest: int) -> np.ndarray:
     square radius of the larger. Smaller groups go with the nearest island.
     """
     cells = voxelise(xyz, cell)
-    group = components(len(cells), near_pairs(quick_tree(cells.centres)).T)
+    group = _connected(cells.centres, cell)
     large = np.flatnonzero(np.bincount(group, cells.counts) >= fewest)
     if len(large) < 2:
         return np.zeros(len(xyz), int)
@@ -27,7 +29,16 @@ def find_islands(xyz: np.ndarray, cell: float, fewest: int) -> np.ndarray:
     islands = np.zeros(len(cells), int)
     islands[members] = components(len(large), close_groups(centres, group).T)[group]
     islands[~members] = islands[members][quick_tree(centres).query(cells.centres[~members])[1]]
-    return np.asarray(islands[cells.inverse])
+    return taken(islands, cells.inverse) if islands.any() else np.zeros(len(xyz), int)
+
+
+def _connected(centres: np.ndarray, cell: float) -> np.ndarray:
+    """(M,) groups of cells that touch, or are among each other's nearest, as on a sparse surface."""
+    tree = quick_tree(centres)
+    piece = components(tree.n, tree.query_pairs(_TOUCHING * cell, output_type="ndarray").T)
+    # The largest piece is often nearly all. Those beside it find it, so it need not search.
+    lesser = np.flatnonzero(piece != np.bincount(piece).argmax())
+    return np.asarray(components(piece.max() + 1, piece[near_pairs(tree, lesser).T])[piece])
 
 
 def close_groups(xyz: np.ndarray, group: np.ndarray) -> np.ndarray:

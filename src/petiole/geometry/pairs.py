@@ -9,10 +9,11 @@ _NEAR = 10  # Neighbours: a full ring of them on a surface.
 _JUMPS = (2.0, 24.0)  # In voxels: from past the neighbours to across a leaf.
 
 
-def near_pairs(tree: KDTree) -> np.ndarray:
-    """(P, 2) pairs of points of which one is among the other's nearest, each pair once."""
-    others = tree.query(tree.data, np.arange(2, _NEAR + 2), workers=thread_count())[1]
-    first, second = np.repeat(np.arange(tree.n), _NEAR), others.ravel()
+def near_pairs(tree: KDTree, rows: np.ndarray | None = None) -> np.ndarray:
+    """(P, 2) pairs of a point, from these rows or from all, and one of its nearest, each pair once."""
+    rows = np.arange(tree.n) if rows is None else rows
+    others = tree.query(tree.data.take(rows, axis=0), np.arange(2, _NEAR + 2), workers=thread_count())[1]
+    first, second = np.repeat(rows, _NEAR), others.ravel()
     keys = np.minimum(first, second) * tree.n + np.maximum(first, second)
     keys = np.sort(keys[second < tree.n])  # Several times quicker than np.unique, which hashes.
     return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], tree.n), axis=1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from petiole.geometry.voxels import cells_of, group_sums
+from petiole.runtime.threads import taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,4 @@ class Points:
 
 
 def _rows_of(values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
-    """``values[rows]``, several times as fast, and stored by rows or by columns as the values are."""
-    if isinstance(rows, slice):
-        return values[rows]
-    return values.T.take(rows, axis=-1).T if values.flags.f_contiguous else values.take(rows, axis=0)
+    return values[rows] if isinstance(rows, slice) else taken(values, rows)

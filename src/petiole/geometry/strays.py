@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.graphs import components
 from petiole.geometry.voxels import group_sums
-from petiole.runtime.threads import in_blocks
+from petiole.runtime.threads import filled, in_blocks
 
 # Distances are in reaches. The reach is the radius that holds three quarters of the points.
 GAP = 0.75  # Groups that are further apart than this are judged separately.
@@ -64,7 +64,7 @@ class Strays:
         """(N,) bool: which of (N, 3) finite points are stray."""
         if not len(self.keys):
             return np.zeros(len(xyz), bool)
-        return np.concatenate(in_blocks(lambda block: np.isin(self._keys(xyz[block]), self.keys), len(xyz)))
+        return filled(lambda block: np.isin(self._keys(xyz[block]), self.keys), len(xyz), bool)
 
     def _occupied(self, chunks: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The (C,) keys of the cubes that hold points, and how many each holds."""

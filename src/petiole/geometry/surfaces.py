@@ -45,8 +45,9 @@ class Surfaces:
 
         def ground_in_pixels() -> Iterator[np.ndarray]:
             for ground, plants in chunks:
-                places = ((plants[:, :2] - corner) / pixel).clip(0, np.array(canopy.shape) - 1).astype(int)
-                np.maximum.at(canopy.ravel(), places @ (canopy.shape[1], 1), plants[:, 2].astype(np.float32))
+                x, y = ((plants[:, axis] - corner[axis]) / pixel for axis in (0, 1))
+                places = np.ravel_multi_index((x.astype(int), y.astype(int)), canopy.shape, mode="clip")
+                np.maximum.at(canopy.ravel(), places, plants[:, 2].astype(np.float32))
                 yield (ground - [*corner, 0]) / pixel
 
         return cls(corner, pixel, _without_pits(find_floor(ground_in_pixels())), canopy)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.runtime.threads import BLOCK, in_blocks, in_threads
+from petiole.runtime.threads import BLOCK, filled, in_blocks, in_threads, taken
 
 FINEST = 0.7
 """The finest useful voxel, in point spacings. At this size nearly every point has a voxel of its own."""
@@ -53,21 +53,24 @@ def group_sums(groups: np.ndarray, values: np.ndarray, weights: np.ndarray | Non
 def ranks(keys: np.ndarray) -> np.ndarray:
     """(N,) place of each key, an int64 from 0 up, among the distinct keys: a quick `np.unique`."""
     span, row_bits = int(keys.max(initial=0)) + 1, len(keys).bit_length()
-    if span <= 4 * len(keys):
+    if span <= 4 * len(keys) + 1:
         used = np.zeros(span, bool)
         used[keys] = True
         distinct, places = np.flatnonzero(used), np.empty(span, np.int64)
         places[distinct] = np.arange(len(distinct))
-        return places[keys]
+        return taken(places, keys)
     if span.bit_length() + row_bits > 63:
         return np.unique(keys, return_inverse=True)[1]
-    packed = keys << row_bits  # Sorting keys that carry their rows is several times quicker than argsort.
-    packed |= np.arange(len(keys))
+    # Sorting keys that carry their rows is several times quicker than argsort.
+    packed = filled(
+        lambda block: keys[block] << row_bits | np.arange(block.start, block.stop), len(keys), int
+    )
     packed.sort()
-    rows = packed & ((1 << row_bits) - 1)
-    packed >>= row_bits
-    found = np.zeros(len(keys), np.int64)
-    found[rows[1:]] = np.cumsum(packed[1:] != packed[:-1], out=packed[1:])
+    is_new = filled(
+        lambda block: np.diff(packed[block.start : block.stop + 1] >> row_bits), len(keys) - 1, bool
+    )
+    places, found = np.cumsum(np.append(False, is_new), dtype=np.int32), np.empty(len(keys), np.int64)
+    in_blocks(lambda block: found.put(packed[block] & (1 << row_bits) - 1, places[block]), len(keys))
     return found
 
 
@@ -97,8 +100,8 @@ def size_for_count(xyz: np.ndarray, count: int, smallest: float) -> float:
     """The voxel size, `smallest` or more, at which the points fill about `count` voxels."""
     size = max(smallest, 2 * rms_radius(xyz) / np.sqrt(count))
     for _ in range(3):
-        filled = 1 + np.count_nonzero(np.diff(np.sort(_cell_keys(xyz, size))))
-        size = max(smallest, size * np.sqrt(filled / count))
+        occupied = 1 + np.count_nonzero(np.diff(np.sort(_cell_keys(xyz, size))))
+        size = max(smallest, size * np.sqrt(occupied / count))
     return float(size)
 
 
@@ -152,14 +155,12 @@ def _cell_keys(xyz: np.ndarray, size: float) -> np.ndarray:
     widths = high - low + 1
     if not widths.prod() < 2**53:  # A grid too large to number: rank its occupied cells instead.
         return np.unique(np.floor(xyz / size), axis=0, return_inverse=True)[1].ravel()
-    keys = np.empty(len(xyz), np.int64)
 
-    def fill(block: slice) -> None:
+    def keys(block: slice) -> np.ndarray:
         key = np.zeros(block.stop - block.start)
         for column, first, width in zip(xyz[block].T, low, widths, strict=True):
             key *= width
             key += np.floor(column / size) - first
-        keys[block] = key
+        return key
 
-    in_blocks(fill, len(xyz))
-    return keys
+    return filled(keys, len(xyz), np.int64)

@@ -18,6 +18,7 @@ from petiole.io.packing import cast_exactly
 from petiole.io.ply_header import Element, Property
 
 _LONGEST_UNIFORM_LIST = 255
+_BYTES_AT_ONCE = 1 << 18  # They stay in the processor's cache while each column is picked out.
 
 
 def _truncated(element: Element) -> FileError:
@@ -36,8 +37,14 @@ def read_binary(file: BinaryIO, element: Element) -> list[np.ndarray]:
     check_size(points=element.count)
     if any(p.length_type is not None for p in element.properties):
         return _read_binary_lists(file, element)
-    rows = np.fromfile(file, np.dtype([("", p.dtype) for p in element.properties]), element.count)
-    return [_native(rows[name]) for name in rows.dtype.names or ()]
+    row = np.dtype([("", p.dtype) for p in element.properties])
+    columns = [np.empty(element.count, p.dtype.newbyteorder("=")) for p in element.properties]
+    step = _BYTES_AT_ONCE // row.itemsize + 1
+    for start in range(0, element.count, step):
+        rows = np.frombuffer(file.read(min(step, element.count - start) * row.itemsize), row)
+        for column, name in zip(columns, row.names or (), strict=True):
+            column[start : start + step] = rows[name]
+    return columns
 
 
 def _native(values: np.ndarray) -> np.ndarray:

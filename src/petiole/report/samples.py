@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from petiole.core.classes import Role
 from petiole.core.result import Segmentation
 from petiole.core.surface import over_surface
+from petiole.geometry.graphs import groups
 
 MOST_POINTS = 45_000
 FEWEST_POINTS = 600
@@ -55,20 +56,18 @@ def sample_plants(segmentation: Segmentation, most: int = MOST_POINTS) -> list[S
     rng, segmentation = np.random.default_rng(0), over_surface(segmentation)
     soil = np.flatnonzero(segmentation.has_role(Role.GROUND) & segmentation.cloud.measured)
     soil = _some(soil, 10 * MOST_POINTS, rng)
-    members = np.flatnonzero(segmentation.plant_ids)
-    members = members[np.argsort(segmentation.plant_ids[members], kind="stable")]
-    ids, starts = np.unique(segmentation.plant_ids[members], return_index=True)
-    if not len(ids):
+    plants = groups(segmentation.plant_ids)
+    if not plants:
         classified = _some(np.flatnonzero(segmentation.labels), most, rng)
         return [_pack(segmentation, 0, classified)] if len(classified) else []
 
-    most = min(most, points_each(len(ids)))
+    most = min(most, points_each(len(plants)))
     level = segmentation.up.frame[:2].T
-    floor = KDTree(segmentation.cloud.xyz[soil] @ level, balanced_tree=False, compact_nodes=False)
+    floor = _Floor(segmentation.cloud.xyz.take(soil, axis=0) @ level)
     samples = []
-    for plant_id, plant in zip(ids.tolist(), np.split(members, starts[1:]), strict=True):
+    for plant_id, plant in plants.items():
         plant = _some(plant, most, rng)
-        below = soil[_under(segmentation.cloud.xyz[plant] @ level, floor)][: int(SOIL_SHARE * most)]
+        below = soil[floor.under(segmentation.cloud.xyz[plant] @ level)][: int(SOIL_SHARE * most)]
         chosen = rng.permutation(np.concatenate([plant[: most - len(below)], below]))
         samples.append(_pack(segmentation, plant_id, chosen))
     return samples
@@ -78,11 +77,19 @@ def _some(indices: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarra
     return rng.choice(indices, min(most, len(indices)), replace=False)
 
 
-def _under(plant: np.ndarray, soil: KDTree) -> np.ndarray:
-    """The rising rows of the soil points that lie in a circle around the (P, 2) plant, seen from above."""
-    centre = (plant.min(axis=0) + plant.max(axis=0)) / 2
-    radius = 1.1 * np.hypot(*(plant - centre).T).max()
-    return np.array(soil.query_ball_point(centre, radius, return_sorted=True), int)
+class _Floor:
+    """(S, 2) places of the soil, seen from above. They are sorted along x, which is quicker than a tree."""
+
+    def __init__(self, xy: np.ndarray) -> None:
+        self._rows = np.argsort(xy[:, 0])
+        self._x, self._y = xy[self._rows, 0], xy[self._rows, 1]
+
+    def under(self, plant: np.ndarray) -> np.ndarray:
+        """The rising rows of the places that lie in a circle around the (P, 2) plant."""
+        x, y = (plant.min(axis=0) + plant.max(axis=0)) / 2
+        radius = 1.1 * np.hypot(*(plant - (x, y)).T).max()
+        strip = slice(*self._x.searchsorted([x - radius, x + radius]))
+        return np.sort(self._rows[strip][(self._x[strip] - x) ** 2 + (self._y[strip] - y) ** 2 <= radius**2])
 
 
 def _pack(segmentation: Segmentation, plant_id: int, chosen: np.ndarray) -> Sample:

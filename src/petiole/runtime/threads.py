@@ -12,6 +12,8 @@ from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import DTypeLike
 from threadpoolctl import ThreadpoolController
 
 from petiole.runtime.workers import threads
@@ -77,3 +79,23 @@ def in_blocks(work: Callable[[slice], Result], rows: int, size: int = BLOCK) -> 
     """The results of work on blocks of rows, each small enough to stay in the processor's cache."""
     blocks = [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
     return list(in_threads(work, blocks)) if len(blocks) > 1 else [work(slice(0, rows))]
+
+
+def filled(work: Callable[[slice], np.ndarray], rows: int, dtype: DTypeLike) -> np.ndarray:
+    """The (rows,) array whose blocks are the results of the work."""
+    values = np.empty(rows, dtype)
+    in_blocks(lambda block: np.copyto(values[block], work(block), "unsafe"), rows)
+    return values
+
+
+def taken(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """``values[rows]``, several times as fast, and stored by rows or by columns as the values are."""
+    by_columns = values.flags.f_contiguous
+    source = values.T if by_columns else np.ascontiguousarray(values)
+    found = np.empty((len(rows), *values.shape[1:]), values.dtype, "F" if by_columns else "C")
+
+    def fill(block: slice) -> None:
+        found[block] = source.take(rows[block], axis=-1).T if by_columns else source.take(rows[block], axis=0)
+
+    in_blocks(fill, len(rows))
+    return found

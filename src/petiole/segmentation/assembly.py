@@ -10,6 +10,7 @@ from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.geometry.numbering import along_the_row, new_numbers
 from petiole.models.spec import ModelSpec
+from petiole.runtime.threads import taken
 from petiole.segmentation.instances import counted_fields
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.subject import Subject
@@ -26,10 +27,10 @@ def assemble(
     for part in parts:
         site[:-1][part.rows] = part.inverse + first
         first += len(part.points)
-    site = site[subject.inverse]
+    site = taken(site, subject.inverse)
 
     def spread(values: list[np.ndarray], dtype: type) -> np.ndarray:
-        return np.concatenate([np.zeros(1, dtype), *values], dtype=dtype).take(site)
+        return taken(np.concatenate([np.zeros(1, dtype), *values], dtype=dtype), site)
 
     positions = np.concatenate([np.zeros((0, 3)), *(part.positions(up) for part in parts)])
     weights = np.concatenate([np.zeros(0), *(part.points.weights for part in parts)])

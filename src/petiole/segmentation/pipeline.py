@@ -75,6 +75,7 @@ def _segment_points(
     # A generator, so that only one part's views are held at a time.
     classified = (find_classes(predictor, part, survey.up) for part in parts)
     labelled = [replace(sites, ids=find_organs(spec, sites, views)) for sites, views in classified]
+    del parts  # They hold a copy of every point.
     up = survey.up or agreed_up(labelled, cloud.up)
     labelled = [_with_plants(predictor, sites, up, survey) for sites in labelled]
     return assemble(cloud, subject, labelled, spec, up)

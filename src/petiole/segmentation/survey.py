@@ -77,10 +77,10 @@ class Survey:
         ground = np.zeros(len(xyz), bool)
 
         def sort(block: slice) -> None:
-            rows = np.flatnonzero(usable[block]) + block.start
-            usable[rows] = ~self.strays.mask(xyz[rows])
-            rows = rows[usable[rows]]
-            ground[rows] = self._is_ground(xyz[rows])
+            rows = np.flatnonzero(usable[block])
+            points = selected(xyz[block], rows)
+            usable[block][rows] = near = ~self.strays.mask(points)
+            ground[block][rows[near]] = self._is_ground(selected(points, np.flatnonzero(near)))
 
         if self.terrain or len(self.strays.keys):
             in_blocks(sort, len(xyz))

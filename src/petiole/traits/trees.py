@@ -13,7 +13,9 @@ from petiole.core.classes import PLANT_ID, Role
 from petiole.core.cloud import Unit
 from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
+from petiole.geometry.cleaning import selected
 from petiole.geometry.surfaces import Surfaces
+from petiole.geometry.voxels import transformed
 from petiole.segmentation.stand import stand_height
 from petiole.segmentation.tree_shapes import USUAL_UP, find_tree_up, is_herb
 from petiole.segmentation.trees import split_trees
@@ -118,12 +120,15 @@ def _measured(
 def _surfaces(parts: Parts, sample: Segmentation, site: Site, piles: Piles | None = None) -> Surfaces:
     """The plot's ground and canopy. On the way, its trees are added to the `piles`."""
 
+    def upright(part: Segmentation, points: np.ndarray) -> np.ndarray:
+        return transformed(selected(part.cloud.xyz, np.flatnonzero(points)), site.origin, site.matrix)
+
     def chunks() -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for part in parts():
-            xyz = site.upright(np.where(part.labels[:, None] > 0, part.cloud.xyz, site.origin))
+            plants = upright(part, standing(part) > 0 if piles else _above_ground(part))
             if piles:
-                piles.add(part, xyz)
-            yield xyz[part.has_role(Role.GROUND)], xyz[standing(part) > 0 if piles else _above_ground(part)]
+                piles.add(part, plants)
+            yield upright(part, part.has_role(Role.GROUND)), plants
 
     return Surfaces.of(site.upright(sample.cloud.xyz[sample.labels > 0]), chunks())
 

@@ -10,6 +10,7 @@ from petiole.core.classes import Role
 from petiole.core.result import Segmentation
 from petiole.geometry.graphs import groups
 from petiole.geometry.picker import Picker
+from petiole.runtime.threads import taken
 
 POINT = np.dtype([("xyz", "<f4", 3), ("plant", "<i4"), ("label", "u1"), ("confidence", "<f4")])
 MOST_PER_TREE = 1_000_000  # A denser tree is thinned at random, which changes none of its sizes.
@@ -56,13 +57,13 @@ class Piles:
         self._rng = np.random.default_rng(0)
 
     def add(self, part: Segmentation, xyz: np.ndarray) -> None:
-        """Add a part's trees, with its (N, 3) upright points."""
-        plants = standing(part)
-        at = np.searchsorted(self._plants, plants)
-        kept = (plants > 0) & (self._rng.random(len(at)) < self._shares[at])
-        for pile, rows in groups(self._piles[at] * kept).items():
-            points = np.empty(len(rows), POINT)
-            points["xyz"], points["plant"] = xyz[rows], plants[rows]
+        """Add a part's trees, with the (T, 3) upright points of all that is `standing`."""
+        in_part = np.flatnonzero(standing(part))
+        at = np.searchsorted(self._plants, part.plant_ids[in_part])
+        kept = self._rng.random(len(at)) < self._shares[at]
+        for pile, chosen in groups(self._piles[at] * kept).items():
+            points, rows = np.empty(len(chosen), POINT), in_part[chosen]
+            points["xyz"], points["plant"] = taken(xyz, chosen), part.plant_ids[rows]
             points["label"], points["confidence"] = part.labels[rows], part.confidence[rows]
             held = self._held.setdefault(pile, [])
             if self.folder:

@@ -8,7 +8,8 @@ from scipy.spatial import ConvexHull, KDTree, QhullError
 from petiole.geometry.cylinders import Cylinder
 from petiole.geometry.graphs import subsample
 from petiole.geometry.surfaces import Surfaces
-from petiole.geometry.voxels import voxelise
+from petiole.geometry.voxels import bounds, voxelise
+from petiole.runtime.threads import meanwhile
 from petiole.traits import canopy
 from petiole.traits.columns import Row
 from petiole.traits.forest.stem_curve import BREAST, StemCurve
@@ -38,12 +39,13 @@ def measure_tree(
         return float(surfaces.level(place[None, :2])[0] if grounded else cut)
 
     scale = 1.0 if metric else NOMINAL_HEIGHT / max(top[2] - level(top), 1e-12)
-    stem = StemCurve.of(xyz * scale, wood, lambda place: level(place / scale) * scale)
+    with meanwhile(lambda: _crown(xyz.compress(xyz[:, 2] <= top[2], axis=0))) as measured_crown:
+        stem = StemCurve.of(xyz * scale, wood, lambda place: level(place / scale) * scale)
+        crown = measured_crown()
     foot = stem.foot / scale if stem else np.append(top[:2], level(top))
     row: Row = {"base": foot, "height": top[2] - foot[2], "flags": set() if grounded else {"no_ground"}}
-    xyz = xyz[xyz[:, 2] <= top[2]]
-    if len(xyz) >= FEWEST_POINTS and np.ptp(xyz, axis=0).all():
-        row |= _crown(xyz, foot[2])
+    if crown:
+        row |= crown | {"crown_base": max(crown["crown_base"] - foot[2], 0.0)}
     else:
         row["flags"].add("too_sparse")
     if not stem:
@@ -86,13 +88,16 @@ def _cut_level(xyz: np.ndarray) -> float:
     return float(np.median(ends[np.isfinite(ends)]))
 
 
-def _crown(xyz: np.ndarray, foot_level: float) -> Row:
+def _crown(xyz: np.ndarray) -> Row:
+    """The crown's sizes, with the level of its base; nothing if the (N, 3) points are too few."""
+    if len(xyz) < FEWEST_POINTS or np.equal(*bounds(xyz)).any():
+        return {}
     base = _crown_base(xyz)
-    row: Row = {"crown_base": max(base - foot_level, 0.0)}
+    row: Row = {"crown_base": base}
     row["projected_area"] = canopy.projected_area(xyz[subsample(len(xyz), _AREA_POINTS)])
     with suppress(QhullError):  # The points lie in a plane.
         in_crown = xyz[:, 2] >= base
-        crown = ConvexHull(xyz[in_crown])
+        crown = ConvexHull(xyz.compress(in_crown, axis=0))
         corners = crown.points[crown.vertices]
         whole = ConvexHull(np.vstack([corners, xyz[~in_crown]]))
         shadow = ConvexHull(corners[:, :2])
