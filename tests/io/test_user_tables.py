@@ -5,6 +5,7 @@ import pytest
 from petiole.core.errors import FileError
 from petiole.io.tables import read_table
 
+pytestmark = pytest.mark.filterwarnings("ignore::UnicodeWarning")
 SCANS = {"p10", "p12", "bob"}
 
 
@@ -46,9 +47,20 @@ def test_the_encodings_that_excel_saves(table, encoding, word):
     assert table(f"file\tnote\r\np10\t{word}\r\n".encode(encoding)).rows == {2: ["p10", word]}
 
 
-def test_another_script_in_its_own_code_page_is_not_garbled(table):
-    with pytest.raises(FileError, match="save it as UTF-8"):
-        table("file,line\np10,野生型\n".encode("gbk"))
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Łódź", "cp1250"), ("sucho řepka", "cp1250"), ("засуха", "cp1251"), ("野生型", "gbk")],
+)
+def test_the_code_pages_of_other_languages(table, word, encoding):
+    with pytest.warns(UnicodeWarning, match=word.split()[-1]):
+        found = table(f"file;genotype;treatment\r\np10;{word};dry\r\np12;wild;wet\r\n".encode(encoding))
+    assert found.rows[2] == ["p10", word, "dry"]
+
+
+def test_a_word_that_fits_several_code_pages_is_shown_as_it_was_read(table):
+    with pytest.warns(UnicodeWarning, match="save it as UTF-8") as told:
+        found = table("file,line\np10,Dvořák\n".encode("cp1250"))
+    assert found.rows[2][1] in str(told[0].message)
 
 
 def test_an_accent_is_the_same_however_it_is_stored(table):

@@ -5,6 +5,7 @@ Commands import the library inside their functions, so that ``--help`` is instan
 
 import atexit
 import gc
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -12,7 +13,7 @@ from typing import Annotated
 import typer
 
 from petiole import __version__
-from petiole.cli.console import complain
+from petiole.cli.console import complain, warn
 from petiole.core.errors import PetioleError, UsageError
 
 # In the order of --help. The module cli/NAME.py holds the function NAME, or a Typer `app` of sub-commands.
@@ -84,7 +85,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 0 all done, 1 failed, 2 wrong usage, 130 interrupted."""
     spare_collections()
     try:
-        build_app()(arguments, prog_name="petiole")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            build_app()(arguments, prog_name="petiole")
     except SystemExit as stop:
         return int(stop.code or 0)
     except (PetioleError, OSError) as error:

@@ -10,7 +10,7 @@ import polars as pl
 from petiole.core.cloud import COLOURS, Cloud
 from petiole.core.errors import FileError
 from petiole.io.columns import with_byte_channels
-from petiole.io.delimited import CELL_BREAK, WHITESPACE, split_rows
+from petiole.io.delimited import WHITESPACE, split_plain
 from petiole.io.joining import joined_scans
 from petiole.io.limits import check_size
 from petiole.io.reading import Reading
@@ -60,14 +60,16 @@ def _read_rows(file: BinaryIO, count: int) -> np.ndarray:
 
 
 def _numbers(text: bytes) -> np.ndarray:
-    cells = split_rows(text.decode(errors="replace").replace("\r", ""), WHITESPACE)["cells"]
-    table = cells.str.splitn(CELL_BREAK, max(_FIELDS) + 1).struct.unnest()
+    damaged = FileError("the PTX file is truncated or damaged: its points must be rows of 3, 4 or 7 numbers")
+    table = split_plain(text.decode(errors="replace").replace("\r", ""), WHITESPACE, max(_FIELDS) + 1)
+    if table is None:
+        raise damaged
     width = sum(column.null_count() < len(column) for column in table)
     numbers = table[:, :width].fill_null("0").cast(pl.Float64, strict=False)
     rows = numbers.to_numpy()
     is_short = table.to_series(width - 1).is_null().to_numpy()
     if width not in _FIELDS or any(column.has_nulls() for column in numbers) or rows[is_short, :3].any():
-        raise FileError("the PTX file is truncated or damaged: its points must be rows of 3, 4 or 7 numbers")
+        raise damaged
     return rows
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from unicodedata import normalize
 
@@ -11,7 +10,7 @@ import polars as pl
 
 from petiole.core.errors import FileError
 from petiole.io.atomic import atomic_path
-from petiole.io.delimited import SEPARATORS, Rows, as_rows, open_text, trimmed, usual_width
+from petiole.io.delimited import SEPARATORS, Rows, open_text, split_rows, trimmed, usual_width
 from petiole.io.fields import distinct_names, unnamed
 from petiole.io.limits import MOST_TABLE_BYTES, naming_errors
 
@@ -53,11 +52,11 @@ def _read_text(path: Path, is_data: Callable[[str], bool]) -> Rows:
         text = file.read()
 
     def fitness(separator: str) -> tuple[int, int]:
-        rows = [cells for cells in as_rows(text, separator).values() if len(cells) > 1]
+        rows = [cells for cells in split_rows(text, separator).values() if len(cells) > 1]
         width = usual_width(rows)
         return sum(any(map(is_data, cells)) for cells in rows), sum(len(cells) == width for cells in rows)
 
-    return as_rows(text, max(SEPARATORS, key=fitness), strict=True)
+    return split_rows(text, max(SEPARATORS, key=fitness), strict=True)
 
 
 def _read_workbook(path: Path, is_data: Callable[[str], bool]) -> Rows:
@@ -85,42 +84,30 @@ def _sheet_rows(sheet: pl.DataFrame) -> Rows:
 
 
 def _find_header(rows: Rows, is_data: Callable[[str], bool]) -> int:
-    """The line of the titles: above all values, the first to fill the most of the columns in use."""
+    """The line of the titles: above all values, the first as wide as the table, or else the widest."""
     known = ((line, index) for line, cells in rows.items() for index, c in enumerate(cells) if is_data(c))
     first_known, key_column = next(known, (max(rows, default=0) + 1, 0))
-    above = {line: cells for line, cells in rows.items() if line < first_known and len(trimmed(cells)) > 1}
-    for line, cells in above.items():
-        if any(map(_FILE_TITLE.fullmatch, cells)) and len(trimmed(cells)) >= _filled_width(rows) - 1:
+    width, widths = usual_width(map(trimmed, rows.values())), {}
+    for line, cells in rows.items():
+        own = len(trimmed(cells))
+        if line >= first_known:
+            break
+        if own >= max(width - 1, 2) and any(map(_FILE_TITLE.fullmatch, cells)):
             return line
-
-    columns = _columns(rows)
-    in_use = [index for index, column in enumerate(columns) if 2 * sum(map(bool, column)) > len(rows)]
-    fill = {}
-    for line, cells in above.items():
-        if cells[0].startswith("#") or cells[0].endswith(":"):  # A remark, as in "Operator:,Ann".
+        if own < 2 or cells[0].startswith("#") or cells[0].endswith(":"):  # As in "Operator:,Ann".
             continue
         if _resembles_rows_below(line, rows, key_column):
             break
-        fill[line] = sum(any(cells[index : index + 1]) for index in in_use)
-    if not fill:
+        widths[line] = min(own, width)
+    if not widths:
         raise FileError("each column needs a title in a line above the values, as in file,genotype,treatment")
-    return max(fill, key=fill.__getitem__)
-
-
-def _filled_width(rows: Rows) -> int:
-    return usual_width(map(trimmed, rows.values()))
-
-
-def _columns(rows: Rows) -> list[tuple[str, ...]]:
-    return list(zip_longest(*rows.values(), fillvalue=""))
+    return max(widths, key=widths.__getitem__)
 
 
 def _resembles_rows_below(line: int, rows: Rows, key_column: int) -> bool:
     """Whether one of its cells comes again in its column, or its key is numbered as others are."""
     own = rows[line]
-    below = [
-        cells for number, cells in rows.items() if line < number <= line + _ROWS_COMPARED and cells != own
-    ]
+    below = [rows[n] for n in range(line + 1, line + _ROWS_COMPARED) if rows.get(n, own) != own]
 
     def key_form(cells: list[str]) -> str:
         return re.sub(r"\d+", "0", "".join(cells[key_column : key_column + 1]))

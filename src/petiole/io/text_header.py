@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from petiole.core.errors import FileError
 from petiole.io.columns import NAME_THEM, chosen_columns, names_an_axis, title_unit, titled_axes
-from petiole.io.delimited import SEPARATORS, WHITESPACE, Rows, as_rows, trimmed, usual_width
+from petiole.io.delimited import SEPARATORS, WHITESPACE, Rows, split_rows, trimmed, usual_width
 from petiole.io.text_numbers import MISSING, decimal_mark, is_number
 
 COMMENT = re.compile(rf'(?m)^[ \t"]*(?!{MISSING})(?:#|//|%).*|(?<=\d)[ \t]+(?:#|//) [^"\n]*$')
@@ -17,32 +17,20 @@ _TELLING_TITLE = re.compile(r"(?i)id|index|t|time(stamp)?|lat(itude)?")
 
 @dataclass(frozen=True)
 class Header:
-    """Line numbers count from 1, and columns from 0.
-
-    Attributes:
-        first_line: The first line of points.
-        titles: One for each column; empty where the file gives none.
-        required: The number of cells that every row must have.
-        axes: The columns of x, y and z.
-        units: Theirs, where the titles or a row below them give any.
-        count: The number of points that a line above them promises.
-    """
-
     separator: str
     decimal_mark: str
-    first_line: int
-    titles: list[str]
-    required: int
-    axes: list[int]
-    units: list[str]
-    count: int | None
+    first_line: int  # Of points, counting from 1.
+    titles: list[str]  # One for each column; empty where the file gives none.
+    required: int  # The number of cells that every row must have.
+    axes: list[int]  # The columns of x, y and z, counting from 0.
+    units: list[str]  # Theirs, where the titles or a row below them give any.
+    count: int | None  # The number of points that a line above them promises.
 
 
 def find_header(head: str, columns: Sequence[str | int] | None) -> Header:
     """The layout of the table that starts with this text. `columns` are the user's x, y and z."""
-    uncommented = COMMENT.sub("", head)
-    splits = {separator: as_rows(uncommented, separator) for separator in (*SEPARATORS, WHITESPACE)}
-    separator = max(splits, key=lambda candidate: len(_point_rows(splits[candidate])))
+    splits = {one: split_rows(COMMENT.sub("", head), one) for one in (*SEPARATORS, WHITESPACE)}
+    separator = max(splits, key=lambda one: len(_point_rows(splits[one])))
     rows, points = splits[separator], _point_rows(splits[separator])
     if not points:
         raise FileError("not a point cloud: no line near its start holds three numbers")
@@ -50,27 +38,27 @@ def find_header(head: str, columns: Sequence[str | int] | None) -> Header:
     if separator == "," and _is_pandas_header(points):
         del rows[min(points)], points[min(points)]
 
-    first_line = next(line for line, cells in rows.items() if line in points or _is_faulty_point(cells))
+    # A faulty point must be reported, and not passed over as a title.
+    first_line = next(line for line, cells in rows.items() if line in points or _is_mostly_numbers(cells))
     title_line, titles = _find_titles(head.split("\n")[: first_line - 1], separator, filled, columns)
-    between = {line: cells for line, cells in rows.items() if title_line < line < first_line and titles}
-    partial = (line for line, cells in between.items() if len(cells) == width and _has_a_value(cells))
-    first_line = next(partial, first_line)
+    below = {line: cells for line, cells in rows.items() if titles and title_line < line < first_line}
+    first_line = next((line for line, cells in below.items() if _has_a_value(cells, width)), first_line)
     if separator == ",":
         _refuse_split_decimals(points, len(titles))
 
     titles += [""] * (width - len(titles))
     axes = _find_axes(titles, points, columns)
-    unit_row = next((c for line, c in between.items() if line < first_line and len(c) >= filled), None)
+    unit_row = next((c for line, c in below.items() if line < first_line and len(c) >= filled), None)
     units = [title_unit(f"({unit_row[axis].strip('()[]')})" if unit_row else titles[axis]) for axis in axes]
     mark = decimal_mark([cells[axis] for cells in points.values() for axis in axes if axis < width])
-    counts = [count_in(cells) for line, cells in rows.items() if line < first_line]
-    count = next((count for count in reversed(counts) if count is not None), None)
-    return Header(separator, mark, first_line, titles, max(filled, max(axes) + 1), axes, units, count)
+    counts = [int(cells[0]) for line, cells in rows.items() if line < first_line and is_count(cells)]
+    required = max(filled, max(axes) + 1)
+    return Header(separator, mark, first_line, titles, required, axes, units, counts[-1] if counts else None)
 
 
-def count_in(cells: list[str]) -> int | None:
-    """The number on a count line, such as starts each scan of a PTS file."""
-    return int(cells[0]) if re.fullmatch(r"\d{1,18}", cells[0]) and not any(cells[1:]) else None
+def is_count(cells: list[str]) -> bool:
+    """Whether a row is a number of points, such as starts each scan of a PTS file."""
+    return bool(re.fullmatch(r"\d{1,18}", cells[0])) and not any(cells[1:])
 
 
 def _point_rows(rows: Rows) -> Rows:
@@ -85,15 +73,15 @@ def _point_rows(rows: Rows) -> Rows:
     return {line: cells for line, cells in points.items() if len(cells) == width}
 
 
-def _is_faulty_point(cells: list[str]) -> bool:
-    """Such a line must be reported, not passed over as a title."""
+def _is_mostly_numbers(cells: list[str]) -> bool:
     numbers = sum(map(is_number, cells))
     return is_number(cells[0]) and numbers >= 2 and 2 * numbers > sum(map(bool, cells))
 
 
-def _has_a_value(cells: list[str]) -> bool:
+def _has_a_value(cells: list[str], width: int) -> bool:
     """For a line below the titles, which might also give units or a count."""
-    return count_in(cells) is None and any(re.fullmatch(r"\D?[\d.,+-]*\d", cell) for cell in cells)
+    has_number = any(re.fullmatch(r"\D?[\d.,+-]*\d", cell) for cell in cells)
+    return has_number and len(cells) == width and not is_count(cells)
 
 
 def _is_pandas_header(points: Rows) -> bool:
@@ -108,16 +96,12 @@ def _find_titles(
     lines: list[str], separator: str, width: int, columns: Sequence[str | int] | None
 ) -> tuple[int, list[str]]:
     """The line of the titles among those above the points, and the titles; 0 and none if there are none."""
-    by_title = columns and not all(str(column).isdecimal() for column in columns)
+    by_title = [column for column in columns or () if not str(column).isdecimal()]
     above = [(number, line) for number, line in enumerate(lines, 1) if line.strip()][::-1]
     for number, line in above:
-        for own in dict.fromkeys((separator, *SEPARATORS, WHITESPACE)):
-            titles = _titles(line, own, width)
-            if columns and by_title:
-                found = len(titles) >= width and bool(chosen_columns(columns, titles))
-            else:
-                found = sum(map(names_an_axis, titles)) >= 3
-            if found:
+        for titles in (_titles(line, own, width) for own in (separator, WHITESPACE, ",")):
+            chosen = columns and by_title and len(titles) >= width and chosen_columns(columns, titles)
+            if chosen or sum(map(names_an_axis, titles)) >= 3:
                 return number, titles
     for number, line in above[:1]:
         titles = _titles(line, separator, width)
@@ -131,7 +115,7 @@ def _find_titles(
 
 
 def _titles(line: str, separator: str, width: int) -> list[str]:
-    titles = trimmed(as_rows(_LEAD_IN.sub("", line), separator).get(1, []))
+    titles = trimmed(split_rows(_LEAD_IN.sub("", line), separator).get(1, []))
     if line.startswith('"') and len(titles) == width - 1:
         return ["", *titles]  # R gives its row names no title.
     if separator != WHITESPACE or len(titles) <= width:
@@ -147,20 +131,18 @@ def _titles(line: str, separator: str, width: int) -> list[str]:
 def _find_axes(titles: list[str], points: Rows, columns: Sequence[str | int] | None) -> list[int]:
     listed = ", ".join(titles)[:80] if any(titles) else f"{len(titles)} untitled columns"
     if columns:
-        if axes := chosen_columns(columns, titles):
-            return axes
-        raise FileError(f"--columns {','.join(map(str, columns))} names no three of its columns: {listed}")
-    if any(titles):
-        if axes := titled_axes(titles):
-            return axes
-        raise FileError(
-            f"no columns are named x, y and z in {listed!r}; if this is a point cloud, {NAME_THEM}"
-        )
-    cells = zip(*points.values(), strict=True)
-    numeric = [index for index, column in enumerate(cells) if 2 * sum(map(is_number, column)) >= len(column)]
-    if len(numeric) < 3:
-        raise FileError("not a point cloud: fewer than three of its columns hold numbers")
-    return numeric[:3]
+        axes = chosen_columns(columns, titles)
+        fault = f"--columns {','.join(map(str, columns))} names no three of its columns: {listed}"
+    elif any(titles):
+        axes = titled_axes(titles)
+        fault = f"no columns are named x, y and z in {listed!r}; if this is a point cloud, {NAME_THEM}"
+    else:
+        by_column = enumerate(zip(*points.values(), strict=True))
+        axes = [index for index, cells in by_column if 2 * sum(map(is_number, cells)) >= len(cells)][:3]
+        fault = "not a point cloud: fewer than three of its columns hold numbers"
+    if not axes or len(axes) < 3:
+        raise FileError(fault)
+    return axes
 
 
 def _refuse_split_decimals(points: Rows, titled: int) -> None:

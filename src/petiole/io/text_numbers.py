@@ -36,7 +36,7 @@ def decimal_mark(cells: Collection[str]) -> str:
 
 def as_floats(cells: pl.Series, mark: str, lines: pl.Series) -> np.ndarray:
     """Cells that must be numbers, as float64 with NaN where one is missing."""
-    numbers = cells if cells.dtype == pl.Float64 else _parsed(cells, mark)
+    numbers = _parsed(cells, mark)
     if not numbers.has_nulls():
         return numbers.to_numpy()
     row = numbers.is_null().arg_true()[0]
