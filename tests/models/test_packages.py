@@ -115,9 +115,10 @@ def test_a_name_that_hides_a_model_in_the_current_folder_gets_a_warning(folder, 
     assert "write ./organs" in capsys.readouterr().err
 
 
-def test_a_model_fitted_by_a_release_gives_the_labels_that_it_gave_then():
+@pytest.mark.parametrize("release", ["0.1.0", "0.3.0"])  # 0.2.0 wrote the format of 0.3.0.
+def test_a_model_fitted_by_a_release_gives_the_labels_that_it_gave_then(release):
     """It has an architecture of its own. ``labels.txt`` has a digit for each point."""
-    folder = Path(__file__).with_name("fitted-0.3.0")
+    folder = Path(__file__).with_name(f"fitted-{release}")
     then = np.array(list((folder / "labels.txt").read_text().strip()), int)
     result = petiole.segment(lollipop(9), folder)
     assert [label.name for label in result.classes] == ["stem", "leaf", "boll"]

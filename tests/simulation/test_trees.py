@@ -147,7 +147,7 @@ def test_a_plot_s_trees_stand_on_its_ground_where_the_table_says(tmp_path, capfd
     [
         ("--trees --species maize", "unknown tree species 'maize'"),
         ("--species oak,maize", "cannot mix"),
-        ("--trees --sensor phone", "--sensor is for plants"),
+        ("--trees --sensor phone", "choose from drone, mobile, tripod"),
         ("--trees --surroundings pot", "choose from none, terrain"),
         ("--trees --spacing 5", "from 0.005 to 0.1"),
         ("--trees --spacing 0.02 --points 5000", "not both"),

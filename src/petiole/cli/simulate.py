@@ -19,7 +19,7 @@ def simulate(
         Option(
             metavar="NAME,...",
             help="Of laser, photogrammetry, phone, depth and top; for scenes, the first three, "
-            "mesh, blobby, field, camera and gantry.",
+            "mesh, blobby, field, camera and gantry; for trees, tripod (the default), mobile and drone.",
         ),
     ] = "",
     surroundings: Annotated[
@@ -38,7 +38,7 @@ def simulate(
     scenes: Annotated[
         bool, Option("--scenes", help="Whole scenes: trays, rows and rigs, with mature plants too.")
     ] = False,
-    trees: Annotated[bool, Option("--trees", help="Trees and vines, laser-scanned from the ground.")] = False,
+    trees: Annotated[bool, Option("--trees", help="Trees and vines, laser-scanned.")] = False,
     foliage: Annotated[Literal["on", "off"] | None, Option(help="Trees: leaf-on or leaf-off.")] = None,
     spacing: Annotated[float | None, Option(metavar="METRES", help="Trees: thin to this spacing.")] = None,
     positions: Annotated[int | None, Option(help="Trees: scanner positions. By default 1 to 6.")] = None,

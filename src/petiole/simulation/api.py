@@ -57,7 +57,7 @@ def simulate(
         plants: The number in a row, a scene or a plot.
         format: That of the scans.
         scenes: Make trays, rows and rigs, with mature plants too.
-        trees: Make trees and vines, laser-scanned from the ground.
+        trees: Make trees and vines, laser-scanned.
         foliage: Whether trees have leaves.
         spacing: Thin trees to this, in metres.
         positions: Of the scanner, among trees.
@@ -82,10 +82,12 @@ def simulate(
 
     choices: AnyChoices
     if trees or woody:
-        if sensors or photos or scenes:
-            option = "--sensor" if sensors else "--photos" if photos else "--scenes"
-            raise UsageError(f"{option} is for plants: trees are always laser-scanned from the ground")
-        choices = TreeChoices(wanted, unwanted, settings, points, plants, foliage, spacing, positions)
+        if photos or scenes:
+            option = "--photos" if photos else "--scenes"
+            raise UsageError(f"{option} is for plants: trees are always laser-scanned")
+        choices = TreeChoices(
+            wanted, unwanted, settings, points, plants, foliage, spacing, positions, sensors
+        )
     elif (foliage, spacing, positions) != (None, None, None):
         raise UsageError("--foliage, --spacing and --positions are for trees: add --trees")
     elif scenes or set(wanted) & (set(SCENE_WEIGHTS) - set(WEIGHTS)):
