@@ -18,13 +18,17 @@ from petiole.training.augmentation import warp
 from petiole.training.config import load_config
 from petiole.training.corpus import load_corpus
 from petiole.training.specimen import Specimen
+from petiole.training.staging import defoliate
 
 PLANTS = 2500
 STEPS = 3000
+BARE = 0.08  # The share of plants that are stripped of their leaves.
 
 
 def example(specimen: Specimen, classes: list[str], rng: np.random.Generator) -> np.ndarray:
     """(32, F) features of the true direction, its opposite, and random ones at least 30 degrees from it."""
+    if rng.random() < BARE:
+        specimen = defoliate(specimen, np.array(classes) == "leaf", rng)
     rows = rng.permutation(np.flatnonzero(specimen.allowed.any(axis=1)))[:5000]
     specimen = warp(specimen.take(rows), rng) if rng.random() < 0.5 else specimen.take(rows)
     soil, stem = (specimen.allowed[:, classes.index(name)] for name in ("soil", "stem"))
@@ -61,7 +65,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     arguments = parser.parse_args()
     config, rng = load_config(arguments.config), np.random.default_rng(0)
-    lone_plants = [s for s in config.sources if s.up and not (s.are_scenes or s.are_trees)]
+    upright = [source for source in config.sources if source.up and not source.are_trees]
+    lone_plants = [s for s in upright if not (s.simulate and s.are_scenes) or s.simulate.plants == 1]
     holdings = load_corpus(config.model_copy(update={"sources": tuple(lone_plants)}))
     shares = np.array([holding.source.weight for holding in holdings])
     pools = [holdings[i].train for i in rng.choice(len(holdings), PLANTS, p=shares / shares.sum())]

@@ -12,6 +12,7 @@ from petiole.simulation.shapes import heading, ripple, unit
 
 _EDGE = 4.0  # A step in range of this many pixels' widths is a silhouette.
 _ASTRAY = 0.3  # A point this far from its surface, in grains, lies on nothing.
+_MOST_BLUR, _LONGEST_VEIL = 0.06, 4.0  # In grains. Nobody would use a camera that melts leaves any further.
 _TIME_OF_FLIGHT = (
     0.5  # The share of cameras whose light scatters, which melts a crown into one lumpy surface.
 )
@@ -65,7 +66,8 @@ def _measured(
     step = ndimage.maximum_filter(ranges, 3) - ndimage.minimum_filter(ranges, 3)
     silhouette = step > _EDGE * pixel
     if not precise and rng.random() < _TIME_OF_FLIGHT:
-        return _by_time_of_flight(rng, ranges, seen & (step < pixel * between(rng, (35, 200))), pixel, grain)
+        bridged = min(pixel * between(rng, (35, 200)), _LONGEST_VEIL * grain)
+        return _by_time_of_flight(rng, ranges, seen & (step < bridged), pixel, grain)
     if precise or rng.random() < 0.3:
         noise = rng.normal(0, pixel * between(rng, (0.01, 0.25)), ranges.shape)
         return ranges + noise, seen & ~(silhouette & (rng.random(ranges.shape) < rng.uniform(-0.7, 0.9)))
@@ -95,7 +97,8 @@ def _by_time_of_flight(
     """As `_measured`, for a camera that has dropped the pixels at deep steps and bridges all the others."""
     patches, count = ndimage.label(seen)
     measured = ranges.copy()
-    edge_blur, glow = between(rng, (0.7, 2.4)), between(rng, (3, 12))
+    edge_blur = min(between(rng, (0.7, 2.4)), _MOST_BLUR * grain / pixel)
+    glow = edge_blur * between(rng, (3, 7))
     scattered = rng.uniform(0.05, 0.6)
     for number, window in enumerate(ndimage.find_objects(patches, count), 1):
         inside, own = patches[window] == number, ranges[window]

@@ -80,7 +80,7 @@ def _plant(
     likeness = (sizes[0].max() / sizes.max(axis=1)) ** 0.8
     width, height = (sizes * likeness[:, None]).mean(axis=0)
     is_tall = height > 1.2 * width
-    gap = width * between(rng, (0.2, 1.2) if is_tall else (0.4, 1.5))
+    gap = width * between(rng, (0.2, 1.2) if is_tall and in_rows else (0.5, 1.6))
     sites = _grid(rng, count, gap, max(gap, width * between(rng, (0.6, 1.8))) if in_rows else gap)
     unevenness, parts = between(rng, (0.05, 0.45)) * (count > 1), []
     for number, site in enumerate(sites):

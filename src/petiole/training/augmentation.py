@@ -10,14 +10,16 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
+from petiole.geometry.voxels import point_spacing
 from petiole.simulation.shapes import unit
 from petiole.training.config import Augmentation
 from petiole.training.specimen import MOST_POINTS, Specimen, organ_shapes
-from petiole.training.staging import add_props, cut_leaves, defoliate, pot, stake, tray
+from petiole.training.staging import add_props, bench, cut_leaves, defoliate, pot, stake, tray
 
 _FEWEST_POINTS = 100
 _CRUMPLED = 0.25  # Times the share that is warped.
-_STAKED = 0.6  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
+_OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
+_STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
 _RESCANNED, _SPARSE_SOIL = 0.35, 0.07  # Shares of the whole scenes.
 
 
@@ -26,14 +28,16 @@ def augment(
 ) -> Specimen:
     """A changed copy of one drawn specimen, or a tray of several."""
     soil, stem, leaf = (np.array(classes) == name for name in ("soil", "stem", "leaf"))
+    is_overhead = rng.random() < chances.overhead
 
     def plant(specimen: Specimen) -> Specimen:
         growing = [(chances.prune, prune), (_CRUMPLED * chances.warp, crumple), (chances.warp, warp)]
         specimen = _sometimes(specimen, growing, rng)
-        specimen = pot(specimen, soil, stem, rng) if rng.random() < chances.surroundings else specimen
-        if rng.random() < chances.props * (_STAKED if specimen.may_be(soil).any() else _STAKED / 4):
-            specimen = stake(specimen, soil, stem, rng)
-        return add_props(specimen, soil, rng) if rng.random() < chances.props else specimen
+        if is_overhead or rng.random() < chances.surroundings:
+            specimen = pot(specimen, soil, stem, rng)
+        specimen = add_props(specimen, soil, rng) if rng.random() < chances.props else specimen
+        staked = chances.props * (_STAKED if specimen.may_be(soil).any() else _STAKED / 5)
+        return stake(specimen, soil, stem, rng) if rng.random() < staked else specimen
 
     def lone_plant() -> Specimen:
         specimen = draw()
@@ -45,7 +49,10 @@ def augment(
         return rescan(scene, chances, rng) if rng.random() < _RESCANNED else scene
     if rng.random() < chances.bare:
         first = defoliate(first, leaf, rng)
-    scene = tray(lone_plant, rng) if rng.random() < chances.tray else plant(first)
+    in_tray = rng.random() < (_OVERHEAD_TRAYS if is_overhead else chances.tray)
+    scene = tray(lone_plant, rng) if in_tray else plant(first)
+    if is_overhead and scene.upright and scene.may_be(soil).any():
+        return from_above(scene, soil, rng)
     return rescan(cut_leaves(scene, soil, leaf, rng) if rng.random() < chances.cut else scene, chances, rng)
 
 
@@ -117,8 +124,17 @@ def one_side(specimen: Specimen, rng: Generator) -> Specimen:
     """Keep what one camera, level with the plant or above it, would see."""
     towards = rng.normal(size=3)
     towards[2] = abs(towards[2]) * 1.5
+    return _in_sight(specimen, towards, 1.5 * specimen.spacing)
+
+
+def from_above(scene: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
+    """Keep what a camera over a bench would see, in which each pot's soil is an island."""
+    pixel = 2 * max(scene.spacing, point_spacing(scene.xyz[scene.may_be(soil)]))
+    return _in_sight(bench(scene, soil, rng), np.append(rng.normal(0, 0.07, 2), 1), pixel)
+
+
+def _in_sight(specimen: Specimen, towards: np.ndarray, pixel: float) -> Specimen:
     axes = np.linalg.qr(towards[:, None], mode="complete")[0]
-    pixel = 1.5 * specimen.spacing
     depth = specimen.xyz @ (-towards / np.linalg.norm(towards))
     column, row = np.floor(specimen.xyz @ axes[:, 1:] / pixel).astype(np.int64).T
     pixels = np.unique(column * 2**31 + row, return_inverse=True)[1]

@@ -94,6 +94,7 @@ _OPTIONAL = (
     "props",
     "cut",
     "bare",
+    "overhead",
     "lines",
     "simulate",
     "plant_field",
@@ -117,6 +118,7 @@ class Augmentation(Settings):
     props: Share = 0.0
     cut: Share = 0.0
     bare: Share = 0.0
+    overhead: Share = 0.0
     lines: Share = 0.0
 
 

@@ -17,15 +17,16 @@ from petiole.io.atomic import atomic_path
 from petiole.io.inputs import find_inputs
 from petiole.models.spec import ModelSpec
 from petiole.runtime.workers import open_workers
-from petiole.simulation.scans import Choices, simulate
-from petiole.simulation.trees.scans import TreeChoices, simulate_trees
-from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
+from petiole.simulation.folder import simulate_any
+from petiole.simulation.scans import Choices
+from petiole.simulation.trees.scans import TreeChoices
+from petiole.simulation.whole_scenes import SceneChoices
 from petiole.training.config import Simulated, Source, TrainingConfig
 from petiole.training.preparing import prepare
 from petiole.training.specimen import Specimen
 
 _CACHE_VERSION = 2
-_TREE_POINTS = 40_000
+_TREE_POINTS = 40_000  # A model of herbs sees trees only from afar.
 _NARROWING = ("sensors", "surroundings", "plants")
 
 
@@ -111,7 +112,8 @@ def _entries(source: Source, config: TrainingConfig) -> tuple[list[_Entry], list
             exclude={"count", *(name for name in _NARROWING if not getattr(wanted, name))}
         ).encode()
         scans = [
-            entry(Path(f"scan_{i}"), content, partial(_simulated, wanted, i)) for i in range(wanted.count)
+            entry(Path(f"scan_{i}"), content, partial(_simulated, wanted, i, spec))
+            for i in range(wanted.count)
         ]
         held = int(np.ceil(source.val_share * wanted.count))
         return scans[held:], scans[:held]
@@ -119,16 +121,11 @@ def _entries(source: Source, config: TrainingConfig) -> tuple[list[_Entry], list
     return [*map(of_file, train)], [*map(of_file, val)]
 
 
-def _simulated(wanted: Simulated, index: int) -> Cloud:
-    if wanted.kind == "trees":
-        choices = TreeChoices(
-            wanted.species, wanted.exclude, wanted.surroundings, _TREE_POINTS, wanted.plants
-        )
-        return simulate_trees(wanted.seed, index, choices).cloud
-    names = wanted.species, wanted.exclude, wanted.sensors, wanted.surroundings
-    if wanted.kind == "scenes":
-        return simulate_scene(wanted.seed, index, SceneChoices(*names, plants=wanted.plants)).cloud
-    return simulate(wanted.seed, index, Choices(*names, plants=wanted.plants)).cloud
+def _simulated(wanted: Simulated, index: int, spec: ModelSpec) -> Cloud:
+    kind = {"plants": Choices, "scenes": SceneChoices, "trees": TreeChoices}[wanted.kind]
+    points = _TREE_POINTS if wanted.kind == "trees" and not spec.trees else None
+    choices = kind(points=points, **wanted.model_dump(exclude={"kind", "count", "seed"}))
+    return simulate_any(wanted.seed, index, choices).cloud
 
 
 def _prepare_entry(entry: _Entry, spec: ModelSpec) -> None:

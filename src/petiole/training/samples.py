@@ -133,7 +133,14 @@ def _ground_weights(xyz: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     Those are mostly edge, where a voxel's neighbours reach further than they do on a sheet.
     """
     reach = np.linalg.norm(xyz[neighbours[:, -1]] - xyz, axis=1)
-    return np.asarray(np.where(reach > 1.15 * np.median(reach), 3.0, 1.0))
+    return np.asarray(np.where(reach > 1.15 * np.median(reach), 3.0, 1.0) + 4 * _on_a_rod(xyz))
+
+
+def _on_a_rod(xyz: np.ndarray) -> np.ndarray:
+    """(N,) bool: the voxels whose surroundings are long and thin."""
+    cell_of = voxelise(xyz, 10.0).inverse + 1
+    _, radii, sizes = organ_shapes(xyz, cell_of)
+    return np.asarray(((sizes < 0.6 * radii) & (radii > 2.5))[cell_of])
 
 
 def _favouring_small(ids: np.ndarray, all_ids: np.ndarray) -> np.ndarray:

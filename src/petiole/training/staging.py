@@ -60,6 +60,14 @@ def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
     return scene
 
 
+def bench(scene: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
+    """Put a bench under it all."""
+    low, high = scene.xyz.min(axis=0), scene.xyz.max(axis=0)
+    margin = (high - low).max() * between(rng, (0.05, 0.5))
+    top = _table_top(low[:2] - margin, high[:2] + margin, scene.spacing, rng)
+    return scene.plus(top + np.array([0, 0, low[2]]), soil)
+
+
 def add_props(specimen: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
     """Put tags, scale markers or sticks on the soil, clear of the plant. They count as soil."""
     on_soil = specimen.may_be(soil)
@@ -136,11 +144,14 @@ def _laid_flat(xyz: np.ndarray, rng: Generator) -> np.ndarray:
 def _table(leaves: Specimen, rng: Generator) -> np.ndarray:
     """(M, 3) points of a table top at z = 0, but for what the leaves hide from above."""
     plan, margin = leaves.xyz[:, :2], rng.uniform(0.5, 4, 2)
-    low, high = plan.min(axis=0) - margin, plan.max(axis=0) + margin
-    count = min(int(np.prod(high - low) / leaves.spacing**2), 20_000)
-    places = rng.uniform(low, high, (count, 2))
-    places = places[~_within(quick_tree(plan), places, leaves.spacing)]
-    return np.column_stack([places, rng.normal(0, leaves.spacing * rng.uniform(0.02, 0.25), len(places))])
+    top = _table_top(plan.min(axis=0) - margin, plan.max(axis=0) + margin, leaves.spacing, rng)
+    return np.asarray(top[~_within(quick_tree(plan), top[:, :2], leaves.spacing)])
+
+
+def _table_top(low: np.ndarray, high: np.ndarray, spacing: float, rng: Generator) -> np.ndarray:
+    """(M, 3) points of a rectangle at z = 0 between these (2,) corners."""
+    places = rng.uniform(low, high, (min(int(np.prod(high - low) / spacing**2), 20_000), 2))
+    return np.column_stack([places, rng.normal(0, spacing * rng.uniform(0.02, 0.25), len(places))])
 
 
 def _within(tree: KDTree, points: np.ndarray, reach: float) -> np.ndarray:
