@@ -26,7 +26,7 @@ from petiole.evaluation.metrics import LeafScores, instance_ious, leaf_scores
 from petiole.geometry.graphs import groups
 from petiole.geometry.voxels import voxelise
 from petiole.segmentation import trees
-from petiole.traits import Inventory, Measurements
+from petiole.traits import Measurements
 
 VOXEL, SHORTEST = 0.1, 3.0  # Metres: trees are scored on a point to a voxel, without lower segments.
 SPACINGS = (6, 4.5, 9)  # Metres between the planted trees, whose crowns are 5 to 16 m wide.
@@ -43,7 +43,7 @@ class Run:
     inventory: float
 
 
-def run(cloud: Cloud, inventory: Inventory | None = None) -> Run:
+def run(cloud: Cloud, stem_map: Path | None = None) -> Run:
     split_trees, parting = trees.split_trees, []
 
     def timed(*arguments: Any) -> trees.Trees:
@@ -56,7 +56,7 @@ def run(cloud: Cloud, inventory: Inventory | None = None) -> Run:
     with patch.object(trees, "split_trees", timed):
         result = petiole.segment(cloud, "wood")
     labelling = time.process_time() - started - sum(parting)
-    tables = petiole.measure(result, "m", inventory=inventory)
+    tables = petiole.measure(result, "m", stem_map=stem_map)
     return Run(result, tables, labelling, time.process_time() - started - labelling)
 
 
@@ -145,7 +145,7 @@ def heights(data: Path) -> None:
             f"{done.labelling:.1f} + {done.inventory:.1f} s",
             flush=True,
         )
-    stem_map = Inventory.read(stem_map=forests / "chablais_field.csv")
+    stem_map = forests / "chablais_field.csv"
     tables = run(petiole.read(forests / "chablais_airborne.laz"), stem_map).tables
     plot, tall = (
         tables.plots.to_dicts()[0],

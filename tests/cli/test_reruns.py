@@ -121,7 +121,7 @@ def test_rows_measured_with_other_settings_are_not_taken_for_a_correction(labell
 
 
 def test_labels_are_kept_when_measuring_fails(labelled, monkeypatch):
-    monkeypatch.setattr("petiole.batch.tasks.measure", lambda *_, **__: [][0])
+    monkeypatch.setattr("petiole.batch.tasks.measure_result", lambda *_, **__: [][0])
     assert run("segment", scan("a.ply"), "-o", "out") == 1
     assert "plant_organ" in petiole.read("out/a.ply").fields
     assert "a bug in Petiole" in rows("out/plants.csv")[0]["error"]

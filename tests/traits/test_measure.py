@@ -307,3 +307,8 @@ def test_rounded_coordinates_are_flagged_and_add_no_area():
     plant = plant_of(cloud)
     assert plant["leaf_area"] == pytest.approx(4 * BLADE_AREA, 0.04)
     assert "rounded" in flags(plant)
+
+
+def test_points_without_labels_are_refused_with_what_is_taken():
+    with pytest.raises(UsageError, match="labelled cloud or file, not a ndarray"):
+        measure(np.zeros((50, 3)))

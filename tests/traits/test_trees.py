@@ -13,7 +13,7 @@ import petiole
 from petiole.core.cloud import Cloud
 from petiole.core.errors import PetioleError
 from petiole.simulation.simple import simple_plant
-from petiole.traits import Inventory, from_labels
+from petiole.traits import from_labels
 from petiole.traits.forest import tally
 from petiole.traits.tree_columns import (
     FIELD_TREE_COLUMNS,
@@ -125,7 +125,7 @@ def test_the_stand_counts_the_trees_within_the_boundary_and_over_the_least_dbh(t
     thin = (cloud.fields["plant_id"] == 1) & (cloud.fields["wood_class"] == WOOD)
     cloud.xyz[thin, :2] /= 2
     (tmp_path / "corners.csv").write_text("X;Y\n-3;-3\n8,5;-3\n8,5;10\n-3;10\n")
-    tables = petiole.measure(cloud, "m", inventory=Inventory.read(tmp_path / "corners.csv", 0.2))
+    tables = petiole.measure(cloud, "m", boundary=tmp_path / "corners.csv", min_dbh=0.2)
     assert tables.plants["in_stand"].to_list() == [False, True, True, True, False, False]
     assert tables.plants["flags"].to_list() == ["", "", "edge", "edge", "outside", "outside"]
     (plot,) = tables.plots.to_dicts()
@@ -135,7 +135,7 @@ def test_the_stand_counts_the_trees_within_the_boundary_and_over_the_least_dbh(t
     assert (plot["quadratic_mean_dbh"], plot["dominant_height"]) == pytest.approx((0.348, 10), rel=0.02)
     crowns_within = 3.72 * tables.plants["crown_area"].mean()  # The boundary cuts 14% off two.
     assert plot["cover"] == pytest.approx(crowns_within / 149.5, rel=0.05)
-    round_plot = petiole.measure(cloud, "m", inventory=Inventory.read("7,7,3")).plots
+    round_plot = petiole.measure(cloud, "m", boundary=(7, 7, 3)).plots
     assert round_plot.select("plants", "ground_area").row(0) == (1, pytest.approx(9 * np.pi, rel=1e-4))
 
 
@@ -143,9 +143,7 @@ def test_a_stem_map_is_matched_one_to_one(tmp_path):
     (tmp_path / "map.csv").write_text(
         "tag,x,y,dbh_cm,height\na,0.3,0,33.8,10.5\nb,1,0,12,\nc,7,7,NA,10.5\nd,-1,8,9,4\nfar,90,90,30,20\n"
     )
-    tables = petiole.measure(
-        numbered(wood()), "m", inventory=Inventory.read("3.5,3.5,7", None, tmp_path / "map.csv")
-    )
+    tables = petiole.measure(numbered(wood()), "m", boundary="3.5,3.5,7", stem_map=tmp_path / "map.csv")
     assert tables.field_trees.select("tree", "plant_id").rows() == [
         ("a", 1),
         ("b", None),
@@ -176,7 +174,7 @@ def test_rules_that_cannot_be_meant_are_refused(tmp_path, options, table, messag
     (tmp_path / "table.csv").write_text(table)
     options = {name: tmp_path / "table.csv" if value == "TABLE" else value for name, value in options.items()}
     with pytest.raises(PetioleError, match=message):
-        petiole.measure(numbered(wood(trees=1)), "m", inventory=Inventory.read(**options))
+        petiole.measure(numbered(wood(trees=1)), "m", **options)
 
 
 def test_a_plot_in_parts_and_piles_on_disk_has_the_tables_of_the_whole(tmp_path, monkeypatch):
@@ -201,6 +199,14 @@ def test_a_herb_is_flagged_in_any_units():
     herb = simple_plant()
     fields = {"wood_class": np.full(len(herb), LEAF), "plant_id": np.ones(len(herb), int)}
     assert "not_a_tree" in row_of(Cloud(herb.xyz * 70, fields), None, up="z")["flags"]
+
+
+def test_a_plant_with_large_leaves_is_a_tree_if_it_is_known_to_be_tall():
+    xyz = simple_plant().xyz
+    fields = {"wood_class": np.full(len(xyz), LEAF), "plant_id": np.ones(len(xyz), int)}
+    maize, palm = (Cloud(xyz * height / np.ptp(xyz[:, 2]), fields) for height in (2.5, 12))
+    assert "not_a_tree" in row_of(maize, "m", up="z")["flags"]
+    assert "not_a_tree" not in row_of(palm, "m", up="z")["flags"]
 
 
 def test_units_and_the_up_axis_are_followed():

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, Literal, TypedDict, Unpack
 
+from petiole.core.arguments import PathLike
 from petiole.core.errors import FileError, ModelError, UsageError
 from petiole.io import Reading
 from petiole.models.package import ModelPackage
 from petiole.models.registry import ModelLike, find_model
 from petiole.tracking.grid import Grid
-from petiole.traits.inventory import Inventory, PathLike
+from petiole.traits.inventory import Inventory
 
 DEFAULT_MODEL = "organs"
 
@@ -53,11 +54,8 @@ def cloud_settings(**options: Unpack[CloudOptions]) -> dict[str, Any]:
     grid, mean_of = options.get("grid"), options.get("mean_of") or ()
     if grid is not None and not isinstance(grid, str):
         grid = "x".join(map(str, grid))
-    boundary = options.get("boundary")
-    if isinstance(boundary, tuple | list):
-        boundary = ",".join(map(str, boundary))
     try:
-        inventory = Inventory.read(boundary, options.get("min_dbh"), options.get("stem_map"))
+        inventory = Inventory.read(options.get("boundary"), options.get("min_dbh"), options.get("stem_map"))
     except FileError as error:
         raise UsageError(str(error)) from error
     return {

@@ -26,6 +26,7 @@ from petiole.tracking.grid import Grid
 from petiole.traits import Measurements, measure
 from petiole.traits.inventory import FieldTree, Inventory
 from petiole.traits.labelled import Direction, from_labels
+from petiole.traits.measuring import measure_result
 
 Format = Literal["ply", "las", "laz", "txt", "plantcloudfit"]
 
@@ -174,7 +175,7 @@ class CloudTask(Task):
         return Traits(units=self.units, up=self.up, **shared)
 
     def measure(self, segmentation: Segmentation) -> Measurements:
-        tables = measure(segmentation, self.units, mean_of=self.mean_of, inventory=self.inventory)
+        tables = measure_result(segmentation, self.units, self.mean_of, self.inventory)
         return replace(tables, plants=self.grid.with_empty_positions(tables.plants)) if self.grid else tables
 
 

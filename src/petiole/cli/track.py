@@ -63,7 +63,7 @@ def track(
         growth = api.track(
             inputs,
             None if model is None else options.load_model(model),
-            days=None if days is None else days.split(","),
+            days=days,
             group_by=group_by,
             out=output,
             label_field=label_field,

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from petiole.core.notebook import Tables
 from petiole.report.timeline import round_days
 from petiole.tracking.linking import ScanLinks
 from petiole.tracking.schedule import Slot
@@ -63,7 +64,7 @@ class Visit:
 
 
 @dataclass(frozen=True, eq=False)
-class Growth:
+class Growth(Tables):
     """Traits over time, as Polars tables with the user's columns last.
 
     Attributes:

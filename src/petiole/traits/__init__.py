@@ -2,7 +2,6 @@
 
 from petiole.traits.columns import COLUMNS, LEAF_COLUMNS, OPTIONAL_COLUMNS, PLANT_COLUMNS, Measurements
 from petiole.traits.flags import FLAGS
-from petiole.traits.inventory import Inventory
 from petiole.traits.labelled import from_labels
 from petiole.traits.measuring import measure
 from petiole.traits.tree_columns import TREE_COLUMNS
@@ -14,7 +13,6 @@ __all__ = [
     "OPTIONAL_COLUMNS",
     "PLANT_COLUMNS",
     "TREE_COLUMNS",
-    "Inventory",
     "Measurements",
     "from_labels",
     "measure",

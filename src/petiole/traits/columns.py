@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from petiole.core.notebook import Tables
 from petiole.traits.tree_columns import FIELD_TREE_COLUMNS, STAND_COLUMNS, STEM_COLUMNS, TREE_COLUMNS
 
 Row = dict[str, Any]
@@ -135,7 +136,7 @@ OPTIONAL_COLUMNS = pl.Schema({**COLOUR_COLUMNS, **TREE_COLUMNS, **STAND_COLUMNS}
 
 
 @dataclass(frozen=True, eq=False)
-class Measurements:
+class Measurements(Tables):
     """Tables of traits. A trait that cannot be measured is null, and ``flags`` says why.
 
     Each table has its ``COLUMNS``. Then come those that depend on the input: ``OPTIONAL_COLUMNS``,
@@ -156,14 +157,6 @@ class Measurements:
     plots: pl.DataFrame = field(default_factory=COLUMNS["plots"].to_frame)
     stems: pl.DataFrame = field(default_factory=COLUMNS["stems"].to_frame)
     field_trees: pl.DataFrame = field(default_factory=COLUMNS["field_trees"].to_frame)
-
-    def tables(self) -> dict[str, pl.DataFrame]:
-        """Every table by its name, whether or not it has rows."""
-        return {table.name: getattr(self, table.name) for table in fields(self)}
-
-    def _repr_html_(self) -> str:
-        filled = {name: table for name, table in self.tables().items() if len(table)}
-        return "".join(f"<h4>{name}</h4>{table._repr_html_()}" for name, table in filled.items())
 
 
 def tabulate(rows: Iterable[Row], schema: Mapping[str, Any]) -> pl.DataFrame:

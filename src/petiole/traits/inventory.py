@@ -1,10 +1,12 @@
 """What a forester knows of a plot: its boundary, the least DBH that counts, and trees measured by hand."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite, nan
 from pathlib import Path
 
+from petiole.core.arguments import PathLike
 from petiole.core.errors import FileError, UsageError
 
 THICKEST = 12.0  # Metres. No tree is thicker, so a larger diameter is in another unit.
@@ -13,7 +15,7 @@ _DBH_COLUMNS = {"dbh": 1.0, "dbh_m": 1.0, "dbh_cm": 0.01, "dbh_mm": 0.001, "dbh_
 _HEIGHT_COLUMNS = {"height": 1.0, "height_m": 1.0, "height_ft": 0.3048}
 _NAME_COLUMNS = ("tree", "tree_id", "id", "tag")
 
-PathLike = str | os.PathLike[str]
+Boundary = PathLike | Sequence[float]
 _Columns = dict[str, list[str]]
 
 
@@ -57,19 +59,21 @@ class Inventory:
 
     @classmethod
     def read(
-        cls, boundary: PathLike | None = None, min_dbh: float | None = None, stem_map: PathLike | None = None
+        cls, boundary: Boundary | None = None, min_dbh: float | None = None, stem_map: PathLike | None = None
     ) -> "Inventory | None":
         """The inventory that the options of these names describe; None if none is given.
 
         Args:
-            boundary: ``X,Y,RADIUS``, or a table of corners with the columns x and y.
+            boundary: ``X,Y,RADIUS`` as text or numbers, or a table of corners with the columns x and y.
             stem_map: A table with the columns x and y, and any of ``dbh_cm`` and ``height``.
         """
         if boundary is None and min_dbh is None and stem_map is None:
             return None
         circle = None
         corners: tuple[tuple[float, float], ...] = ()
-        if boundary is not None and Path(boundary).is_file():
+        if boundary is not None and not isinstance(boundary, str | os.PathLike):
+            circle = _circle(",".join(map(str, boundary)))
+        elif boundary is not None and Path(boundary).is_file():
             corners = _places(_table(boundary), boundary)
         elif boundary is not None:
             circle = _circle(str(boundary))

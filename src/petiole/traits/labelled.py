@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.core.arguments import PathLike
 from petiole.core.classes import (
     FRUIT_ID,
     LEAF_ID,
@@ -16,15 +17,17 @@ from petiole.core.classes import (
     LabelClass,
     Role,
     make_classes,
+    parse_classes,
     role_of,
 )
 from petiole.core.cloud import Cloud
-from petiole.core.errors import CloudError, UsageError
+from petiole.core.errors import CloudError, UsageError, as_arguments
 from petiole.core.field_names import CONFIDENCE, LABEL_FIELDS, is_confidence, plain_name
 from petiole.core.result import Segmentation
 from petiole.core.rounding import refuse_rounded
 from petiole.core.surface import surface_points
 from petiole.core.up import Up
+from petiole.io import as_cloud
 from petiole.io.fields import field_name
 from petiole.io.labels import Layout, named_layout, read_labels
 from petiole.io.misses import NOISE_CLASSES, with_noise_classes
@@ -42,15 +45,19 @@ Direction = str | Sequence[float]
 log = logging.getLogger(__name__)
 
 
+def _log_warning(message: str) -> None:
+    log.warning(as_arguments(message))
+
+
 def from_labels(
-    cloud: Cloud,
+    cloud: Cloud | PathLike,
     *,
     label_field: str | None = None,
     instance_field: str = LEAF_ID,
-    classes: Mapping[int, str] | None = None,
+    classes: Mapping[int, str] | str | None = None,
     up: Direction | None = None,
     layout: str | None = None,
-    on_unlisted: Callable[[str], None] = log.warning,
+    on_unlisted: Callable[[str], None] = _log_warning,
 ) -> Segmentation:
     """Read a cloud's labels as they stand. Leaves, plants and fruits keep the ids that the file gives them.
 
@@ -66,6 +73,8 @@ def from_labels(
         layout: A preset such as ``pheno4d-tomato``, which gives whichever of the first three are left out.
         on_unlisted: Is given a message if some points have a value that is no class.
     """
+    cloud = as_cloud(cloud)
+    classes = parse_classes(classes) if isinstance(classes, str) else classes
     refuse_rounded(cloud)
     if layout:
         leaves = None if instance_field == LEAF_ID else instance_field

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from petiole.core.arguments import PathLike
 from petiole.core.classes import Role
 from petiole.core.cloud import METRES_PER_UNIT, Cloud, Unit
 from petiole.core.errors import UsageError
@@ -14,26 +15,26 @@ from petiole.core.result import Segmentation
 from petiole.core.surface import over_surface
 from petiole.core.up import Up
 from petiole.geometry.graphs import groups
-from petiole.io import read
 from petiole.runtime.threads import in_threads, without_blas_threads
 from petiole.traits.appearance import fields_to_average, with_appearance
 from petiole.traits.columns import LEAF_COLUMNS, ORGAN_COLUMNS, PLANT_COLUMNS, Measurements, tabulate
-from petiole.traits.inventory import Inventory
-from petiole.traits.labelled import from_labels
+from petiole.traits.inventory import Boundary, Inventory
+from petiole.traits.labelled import Direction, from_labels
 from petiole.traits.plot import measure_plot
 from petiole.traits.rows import no_plant_row, plant_rows
 from petiole.traits.scene import Scene
 from petiole.traits.trees import measure_trees
 
 
-@without_blas_threads()
 def measure(
-    source: Segmentation | Cloud | str | os.PathLike[str],
+    source: Segmentation | Cloud | PathLike,
     units: Unit | None = None,
     *,
-    up: str | None = None,
+    up: Direction | None = None,
     mean_of: str | Sequence[str] = (),
-    inventory: Inventory | None = None,
+    boundary: Boundary | None = None,
+    min_dbh: float | None = None,
+    stem_map: PathLike | None = None,
 ) -> Measurements:
     """Traits of plants, leaves, organs and plots, as Polars tables. docs/traits.md defines them.
 
@@ -42,18 +43,33 @@ def measure(
             For other fields, pass it through ``petiole.traits.from_labels``.
         units: Those of the coordinates. Sizes are in metres if this or the file states them, and otherwise
             in the file's own units.
-        up: The signed axis that points up. By default it is the segmentation's, or is found.
+        up: The signed axis or the vector that points up. By default it is the segmentation's, or is found.
         mean_of: Fields of the cloud to average over each plant, leaf and organ, as ``mean_FIELD``.
-        inventory: For trees, the plot's boundary, its least DBH and a stem map.
+        boundary: Of a plot of trees: its x, y and radius, or a table of its corners.
+        min_dbh: In metres. Thinner trees keep their rows, but do not count in the stand.
+        stem_map: A table of trees measured in the field, to match those found against.
     """
     if units is not None and units not in METRES_PER_UNIT:
         raise UsageError(f"units must be one of {', '.join(METRES_PER_UNIT)}, not {units!r}")
+    if not isinstance(source, Segmentation | Cloud | str | os.PathLike):
+        raise UsageError(
+            f"measure takes one result, or one labelled cloud or file, not a {type(source).__name__}"
+        )
+    inventory = Inventory.read(boundary, min_dbh, stem_map)
     if not isinstance(source, Segmentation):
-        source = from_labels(source if isinstance(source, Cloud) else read(source), up=up)
-    elif up:
+        source = from_labels(source, up=up)
+    elif up is not None:
         source = replace(source, up=Up.given(up))
+    return measure_result(source, units, [mean_of] if isinstance(mean_of, str) else mean_of, inventory)
+
+
+@without_blas_threads()
+def measure_result(
+    source: Segmentation, units: Unit | None, mean_of: Sequence[str], inventory: Inventory | None
+) -> Measurements:
+    """`measure`, for arguments that are already read and checked."""
     source = over_surface(source)
-    averaged = fields_to_average(source.cloud, [mean_of] if isinstance(mean_of, str) else mean_of)
+    averaged = fields_to_average(source.cloud, mean_of)
     stated = units or source.cloud.unit
     if source.field == "wood_class":
         tables = measure_trees(source, stated, inventory)

@@ -61,7 +61,7 @@ TREE_FLAGS = {
     "no_units": "The units are unknown, so there is no DBH and nothing by the hectare: give --units.",
     "edge": "The crown reaches the edge of the scan or crosses the boundary: part of it may be missing.",
     "outside": "The foot is outside the boundary, so the tree does not count in the stand.",
-    "not_a_tree": "It is under 1 m tall, or has leaves as large as a herb's or palm's: try --model organs.",
+    "not_a_tree": "It is under 1 m tall, or has leaves as large as a herb's: try --model organs.",
     "not_parted": "The row is of a whole plot, which has no plant_id: run segment to number its trees.",
     "no_boundary": "The plot's area is that of the scan, so its figures by area are rough: give --boundary.",
     "partly_scanned": "Over 5% of the area within the boundary was not scanned.",

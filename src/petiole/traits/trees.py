@@ -36,6 +36,7 @@ from petiole.traits.tree_columns import (
 
 PLAUSIBLE_METRES = (0.2, 150.0)
 LOWEST_TREE = 1.0  # Metres. The wood model has seen nothing lower than a vine.
+TALLEST_HERB = 5.0  # Metres. A taller plant with such large leaves is a palm.
 
 Parts = Callable[[], Iterable[Segmentation]]
 
@@ -138,8 +139,7 @@ def _trees(piles: Piles, surfaces: Surfaces, site: Site, stated: Unit | None) ->
     tally, sample = piles.tally, piles.tally.sample
     woody = [label.value for label in sample.classes if label.role is Role.STEM]
     plants = site.upright(sample.cloud.xyz[standing(sample) > 0])
-    too_low = stated and len(plants) and PLAUSIBLE_METRES[0] <= np.ptp(plants[:, 2]) < LOWEST_TREE
-    flags = {"not_a_tree"} if too_low or is_herb(plants) else set()
+    flags = set() if _may_be_trees(plants, stated) else {"not_a_tree"}
     rows, sections = [], []
     for plant, points in piles.trees():
         row, own = measure_tree(
@@ -157,6 +157,14 @@ def _trees(piles: Piles, surfaces: Surfaces, site: Site, stated: Unit | None) ->
     for row, ground in zip(rows, _ground_shares(tally, site, rows), strict=True):
         row |= _counts(sample, tally.counts[row["plant_id"]], ground, stated)
     return rows, sections
+
+
+def _may_be_trees(plants: np.ndarray, stated: Unit | None) -> bool:
+    """By their height in metres where that settles it, and else by the shape of the (N, 3) upright points."""
+    height = np.ptp(plants[:, 2]) if stated and len(plants) else np.nan
+    if PLAUSIBLE_METRES[0] <= height < LOWEST_TREE:
+        return False
+    return bool(TALLEST_HERB < height <= PLAUSIBLE_METRES[1]) or not is_herb(plants)
 
 
 def _position(prefix: str, xyz: np.ndarray) -> Row:

@@ -47,7 +47,7 @@ def track(
     scans: Iterable[Source] | PathLike,
     model: ModelLike | None = None,
     *,
-    days: Sequence[When] | None = None,
+    days: Sequence[When] | str | None = None,
     metadata: PathLike | None = None,
     group_by: str | Sequence[str] | None = None,
     out: PathLike | None = None,
@@ -87,6 +87,7 @@ def track(
     given: list[Any] = [scans] if isinstance(scans, str | os.PathLike) else list(scans)
     paths = [Path(scan).expanduser() for scan in given if isinstance(scan, str | os.PathLike)]
     table = None if metadata is None else Path(metadata).expanduser()
+    days = days.split(",") if isinstance(days, str) else days
     times = None if days is None else list(days)
     told = listener or Listener()
     are_files = bool(paths) and len(paths) == len(given)
