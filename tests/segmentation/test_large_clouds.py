@@ -9,7 +9,7 @@ from petiole.evaluation.metrics import class_scores, leaf_scores
 from petiole.geometry.points import Points
 from petiole.models.registry import find_model
 from petiole.runtime import threads
-from petiole.segmentation.glance import glance_at_soil
+from petiole.segmentation.glance import SCALE, glance_at_soil
 from petiole.segmentation.granularity import choose_voxel
 from petiole.simulation import simple_plant
 from petiole.simulation.scans import Choices, simulate
@@ -55,7 +55,7 @@ def test_a_plant_and_a_seedling_are_found_on_wide_soil(bed, result):
 
 
 def test_a_glance_spares_the_soil_a_closer_look_but_no_plant(bed, result):
-    glance = glance_at_soil(Predictor(find_model("organs")), Points(bed.xyz / result.voxel))
+    glance = glance_at_soil(Predictor(find_model("organs")), *Points(bed.xyz / result.voxel).thinned(SCALE))
     soil = bed.fields["true_class"] == SOIL
     assert glance.doubted[glance.inverse[~soil]].all()
     assert glance.seen[glance.inverse[soil]].mean() < 0.2

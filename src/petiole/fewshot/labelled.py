@@ -54,7 +54,7 @@ class LabelledPlant:
         merged = np.full(len(subject.rows), UNLABELLED)
         merged[subject.inverse[known]] = labels[known]
         fields = {name: values[subject.rows] for name, values in cloud.fields.items()}
-        return cls(Cloud(subject.xyz, fields), merged)
+        return cls(Cloud(cloud.true_xyz[subject.rows], fields), merged)
 
     def scan(
         self, predictor: Predictor, encoder: Encoder, coloured: bool = False, up: Up | None = None

@@ -15,7 +15,7 @@ from petiole.geometry.voxels import FINEST
 from petiole.models.spec import ModelSpec
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.false_soil import without_false_soil
-from petiole.segmentation.glance import glance_at_soil, sparse_surroundings
+from petiole.segmentation.glance import SCALE, Glance, glance_at_soil, sparse_surroundings
 from petiole.segmentation.parts import Part
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.upright import choose_up, stand_evidence, up_evidence
@@ -69,10 +69,13 @@ def view_herbs(
     Surroundings that are too sparse to have a shape at this voxel are soil, and are left out of the views.
     """
     is_soil = with_role(predictor.spec, Role.GROUND)
-    sparse = sparse_surroundings(points) if is_soil.any() else np.zeros(0, bool)
+    coarse = points.thinned(SCALE)
+    sparse = sparse_surroundings(*coarse) & is_soil.any()
+    dense = points[~sparse] if sparse.any() else points
+    glance = glance_at_soil(predictor, *(dense.thinned(SCALE) if sparse.any() else coarse))
+    sites, dense_site, probabilities, views = _view_dense(predictor, dense, glance, count, spacing)
     if not sparse.any():
-        return _view_dense(predictor, points, count, spacing)
-    sites, dense_site, probabilities, views = _view_dense(predictor, points[~sparse], count, spacing)
+        return sites, dense_site, probabilities, views
     inverse = len(sites) - 1 + np.cumsum(sparse)
     inverse[~sparse] = dense_site
     as_soil = np.tile(is_soil / is_soil.sum(), (int(sparse.sum()), 1))
@@ -80,11 +83,10 @@ def view_herbs(
 
 
 def _view_dense(
-    predictor: Predictor, points: Points, count: int | None, spacing: float
+    predictor: Predictor, points: Points, glance: Glance | None, count: int | None, spacing: float
 ) -> tuple[Points, np.ndarray, np.ndarray, Views]:
     """As `view_herbs`. In a large cloud, soil that is plain at a glance is left out of the views."""
     spec, size = predictor.spec, site_size(predictor.spec, count)
-    glance = glance_at_soil(predictor, points)
     if glance is None:
         sites, inverse = points.thinned(size)
         views = Views(predictor, sites, _herb_scales(spec, sites, count, spacing))

@@ -11,6 +11,7 @@ from petiole.geometry.graphs import components
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.points import Points
 from petiole.models.spec import ModelSpec
+from petiole.runtime.threads import taken
 from petiole.segmentation.false_soil import with_large_fruit, without_false_soil
 
 SCALE = 5.0  # The coarse voxel, in fine ones. It is a whole number of sites.
@@ -49,9 +50,9 @@ class Glance:
 
         Also the (N,) site of each point, and the (S,) coarse voxel of each site.
         """
-        rows, unseen = np.flatnonzero(self.seen[self.inverse]), np.flatnonzero(~self.seen)
+        rows, unseen = np.flatnonzero(taken(self.seen, self.inverse)), np.flatnonzero(~self.seen)
         near, near_site = points[rows].thinned(size)
-        inverse = (len(near) - 1 + np.cumsum(~self.seen, dtype=np.int32))[self.inverse]
+        inverse = taken(len(near) - 1 + np.cumsum(~self.seen, dtype=np.int32), self.inverse)
         inverse[rows] = near_site
         voxel = np.append(np.zeros(len(near), int), unseen)
         voxel[near_site] = self.inverse[rows]
@@ -80,24 +81,20 @@ def _with_context(close: np.ndarray, afar: np.ndarray, is_soil: np.ndarray) -> n
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True), close.dtype)
 
 
-def sparse_surroundings(points: Points) -> np.ndarray:
-    """(N,) bool: the points, given in voxels, of a wide floor or a shell of sky, which stand alone.
+def sparse_surroundings(cells: Points, cell_of: np.ndarray) -> np.ndarray:
+    """(N,) bool: the points of a wide floor or a shell of sky, which stand alone, from their coarse voxels.
 
     A few such points are only noise around a plant, and none is marked.
     """
-    cells, cell_of = points.thinned(LONE / 2)
     third_nearest = quick_tree(cells.xyz).query(cells.xyz, [4], distance_upper_bound=LONE)[0][:, 0]
-    is_lone = (np.isinf(third_nearest) & (cells.weights < 3))[cell_of]
-    return is_lone & (LONE_SHARE < is_lone.mean() < 1 - FEWEST_DENSE / len(points))
+    is_lone = taken(np.isinf(third_nearest) & (cells.weights < 3), cell_of)
+    return is_lone & (LONE_SHARE < is_lone.mean() < 1 - FEWEST_DENSE / len(cell_of))
 
 
-def glance_at_soil(predictor: Predictor, points: Points) -> Glance | None:
-    """A glance at points in voxels; None if they are few, or all plain soil."""
+def glance_at_soil(predictor: Predictor, voxels: Points, inverse: np.ndarray) -> Glance | None:
+    """A glance at points, as `thinned` to the `SCALE`; None if they are few, or all plain soil."""
     is_soil = with_role(predictor.spec, Role.GROUND)
-    if not is_soil.any() or len(points) < FEWEST_POINTS:
-        return None
-    voxels, inverse = points.thinned(SCALE)
-    if len(voxels) < FEWEST_VOXELS:
+    if not is_soil.any() or len(inverse) < FEWEST_POINTS or len(voxels) < FEWEST_VOXELS:
         return None
     centres = voxels.xyz / SCALE
     solid = voxels.at(centres)[voxels.solid]  # On so coarse a grid, haze fills more voxels than surfaces do.

@@ -11,9 +11,9 @@ from petiole.geometry.graphs import groups
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.islands import find_islands
 from petiole.geometry.points import Points
-from petiole.geometry.voxels import FINEST, Spacing
+from petiole.geometry.voxels import FINEST, Spacing, size_for_count
 from petiole.runtime.threads import in_threads
-from petiole.segmentation.granularity import OVERVIEW, find_granularity
+from petiole.segmentation.granularity import OVERVIEW, PLENTY, find_granularity
 from petiole.segmentation.stand import check_voxel
 from petiole.segmentation.survey import Survey
 
@@ -67,9 +67,8 @@ def divide(predictor: Predictor, subject: Points, survey: Survey, voxel: float |
     if survey.stand and survey.up:
         plot = Part.of(subject, slice(None), survey.stand.frame(survey.up))
         return [replace(plot, views=survey.stand.views, tiled=True)]
-    frame = Frame.of(subject.xyz)
     if voxel is not None:
-        spacings = Spacing(subject.xyz)
+        frame, spacings = Frame.of(subject.xyz), Spacing(subject.xyz)
         check_voxel(voxel, FINEST * spacings.densest(), frame.scale / 2)
         whole = Part.of(subject, slice(None), replace(frame, scale=voxel))
         return [replace(whole, pinned=True, spacing=spacings.typical() / voxel)]
@@ -98,7 +97,7 @@ def _sized(predictor: Predictor, subject: Points, rows: Rows, overview: int) -> 
 
 def _by_size(predictor: Predictor, subject: Points, whole: Part) -> list[Part]:
     """A part for each size of free-standing plant, or the whole if all are alike."""
-    cell = max(ISLAND_CELL, np.sqrt(len(subject) / MOST_CELLS) * whole.spacing)
+    cell = size_for_count(whole.points.xyz[:: 1 + len(subject) // PLENTY], MOST_CELLS, ISLAND_CELL)
     island_of = find_islands(whole.points.xyz, cell, FEWEST_POINTS)
     if not island_of.any():
         return [whole]

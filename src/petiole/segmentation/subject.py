@@ -17,13 +17,11 @@ class Subject:
     """A cloud's D distinct points, without misses, strays and the ground that a filter found.
 
     Attributes:
-        xyz: (D, 3) of the cloud's `true_xyz`. It may be the cloud's own array.
         rows: (D,) their rows in the cloud.
         inverse: (N,) which of them each point of the cloud is; -1 for none.
         ground: (N,) bool.
     """
 
-    xyz: np.ndarray
     rows: np.ndarray
     inverse: np.ndarray
     ground: np.ndarray
@@ -33,17 +31,16 @@ class Subject:
         """The subject that a survey leaves: by default, that for a model of herbs."""
         survey = survey or Survey.of(lambda: [cloud], len(cloud))
         ground, standing = survey.divide(cloud)
-        rows = np.flatnonzero(standing)
-        xyz = selected(cloud.true_xyz, rows)
-        first, copies = distinct_points(xyz)
+        rows = np.flatnonzero(standing).astype(np.int32)
+        first, copies = distinct_points(cloud.true_xyz, rows)
         inverse = np.full(len(cloud), -1, np.int32)
         inverse[standing] = copies
-        return cls(selected(xyz, first), selected(rows, first).astype(np.int32), inverse, ground)
+        return cls(selected(rows, first), inverse, ground)
 
     def points(self, cloud: Cloud, spec: ModelSpec) -> Points:
-        """The points as a model takes them."""
-        colours = colours_for(cloud, spec)
-        return Points(self.xyz, None if colours is None else selected(colours, self.rows))
+        """The points as a model takes them. They may share the cloud's own array."""
+        xyz, colours = selected(cloud.true_xyz, self.rows), colours_for(cloud, spec)
+        return Points(xyz, None if colours is None else selected(colours, self.rows))
 
 
 def colours_for(cloud: Cloud, spec: ModelSpec) -> np.ndarray | None:

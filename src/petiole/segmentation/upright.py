@@ -71,13 +71,14 @@ def describe(xyz: np.ndarray, soil: np.ndarray, stem: np.ndarray, directions: np
     centre = xyz[plant].mean(axis=0)
     scale = np.sqrt(xyz[plant].var(axis=0).sum()) or 1.0
     points, stem, ground = (xyz[plant] - centre) / scale, stem[plant], (xyz[ground] - centre) / scale
-    heights = points @ directions.T
+    points, ground, directions = (values.astype(np.float32) for values in (points, ground, directions))
+    heights = (directions @ points.T).T  # Stored by columns, along which it is reduced.
     asides = np.sqrt(((points**2).sum(axis=1)[:, None] - heights**2).clip(0))
-    low, high = np.quantile(heights, [0.003, 0.997], axis=0)
+    low, high = np.quantile(np.sort(heights, axis=0), [0.003, 0.997], axis=0).astype(np.float32)
     features = [heights.std(axis=0), (heights**2 * heights).mean(axis=0), low, high]
     for depth in (0.04, 0.2):
         for distance in (heights - low, high - heights):
-            features += _layer(np.exp(-distance.clip(0) / depth), points, stem, directions)
+            features += _layer(np.exp(-(distance / depth).clip(0, 30)), points, stem, directions)
     for members, axis in ((stem, 2), (~stem, 0)):
         features += _organ(points[members], heights[members], asides[members], axis, directions)
     features += _hanging(points[~stem], points[stem], directions) + _ground(ground, heights, directions)
