@@ -11,6 +11,7 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from petiole.geometry.voxels import point_spacing
+from petiole.simulation.parts import between
 from petiole.simulation.shapes import unit
 from petiole.training.config import Augmentation
 from petiole.training.specimen import MOST_POINTS, Specimen, organ_shapes
@@ -20,7 +21,7 @@ _FEWEST_POINTS = 100
 _CRUMPLED = 0.25  # Times the share that is warped.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
-_RESCANNED, _SPARSE_SOIL = 0.35, 0.07  # Shares of the whole scenes.
+_RESCANNED, _SPARSE_SOIL, _FRAYED = 0.35, 0.07, 0.4  # Shares of the whole scenes.
 
 
 def augment(
@@ -45,6 +46,7 @@ def augment(
 
     if (first := draw()).is_staged:  # Bent, its stakes and walls would be lost, and it is scanned already.
         scene = stretch(first, rng, strength=0.6) if rng.random() < chances.warp else first
+        scene = fray_soil(scene, soil, rng) if rng.random() < _FRAYED else scene
         scene = thin_soil(scene, soil, rng) if rng.random() < _SPARSE_SOIL else scene
         return rescan(scene, chances, rng) if rng.random() < _RESCANNED else scene
     if rng.random() < chances.bare:
@@ -175,6 +177,20 @@ def thin_soil(specimen: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
         rng.random(len(specimen)) < np.exp(rng.uniform(np.log(0.002), np.log(0.05)))
     )
     return specimen.take(kept) if kept.sum() >= _FEWEST_POINTS else specimen
+
+
+def fray_soil(scene: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
+    """Dent, blur and tear the surroundings in patches, as a camera does with dark and distant things."""
+    rows = np.flatnonzero(scene.may_be(soil))
+    xyz, wavelength = scene.xyz[rows], between(rng, (1.5, 8))
+    amount = (_waves(xyz, between(rng, (8, 40)), 1, rng) + rng.uniform(0, 0.8)).clip(0, 1)
+    sight = unit(rng.normal(0, 0.3, 3) + np.array([0, 0, 1]))
+    dents = _waves(xyz, wavelength, 3, rng) * wavelength * rng.uniform(0, 0.12)
+    blur = rng.normal(0, between(rng, (0.02, 0.35)), (len(rows), 1)) * sight
+    frayed, kept = scene.xyz.copy(), np.ones(len(scene), bool)
+    frayed[rows] += amount * (dents + blur)
+    kept[rows] = (amount * _waves(xyz, 1.5 * wavelength, 1, rng))[:, 0] < rng.uniform(0.05, 1)
+    return replace(scene, xyz=frayed).take(kept) if kept.sum() >= _FEWEST_POINTS else scene
 
 
 def lines(specimen: Specimen, rng: Generator) -> Specimen:
