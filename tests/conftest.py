@@ -8,6 +8,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+SLOWEST = ("server", "photos", "docs", "cli", "tiling", "training", "segmentation")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest folders go first, so that no core waits at the end for a long file on another."""
+    rank = {folder: place for place, folder in enumerate(SLOWEST)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))
 
 
 @pytest.fixture(scope="session")
