@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from few_shot_trees import fit_trees, local_geometry
+from scenes import tray
 
 from petiole.core.classes import parse_classes
 from petiole.core.cloud import Cloud
@@ -31,12 +32,13 @@ from petiole.fewshot.labelled import LabelledPlant
 from petiole.fewshot.learning import Example, learn
 from petiole.io import read
 from petiole.io.inputs import find_inputs
-from petiole.io.labels import Layout, read_labels
+from petiole.io.labels import Labels, Layout, read_labels
 from petiole.models.few_shot_spec import Method
 from petiole.runtime.threads import without_blas_threads
 
-FIXED_SCALES = {"network": (0.18, 0.25, 0.35, 0.5, 0.7, 1, 1.4), "utonia": (1, 2, 3, 4, 5, 6, 7)}
+FIXED_SCALES = {"network": (0.35, 0.5, 0.7, 1, 1.4, 2, 2.8), "utonia": (1, 2, 3, 4, 5, 6, 7)}
 DEFAULT, ONE_SHOT, FULL_SPLIT, TREES = "few-shot, adaptive", "one-shot", "full split", "boosted trees"
+TRAY_PLANTS = 16
 TITLES = {
     "1": "Tables 1 and 2: supervision",
     "3": "Table 3: fixed granularity",
@@ -71,12 +73,20 @@ def read_set(text: str, classes: Sequence[str], most: int | None = None) -> Iter
     items = find_inputs(sorted(glob.glob(pattern)) or [pattern])  # noqa: PTH207
     for item in items[:: -(-len(items) // (most or len(items)))]:
         cloud = read(item.path)
-        truth = read_labels(cloud, layout, item.path)
-        index = [classes.index(s[0]) if len(s) == 1 and s[0] in classes else UNLABELLED for s in truth.sets]
-        labels = np.array([*index, UNLABELLED])[truth.codes]
-        keep = truth.keep & cloud.measured & ((labels != UNLABELLED) | ~truth.may_be("soil"))
-        fields = {name: values[keep] for name, values in cloud.fields.items()}
-        yield LabelledPlant.of(Cloud(cloud.xyz[keep], fields), labels[keep])
+        yield labelled(cloud, read_labels(cloud, layout, item.path), classes)
+
+
+def trays(folder: Path, classes: Sequence[str], count: int) -> Iterator[LabelledPlant]:
+    for seed in range(count):
+        cloud = tray(folder, TRAY_PLANTS, overlapping=False, seed=seed)
+        yield labelled(cloud, read_labels(cloud, Layout(instance_field=None)), classes)
+
+
+def labelled(cloud: Cloud, truth: Labels, classes: Sequence[str]) -> LabelledPlant:
+    index = [classes.index(s[0]) if len(s) == 1 and s[0] in classes else UNLABELLED for s in truth.sets]
+    labels = np.array([*index, UNLABELLED])[truth.codes]
+    keep = truth.keep & cloud.measured & ((labels != UNLABELLED) | ~truth.may_be("soil"))
+    return LabelledPlant.of(cloud[keep], labels[keep])
 
 
 def table_methods(fixed_scales: Sequence[float]) -> dict[str, dict[str, Method]]:
@@ -115,6 +125,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--support", nargs="+", required=True, metavar="SET", help="the few labelled plants")
     parser.add_argument("--full", nargs="+", default=[], metavar="SET", help="a whole training split")
     parser.add_argument("--test", nargs="+", required=True, metavar="SET", help="a column each")
+    parser.add_argument("--trays", type=Path, metavar="FOLDER", help="a column for trays of its plants")
     parser.add_argument("--classes", nargs="+", default=["stem", "leaf"], help="as the layouts name them")
     parser.add_argument("--tables", nargs="*", choices=TITLES, default=list(TITLES), help="1 includes 2")
     parser.add_argument("--scales", nargs="+", type=float, help="of Table 3")
@@ -161,9 +172,14 @@ def main() -> None:
         labellers += [(row, learnt(examples, method)) for row, method in methods[table].items()]
 
     scores: dict[str, dict[str, list]] = defaultdict(lambda: defaultdict(list))
-    for text in args.test:
-        column = "/".join(Path(text.partition("@")[0]).parts[-2:])
-        for plant in read_set(text, args.classes, args.most):
+    columns = {
+        "/".join(Path(text.partition("@")[0]).parts[-2:]): read_set(text, args.classes, args.most)
+        for text in args.test
+    }
+    if args.trays:
+        columns["trays"] = trays(args.trays, args.classes, args.most or 3)
+    for column, plants in columns.items():
+        for plant in plants:
             encoder.kept.clear()
             scan, known = scan_of(plant), plant.labels != UNLABELLED
             for row, label in labellers:
