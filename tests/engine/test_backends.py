@@ -10,12 +10,11 @@ from petiole.core.errors import UsageError
 from petiole.engine import backends, devices
 from petiole.engine.predictor import Predictor
 from petiole.models.registry import find_model
-from petiole.nets.network import Inputs, crop_hierarchy
-from petiole.nets.numpy_ops import numpy_network
+from petiole.nets.network import crop_hierarchy
+from petiole.nets.numpy_ops import NumpyOps, numpy_network
 
 torch = pytest.importorskip("torch")
 
-from petiole.nets.inputs import Pyramid  # noqa: E402
 from petiole.nets.pointnext import PointNeXt  # noqa: E402
 
 XYZ, COLOURS = sheet(2500)
@@ -35,11 +34,31 @@ def everything(network, inputs, colours, pairs):
 def test_numpy_and_torch_give_the_same_outputs(name):
     package = random_package() if name == "random" else find_model(name)
     hierarchy = crop_hierarchy(XYZ, package.spec)
-    ours = everything(numpy_network(package), Inputs.of(hierarchy), COLOURS, PAIRS)
-    tensors = Pyramid.of(hierarchy), torch.from_numpy(COLOURS), torch.from_numpy(PAIRS)
+    ours = everything(numpy_network(package), hierarchy, COLOURS, PAIRS)
+    tensors = hierarchy.map(torch.from_numpy), torch.from_numpy(COLOURS), torch.from_numpy(PAIRS)
     for array, tensor in zip(ours, everything(PointNeXt.of(package), *tensors), strict=True):
         assert array.dtype == np.float32
         np.testing.assert_allclose(array, tensor.numpy(), atol=2e-3 * tensor.abs().max().item())
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+def test_a_crop_in_float32_leaves_no_activation_kernels_of_its_own_shape(capfd):
+    package = random_package()
+    hierarchy = crop_hierarchy(XYZ[:777], package.spec).map(torch.from_numpy)
+    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        PointNeXt.of(package)(hierarchy)
+        assert "gelu" not in capfd.readouterr().out
+        torch.nn.functional.gelu(torch.ones(777, 16))
+        assert "gelu" in capfd.readouterr().out, (
+            "oneDNN no longer runs the GELU, so it need not be kept from it"
+        )
+
+
+def test_the_looked_up_gelu_is_torchs():
+    x = np.append(np.linspace(-9, 9, 100_001), [-3000, 3000]).astype(np.float32)
+    exact = torch.nn.functional.gelu(torch.from_numpy(x).double()).numpy()
+    np.testing.assert_allclose(NumpyOps(None).gelu(x[:-2]), exact[:-2], atol=1e-4)
+    np.testing.assert_allclose(NumpyOps(None).gelu(x[-2:]), exact[-2:], atol=1e-3)
 
 
 def test_a_torch_device_gives_the_cpus_answers_from_one_thread(monkeypatch):

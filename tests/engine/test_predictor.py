@@ -8,9 +8,11 @@ from networks import random_package, sheet
 
 from petiole.core.errors import ModelError, UsageError
 from petiole.engine import backends, devices
+from petiole.engine.crops import HERB_CROP, TREE_CROP, crops_of
 from petiole.engine.predictor import Predictor
 from petiole.geometry.voxels import voxelise
 from petiole.models.registry import find_model
+from petiole.models.spec import Geometry
 from petiole.segmentation.granularity import choose_voxel
 from petiole.simulation import simple_plant
 
@@ -70,7 +72,22 @@ def test_crops_agree_with_one_pass():
     cut = Predictor(replace(package, spec=package.spec.model_copy(update={"geometry": geometry})), "cpu")
     prediction = cut.predict(xyz)
     assert len(prediction.organ.link_tables) == 2
-    assert np.mean(prediction.probabilities.argmax(axis=1) == whole.classify(xyz).argmax(axis=1)) > 0.97
+    at_once = whole.classify(xyz).argmax(axis=1)
+    assert np.mean(prediction.probabilities.argmax(axis=1) == at_once) > 0.98
+    for crop, _ in prediction.organ.link_tables:
+        agree = whole.classify(xyz[crop.index]).argmax(axis=1) == at_once[crop.index]
+        assert np.average(agree, weights=crop.weights) > 0.98
+
+
+@pytest.mark.parametrize("name", ["organs", "wood"])
+def test_however_dense_a_cloud_the_network_is_given_crops_of_bounded_size(name):
+    spec, rng = find_model(name).spec, np.random.default_rng(0)
+    spec = spec.model_copy(update={"geometry": Geometry(crop=300)})
+    clump = np.unique(np.floor(rng.normal(50, 20, (20_000, 3))), axis=0) + rng.random(3)
+    xyz = np.vstack([rng.uniform(-100, 900, (1500, 3)), clump + rng.normal(0, 0.1, clump.shape)])
+    inner = [crop.index[crop.weights >= 0.25] for crop in crops_of(xyz, spec)]
+    assert np.array_equal(np.unique(np.concatenate(inner)), np.arange(len(xyz)))
+    assert max(map(len, inner)) <= 300 * (TREE_CROP if spec.trees else HERB_CROP)
 
 
 def test_a_network_is_loaded_once_and_again_only_if_its_weights_change(monkeypatch):
@@ -83,6 +100,13 @@ def test_a_network_is_loaded_once_and_again_only_if_its_weights_change(monkeypat
     assert len(built) == 1
     package.tensors["network.head.2.bias"][0] += 1
     assert (Predictor(package, "cpu").classify(XYZ[:99])[:, 0] > before[:, 0]).all()
+
+
+def test_a_bundled_package_is_read_once_and_cannot_be_changed():
+    package = find_model("organs")
+    assert find_model("organs") is package
+    with pytest.raises(ValueError, match="read-only"):
+        package.tensors["network.head.2.bias"][0] += 1
 
 
 def test_a_gpu_without_torch_names_the_extra(monkeypatch):

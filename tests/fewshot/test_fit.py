@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -48,6 +49,15 @@ def test_units_position_and_orientation_change_no_label(fitted):
 
 def test_a_given_voxel_is_used_and_reported(fitted):
     assert petiole.segment(lollipop(9), fitted, voxel=0.05).voxel == pytest.approx(0.05)
+
+
+def test_a_result_is_learnt_with_its_own_labels_and_the_commands_options():
+    cloud = lollipop()
+    result = petiole.from_labels(cloud, label_field="true_class", up="z")
+    swapped = replace(result, labels=np.uint8([0, 1, 3, 2, 4])[result.labels])
+    model = fit(swapped, "3=stem,2=leaf,4=boll", search="none", up=np.array([0, 0, 1.0]))
+    assert model.spec.few_shot.method == Method(search="none")
+    assert (petiole.segment(cloud, model).labels == swapped.labels).mean() > 0.9
 
 
 def test_fitting_is_repeatable(fitted):
@@ -123,6 +133,7 @@ def test_a_class_may_be_labelled_on_only_one_plant():
         ),
         ({"classes": "2=stem,3=stem"}, UsageError, "from 2 to 255 classes"),
         ({"inputs": lollipop(points=20)}, CloudError, "too few points"),
+        ({"fixed_scale": 0}, UsageError, "fixed_scale=: input should be greater than 0"),
         ({"inputs": []}, UsageError, "nothing to fit"),
         ({"encoder": "resnet"}, UsageError, "encoder= takes .* 'resnet'"),
     ],

@@ -94,17 +94,21 @@ def test_neighbours_are_the_nearest_within_the_radius(seed, count):
     xyz = blob(seed, count)
     hierarchy = build_hierarchy(xyz, 4, 8, 3.0)
     distances = cdist(xyz, xyz)
-    for row, found in zip(distances, hierarchy.levels[0].neighbours, strict=True):
+    for row, found in zip(distances, hierarchy.neighbours[0], strict=True):
         assert set(found) == {other for other in np.argsort(row)[:8] if row[other] < 3}
-    for step, fine, coarse in zip(hierarchy.steps, hierarchy.levels, hierarchy.levels[1:], strict=False):
-        assert step.pooled.max() < len(fine.xyz)
-        assert step.parents.max() < len(coarse.xyz)
-        assert np.allclose(step.weights.sum(axis=1), 1)
+    for level, weights in enumerate(hierarchy.weights):
+        assert hierarchy.pooled[level].max() < len(hierarchy.xyz[level])
+        assert hierarchy.parents[level].max() < len(hierarchy.xyz[level + 1])
+        assert np.allclose(weights.sum(axis=1), 1)
 
 
 def test_joined_hierarchies_have_no_neighbours_in_each_other():
-    joined = concatenate([build_hierarchy(blob(seed, 100), 3, 8, 8.0) for seed in (0, 1)])
-    assert np.array_equal((joined.levels[0].neighbours >= 100).T, np.tile(np.arange(200) >= 100, (8, 1)))
+    first, second = (build_hierarchy(blob(seed, 100), 3, 8, 8.0) for seed in (0, 1))
+    joined = concatenate([first, second])
+    assert np.array_equal((joined.neighbours[0] >= 100).T, np.tile(np.arange(200) >= 100, (8, 1)))
+    for name, level, into in (("neighbours", 2, 2), ("pooled", 1, 1), ("parents", 1, 2)):
+        places = [own.xyz[into][getattr(own, name)[level]] for own in (first, second, joined)]
+        assert np.array_equal(np.concatenate(places[:2]), places[2])
 
 
 @given(seeds)

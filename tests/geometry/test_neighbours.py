@@ -27,12 +27,12 @@ def wall_in_haze(rng):
 def test_the_neighbours_of_a_large_crop_are_those_of_a_k_d_tree_but_for_a_few(make, neighbours):
     xyz = make(np.random.default_rng(0))
     hierarchy = build_hierarchy(xyz, 4, neighbours, 8.0)
-    found, step = hierarchy.levels[0].neighbours, hierarchy.steps[0]
+    found = hierarchy.neighbours[0]
     distance, exact = KDTree(xyz).query(xyz, neighbours, distance_upper_bound=8.0)
     assert np.array_equal(found[:, 0], np.arange(len(xyz)))
     assert np.linalg.norm(xyz[found] - xyz[:, None], axis=2).max() < 8.001
     assert (exact[:, :, None] == found[:, None]).any(axis=2)[np.isfinite(distance)].mean() > 0.99
-    coarse = hierarchy.levels[1].xyz
-    assert (step.parents == KDTree(coarse).query(xyz, 3)[1]).mean() > 0.99
-    to_pooled = np.linalg.norm(xyz[step.pooled[:, 0]] - coarse, axis=1)
+    coarse = hierarchy.xyz[1]
+    assert (hierarchy.parents[0] == KDTree(coarse).query(xyz, 3)[1]).mean() > 0.99
+    to_pooled = np.linalg.norm(xyz[hierarchy.pooled[0][:, 0]] - coarse, axis=1)
     assert to_pooled == pytest.approx(KDTree(xyz).query(coarse)[0], abs=1e-3)

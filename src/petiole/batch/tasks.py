@@ -297,14 +297,11 @@ def _restored_inventory(stored: Mapping[str, Any]) -> Inventory:
 
 def describe_model(package: ModelPackage) -> dict[str, Any]:
     """A model's name and folder, and digests that tell its weights and its description from any others."""
-    weights = hashlib.sha256()
-    for name in sorted(package.tensors):
-        weights.update(package.tensors[name].tobytes())
     path = package.path and str(package.path.absolute())
     spec = hashlib.sha256(package.spec.model_dump_json().encode())
     return {
         "name": package.spec.name,
         "path": path,
-        "weights_sha256": weights.hexdigest(),
+        "weights_sha256": package.digest(),
         "spec_sha256": spec.hexdigest(),
     }

@@ -7,7 +7,6 @@ from typer import Option
 
 from petiole.cli import options
 from petiole.cli.console import progress, say
-from petiole.core.errors import UsageError
 
 ModelFolder = Annotated[Path, Option("-o", "--output", metavar="MODEL_DIR", help="The folder for the model.")]
 Classes = Annotated[
@@ -63,16 +62,9 @@ def fit(
     The plants may be labelled only in part. Leaves, fruit and classes of your own are numbered and measured.
     Soil is found even if you label none.
     """
-    from pydantic import ValidationError
-
     from petiole.fewshot import fitting
     from petiole.io.inputs import find_inputs
-    from petiole.models.few_shot_spec import Method
 
-    try:
-        method = Method(search=search, fixed_scale=fixed_scale)
-    except ValidationError as error:
-        raise UsageError(f"--fixed-scale: {error.errors()[0]['msg'].lower()}") from error
     paths = [item.path for item in find_inputs(inputs, organ_folders=label_field is None)]
     with progress("Fitting", len(paths) + 1) as advance:
         package = fitting.fit(
@@ -81,7 +73,8 @@ def fit(
             output,
             label_field=label_field,
             encoder=encoder,
-            method=method,
+            search=search,
+            fixed_scale=fixed_scale,
             up=up,
             columns=columns,
             crop=crop,

@@ -1,25 +1,26 @@
 """A package's network, loaded once for a process: in NumPy for the CPU, and in torch for a GPU."""
 
-import hashlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from petiole.geometry.hierarchy import Hierarchy
 from petiole.models.package import NETWORK, ModelPackage
-from petiole.nets.network import Inputs, Network
+from petiole.nets.network import Network
 from petiole.nets.numpy_ops import numpy_network, warm_blas
 from petiole.nets.ops import Array
+from petiole.runtime.store import digest_of
 
-Work = Callable[[Network, Inputs, Array | None], list[Array]]
+Work = Callable[[Network, Hierarchy, Array | None], list[Array]]
 """What to compute from a network, a crop's inputs and its colours."""
 
 DEVICE_THREAD = ThreadPoolExecutor(1, "petiole-device")
 """Does all work on a torch device, as MPS crashes under several threads."""
 
 _KEPT = 4  # Networks, so that a server that fits model after model does not grow.
-_loaded: dict[tuple[str, str], "Backend"] = {}
+_loaded: dict[str, "Backend"] = {}
 _loading = threading.Lock()
 
 
@@ -29,7 +30,7 @@ class Backend:
     def __init__(self, package: ModelPackage) -> None:
         self.network = numpy_network(package)
 
-    def run(self, work: Work, inputs: Inputs, colours: np.ndarray | None) -> list[np.ndarray]:
+    def run(self, work: Work, inputs: Hierarchy, colours: np.ndarray | None) -> list[np.ndarray]:
         warm_blas()
         return work(self.network, inputs, colours)
 
@@ -44,10 +45,10 @@ class TorchBackend(Backend):
         self._device = device
         self._module = DEVICE_THREAD.submit(PointNeXt.of(package).to, device).result()
 
-    def run(self, work: Work, inputs: Inputs, colours: np.ndarray | None) -> list[np.ndarray]:
+    def run(self, work: Work, inputs: Hierarchy, colours: np.ndarray | None) -> list[np.ndarray]:
         return DEVICE_THREAD.submit(self._on_device, work, inputs, colours).result()
 
-    def _on_device(self, work: Work, inputs: Inputs, colours: np.ndarray | None) -> list[np.ndarray]:
+    def _on_device(self, work: Work, inputs: Hierarchy, colours: np.ndarray | None) -> list[np.ndarray]:
         import torch
 
         def moved(array: np.ndarray) -> torch.Tensor:
@@ -61,20 +62,12 @@ class TorchBackend(Backend):
 
 def load_backend(package: ModelPackage, device: str) -> Backend:
     """The back end for a package on a chosen device. Packages with the same network share one."""
-    key = _network_digest(package), device
+    shaping = package.spec.model_dump_json(include={"architecture", "network_classes", "channels", "taught"})
+    shapes = sorted((name, own.shape) for name, own in package.tensors.items() if name.startswith(NETWORK))
+    key = digest_of(shaping, shapes, package.digest(NETWORK), device)
     with _loading:
         if key not in _loaded:
             _loaded[key] = Backend(package) if device == "cpu" else TorchBackend(package, device)
         if len(_loaded) > _KEPT:
             del _loaded[next(iter(_loaded))]
         return _loaded[key]
-
-
-def _network_digest(package: ModelPackage) -> str:
-    shaping = {"architecture", "network_classes", "channels", "taught"}
-    digest = hashlib.sha256(package.spec.model_dump_json(include=shaping).encode())
-    for name, tensor in sorted(package.tensors.items()):
-        if name.startswith(NETWORK):
-            digest.update(f"{name}{tensor.shape}{tensor.dtype.char}".encode())
-            digest.update(tensor.tobytes())
-    return digest.hexdigest()

@@ -21,6 +21,31 @@ class Crop:
     weights: np.ndarray
 
 
+class Blend:
+    """The weighted mean of what overlapping crops say about `count` voxels, or about the `wanted` ones."""
+
+    def __init__(self, count: int, wanted: np.ndarray | None = None) -> None:
+        self._wanted = wanted
+        self._weights = np.zeros((count if wanted is None else len(wanted), 1), np.float32)
+        self._sums = np.zeros((len(self._weights), 0), np.float32)
+
+    def add(self, crop: Crop, values: np.ndarray) -> None:
+        """Add a crop's (M, C) values."""
+        rows, weights = crop.index, crop.weights
+        if self._wanted is not None:
+            rows = np.flatnonzero(np.isin(self._wanted, crop.index))
+            local = np.searchsorted(crop.index, self._wanted[rows])
+            values, weights = values[local], weights[local]
+        if not self._sums.shape[1]:
+            self._sums = np.zeros((len(self._weights), values.shape[1]), np.float32)
+        self._sums[rows] += values * weights[:, None]
+        self._weights[rows] += weights[:, None]
+
+    def means(self) -> np.ndarray:
+        """(N, C), with no columns if nothing was added."""
+        return self._sums / self._weights
+
+
 def crops_of(xyz: np.ndarray, spec: ModelSpec) -> list[Crop]:
     """The crops in which a model's network sees (M, 3) voxel centres, given in voxels."""
     size, margin = (TREE_CROP, TREE_MARGIN) if spec.trees else (HERB_CROP, HERB_MARGIN)

@@ -10,12 +10,13 @@ from scipy.special import expit
 
 from petiole.core.errors import ModelError
 from petiole.engine.backends import Work, load_backend
-from petiole.engine.crops import Crop, crops_of
+from petiole.engine.crops import Blend, Crop, crops_of
 from petiole.engine.devices import choose_device
+from petiole.geometry.hierarchy import Hierarchy
 from petiole.models.package import ModelPackage
 from petiole.models.registry import Entry, ModelLike, add_model, find_model
 from petiole.nets.fitted_head import FittedHead, feature_count, point_features
-from petiole.nets.network import Inputs, Network, crop_hierarchy
+from petiole.nets.network import Network, crop_hierarchy
 from petiole.nets.numpy_ops import softmax
 from petiole.nets.ops import Array
 from petiole.runtime.threads import in_threads
@@ -125,8 +126,8 @@ class Predictor:
         return sums / weights
 
     def _run(self, work: Work, xyz: np.ndarray, colours: Colours) -> list[np.ndarray]:
-        inputs = Inputs.of(crop_hierarchy(xyz, self.spec))
-        return self._backend.run(work, inputs, None if colours is None else colours.astype(np.float32))
+        colours = None if colours is None else colours.astype(np.float32)
+        return self._backend.run(work, crop_hierarchy(xyz, self.spec), colours)
 
     def _answer(self, xyz: np.ndarray, colours: Colours) -> tuple[np.ndarray, list[np.ndarray]]:
         """A crop's answers as the columns of a `Prediction`, and its link tables."""
@@ -140,16 +141,12 @@ class Predictor:
     def _averaged(
         self, count: int, crops: Sequence[Crop], answers: Iterator[tuple[np.ndarray, list[np.ndarray]]]
     ) -> Prediction:
-        weights = np.zeros(count, np.float32)
+        blend = Blend(count)
         tables: list[list[tuple[Crop, np.ndarray]]] = []
-        for crop in crops:
-            values, own = next(answers)
-            if not tables:
-                means = np.zeros((count, values.shape[1]), np.float32)
-            means[crop.index] += values * crop.weights[:, None]
-            weights[crop.index] += crop.weights
+        for crop, (values, own) in zip(crops, answers, strict=False):
+            blend.add(crop, values)
             tables.append([(crop, table) for table in own])
-        means /= weights[:, None]
+        means = blend.means()
         if not tables[0]:
             return Prediction(means)
         probabilities, rest = np.split(means, [len(self.spec.network_classes)], axis=1)
@@ -165,11 +162,11 @@ def import_model(model: ModelLike, name: str | None = None) -> Entry:
     return add_model(Predictor(find_model(model), "cpu").package, name)
 
 
-def _logits(network: Network, inputs: Inputs, colours: Array | None) -> list[Array]:
+def _logits(network: Network, inputs: Hierarchy, colours: Array | None) -> list[Array]:
     return [network.logits(network.features(inputs, colours)[0])]
 
 
-def _everything(network: Network, inputs: Inputs, colours: Array | None) -> list[Array]:
+def _everything(network: Network, inputs: Hierarchy, colours: Array | None) -> list[Array]:
     """The logits, the other columns of a `Prediction`, then the link tables."""
     out = network(inputs, colours)
     columns = [out.organ.offset, out.organ.log_radius, out.log_size, out.up]

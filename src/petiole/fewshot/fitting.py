@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+from pydantic import ValidationError
 
 from petiole import __version__
-from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, parse_classes
+from petiole.core.classes import ORGAN_CLASSES, LabelClass, parse_classes
 from petiole.core.cloud import Cloud
 from petiole.core.errors import ModelError, UsageError
+from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.engine.fitted import open_encoder
 from petiole.engine.fitted.classifier import Classifier
@@ -26,7 +29,7 @@ from petiole.io.colours import unit_colours
 from petiole.models.few_shot_spec import PROTOTYPES, FewShotSpec, Method, UtoniaReference
 from petiole.models.package import NETWORK, SPEC_FILE, WEIGHTS_FILE, ModelPackage, load_spec, save_package
 from petiole.models.registry import ModelLike, find_model
-from petiole.models.spec import DataCredit, ModelSpec, Provenance
+from petiole.models.spec import GROUND, DataCredit, ModelSpec, Provenance
 from petiole.runtime.threads import in_threads, without_blas_threads
 from petiole.segmentation.pipeline import find_up
 
@@ -42,8 +45,10 @@ def fit(
     *,
     label_field: str | None = None,
     encoder: ModelLike = "organs",
+    search: Literal["quick", "full", "none"] | None = None,
+    fixed_scale: float | None = None,
     method: Method | None = None,
-    up: str | None = None,
+    up: str | Sequence[float] | None = None,
     columns: Sequence[str | int] | None = None,
     crop: Sequence[float] | str | None = None,
     device: str = "auto",
@@ -52,13 +57,15 @@ def fit(
     """Learn a species, or a forest or classes of your own, from one to three labelled plants.
 
     Args:
-        inputs: Clouds, files or folders. They may be labelled only in part.
+        inputs: Clouds, results, files or folders. They may be labelled only in part.
         classes: Names by label value, or text such as ``"2=stem,3=leaf"``. Other values are unlabelled.
         output: A folder to save the model in, which gives it its name.
         label_field: By default ``true_class`` or, failing that, the field that ``segment`` writes.
         encoder: A model's name, folder or package; ``utonia``; or the file of a Utonia checkpoint.
-        method: How granularities are chosen and combined.
-        up: The signed axis that points up, for trees (by default z) and for Utonia (by default found).
+        search: Try a few granularities (``quick``, the default), the paper's whole sweep, or only the first.
+        fixed_scale: Use one voxel, 0.01 / S of each plant's radius, and no search.
+        method: Those two settings with the paper's ablation switches.
+        up: A signed axis or a vector, for trees (by default z) and for Utonia (by default found).
         columns: Those of x, y and z in a text file, by title or by number from 1.
         crop: Two opposite corners of a box, in the files' coordinates. Points outside it are left out.
         device: ``auto``, ``cpu``, ``cuda`` or ``mps``.
@@ -68,14 +75,15 @@ def fit(
         A package for ``segment(cloud, model=...)``. It holds its own copy of the network.
     """
     names = parse_classes(classes)
-    outputs, given_up, method = output_classes(names), Up.given(up) if up else None, method or Method()
+    outputs, given_up = output_classes(names), None if up is None else Up.given(up)
+    method = _with_choices(method or Method(), search=search, fixed_scale=fixed_scale)
     if output is not None:
         _check_output(Path(output))
-    sources = [inputs] if isinstance(inputs, Cloud | str | os.PathLike) else inputs
+    sources = [inputs] if isinstance(inputs, Cloud | Segmentation | str | os.PathLike) else inputs
     base, utonia = find_encoder(encoder)
     if base.spec.trees:
         outputs, method = _tree_classes(outputs), _tree_method(method)
-        names = {value: name for value, name in names.items() if name.lower() != "ground"}
+        names = {value: name for value, name in names.items() if name.lower() != GROUND.name}
     plants = read_plants(sources, names, label_field, Reading(columns=columns, crop=crop))
     predictor, learnt = Predictor(base, device), list(dict.fromkeys(names.values()))
     coloured = all(unit_colours(plant.cloud) is not None for plant in plants)
@@ -106,6 +114,15 @@ def fit(
     return package if output is None else save_package(package, output)
 
 
+def _with_choices(method: Method, **choices: object) -> Method:
+    given = {name: value for name, value in choices.items() if value is not None}
+    try:
+        return Method.model_validate(dict(method) | given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg'].lower()}") from error
+
+
 def _learn_plants(
     predictor: Predictor,
     utonia: UtoniaReference | None,
@@ -127,11 +144,11 @@ def _learn_plants(
 
 def _tree_classes(classes: tuple[LabelClass, ...]) -> tuple[LabelClass, ...]:
     """The classes to learn, then the ground, with the user's value for it if there is one."""
-    learnt = tuple(label for label in classes if label.name.lower() != "ground")
+    learnt = tuple(label for label in classes if label.name.lower() != GROUND.name)
     if len(learnt) < 2:
         raise UsageError("--classes must name two classes beside the ground, as in 1=wood,2=leaf")
-    given = next((label for label in classes if label not in learnt), TREE_CLASSES[-1])
-    return _with_ground(learnt, replace(TREE_CLASSES[-1], value=given.value))
+    given = next((label for label in classes if label not in learnt), GROUND)
+    return _with_ground(learnt, replace(GROUND, value=given.value))
 
 
 def _with_ground(classes: tuple[LabelClass, ...], ground: LabelClass) -> tuple[LabelClass, ...]:

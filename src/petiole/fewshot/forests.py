@@ -7,7 +7,7 @@ import numpy as np
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
 from petiole.core.up import Up
-from petiole.engine.crops import crops_of
+from petiole.engine.crops import Blend, crops_of
 from petiole.engine.fitted.boundaries import UNLABELLED
 from petiole.engine.predictor import Predictor
 from petiole.engine.views import TREE_SCALES, Grid
@@ -59,15 +59,12 @@ def _above_ground(cloud: Cloud, predictor: Predictor, up: Up) -> tuple[np.ndarra
 def _features(predictor: Predictor, xyz: np.ndarray, stand: Stand, rows: np.ndarray) -> np.ndarray:
     """(Q, C) features of the (Q,) rows, which are shared out among the stand's views."""
     features = np.zeros((len(rows), feature_count(predictor.spec)), np.float32)
-    weights = np.zeros((len(rows), 1), np.float32)
-    for number, scale in enumerate(TREE_SCALES[: stand.views]):
-        grid = Grid.of(Points(xyz), scale, number, predictor.spec)
-        wanted = np.arange(number, len(rows), stand.views)
-        voxels = grid.inverse[rows[wanted]]
+    for number, scale in enumerate(TREE_SCALES[: min(stand.views, len(rows))]):
+        grid, share = Grid.of(Points(xyz), scale, number, predictor.spec), slice(number, None, stand.views)
+        voxels = grid.inverse[rows[share]]
+        blend = Blend(len(grid.voxels), voxels)
         for crop in crops_of(grid.voxels.xyz, predictor.spec):
-            if (inside := np.isin(voxels, crop.index)).any():
-                at = np.searchsorted(crop.index, voxels[inside])
-                seen = predictor.features(grid.voxels.xyz[crop.index])
-                features[wanted[inside]] += seen[at] * crop.weights[at, None]
-                weights[wanted[inside]] += crop.weights[at, None]
-    return features / weights
+            if np.isin(voxels, crop.index).any():
+                blend.add(crop, predictor.features(grid.voxels.xyz[crop.index]))
+        features[share] = blend.means()
+    return features

@@ -7,6 +7,7 @@ import numpy as np
 from petiole.engine.fitted.boundaries import class_sample
 from petiole.nets.fitted_head import FittedHead
 from petiole.nets.numpy_ops import Linear, softmax, warm_blas
+from petiole.runtime.threads import in_threads
 
 HELD_OUT = 0.2
 TRAINING_ROWS = 30_000
@@ -75,13 +76,16 @@ def train_head(
     optimiser = _Adam([head.hidden, head.output], epochs * batches)
     # Dropout draws whole rows from these, which is far quicker than drawing every unit.
     masks = (rng.random((_BATCH, _HIDDEN)) >= _DROPOUT) * np.float32(1 / (1 - _DROPOUT))
+
+    def of_rows(rows: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
+        return gradients(head, standardised[rows], known[rows], labels[rows], weights[rows], masks[kept])
+
     best_head, best_loss, epochs_without_gain = head, np.inf, 0
     for _ in range(epochs):
         for rows in np.array_split(rng.permutation(train), batches):
-            kept = masks[rng.integers(len(masks), size=len(rows))]
-            optimiser.step(
-                gradients(head, standardised[rows], known[rows], labels[rows], weights[rows], kept)
-            )
+            batch = np.stack([rows, rng.integers(len(masks), size=len(rows))])
+            halves = in_threads(lambda half: of_rows(*half), np.array_split(batch, 2, axis=1))
+            optimiser.step([(first + second) / 2 for first, second in zip(*halves, strict=True)])
         candidate = deepcopy(head)
         loss = cross_entropy(candidate(features.take(check, axis=0)), labels[check], weights[check])
         if loss < best_loss:

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from petiole.core.classes import LabelClass, make_classes
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, UsageError
+from petiole.core.result import Segmentation
 from petiole.core.surface import surface_points
 from petiole.core.up import Up
 from petiole.engine.fitted.boundaries import UNLABELLED
@@ -28,7 +29,7 @@ from petiole.io.labels import Layout, read_labels
 from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.subject import Subject
 
-Source = Cloud | str | os.PathLike[str]
+Source = Cloud | Segmentation | str | os.PathLike[str]
 
 USUAL_FIELDS = ("true_class", "plant_organ", "wood_class")
 FEWEST_LABELS = 5
@@ -111,7 +112,10 @@ def read_plants(
 def _clouds(sources: Iterable[Source], reading: Reading, organ_folders: bool) -> Iterator[tuple[str, Cloud]]:
     paths = []
     for number, source in enumerate(sources, 1):
-        if isinstance(source, Cloud):
+        if isinstance(source, Segmentation):  # Its labels are meant, whatever others its cloud has.
+            own = source.to_cloud().with_fields({USUAL_FIELDS[0]: source.labels})
+            yield f"cloud {number}", reading.apply(own)
+        elif isinstance(source, Cloud):
             yield f"cloud {number}", reading.apply(source)
         else:
             paths.append(source)

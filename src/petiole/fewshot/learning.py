@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -75,13 +76,14 @@ def select_by_labels(
 ) -> dict[float, Choice]:
     """Equations 1-7: the chosen scales, judged on these labelled `rows`."""
     scan, labels = example.scan, example.labels
-    boundary = on_boundary(scan.xyz, labels, rows, boundary_reach(scan.xyz, rows, scan.plants))
+    # It is found once the first look is done, while the finer ones are not.
+    boundary = cache(lambda: on_boundary(scan.xyz, labels, rows, boundary_reach(scan.xyz, rows, scan.plants)))
     scales = scan.scales(method)
     table = np.full((len(scales), 1 + classes), np.nan)
     leading: dict[float, Choice] = {}
     looks = in_threads(lambda scale: look(encoder, scan, scale, turn, rows).features, scales)
     for index, features in enumerate(looks):
-        summary = scores.summarise(features, labels[rows], boundary, classes, method.filter_boundaries)
+        summary = scores.summarise(features, labels[rows], boundary(), classes, method.filter_boundaries)
         table[index] = scores.training_scores(summary)
         leading[scales[index]] = Choice(features, summary.prototypes)
         # The features of a whole sweep would fill gigabytes, so those that have lost are let go.

@@ -1,6 +1,8 @@
 """The neighbour hierarchy that stands in for PointNeXt's sampling and ball-query kernels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,34 +16,26 @@ _INTERPOLATED = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
-    """M points with their (M, K) neighbours, nearest first and starting with the point itself."""
-
-    xyz: np.ndarray
-    neighbours: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    """How F fine points and the C coarse points above them exchange features.
+class Hierarchy:
+    """Levels of points from fine to coarse, as NumPy's arrays or torch's tensors.
 
     Attributes:
-        pooled: (C, 8) fine points that each coarse point summarises.
+        xyz: For each level, its (M, 3) points in voxels.
+        neighbours: Their (M, K) neighbours, nearest first and starting with the point itself.
+        pooled: For each step from F fine points to C coarse ones, the (C, 8) that each of those summarises.
         parents: (F, 3) coarse points that each fine point is interpolated from.
         weights: (F, 3) their shares.
     """
 
-    pooled: np.ndarray
-    parents: np.ndarray
-    weights: np.ndarray
+    xyz: list[Any]
+    neighbours: list[Any]
+    pooled: list[Any]
+    parents: list[Any]
+    weights: list[Any]
 
-
-@dataclass(frozen=True, eq=False)
-class Hierarchy:
-    """Levels from fine to coarse, in voxels, and the steps between them."""
-
-    levels: list[Level]
-    steps: list[Step]
+    def map(self, change: Callable[[Any], Any]) -> "Hierarchy":
+        """A copy with `change` applied to every array."""
+        return Hierarchy(*([change(array) for array in arrays] for arrays in vars(self).values()))
 
 
 def build_hierarchy(
@@ -51,18 +45,18 @@ def build_hierarchy(
     points, reach = np.ascontiguousarray(xyz, np.float32), radius * cell
     if depth == 1:
         distance, index = quick_tree(xyz).query(xyz, neighbours, distance_upper_bound=reach)
-        return Hierarchy([Level(points, _within(distance, index, reach))], [])
+        return Hierarchy([points], [_within(distance, index, reach)], [], [], [])
     grid, coarse_cell = _coarsen(xyz, cell)
     above = build_hierarchy(grid.centres, depth - 1, neighbours, radius, coarse_cell)
-    coarse, cells = above.levels[0], grid.inverse
+    coarse, around, cells = above.xyz[0], above.neighbours[0], grid.inverse
 
-    fine = CellSearch.among_points(points, cells, coarse.xyz, coarse.neighbours)
-    level = Level(points, _within(*fine.query(points, cells, neighbours, reach), reach))
+    fine = CellSearch.among_points(points, cells, coarse, around)
+    nearest = _within(*fine.query(points, cells, neighbours, reach), reach)
     pooling_reach = 2 * coarse_cell
-    pooled = _within(*fine.query(coarse.xyz, np.arange(len(grid)), _POOLED, pooling_reach), pooling_reach)
-    parents = CellSearch.among_centres(coarse.xyz, coarse.neighbours).query(points, cells, _INTERPOLATED)
-    step = Step(pooled, *_interpolation(*parents, len(grid)))
-    return Hierarchy([level, *above.levels], [step, *above.steps])
+    pooled = _within(*fine.query(coarse, np.arange(len(grid)), _POOLED, pooling_reach), pooling_reach)
+    parents = CellSearch.among_centres(coarse, around).query(points, cells, _INTERPOLATED)
+    finest = points, nearest, pooled, *_interpolation(*parents, len(grid))
+    return Hierarchy(*([own, *rest] for own, rest in zip(finest, vars(above).values(), strict=True)))
 
 
 def blend(tree: KDTree, values: np.ndarray, queries: np.ndarray) -> np.ndarray:
@@ -74,25 +68,19 @@ def blend(tree: KDTree, values: np.ndarray, queries: np.ndarray) -> np.ndarray:
 
 def concatenate(hierarchies: list[Hierarchy]) -> Hierarchy:
     """Several hierarchies as one, with no neighbours between them."""
-    sizes = np.array([[len(level.xyz) for level in h.levels] for h in hierarchies], np.int32)
-    starts = (np.cumsum(sizes, axis=0, dtype=np.int32) - sizes).T
+    sizes = np.array([[len(xyz) for xyz in hierarchy.xyz] for hierarchy in hierarchies], np.int32)
+    starts = np.cumsum(sizes, axis=0, dtype=np.int32) - sizes
 
-    def shifted(tables: list[np.ndarray], level: int) -> np.ndarray:
-        return np.concatenate([table + start for table, start in zip(tables, starts[level], strict=True)])
+    def joined(name: str, shifts: np.ndarray | None = None) -> list[np.ndarray]:
+        """Each level's arrays as one, with those of a hierarchy raised by its (H, levels) shifts."""
+        levels = enumerate(zip(*(getattr(hierarchy, name) for hierarchy in hierarchies), strict=True))
+        return [
+            np.concatenate(own if shifts is None else list(map(np.add, own, shifts[:, level])))
+            for level, own in levels
+        ]
 
-    levels = [
-        Level(np.concatenate([part.xyz for part in parts]), shifted([part.neighbours for part in parts], i))
-        for i, parts in enumerate(zip(*(h.levels for h in hierarchies), strict=True))
-    ]
-    steps = [
-        Step(
-            shifted([part.pooled for part in parts], i),
-            shifted([part.parents for part in parts], i + 1),
-            np.concatenate([part.weights for part in parts]),
-        )
-        for i, parts in enumerate(zip(*(h.steps for h in hierarchies), strict=True))
-    ]
-    return Hierarchy(levels, steps)
+    rows = joined("neighbours", starts), joined("pooled", starts), joined("parents", starts[:, 1:])
+    return Hierarchy(joined("xyz"), *rows, joined("weights"))
 
 
 def quick_tree(xyz: np.ndarray) -> KDTree:

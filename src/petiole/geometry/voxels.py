@@ -69,8 +69,8 @@ def ranks(keys: np.ndarray) -> np.ndarray:
     is_new = filled(
         lambda block: np.diff(packed[block.start : block.stop + 1] >> row_bits), len(keys) - 1, bool
     )
-    places, found = np.cumsum(np.append(False, is_new), dtype=np.int32), np.empty(len(keys), np.int64)
-    in_blocks(lambda block: found.put(packed[block] & (1 << row_bits) - 1, places[block]), len(keys))
+    in_order, found = np.cumsum(np.append(False, is_new), dtype=np.int32), np.empty(len(keys), np.int64)
+    in_blocks(lambda block: found.put(packed[block] & (1 << row_bits) - 1, in_order[block]), len(keys))
     return found
 
 
@@ -112,7 +112,7 @@ class Spacing:
         kept = xyz
         if len(xyz) > SPACING_SAMPLE:
             kept = xyz[np.random.default_rng(0).choice(len(xyz), SPACING_SAMPLE, replace=False)]
-        self._tree = KDTree(kept, leafsize=64, balanced_tree=False, compact_nodes=False)
+        self._tree = KDTree(kept, leafsize=32, balanced_tree=False, compact_nodes=False)
         self._probes = kept[:: max(1, len(kept) // SPACING_PROBES)]
         self._thinning = np.sqrt(len(kept) / len(xyz))
 
@@ -126,7 +126,7 @@ class Spacing:
 
     def at(self, places: np.ndarray) -> float:
         """The median over the points that are nearest to (P, 3) places."""
-        nearest = self._tree.query(places)[1]
+        nearest = self._tree.query(places[:: 1 + len(places) // SPACING_PROBES])[1]
         return self._quantile(self._tree.data[nearest], 0.5)
 
     def _quantile(self, probes: np.ndarray, share: float) -> float:

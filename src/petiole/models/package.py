@@ -1,5 +1,6 @@
 """Model packages: a folder with ``model.json`` and ``weights.safetensors``. Loading one never runs code."""
 
+import hashlib
 import json
 import os
 from dataclasses import dataclass
@@ -30,6 +31,14 @@ class ModelPackage:
     @property
     def weights_file(self) -> Path:
         return (self.path or Path(self.spec.name)) / WEIGHTS_FILE
+
+    def digest(self, prefix: str = "") -> str:
+        """The SHA-256 of the tensors whose names start so."""
+        weights = hashlib.sha256()
+        for name in sorted(self.tensors):
+            if name.startswith(prefix):
+                weights.update(self.tensors[name].tobytes())
+        return weights.hexdigest()
 
     def tensor(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
         """A tensor in float32. A `ModelError` says if it is missing, misshapen or not finite."""

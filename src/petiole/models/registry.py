@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -48,7 +49,7 @@ def find_model(model: ModelLike) -> ModelPackage:
     if isinstance(model, ModelPackage):
         return model
     if isinstance(model, str) and (entry := _entry(model)):
-        return load_package(entry.path)
+        return _bundled(entry.path) if entry.bundled else load_package(entry.path)
     path = Path(model)
     if not path.exists():
         names = ", ".join(entry.name for entry in list_models())
@@ -86,6 +87,15 @@ def remove_model(name: str) -> None:
         (entry.path / file).unlink(missing_ok=True)
     if not any(entry.path.iterdir()):
         entry.path.rmdir()
+
+
+@cache
+def _bundled(path: Path) -> ModelPackage:
+    """A package that all callers share, so none may change its tensors."""
+    package = load_package(path)
+    for tensor in package.tensors.values():
+        tensor.flags.writeable = False
+    return package
 
 
 def _entry(name: str) -> Entry | None:

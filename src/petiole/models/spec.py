@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from petiole.core.classes import LabelClass
+from petiole.core.classes import TREE_CLASSES, LabelClass
 from petiole.models.few_shot_spec import FewShotSpec
 
 FORMAT_VERSION = 3
+GROUND = TREE_CLASSES[-1]  # The last class of a model of trees, which a filter finds.
 NAME_PATTERN = r"^\w[\w.-]{0,63}$"
 
 Width = Annotated[int, Field(ge=4, le=1024)]
@@ -143,8 +144,8 @@ class ModelSpec(Settings):
     @model_validator(mode="after")
     def _network_gives_the_classes(self) -> Self:
         names = tuple(label.name for label in self.classes)
-        if self.few_shot is None and names != self.network_classes + (("ground",) if self.trees else ()):
+        if self.few_shot is None and names != self.network_classes + ((GROUND.name,) if self.trees else ()):
             raise ValueError("network_classes must be the names of the classes, in their order")
-        if self.trees and names[-1] != "ground":
+        if self.trees and names[-1] != GROUND.name:
             raise ValueError("the last class of a model of trees must be ground")
         return self

@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from petiole.geometry.hierarchy import Hierarchy
 from petiole.models.few_shot_spec import HEAD
 from petiole.models.package import ModelPackage
 from petiole.models.spec import ModelSpec
-from petiole.nets.network import Inputs, Network
+from petiole.nets.network import Network
 from petiole.nets.numpy_ops import Linear
 from petiole.nets.ops import Array
 
@@ -21,7 +22,7 @@ def feature_count(spec: ModelSpec) -> int:
     return sum(spec.architecture.widths[:_LEVELS]) + len(spec.network_classes)
 
 
-def point_features(network: Network, inputs: Inputs, colours: Array | None) -> Array:
+def point_features(network: Network, inputs: Hierarchy, colours: Array | None) -> Array:
     """(M, C) input of the head: the finer decoder levels of a network, then its logits."""
     ops, levels = network.ops, network.features(inputs, colours)[:_LEVELS]
     x = levels[-1]

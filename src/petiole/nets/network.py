@@ -1,10 +1,8 @@
 """The one definition of Petiole's network, after PointNeXt (Qian et al. 2022). It needs no torch."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
@@ -16,31 +14,6 @@ from petiole.nets.ops import Array, Ops
 from petiole.nets.shapes import SHAPE_CHANNELS, local_shapes
 
 _ORGAN_UNIT = 8.0  # Voxels in one unit of the head's offset: about a typical organ's radius.
-
-
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """A `Hierarchy` as a back end's arrays, with one entry for each level or step. `xyz` is in voxels."""
-
-    xyz: list[Array]
-    neighbours: list[Array]
-    pooled: list[Array]
-    parents: list[Array]
-    weights: list[Array]
-
-    @classmethod
-    def of(cls, hierarchy: Hierarchy) -> Self:
-        return cls(
-            [level.xyz for level in hierarchy.levels],
-            [level.neighbours for level in hierarchy.levels],
-            [step.pooled for step in hierarchy.steps],
-            [step.parents for step in hierarchy.steps],
-            [step.weights for step in hierarchy.steps],
-        )
-
-    def map(self, change: Callable[[Array], Array]) -> Self:
-        """A copy with `change` applied to every array."""
-        return type(self)(*([change(array) for array in arrays] for arrays in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +75,7 @@ class Network:
         self._colour = ColourStem(ops, "colour", widths[0]) if "rgb" in spec.channels else None
         self.plants = PlantHead(ops, "plants", widths[0], widths[1]) if "plants" in spec.taught else None
 
-    def __call__(self, inputs: Inputs, colours: Array | None = None) -> Outputs:
+    def __call__(self, inputs: Hierarchy, colours: Array | None = None) -> Outputs:
         """`colours` are (N, 3) red, green and blue from 0 to 1. Black stands for no colour."""
         features = self.features(inputs, colours)
         output = self.ops.by_rows(self._head, features[0])
@@ -113,7 +86,7 @@ class Network:
             plant, tree = self.plants(features[0], features[1], inputs.parents[0], inputs.weights[0])
         return Outputs(logits, organ, size[:, 0] + 2, up, features, plant, tree)
 
-    def features(self, inputs: Inputs, colours: Array | None = None) -> list[Array]:
+    def features(self, inputs: Hierarchy, colours: Array | None = None) -> list[Array]:
         """The decoder's (M, width) features at each level, from fine to coarse."""
         ops = self.ops
         positions = [xyz / 2**level for level, xyz in enumerate(inputs.xyz)]

@@ -5,14 +5,12 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from petiole.geometry.hierarchy import Hierarchy
 from petiole.models.package import NETWORK, ModelPackage
 from petiole.models.spec import ModelSpec
-from petiole.nets.heads import Votes
-from petiole.nets.network import Inputs, Network, Outputs
+from petiole.nets.network import Network, Outputs
 from petiole.nets.numpy_ops import numpy_network
 from petiole.nets.torch_ops import TorchOps
-
-__all__ = ["Outputs", "PointNeXt", "Votes"]
 
 
 class PointNeXt(nn.Module):
@@ -40,6 +38,6 @@ class PointNeXt(nn.Module):
         network.load_state_dict(weights)
         return network.eval().requires_grad_(False)
 
-    def forward(self, pyramid: Inputs, colours: Tensor | None = None) -> Outputs:
+    def forward(self, pyramid: Hierarchy, colours: Tensor | None = None) -> Outputs:
         """`colours` are (N, 3) red, green and blue from 0 to 1. Black stands for no colour."""
         return self.definition(pyramid, colours)

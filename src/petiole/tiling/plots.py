@@ -1,6 +1,5 @@
 """Labelling a plot that does not fit in memory: survey, cut, label the tiles, part the regions, write."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -185,7 +184,5 @@ def _told(parts: Iterable[Cloud], stage: str, source: LasStream, progress: Progr
 
 def _key(path: Path, package: ModelPackage, *settings: object) -> str:
     """A digest of all that the labels depend on."""
-    weights = [
-        hashlib.sha256(package.tensors[name].tobytes()).hexdigest() for name in sorted(package.tensors)
-    ]
-    return digest_of(__version__, digest(path), package.spec.model_dump_json(), weights, repr(settings))
+    spec = package.spec.model_dump_json()
+    return digest_of(__version__, digest(path), spec, package.digest(), repr(settings))

@@ -9,10 +9,9 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from petiole.geometry.hierarchy import concatenate
+from petiole.geometry.hierarchy import Hierarchy, concatenate
 from petiole.geometry.voxels import FINEST
 from petiole.models.spec import ModelSpec
-from petiole.nets.inputs import Pyramid
 from petiole.training.augmentation import augment
 from petiole.training.config import TrainingConfig
 from petiole.training.corpus import Holding
@@ -58,7 +57,7 @@ class Targets:
 class Batch:
     """Crops joined into one input, with their (N, 3) colours and their targets."""
 
-    pyramid: Pyramid
+    pyramid: Hierarchy
     colours: Tensor
     targets: Targets
 
@@ -123,5 +122,5 @@ def collate(samples: list[Sample]) -> Batch:
         return torch.from_numpy(np.concatenate(arrays))
 
     tensors = {name: joined(name) for name in samples[0].arrays}
-    pyramid = Pyramid.of(concatenate([sample.hierarchy for sample in samples]))
+    pyramid = concatenate([sample.hierarchy for sample in samples]).map(torch.from_numpy)
     return Batch(pyramid, tensors.pop("colours"), Targets(**tensors))

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from petiole.nets.pointnext import Outputs, PointNeXt
+from petiole.nets.network import Outputs
+from petiole.nets.pointnext import PointNeXt
 from petiole.training.batches import Batch
 
 WEIGHTS = {

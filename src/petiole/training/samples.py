@@ -13,7 +13,7 @@ from petiole.geometry.pairs import jump_pairs
 from petiole.geometry.rotations import random_rotation, turn_about_z
 from petiole.geometry.voxels import FINEST, size_for_count, voxelise
 from petiole.models.spec import ModelSpec
-from petiole.nets.inputs import crop_hierarchy
+from petiole.nets.network import crop_hierarchy
 from petiole.simulation.parts import Organ, between
 from petiole.training.colouring import crop_colours
 from petiole.training.specimen import Specimen, organ_shapes
@@ -76,7 +76,7 @@ def make_sample(
     xyz, rows = voxels.centres[crop], speakers[crop]
     organs, plants, allowed = all_organs[crop], all_plants[crop], specimen.allowed[rows]
     hierarchy = crop_hierarchy(xyz, spec)
-    neighbours = hierarchy.levels[0].neighbours
+    neighbours = hierarchy.neighbours[0]
 
     roles = [role_of(name) for name in spec.network_classes]
     is_ground = allowed[:, [role is Role.GROUND for role in roles]].any(axis=1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from petiole.engine.crops import Blend
 from petiole.engine.fitted.encoders import Encoder
 from petiole.engine.fitted.scans import Scan
 from petiole.geometry.hierarchy import blend
@@ -49,16 +50,9 @@ def look(
     voxel = scan.voxel(scale)
     encoding = encoder.encode(scan, voxel, 100 * turn + round(2 * scale))
     tree = KDTree(encoding.centres / voxel, balanced_tree=False)
-    wanted = tree.query(scan.xyz[rows] / voxel)[1]
-    features = np.zeros((len(rows), encoder.features), np.float32)
-    weights, sums = np.zeros((tree.n, 1), np.float32), np.zeros((tree.n, 0), np.float32)
+    features, probabilities = Blend(tree.n, tree.query(scan.xyz[rows] / voxel)[1]), Blend(tree.n)
     for crop, piece in encoding.pieces:
-        weights[crop.index, 0] += crop.weights
-        inside = np.isin(wanted, crop.index)
-        local = np.searchsorted(crop.index, wanted[inside])
-        features[inside] += piece[local] * crop.weights[local, None]
+        features.add(crop, piece)
         if head:
-            probabilities = softmax(head(piece))
-            sums = sums if sums.size else np.zeros((tree.n, probabilities.shape[1]), np.float32)
-            sums[crop.index] += probabilities * crop.weights[:, None]
-    return Look(voxel, tree, features / weights[wanted], sums / weights)
+            probabilities.add(crop, softmax(head(piece)))
+    return Look(voxel, tree, features.means(), probabilities.means())
