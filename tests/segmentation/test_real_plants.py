@@ -1,4 +1,7 @@
-"""Gates on the bundled model's accuracy, a little under what it scores on these held-out clouds."""
+"""Gates on the bundled model's accuracy, about 0.03 under what it scores on these held-out clouds.
+
+Where the clouds have a dozen leaves in all, one may be wrong.
+"""
 
 import numpy as np
 import pytest
@@ -11,11 +14,11 @@ from petiole.io.labels import Layout, read_labels
 @pytest.mark.parametrize(
     ("pattern", "miou", "f1"),
     [
-        ("plantnet_tomato_*", 0.88, 0.80),
-        ("trackplant_tobacco_*", 0.85, 0.80),
-        ("trackplant_sorghum_*", 0.80, 0.80),
-        ("soybeanmvs_*", 0.78, 0.70),
-        ("pottedmaize_*", 0.85, 0.75),
+        ("plantnet_tomato_*", 0.95, 0.93),
+        ("trackplant_tobacco_*", 0.93, 0.95),
+        ("trackplant_sorghum_*", 0.90, 0.93),
+        ("soybeanmvs_*", 0.85, 0.85),
+        ("pottedmaize_*", 0.91, 0.94),
     ],
 )
 def test_accuracy_on_real_plants(shared, pattern, miou, f1):
