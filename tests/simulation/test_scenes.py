@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from petiole.core.errors import UsageError
 from petiole.io import read
 from petiole.simulation.cameras import range_images
 from petiole.simulation.clutter import sheet
 from petiole.simulation.folder import read_truths, simulate_folder
-from petiole.simulation.parts import Organ, Part, Surface
+from petiole.simulation.parts import Organ, Part, Surface, area_vectors
 from petiole.simulation.species import grow
 from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
 
@@ -79,3 +80,17 @@ def test_a_folder_holds_the_seeds_scenes_and_their_truth(tmp_path):
 def test_an_unknown_layout_is_refused():
     with pytest.raises(UsageError, match="unknown surroundings 'pot'"):
         SceneChoices(surroundings=["pot"])
+
+
+def test_a_rig_holds_one_plant_however_many_shoots_it_has():
+    scans = [scene("rig", "mesh", plants=1, index=index) for index in range(4)]
+    assert all(set(scan.cloud.fields["true_plant"]) == {0, 1} for scan in scans)
+    assert max(len(scan.truth.leaves) for scan in scans) > 9  # A seedling's shoot has at most seven.
+
+
+def test_a_turned_blade_knows_its_new_tilt():
+    blade = next(part for part in grow(np.random.default_rng(0), "seedling", 10) if part.size)
+    normal = area_vectors(blade.triangles).sum(axis=0)
+    level = Rotation.align_vectors([0, 0, 1], normal)[0].as_matrix().T
+    assert blade.size.inclination > 1
+    assert blade.turned(level).size.inclination == pytest.approx(0, abs=1e-3)

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from petiole.training.augmentation import augment, crumple, lines
+from petiole.training.augmentation import augment, crumple, fray_soil, from_above, lines
 from petiole.training.config import Augmentation
 from petiole.training.specimen import Specimen
-from petiole.training.staging import add_props, cut_leaves, pot
+from petiole.training.staging import add_props, cut_leaves, defoliate, pot
 
 CLASSES = ("stem", "leaf", "soil")
 STEM, LEAF, SOIL = np.eye(3, dtype=bool)
@@ -96,3 +96,26 @@ def test_every_change_at_once_leaves_a_sound_specimen_whatever_the_classes(seedl
         assert len(changed) >= 100 and np.isfinite(changed.xyz).all()
         assert changed.may_be(LEAF)[changed.organs > 0].all()
         assert "soil" in classes or not changed.may_be(SOIL).any()
+
+
+def test_from_above_a_pot_hides_the_bench_under_it(seedling):
+    disc = np.random.default_rng(0).uniform(-2, 2, (4000, 3)) * [1, 1, 0] + [-3, 0, -3]
+    seen = from_above(seedling.plus(disc, SOIL), SOIL, np.random.default_rng(0))
+    on_bench = seen.xyz[seen.may_be(SOIL) & (seen.xyz[:, 2] < -4.5)]
+    assert len(on_bench) > 100 and seen.may_be(LEAF).mean() > 0.1
+    assert not (np.abs(on_bench[:, :2] - [-3, 0]).max(axis=1) < 1.3).any()
+
+
+def test_fraying_tears_the_surroundings_and_leaves_the_plant(seedling):
+    scene = seedling.plus(np.random.default_rng(0).uniform(-30, 30, (5000, 3)) * [1, 1, 0], SOIL)
+    frayed = [fray_soil(scene, SOIL, np.random.default_rng(seed)) for seed in range(5)]
+    assert all(np.array_equal(each.xyz[~each.may_be(SOIL)], seedling.xyz) for each in frayed)
+    assert all(each.xyz[each.may_be(SOIL), 2].any() for each in frayed)
+    assert min(map(len, frayed)) < 0.95 * len(scene)
+
+
+def test_a_plant_is_stripped_only_if_enough_stem_is_left(seedling):
+    rng = np.random.default_rng(0)
+    assert defoliate(seedling, LEAF, rng) is seedling
+    bare = defoliate(seedling.take(np.tile(np.arange(len(seedling)), 20)), LEAF, rng)
+    assert len(bare) == 1000 and bare.may_be(STEM).all()

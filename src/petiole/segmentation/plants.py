@@ -17,7 +17,7 @@ from petiole.geometry.islands import close_groups
 from petiole.geometry.numbering import along_the_row, commonest, new_numbers
 from petiole.geometry.pairs import near_pairs
 from petiole.geometry.points import Points
-from petiole.geometry.voxels import FINEST, point_spacing
+from petiole.geometry.voxels import FINEST, point_spacing, rms_radius
 from petiole.models.registry import find_model
 from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.feet import split_at_feet
@@ -26,6 +26,8 @@ from petiole.segmentation.instances import Graph, join_pieces, vote_modes
 
 RADIUS = 11.0  # Of a typical plant, in coarse voxels: the middle of the range that the network learnt.
 FIRST_SCALE = 2.5  # A first guess at the coarse voxel, in fine ones.
+LONE_RADIUS = 50.0  # In fine voxels. A wider scene is seldom one plant,
+LONE_SHARE = 0.8  # and nor is one in which the network expects plants of less than this share of its radius.
 SCALES = (1.0, 0.7)  # Of the two views, in coarse voxels. The finer one serves the smaller plants.
 SAMPLE = 5000  # The voxels from which the radius is judged.
 VERTICAL = 0.4  # Plants stand side by side, so distances in height count for only this share, as in training.
@@ -58,9 +60,9 @@ def part_herbs(
         return np.zeros(len(sites), np.int32), frozenset()
     if "plants" not in predictor.spec.taught:
         predictor = Predictor(find_model("organs"), predictor.device)
-    coarse = sites.at(sites.xyz / _coarse_voxel(predictor, sites))
+    coarse, views = _coarse_views(predictor, sites)
     nodes, node_of = coarse.thinned(min(SCALES))
-    graph = Graph.of(Views(predictor, coarse, SCALES), nodes.xyz, "plant")
+    graph = Graph.of(views, nodes.xyz, "plant")
     squash = np.eye(3) - (1 - VERTICAL) * np.outer(up, up)
     on_stem = group_means(stem[:, None], node_of)[:, 0] > 0.5
     plants = _plants_of(
@@ -115,9 +117,25 @@ def _distinct(xyz: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     return np.asarray((components(len(xyz), touching.T) + 1) * (leaves > 0))
 
 
-def _coarse_voxel(predictor: Predictor, sites: Points) -> float:
-    """The voxel at which a typical plant has the `RADIUS`, or as near to it as the points allow."""
+def _coarse_views(predictor: Predictor, sites: Points) -> tuple[Points, Views]:
+    """The sites in coarse voxels, and the views of them. One plant is the likeliest, and tried first."""
+
+    def seen_at(voxel: float) -> tuple[Points, Views]:
+        coarse = sites.at(sites.xyz / voxel)
+        return coarse, Views(predictor, coarse, SCALES)
+
     finest = max(FINEST * point_spacing(sites.xyz), 0.5) / min(SCALES)
+    radius = rms_radius(sites.xyz)
+    if radius < LONE_RADIUS:
+        voxel = max(radius / RADIUS, finest)
+        coarse, views = seen_at(voxel)
+        if LONE_SHARE < views.plant_radius() * voxel / radius < np.inf:
+            return coarse, views
+    return seen_at(_coarse_voxel(predictor, sites, finest))
+
+
+def _coarse_voxel(predictor: Predictor, sites: Points, finest: float) -> float:
+    """The voxel at which a typical plant has the `RADIUS`, or as near to it as the points allow."""
     voxel = max(FIRST_SCALE, finest)
     for _ in range(3):
         voxels = sites.thinned(voxel)[0]
