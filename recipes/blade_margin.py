@@ -1,8 +1,8 @@
 """Fit the weights that tell how far a blade's true edge lies outside its outermost points.
 
-    PYTHONPATH=tests python recipes/blade_margin.py SIMULATED_FOLDER
+    PYTHONPATH=tests python recipes/blade_margin.py SIMULATED_FOLDER...
 
-The folder is one that `petiole simulate` wrote. What is printed goes into traits/blade.py.
+Each folder is one that `petiole simulate` wrote. What is printed goes into traits/blade.py.
 """
 
 import argparse
@@ -32,9 +32,9 @@ def simulated_blades(folder: Path) -> Iterator[tuple[np.ndarray, float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
     analytic = [(xyz, truth["area"]) for _, truth, xyz in scanned_leaves(FIRST_SEED)]
-    simulated = list(simulated_blades(parser.parse_args().folder))
+    simulated = [blade for folder in parser.parse_args().folders for blade in simulated_blades(folder)]
     terms, missing = [], []
     for examples in (analytic, simulated):
         repeats = max(1, round(len(simulated) / len(examples)))  # The two kinds count alike.

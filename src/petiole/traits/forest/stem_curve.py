@@ -158,8 +158,13 @@ def _section(
     """A section that can be trusted within `reach` of a place, from the first of the sources that has one."""
     if axis[2] < 0.3:  # Past 72° it is a limb or a log.
         return None
+    tried = 0
     for xyz in sources:
-        section = fit_cylinder(_slab(xyz, centre, axis, reach), centre, axis, radii, NOISE)
+        slab = _slab(xyz, centre, axis, reach)
+        if len(slab) == tried:  # All of it is wood, which has had its turn.
+            continue
+        tried = len(slab)
+        section = fit_cylinder(slab, centre, axis, radii, NOISE)
         if section and section.is_shell(NOISE):
             return section
     return None
