@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import petiole
+from petiole.evaluation.metrics import leaf_scores
 from petiole.fewshot.head_training import cross_entropy, emphasis, gradients
 from petiole.fewshot.priors import prior_of
 from petiole.models.few_shot_spec import Method
@@ -71,6 +72,14 @@ def test_a_model_fitted_without_soil_still_finds_it(without_soil):
 
 def test_it_finds_no_soil_where_there_is_none(without_soil):
     assert petiole.segment(simple_plant(1, 3000, soil=False), without_soil).mask("soil").mean() < 0.01
+
+
+def test_a_class_of_the_users_own_is_numbered_and_counted():
+    model = petiole.fit(simple_plant(0, 3000, soil=False), "2=stem,3=bract", search="none")
+    plant = simple_plant(1, 3000, soil=False)
+    result, truth = petiole.segment(plant, model), plant.fields["true_instance"]
+    assert leaf_scores(truth, result.to_cloud().fields["bract_id"]).f1 > 0.85
+    assert petiole.measure(result).plants["bract_count"][0] == pytest.approx(truth.max(), abs=1)
 
 
 def test_soil_under_another_name_stays_the_users_class():
