@@ -5,12 +5,13 @@ hooks: [docs/hooks.py]
 watch: [README.md, src]
 
 theme:
-  name: material
-  font: false
-  palette: {primary: green}
-  features: [content.code.copy, navigation.sections, navigation.footer]
+  name: readthedocs
+  highlightjs: false  # It would come from the network.
+  navigation_depth: 2
+extra_css: [site.css]
 
 markdown_extensions:
+  - pymdownx.highlight: {noclasses: true}
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 
