@@ -1,4 +1,4 @@
-"""How quickly the app shows a large cloud and cancels a job, and how much memory it holds when idle.
+"""How quickly the app labels a small scan, shows a large one and cancels a job, and its memory when idle.
 
 PYTHONPATH=tests python benchmarks/app.py FOLDER
 
@@ -11,7 +11,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 from browser import chromium
 from playwright.sync_api import Page, expect
 from serving import App, serving
@@ -20,7 +19,7 @@ import petiole
 from petiole.io.fields import COLOURS
 from petiole.simulation import simple_plant
 
-PLANT_POINTS = 250_000
+PLANT_POINTS, SMALL_POINTS = 250_000, 20_000
 
 # Notes when the browser has sent the last byte.
 STOPWATCH = """() => {
@@ -38,7 +37,6 @@ SHOWN = """async ([name, whole]) => {
   const rests = () => !whole || $("points").ariaBusy === "false";
   const drawn = () => $("scan-name").textContent === name && loaded() && rests();
   while (!drawn()) await new Promise((done) => setTimeout(done, 30));
-  $("points").getContext("webgl2").readPixels(0, 0, 1, 1, 0x1908, 0x1401, new Uint8Array(4));
   await new Promise(requestAnimationFrame);
   return (performance.now() - window.uploaded) / 1000;
 }"""
@@ -59,8 +57,8 @@ def tray(points: int) -> petiole.Cloud:
 
 
 def idle_megabytes(app: App) -> str:
-    """The resident memory of the server and all its processes, once its workers have gone."""
-    psutil.wait_procs(app.workers())
+    """The resident memory of the server and all its processes, once its large workers have gone."""
+    time.sleep(3)
     processes = [app.process, *app.process.children(recursive=True)]
     return f"{sum(process.memory_info().rss for process in processes) / 1e6:.0f} MB"
 
@@ -70,6 +68,24 @@ def time_display(page: Page, path: Path) -> None:
     first, whole = (page.evaluate(SHOWN, [path.name, whole]) for whole in (False, True))
     size = f"{path.stat().st_size / 1e6:.0f} MB"
     print(f"{path.name}, {size}: a first picture {first:.1f} s after its upload, and the whole {whole:.1f} s")
+
+
+def time_small_scans(app: App) -> None:
+    """The first finds the workers cold, and the second warm."""
+    for seed, order in enumerate(["first", "second"]):
+        path = app.home / f"{order}.ply"
+        petiole.write(petiole.Cloud(simple_plant(seed, SMALL_POINTS).xyz), path)
+        time.sleep(3)
+        cpu, start = cpu_seconds(app), time.perf_counter()
+        app.run(f"scans/{app.upload(path)}/segment")
+        seconds, cpu = time.perf_counter() - start, cpu_seconds(app) - cpu
+        print(
+            f"The {order} small scan, uploaded, labelled and measured: {seconds:.2f} s ({cpu:.2f} s of CPU)"
+        )
+
+
+def cpu_seconds(app: App) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in [app.process, *app.workers()])
 
 
 def time_cancel(app: App, scan: str) -> None:
@@ -102,12 +118,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--points", type=int, default=5_000_000)
-    parser.add_argument("--formats", nargs="+", default=["ply", "laz", "xyz"])
+    parser.add_argument("--formats", nargs="*", default=["ply", "laz", "xyz"])
     arguments = parser.parse_args()
     paths = [arguments.folder / f"tray_{arguments.points}.{suffix}" for suffix in arguments.formats]
     for path in paths:
         if not path.exists():
             petiole.write(tray(arguments.points), path)
+    with tempfile.TemporaryDirectory() as name, serving(Path(name)) as app:
+        time_small_scans(app)
+        print(f"Idle, with warm workers: {idle_megabytes(app)}")
+    if not paths:
+        return
     with tempfile.TemporaryDirectory() as name, serving(Path(name)) as app:
         with chromium() as browser:
             page = browser.new_page(viewport={"width": 1440, "height": 860})
@@ -117,7 +138,6 @@ def main() -> None:
             print(f"Idle at the start: {idle_megabytes(app)}")
             for path in paths:
                 time_display(page, path)
-                psutil.wait_procs(app.workers())
         scan = app.scans()[paths[0].name]["id"]
         time_cancel(app, scan)
         time_correction(app, scan)

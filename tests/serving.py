@@ -5,15 +5,16 @@ import subprocess
 import sys
 import time
 from base64 import b64decode
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import numpy as np
 import psutil
 
 import petiole
+from petiole.server.choices import Choices
 
-PATIENCE = 300  # Seconds, for a busy machine.
+PATIENCE = int(os.environ.get("PETIOLE_PATIENCE", 300))  # Seconds, for a busy machine.
 
 
 class App(httpx.Client):
@@ -37,6 +38,25 @@ class App(httpx.Client):
 
     def upload(self, path, name=None):
         return self.ok("POST", "scans", content=path.read_bytes(), params={"name": name or path.name})["id"]
+
+    def add(self, cloud, name):
+        petiole.write(cloud, self.home / "uploads" / name)
+        return self.upload(self.home / "uploads" / name, name)
+
+    def adopt(self, cloud, name):
+        """Add a cloud that has labels, and take those."""
+        scan = self.add(cloud, name)
+        self.ok("PATCH", f"scans/{scan}", {"up": "z"})
+        self.run(f"scans/{scan}/adopt")
+        return scan
+
+    def clear(self):
+        """Stop all jobs, remove all scans, and put the settings back."""
+        for job in self.ok("GET", "jobs")[::-1]:
+            self.ok("POST", f"jobs/{job['id']}/cancel")
+        for scan in self.ok("GET", "scans"):
+            self.ok("DELETE", f"scans/{scan['id']}")
+        self.ok("PATCH", "settings", Choices().model_dump())
 
     def wait(self, job, until=lambda job: job["state"] not in ("queued", "running")):
         deadline = time.monotonic() + PATIENCE
@@ -70,15 +90,40 @@ class App(httpx.Client):
         xyz = np.frombuffer(self.get(f"/api/scans/{scan}/points").content, "<f4", 3 * len(classes))
         return xyz.reshape(-1, 3), classes, leaves
 
+    @contextmanager
+    def paused(self):
+        """Meanwhile a job that labels stays under way, since its worker is stopped."""
+        self.post("/api/segment/organs", content=b"")  # It starts the worker, if there is none.
+        workers = self.workers()
+        for worker in workers:
+            worker.suspend()
+        try:
+            yield
+        finally:
+            for worker in workers:
+                with suppress(psutil.NoSuchProcess):
+                    worker.resume()
+
     def workers(self):
-        return [child for child in self.process.children() if "--multiprocessing-fork" in child.cmdline()]
+        def is_worker(child):
+            with suppress(psutil.NoSuchProcess):  # A dead one may wait to be noticed.
+                return "--multiprocessing-fork" in child.cmdline()
+
+        return list(filter(is_worker, self.process.children()))
 
 
 @contextmanager
-def serving(home, *arguments):
+def serving(home, *arguments, port=0, token=""):
     """Serve with these arguments, and check that the server then stops cleanly."""
-    options = [*map(str, arguments), "--port", "0", "--no-browser", "--workspace", str(home / "workspace")]
-    environment = os.environ | {"PETIOLE_MODELS_DIR": str(home / "models")}
+    options = [
+        *map(str, arguments),
+        "--port",
+        str(port),
+        "--no-browser",
+        "--workspace",
+        str(home / "workspace"),
+    ]
+    environment = os.environ | {"PETIOLE_MODELS_DIR": str(home / "models"), "PETIOLE_TOKEN": token}
     command = [sys.executable, "-m", "petiole", "serve", *options]
     with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -14,7 +14,9 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")
     package = Path(__file__).parents[1] / "src" / "petiole"
-    assets = [path.relative_to(package) for path in (package / "server" / "page").rglob("*.*")]
+    assets = [
+        path.relative_to(package) for part in ("server/page", "web") for path in (package / part).rglob("*.*")
+    ]
     assert assets and all((tmp_path / "site" / "petiole" / path).is_file() for path in assets)
     script = "import petiole.cli as c; print(c.__file__); raise SystemExit(c.main(['demo', '-o', 'out']))"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

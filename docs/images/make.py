@@ -62,6 +62,7 @@ def app(browser: Browser) -> None:
         page.goto(server.address)
         page.click("#example")
         page.click("#segment-all")
+        page.click("#start-batch")
         page.wait_for_selector("#scans li:last-child:has-text('leaves')")
         page.wait_for_selector("#traits table")
         page.click("#colouring [value=leaf]")

@@ -17,6 +17,7 @@ import petiole
 from petiole.batch import Record
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.summary import write_summary
+from petiole.report import picture
 from petiole.report.samples import sample_plants
 from petiole.traits.labelled import from_labels
 
@@ -85,10 +86,10 @@ def names(page):
     return page.locator(f"{PLANTS} b").all_text_contents()
 
 
-def pixels(page):
+def pixels(page, canvas=VIEWER):
     """(H, W, 3): the viewer, once it has come to rest."""
-    expect(page.locator(VIEWER)).not_to_have_attribute("aria-busy", "true")
-    return np.asarray(Image.open(BytesIO(page.locator(VIEWER).screenshot())).convert("RGB"), int)
+    expect(page.locator(canvas)).not_to_have_attribute("aria-busy", "true")
+    return np.asarray(Image.open(BytesIO(page.locator(canvas).screenshot())).convert("RGB"), int)
 
 
 def coloured(image, colour):
@@ -111,13 +112,13 @@ def test_failures_come_first_then_the_doubtful_and_any_column_sorts(visit, trial
 
 def test_the_plant_is_coloured_by_organ_leaf_or_confidence_and_turns(visit, trial):
     page, seen = visit(trial), {}
-    for mode in ("organ", "confidence", "leaf"):
+    for mode in ("class", "confidence", "leaf"):
         page.click(f"#colouring [value={mode}]")
         seen[mode] = pixels(page)
-    stem, doubtful = coloured(seen["organ"], [230, 159, 0]), coloured(seen["confidence"], [194, 40, 31])
+    stem, doubtful = coloured(seen["class"], [230, 159, 0]), coloured(seen["confidence"], [194, 40, 31])
     assert stem.sum() > 500 and (stem & doubtful).sum() > 0.8 * stem.sum()
     fourth = [226, 102, 92]
-    assert coloured(seen["leaf"], fourth).sum() > 300 > 10 * coloured(seen["organ"], fourth).sum()
+    assert coloured(seen["leaf"], fourth).sum() > 300 > 10 * coloured(seen["class"], fourth).sum()
 
     box = page.locator(VIEWER).bounding_box()
     page.mouse.move(box["x"] + 50, box["y"] + 200)
@@ -127,6 +128,15 @@ def test_the_plant_is_coloured_by_organ_leaf_or_confidence_and_turns(visit, tria
     assert (coloured(pixels(page), fourth) & coloured(seen["leaf"], fourth)).sum() < 150
     page.click("#views >> text=Reset")
     assert (coloured(pixels(page), fourth) == coloured(seen["leaf"], fourth)).all()
+
+
+def test_the_picture_for_a_notebook_stands_alone(visit, tmp_path):
+    result = from_labels(plant(0, 6000), label_field="true_class", instance_field="true_instance", up="z")
+    (tmp_path / "report.html").write_text(picture.page(result), encoding="utf-8")
+    page = visit(tmp_path)
+    assert coloured(pixels(page, "canvas"), [226, 102, 92]).sum() > 300
+    page.select_option("select", "class")
+    assert coloured(pixels(page, "canvas"), [230, 159, 0]).sum() > 500
 
 
 def test_a_click_on_a_leaf_finds_its_row(visit, trial, record):
@@ -145,6 +155,9 @@ def test_plots_compare_groups_follow_the_filter_and_lead_to_plants(visit, trial)
     expect(page.locator("#plant-name")).to_have_text("p10.ply")
     page.fill("#search", "WILD")
     assert (names(page), areas.locator("circle").count()) == (["p2.ply", "p1.ply"], 2)
+    page.fill("#search", "no such plant")
+    for part in (VIEWER, "#facts", "#leaves", "#plant-plots"):
+        expect(page.locator(part)).to_be_hidden()
 
 
 def test_units_are_never_mixed_in_a_plot(visit, record, tmp_path):

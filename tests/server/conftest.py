@@ -3,8 +3,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+from browser import chromium
 from fastapi.testclient import TestClient
-from serving import App
+from pages import watched_page
+from serving import App, serving
 
 import petiole
 from petiole.batch import Traits
@@ -14,6 +16,7 @@ from petiole.server.folder import Folder
 from petiole.server.labelling import save_labelling
 from petiole.server.routes.context import Server
 from petiole.server.tasks.results import current_result, open_scan
+from petiole.server.worker import silent
 from petiole.server.workspace import Workspace
 
 
@@ -34,13 +37,13 @@ class Desk(TestClient):
         """Label a scan from its truth, or from other values of `true_class` and `true_instance`."""
         scan = self.workspace.scan(self.scans()[name]["id"])
         task = Traits("true_class", "true_instance", up="z")
-        cloud = open_scan(scan, lambda stage, share: None)
+        cloud = open_scan(scan, silent)
         save_labelling(scan, task.label(cloud.with_fields(fields)), task.describe())
         return scan.id
 
     def result(self, key) -> petiole.Segmentation:
         scan = self.workspace.scan(key)
-        return current_result(scan, scan.read())[0]
+        return current_result(scan, open_scan(scan, silent))[0]
 
     def correct(self, key, tool, **edit):
         return self.ok("POST", f"scans/{key}/corrections", {"tool": tool, **edit})
@@ -69,3 +72,31 @@ def _desk(home):
 def start(tmp_path):
     """Starts a server on the folder ``scans``, with the same workspace each time."""
     return partial(_desk, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def window():
+    """Tests get tabs of one window, since a new window takes seconds."""
+    with chromium() as browser:
+        context = browser.new_context(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
+        context.new_page()
+        yield context
+
+
+@pytest.fixture
+def page(window):
+    with watched_page(window) as page:
+        yield page
+
+
+@pytest.fixture(scope="session")
+def running(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("app")) as app:
+        yield app
+
+
+@pytest.fixture
+def app(running):
+    """A running server without scans. Tests share it, and so its warm workers."""
+    running.clear()
+    return running

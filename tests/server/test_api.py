@@ -2,13 +2,15 @@
 
 import shutil
 import sys
+import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
 import safetensors.numpy
-from commands import plant, run
+from commands import plant, rows, run
 from serving import serving
 from woods import wood
 
@@ -29,6 +31,14 @@ def app(tmp_path_factory):
 
 def is_working(job):
     return job["stage"].startswith(("Starting the model", "Labelling"))
+
+
+def end_workers(app):
+    for worker in app.workers():
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+            while worker.status() != psutil.STATUS_ZOMBIE or worker.num_threads() > 1:
+                time.sleep(0.02)
 
 
 def test_inline_points_and_jobs_give_what_the_command_line_writes(app, tmp_path):
@@ -58,16 +68,38 @@ def test_inline_points_and_jobs_give_what_the_command_line_writes(app, tmp_path)
             assert app.download(what, scans=[scan]).read_bytes() == (tmp_path / model / name).read_bytes()
 
 
-def test_default_units_never_overrule_those_that_a_file_states(app, tmp_path):
+def test_the_units_for_all_never_overrule_those_that_a_file_states(app):
     heights = {}
+    app.ok("PATCH", "settings", {"units": "cm"})
     for unit in ("m", None):
-        petiole.write(replace(plant(0), unit=unit), tmp_path / "units.ply")
-        scan = app.upload(tmp_path / "units.ply")
-        app.run(f"scans/{scan}/segment", {"default_units": "cm"})
+        scan = app.add(replace(plant(0), unit=unit), "units.ply")
+        app.run(f"scans/{scan}/segment")
         assert app.ok("GET", f"scans/{scan}")["units"] == (None if unit else "cm")
         heights[unit] = app.ok("GET", f"scans/{scan}/traits")["plants"][0]["height"]
         app.ok("DELETE", f"scans/{scan}")
     assert heights["m"] == pytest.approx(100 * heights[None], rel=0.01)
+    assert app.ok("POST", "settings/undo")["units"] is None
+
+
+def test_a_scan_with_scale_and_crop_gives_what_the_command_line_writes(app, tmp_path):
+    scan, crop = app.add(petiole.Cloud(plant(0).xyz), "a.ply"), [-1, -1, -0.02, 1, 1, 0.2]
+    app.run(f"scans/{scan}/segment", {"scale": 250, "units": "mm", "crop": crop})
+    options = ["--scale", 250, "--units", "mm", f"--crop={','.join(map(str, crop))}"]
+    assert run("segment", app.home / "uploads" / "a.ply", *options, "-o", tmp_path) == 0
+    for what, name in (("cloud", "a.ply"), ("leaves.csv", "leaves.csv")):
+        assert app.download(what, scans=[scan]).read_bytes() == (tmp_path / name).read_bytes()
+    (command,), (served,) = rows(tmp_path / "plants.csv"), rows(app.download("plants.csv", scans=[scan]))
+    assert served == command | {"output": ""}
+    app.ok("DELETE", f"scans/{scan}")
+
+
+def test_the_worker_stays_warm_between_scans(app):
+    scan = app.scans()["organs.ply"]["id"]
+    app.run(f"scans/{scan}/segment")
+    workers = app.workers()
+    time.sleep(2.5)  # A large one would be gone by now.
+    app.run(f"scans/{scan}/segment")
+    assert workers and app.workers() == workers
 
 
 def test_a_corrected_tree_teaches_a_model_for_trees_only(app):
@@ -129,9 +161,9 @@ def test_a_model_is_checked_before_it_is_imported(app):
 
 
 def test_cancel_kills_the_worker_a_crash_fails_its_job_and_the_server_goes_on(app):
-    psutil.wait_procs(app.workers())
-    scan = app.scans()["organs.ply"]
-    first, second = (app.ok("POST", f"scans/{scan['id']}/segment") for _ in range(2))
+    end_workers(app)
+    scan, other = (app.scans()[name] for name in ("organs.ply", "wood.ply"))
+    first, second = (app.ok("POST", f"scans/{one['id']}/segment") for one in (scan, other))
     app.wait(first, is_working)
     (worker,) = app.workers()
     worker.suspend()
@@ -144,6 +176,7 @@ def test_cancel_kills_the_worker_a_crash_fails_its_job_and_the_server_goes_on(ap
     crashed = app.wait(second)
     assert crashed["state"] == "failed" and crashed["error"].startswith("the worker")
     assert app.scans()["organs.ply"] == scan
+    assert app.scans()["wood.ply"] == other | {"failure": crashed["error"]}
 
 
 def test_a_photo_job_says_why_it_failed(app):
@@ -158,7 +191,7 @@ def test_a_photo_job_says_why_it_failed(app):
 def test_torch_never_came_into_the_server_and_its_workers_end_with_it(app):
     libraries = " ".join(part.path for part in app.process.memory_maps())
     assert "numpy" in libraries and "torch" not in libraries
-    psutil.wait_procs(app.workers())  # One that has loaded torch would be past the stage at once.
+    end_workers(app)  # A warm one would be past the stage at once.
     app.wait(app.ok("POST", f"scans/{app.scans()['organs.ply']['id']}/segment"), is_working)
     workers = app.workers()
     app.process.kill()

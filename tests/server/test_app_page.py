@@ -1,25 +1,22 @@
-"""The app in a real browser. `PETIOLE_SCREENSHOTS=FOLDER` keeps a picture of each step."""
+"""The main walk through the app, in a real browser."""
 
-import os
 import shutil
-from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, chromium
+from browser import CHROMIUM
 from commands import plant, rows
-from PIL import Image
+from pages import around, drag, look, stage
 from playwright.sync_api import expect
-from serving import PATIENCE, serving
+from serving import serving
 
 import petiole
 from petiole.core.cloud import Cloud
 from petiole.simulation.photo_sets import Recipe, photograph
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
-expect.set_options(timeout=1000 * PATIENCE)
 
 SECOND = "<img src=x onerror=alert(1)>.ply"
 DROP = """async ([name, bytes]) => {
@@ -30,56 +27,12 @@ DROP = """async ([name, bytes]) => {
 GREEN, ORANGE, BROWN, PINK = (46, 158, 91), (230, 159, 0), (140, 109, 79), (204, 121, 167)
 
 
-@pytest.fixture
-def page():
-    """Fails the test on any error in a script, and on any request that is not for this computer."""
-    with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
-        page.set_default_timeout(1000 * PATIENCE)
-        problems = []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on(
-            "dialog", lambda dialog: (problems.append(f"{dialog.type} {dialog.message}"), dialog.accept())
-        )
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        local = ("http://127.0.0.1:", "data:")
-        page.on("request", lambda request: request.url.startswith(local) or problems.append(request.url))
-        yield page
-        assert problems == []
-
-
-def look(page, step):
-    """The (H, W, 3) screen once it is drawn."""
-    expect(page.locator("#saved")).not_to_have_text("Saving…")
-    expect(page.locator("#points")).to_have_attribute("aria-busy", "false")
-    folder = os.environ.get("PETIOLE_SCREENSHOTS")
-    picture = page.screenshot(path=folder and Path(folder, f"{step}.png"))
-    return np.asarray(Image.open(BytesIO(picture)).convert("RGB"), float)
-
-
-def stage(page):
-    box = page.locator("#stage").bounding_box()
-    return [int(box[key]) for key in ("x", "y", "width", "height")]
-
-
 def showing(page, screen, colour):
     """The (P, 2) pixels of the 3D view that have a colour, however it is shaded, from the top down."""
     left, top, width, height = stage(page)
     view = screen[top : top + height, left : left + width]
     hue = view / np.maximum(view.sum(axis=2, keepdims=True), 1) - np.array(colour) / sum(colour)
     return np.argwhere(np.abs(hue).max(axis=2) < 0.01)[:, ::-1] + [left, top]
-
-
-def drag(page, path):
-    page.mouse.move(*map(float, path[0]))
-    page.mouse.down()
-    for place in path[1:]:
-        page.mouse.move(*map(float, place))
-    page.mouse.up()
-
-
-def around(low, high):
-    return [low, (high[0], low[1]), high, (low[0], high[1])]
 
 
 def middle(pixels):
@@ -195,7 +148,7 @@ def test_a_tab_follows_the_steps_of_another_and_undoes_none_that_it_has_not_show
             app.ok("POST", f"{scan}/undo")
             app.ok("POST", f"{scan}/corrections", {"tool": "paint", "region": region, "label": label})
 
-        tab = page.context.browser.new_page()  # Not `page`, to which the refusal would be an error.
+        tab = page.context.new_page()  # Not `page`, to which the refusal would be an error.
         tab.goto(app.address)
         undo, busy = tab.get_by_role("button", name="Undo"), tab.locator("#traits[aria-busy=true]")
         expect(tab.locator("#traits tbody tr")).not_to_have_count(0)
@@ -203,15 +156,16 @@ def test_a_tab_follows_the_steps_of_another_and_undoes_none_that_it_has_not_show
         tab.evaluate("dispatchEvent(new Event('focus'))")
         expect(undo).to_have_attribute("title", "Undo paint fruit (Ctrl+Z)")
         expect(busy).to_have_count(0)
-        listed = app.ok("GET", "scans")
-        tab.route("**/api/scans", lambda route: route.fulfill(json=listed))  # It stays behind.
+        listed = app.ok("GET", scan)
+        tab.route(f"**/api/{scan}", lambda route: route.fulfill(json=listed))  # It stays behind.
         paint_all_instead("stem")
         undo.click()
         expect(tab.locator(".notice")).to_contain_text("changed meanwhile")
-        tab.unroute("**/api/scans")
+        tab.unroute(f"**/api/{scan}")
         expect(undo).to_have_attribute("title", "Undo paint stem (Ctrl+Z)")
         undo.evaluate("button => { button.click(); button.click(); }")
         expect(undo).to_be_disabled()
+        tab.close()
 
 
 def test_once_a_step_shows_the_page_can_be_left_without_a_warning(page, tmp_path):
@@ -219,7 +173,7 @@ def test_once_a_step_shows_the_page_can_be_left_without_a_warning(page, tmp_path
     with serving(tmp_path) as app:
         page.goto(app.address)
         expect(page.locator("#traits tbody tr")).not_to_have_count(0)
-        page.route("**/api/scans", lambda _: None)  # The list of scans never comes.
+        page.route("**/api/scans/*", lambda _: None)  # The scan's entry in the list never comes.
         undo = page.get_by_role("button", name="Undo")
         before = undo.get_attribute("title")
         undo.click()

@@ -135,9 +135,9 @@ def test_a_bad_upload_gets_its_reason_and_leaves_nothing(app):
 
 def test_names_stay_text_in_the_list_the_tables_and_the_archive(app, tmp_path):
     truth = plant().fields
-    labelled = Cloud(plant().xyz, {"plant_organ": truth["true_class"], "leaflet_id": truth["true_instance"]})
-    petiole.write(labelled, tmp_path / "a.ply")
-    for name in (f"../../{NAME}", f"..\\{NAME}"):
+    labels = {"plant_organ": truth["true_class"], "leaflet_id": truth["true_instance"]}
+    for shift, name in enumerate([f"../../{NAME}", f"..\\{NAME}"]):
+        petiole.write(Cloud(plant().xyz + shift, labels), tmp_path / "a.ply")
         key = app.upload(tmp_path / "a.ply", name)
         app.ok("PATCH", f"scans/{key}", {"up": "z"})
         app.run(f"scans/{key}/adopt")

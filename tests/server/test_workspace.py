@@ -119,6 +119,48 @@ def test_a_workspace_of_format_1_opens_with_its_corrections(start, tmp_path):
         assert desk.ok("POST", f"scans/{stored['id']}/redo")["leaf_count"] == labels["leaf_count"] + 1
 
 
+def test_a_workspace_that_release_0_3_0_made_opens_whole(start, tmp_path):
+    """It serves a herb and an unsegmented scan, and has an uploaded tree. ``downloads`` are that release's.
+
+    The herb has a merge, a painted class that was then removed, and an undone step with another class.
+    """
+    shutil.unpack_archive(Path(__file__).with_name("workspace-0.3.0.zip"), tmp_path)
+    for _ in ("migrated", "as saved"):
+        with start() as desk:
+            herb, later, tree = desk.scans().values()
+            kept = [
+                (one["model"], one["units"], one["up"], one["corrections"]) for one in (herb, later, tree)
+            ]
+            assert kept == [("organs", "mm", "z", 2), (None, None, None, 0), ("wood", "m", None, 0)]
+            assert tree["settings"]["model"] == "wood" and not (herb["outdated"] or tree["outdated"])
+            for one, name in ((herb, "herb_segmented.ply"), (tree, "tree_segmented.laz")):
+                before, result = petiole.read(tmp_path / "downloads" / name).fields, desk.result(one["id"])
+                shared = before.keys() & result.output_fields.keys()
+                assert result.field in shared
+                assert all(np.array_equal(before[field], result.output_fields[field]) for field in shared)
+                assert desk.ok("GET", f"scans/{one['id']}/labels")["plant_count"] >= (one is herb)
+    with start() as desk:
+        assert desk.ok("GET", f"scans/{tree['id']}/traits")["plants"][0]["height"] == pytest.approx(
+            10, rel=0.1
+        )
+        assert desk.ok("POST", f"scans/{herb['id']}/redo")["undo"] == "paint tag"
+        assert desk.ok("POST", "classes", {"name": "pod"})["value"] == 7
+
+
+def test_tables_notes_and_earlier_outputs_in_the_folder_are_no_scans(start, tmp_path):
+    folder = tmp_path / "scans"
+    for name in ("a.ply", "b.txt", "a_segmented.ply", "out/a.ply", "out/elsewhere.ply"):
+        scan(folder / name)
+    inputs = [{"source": name, "output": name} for name in ("a.ply", "elsewhere.ply")]
+    (folder / "out" / "run.json").write_text(json.dumps({"inputs": inputs}))
+    (folder / "notes.txt").write_text("Sown on 3 May.\nPots of 10 12 14 cm\n")
+    (folder / "weights.csv").write_text("pot,day,grams\n" + "1,2,3.5\n" * 40)
+    with start() as desk:
+        assert list(desk.scans()) == ["a.ply", "b.txt", "out/elsewhere.ply"]
+        passed = ["a_segmented.ply", "notes.txt", "out/a.ply", "weights.csv"]
+        assert desk.ok("GET", "workspace")["passed_over"] == passed
+
+
 def test_a_newer_or_damaged_workspace_is_left_as_it_is(start, tmp_path):
     for name in ("a.ply", "b.ply"):
         scan(tmp_path / "scans" / name)
@@ -134,7 +176,7 @@ def test_a_newer_or_damaged_workspace_is_left_as_it_is(start, tmp_path):
         assert list(desk.scans()) == ["a.ply", "b.ply"]
     assert (tmp_path / "workspace" / "scans" / key / "labels.npz").read_text() == "{"
     index = tmp_path / "workspace" / "workspace.json"
-    index.write_text(newer := json.dumps(json.loads(index.read_text()) | {"format_version": 3}))
+    index.write_text(newer := json.dumps(json.loads(index.read_text()) | {"format_version": 4}))
     with pytest.raises(FileError, match="newer Petiole"), start():
         pass
     assert index.read_text() == newer

@@ -1,18 +1,13 @@
 """``petiole serve``."""
 
-import sys
 from pathlib import Path
-from threading import Thread
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from petiole.cli.console import say
 from petiole.core.errors import UsageError
 from petiole.core.extras import needs_extra
-
-if TYPE_CHECKING:
-    from petiole.server.workspace import Workspace
 
 Served = Annotated[
     Path | None, Argument(metavar="[PATH]", help="A scan, or a folder of scans and photos. It is only read.")
@@ -50,19 +45,11 @@ def serve(
     Only this computer can reach the page, and only with the token in the printed address; PETIOLE_TOKEN
     sets it. Your work is saved as you go, and is there again when you next serve the same PATH.
     """
-    import webbrowser
-
     try:
         from petiole.server import listening
     except ImportError as error:
         raise UsageError(needs_extra("the app", "app")) from error
 
-    def announce(address: str, single_use_address: str, opened: "Workspace") -> None:
-        say(f"Petiole is at {address}")
-        say(f"Your work is saved in {opened.root}")
-        say("Leave this window open. Press Ctrl+C to stop.")
-        sys.stdout.flush()
-        if not no_browser:
-            Thread(target=webbrowser.open, args=[single_use_address], daemon=True).start()
-
-    listening.serve(path, workspace, port, upload_limit * 10**6, announce)
+    listening.serve(
+        path, port=port, workspace=workspace, upload_limit=upload_limit, browser=not no_browser, say=say
+    )

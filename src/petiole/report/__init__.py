@@ -13,6 +13,7 @@ import polars as pl
 import polars.selectors as cs
 
 from petiole.report.maps import map_places
+from petiole.report.picture import viewer_script
 from petiole.report.samples import Sample, points_each
 from petiole.report.timeline import timeline
 from petiole.traits import FLAGS
@@ -21,8 +22,6 @@ _SCRIPTS = (
     "dom",
     "data",
     "points",
-    "painter",
-    "viewer",
     "table",
     "columns",
     "plots",
@@ -79,7 +78,7 @@ def render_report(
         "makers": makers,
         "flags": FLAGS,
     }
-    script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
+    script = "\n".join(['"use strict";', viewer_script(), *(_asset(f"{name}.js") for name in _SCRIPTS)])
     return Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
         script=script,

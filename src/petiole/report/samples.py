@@ -19,7 +19,7 @@ SOIL_SHARE = 0.3
 GRID = 1023
 NO_CONFIDENCE = 255
 
-# viewer.js reads this layout. A position holds ten bits each of x, y and z, with z up.
+# points.js reads this layout. A position holds ten bits each of x, y and z, with z up.
 POINT = np.dtype([("position", "<u4"), ("leaf", "<u2"), ("label", "u1"), ("confidence", "u1")])
 
 

@@ -4,10 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from petiole.core.classes import LabelClass, Role
 from petiole.core.errors import UsageError
+from petiole.core.up import Up
 from petiole.geometry.numbering import commonest, new_numbers
+
+ANCHORS = 50_000  # Points that are plenty to tell the nearest leaf or plant by.
 
 
 def _none() -> np.ndarray:
@@ -23,6 +27,7 @@ class Step:
         label: The class, known by its name, that the `painted` rows get. None makes them unclassified.
         pinned: The rows that are put into leaves of the user's own, whatever a model says.
         pins: The leaf of each of those rows, by an id from 1 that lasts from step to step.
+        of_plants: Whether the pins are the numbers of plants instead.
     """
 
     title: str
@@ -30,6 +35,7 @@ class Step:
     painted: np.ndarray = field(default_factory=_none)
     pinned: np.ndarray = field(default_factory=_none)
     pins: np.ndarray = field(default_factory=_none)
+    of_plants: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +47,18 @@ class Corrected:
         painted: Where the user chose the class.
         pins: Where the user chose the leaf, its id in the steps; else 0.
         leaf_pins: That id for each number in `instances`, or 0 for a leaf that is all the model's.
+        plant_pins: Where the user chose the plant, its number then; else 0.
     """
 
     classes: tuple[LabelClass, ...]
     labels: np.ndarray
     instances: np.ndarray
+    plants: np.ndarray
     confidence: np.ndarray
     painted: np.ndarray
     pins: np.ndarray
     leaf_pins: np.ndarray
+    plant_pins: np.ndarray
 
 
 def with_class(classes: tuple[LabelClass, ...], label: LabelClass) -> tuple[LabelClass, ...]:
@@ -68,44 +77,101 @@ def value_of(classes: Iterable[LabelClass], label: LabelClass | None) -> int:
     return next(known.value for known in classes if known.name == label.name) if label else 0
 
 
-def corrected(
+def uncorrected(
     classes: tuple[LabelClass, ...],
-    steps: Iterable[Step],
-    heights: np.ndarray | None,
     labels: np.ndarray,
     leaves: np.ndarray,
+    plants: np.ndarray,
     confidence: np.ndarray,
 ) -> Corrected:
-    """Play the steps over a model's arrays, which are changed. Without `heights` there are no steps."""
-    painted, pins, count = np.zeros(len(labels), bool), np.zeros_like(leaves), int(leaves.max())
-    if heights is None:
-        return Corrected(classes, labels, leaves, confidence, painted, pins, np.zeros(count + 1, pins.dtype))
+    """A model's arrays before any step."""
+    painted, leaf_pins = np.zeros(len(labels), bool), np.zeros(leaves.max() + 1, leaves.dtype)
+    pins, plant_pins = np.zeros_like(leaves), np.zeros_like(plants)
+    return Corrected(classes, labels, leaves, plants, confidence, painted, pins, leaf_pins, plant_pins)
+
+
+def corrected(state: Corrected, steps: Iterable[Step], positions: np.ndarray, up: Up) -> Corrected:
+    """Play the steps over an `uncorrected` state, whose arrays are changed. `positions` are (N, 3)."""
+    classes = state.classes
     for step in steps:
         classes = with_class(classes, step.label) if step.label else classes
-        labels[step.painted] = value_of(classes, step.label)
-        confidence[step.painted] = 1 if step.label else 0
-        painted[step.painted] = True
-        pins[step.pinned] = step.pins
+        state.labels[step.painted] = value_of(classes, step.label)
+        state.confidence[step.painted] = 1 if step.label else 0
+        state.painted[step.painted] = True
+        (state.plant_pins if step.of_plants else state.pins)[step.pinned] = step.pins
+    state = _with_leaves(replace(state, classes=classes), positions @ np.array(up.vector, positions.dtype))
+    return replace(state, plants=_plants(state, positions))
 
-    foliage = np.flatnonzero(np.isin(labels, [label.value for label in classes if label.role is Role.LEAF]))
-    keys = _leaf_keys(leaves[foliage], pins[foliage], count)
-    numbers, instances = new_numbers(keys, heights[foliage]), np.zeros_like(leaves)
+
+def nearest_ids(ids: np.ndarray, positions: np.ndarray, rows: np.ndarray, default: int) -> np.ndarray:
+    """For each row, the id of about the nearest point that has one; `default` if no point has."""
+    anchors = np.flatnonzero(ids)
+    anchors = anchors[:: len(anchors) // ANCHORS + 1]
+    if not len(anchors) or not len(rows):
+        return np.full(len(rows), default, ids.dtype)
+    return np.asarray(ids[anchors[KDTree(positions[anchors]).query(positions[rows], eps=0.2)[1]]])
+
+
+def undivided(plants: np.ndarray, organs: np.ndarray) -> np.ndarray:
+    """(N,) plants, with each leaf or other organ given whole to the plant that has most of it."""
+    owners = np.zeros(organs.max() + 1, plants.dtype)
+    owners[organs] = plants
+    is_divided = np.zeros(len(owners), bool)
+    is_divided[organs[owners[organs] != plants]] = True
+    rows = np.flatnonzero(is_divided[organs] & (organs > 0))
+    whole = plants.copy()
+    whole[rows] = commonest(organs[rows], plants[rows])[organs[rows]]
+    return whole
+
+
+def _has_role(state: Corrected, *roles: Role) -> np.ndarray:
+    return np.isin(state.labels, [label.value for label in state.classes if label.role in roles])
+
+
+def _with_leaves(state: Corrected, heights: np.ndarray) -> Corrected:
+    """With the user's leaves among the model's, all numbered from the lowest up."""
+    count, foliage = int(state.instances.max()), np.flatnonzero(_has_role(state, Role.LEAF))
+    keys = _keys(state.instances[foliage], state.pins[foliage], count)
+    numbers, instances = new_numbers(keys, heights[foliage]), np.zeros_like(state.instances)
     instances[foliage] = numbers[keys]
-    leaf_pins = np.zeros(numbers.max() + 1, pins.dtype)
+    leaf_pins = np.zeros(numbers.max() + 1, state.pins.dtype)
     own_keys = np.flatnonzero(numbers[count + 1 :]) + count + 1
     leaf_pins[numbers[own_keys]] = own_keys - count
-    return Corrected(classes, labels, instances, confidence, painted, pins, leaf_pins)
+    return replace(state, instances=instances, leaf_pins=leaf_pins)
 
 
-def _leaf_keys(leaves: np.ndarray, pins: np.ndarray, count: int) -> np.ndarray:
-    """A key for each point's leaf: the model's number up to `count`, and the user's ids above that.
+def _plants(state: Corrected, positions: np.ndarray) -> np.ndarray:
+    """(N,) plants. A point that was painted as part of a plant joins the nearest."""
+    members = _has_role(state, Role.STEM, Role.LEAF, Role.ORGAN)
+    plants = state.plants * members
+    if state.plant_pins.any():
+        plants[members] = _plant_numbers(plants[members], state.plant_pins[members])
+    lacking = np.flatnonzero(members & state.painted & (plants == 0))
+    plants[lacking] = nearest_ids(plants, positions, lacking, default=1)
+    return undivided(plants, state.instances)
+
+
+def _plant_numbers(plants: np.ndarray, pins: np.ndarray) -> np.ndarray:
+    """Plants keep their numbers. One of the model's whose number the user's has gets the next free one."""
+    of_model = np.union1d(plants, [0])
+    of_user = np.union1d(pins, [0])
+    keys = _keys(np.searchsorted(of_model, plants), np.searchsorted(of_user, pins), len(of_model) - 1)
+    numbers = np.concatenate([of_model, of_user[1:]])
+    is_used = np.bincount(keys, minlength=len(numbers))[: len(of_model)] > 0
+    clashing = np.flatnonzero(is_used & np.isin(of_model, of_user[1:]))
+    numbers[clashing] = numbers.max() + 1 + np.arange(len(clashing))
+    return np.asarray(numbers[keys])
+
+
+def _keys(ids: np.ndarray, pins: np.ndarray, count: int) -> np.ndarray:
+    """A key for each point's leaf or plant: the model's id up to `count`, and the user's above that.
 
     Another model outlines a corrected leaf a little differently. So that its fringe is not a leaf of its
-    own, what is left of a leaf that is mostly pinned goes where most of that went.
+    own, what is left of a leaf that is mostly pinned goes where most of that went. So too for plants.
     """
     pinned = pins > 0
-    heirs = commonest(leaves[pinned], pins[pinned])
-    taken = np.flatnonzero(2 * np.bincount(leaves[pinned])[1:] > np.bincount(leaves)[1 : len(heirs)]) + 1
-    keys = np.arange(count + 1, dtype=leaves.dtype)
+    heirs = commonest(ids[pinned], pins[pinned])
+    taken = np.flatnonzero(2 * np.bincount(ids[pinned])[1:] > np.bincount(ids)[1 : len(heirs)]) + 1
+    keys = np.arange(count + 1, dtype=ids.dtype)
     keys[taken] = count + heirs[taken]
-    return np.where(pinned, count + pins, keys[leaves])
+    return np.where(pinned, count + pins, keys[ids])

@@ -5,13 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from petiole.core.classes import LabelClass, Role
 from petiole.core.errors import UsageError
-from petiole.segmentation.corrections import Corrected, Step
-
-ANCHORS = 50_000  # Points of the leaves, which are plenty to tell the nearest leaf by.
+from petiole.segmentation.corrections import Corrected, Step, nearest_ids, undivided
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +46,46 @@ class Canvas:
     def split(self, rows: np.ndarray, leaf: int | None) -> Step:
         """Make a new leaf of what a leaf has in these rows. By default it is the one that has most there."""
         self._check_leaves(*filter(None, [leaf]))
-        leaves = self.state.instances
-        inside, sizes = np.bincount(leaves[rows], minlength=self._new_leaf), np.bincount(leaves)
-        cut = np.where(inside < sizes, inside, 0)
-        cut[0] = 0
-        leaf = leaf or int(cut.argmax())
-        if not cut[leaf]:
-            which = f"leaf {leaf}" if leaf else "a leaf"
-            raise UsageError(f"to split {which}, draw around a part of it, and leave the rest outside")
-        return self._moved(Step("split a leaf"), rows[leaves[rows] == leaf], self._new_leaf)
+        part = _part(self.state.instances, rows, leaf, "leaf")
+        return self._moved(Step("split a leaf"), part, self._new_leaf)
+
+    def rows_of_leaf(self, leaf: int) -> np.ndarray:
+        self._check_leaves(leaf)
+        return np.flatnonzero(self.state.instances == leaf)
+
+    def move(self, rows: np.ndarray, plant: int | None) -> Step:
+        """Give to a plant, or to a new one, those of these rows that are in any."""
+        self._check_plants(*([] if plant is None else [plant]))
+        return self._replanted("move to another plant", rows[self.state.plants[rows] > 0], plant)
+
+    def merge_plants(self, plants: Sequence[int]) -> Step:
+        """Make one plant of several, with the number of the first."""
+        self._check_plants(*plants)
+        return self._replanted("merge plants", np.flatnonzero(np.isin(self.state.plants, plants)), plants[0])
+
+    def split_plant(self, rows: np.ndarray, plant: int | None) -> Step:
+        """Make a new plant of what a plant has in these rows. By default, the one with most there."""
+        self._check_plants(*([] if plant is None else [plant]))
+        return self._replanted("split a plant", _part(self.state.plants, rows, plant, "plant"), None)
+
+    def _check_plants(self, *plants: int) -> None:
+        if missing := [plant for plant in plants if plant <= 0 or not (self.state.plants == plant).any()]:
+            raise UsageError(f"there is no plant {missing[0]}")
+
+    def _replanted(self, title: str, rows: np.ndarray, plant: int | None) -> Step:
+        """The step that gives these rows to a plant. Each plant that gains or loses is pinned whole."""
+        state = self.state
+        after = state.plants.copy()
+        after[rows] = plant or state.plants.max() + 1
+        after = undivided(after, state.instances)
+        changed = after != state.plants
+        if not changed.any() and (state.plants[rows] != plant).any():
+            raise UsageError("a leaf goes whole to one plant; draw around most of it, or split it first")
+        touched = np.union1d(state.plants[changed], after[changed])
+        # A grid may have renumbered the plants that were pinned before, so those are pinned anew too.
+        is_pinned = np.isin(after, touched) | ((state.plant_pins > 0) & (after > 0) & changed.any())
+        pinned = np.flatnonzero(is_pinned & (after != state.plant_pins))
+        return Step(title, pinned=pinned, pins=after[pinned], of_plants=True)
 
     def _find_class(self, name: str) -> LabelClass:
         for label in self.palette:
@@ -78,12 +106,9 @@ class Canvas:
 
     def _nearest_leaves(self, rows: np.ndarray) -> np.ndarray:
         """The leaf of each row or, if it has none, the nearest. That is a new one if there is no other."""
-        leaves, anchors = self.state.instances[rows], np.flatnonzero(self.state.instances)
-        anchors = anchors[:: len(anchors) // ANCHORS + 1]
-        if not len(anchors):
-            return np.full_like(leaves, self._new_leaf)
-        tree, lacking = KDTree(self.positions[anchors]), leaves == 0
-        leaves[lacking] = self.state.instances[anchors[tree.query(self.positions[rows[lacking]], eps=0.2)[1]]]
+        leaves = self.state.instances[rows]
+        lacking = leaves == 0
+        leaves[lacking] = nearest_ids(self.state.instances, self.positions, rows[lacking], self._new_leaf)
         return leaves
 
     def _moved(self, step: Step, rows: np.ndarray, leaves: np.ndarray | int) -> Step:
@@ -99,3 +124,14 @@ class Canvas:
         pins = ids[after]
         pinned = np.flatnonzero((pins > 0) & (pins != self.state.pins))
         return replace(step, pinned=pinned, pins=pins[pinned])
+
+
+def _part(ids: np.ndarray, rows: np.ndarray, chosen: int | None, kind: str) -> np.ndarray:
+    """Those of the rows that are in the chosen leaf or plant, or else in the one that they cut most of."""
+    found, inside = np.unique(ids[rows], return_counts=True)
+    for number in [chosen] if chosen else found[np.argsort(-inside, kind="stable")]:
+        part = rows[ids[rows] == number]
+        if number and 0 < len(part) < np.count_nonzero(ids == number):
+            return np.asarray(part)
+    which = f"{kind} {chosen}" if chosen else f"a {kind}"
+    raise UsageError(f"to split {which}, draw around a part of it that shows, and leave the rest outside")

@@ -13,10 +13,22 @@ from petiole import __version__
 from petiole.core.errors import PetioleError
 from petiole.server.access import Access
 from petiole.server.guard import Guard
-from petiole.server.routes import downloads, inline, jobs, labels, models, scans, segmenting
+from petiole.server.routes import (
+    adding,
+    downloads,
+    experiment,
+    inline,
+    jobs,
+    labels,
+    models,
+    scans,
+    segmenting,
+)
 from petiole.server.routes.context import Server
+from petiole.server.wording import field_problem, in_words
 
 PAGE = Path(__file__).parent / "page"
+WEB = Path(__file__).parents[1] / "web"
 
 _DESCRIPTION = """What Petiole's page does, for scripts on this computer.
 
@@ -32,7 +44,7 @@ def create_app(server: Server, access: Access) -> FastAPI:
     )
     app.state.server = server
     app.add_middleware(Guard, access=access, upload_limit=server.upload_limit)
-    for module in (models, inline, scans, segmenting, labels, downloads, jobs):
+    for module in (models, inline, adding, scans, segmenting, labels, experiment, downloads, jobs):
         app.include_router(module.router)
     for kind in (PetioleError, OSError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
@@ -47,13 +59,11 @@ def create_app(server: Server, access: Access) -> FastAPI:
 
     mimetypes.add_type("text/javascript", ".js")  # The registry of Windows may say otherwise.
     app.mount("/page", StaticFiles(directory=PAGE))
+    app.mount("/web", StaticFiles(directory=WEB))
     return app
 
 
 def _explain(request: Request, error: Exception) -> JSONResponse:
-    reason = str(error)
-    if isinstance(error, RequestValidationError):
-        problem = error.errors()[0]
-        reason = f"{'.'.join(map(str, problem['loc'][1:] or problem['loc']))}: {problem['msg']}"
+    reason = field_problem(error.errors()[0]) if isinstance(error, RequestValidationError) else str(error)
     status = getattr(error, "status", 500 if isinstance(error, OSError) else 422)
-    return JSONResponse({"detail": reason.encode(errors="replace").decode()}, status)
+    return JSONResponse({"detail": in_words(reason)}, status)

@@ -26,6 +26,12 @@ class ConflictError(PetioleError):
     status = 409
 
 
+class NoScanError(PetioleError):
+    """An upload is a table, a note or a photo."""
+
+    status = 415
+
+
 class WorkerError(PetioleError):
     """A worker died, or met a bug."""
 

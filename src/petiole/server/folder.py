@@ -1,13 +1,17 @@
 """The user's folder, PATH. It is only ever read, and no name or link leads out of it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
-from petiole.io.inputs import is_cloud
+from petiole.io import READABLE, format_suffix
 from petiole.server.errors import NotFoundError, OutsideError
+from petiole.server.sorting import Run, earlier_outputs, is_scan
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif")
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm")
 FEWEST_PHOTOS = 5
 
 
@@ -19,11 +23,14 @@ class Contents:
         clouds: The `stamp` of each point cloud.
         photos: How many photos each folder of them has.
         outside: The links that were passed over because they lead elsewhere.
+        others: The files that are named like scans, but are tables, notes or earlier outputs.
     """
 
     clouds: dict[str, list[int]] = field(default_factory=dict)
     photos: dict[str, int] = field(default_factory=dict)
+    videos: list[str] = field(default_factory=list)
     outside: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Folder:
 
     def contents(self, exclude: Path) -> Contents:
         """Look through all but hidden folders and `exclude`."""
-        found = Contents()
+        found, runs = Contents(), {}
         if self.path.is_file():
             found.clouds[self.path.name] = stamp(self.path)
         for parent, children, files in os.walk(self.path):
@@ -62,12 +69,22 @@ class Folder:
             for path in (Path(parent, name) for name in [*children, *files] if name[0] != "."):
                 if path.is_symlink() and not self._holds(path):
                     found.outside.append(self._name(path))
-                elif path.is_file() and is_cloud(path):
+                elif path.is_file() and _is_scan(path, *stamp(path)):
                     found.clouds[self._name(path)] = stamp(path)
-                else:
-                    photos += path.suffix.lower() in PHOTO_SUFFIXES
+                elif path.suffix.lower() in PHOTO_SUFFIXES:
+                    photos += 1
+                elif path.suffix.lower() in VIDEO_SUFFIXES:
+                    found.videos.append(self._name(path))
+                elif path.name == "run.json":
+                    with suppress(OSError, ValueError):
+                        runs[self._name(path)] = Run.model_validate_json(path.read_bytes())
+                elif format_suffix(path) in READABLE:
+                    found.others.append(self._name(path))
             if photos >= FEWEST_PHOTOS:
                 found.photos[self._name(Path(parent))] = photos
+        for name in earlier_outputs(found.clouds, runs):
+            del found.clouds[name]
+            found.others.append(name)
         for name, photos in list(found.photos.items()):
             workspace = PurePosixPath(name).parent  # Of COLMAP, whose work need not be done again.
             if PurePosixPath(name).name == "images" and (self.path / workspace / "sparse").is_dir():
@@ -83,6 +100,11 @@ class Folder:
 
     def _holds(self, path: Path, top: Path | None = None) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(top or self.path))
+
+
+@lru_cache(100_000)
+def _is_scan(path: Path, size: int, time: int) -> bool:
+    return is_scan(path)
 
 
 def stamp(path: Path) -> list[int]:

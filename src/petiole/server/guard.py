@@ -11,10 +11,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from petiole.server.access import Access
 
 MEGABYTE = 10**6
-BODY_LIMITS = {"/api/ml/models/import": 1000 * MEGABYTE, "/api/segment/": 100 * MEGABYTE}
+BODY_LIMITS = {
+    "/api/ml/models/import": 1000 * MEGABYTE,
+    **dict.fromkeys(("/api/segment/", "/api/outputs", "/api/experiment/"), 100 * MEGABYTE),
+}
 SMALL_BODY = 2 * MEGABYTE
-_UPLOADS = ("/api/scans", "/api/photos")
-_PUBLIC = re.compile(r"/|/docs|/openapi\.json|/page/.*")  # The program itself, with nothing of the user's.
+_UPLOADS = ("/api/scans", "/api/meshes", "/api/photos")
+_PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(page|web)/.*")  # The program, with nothing of the user's.
 _NO_TOKEN = "Petiole needs its token: open the address that it printed, or send Authorization: Bearer TOKEN"
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")

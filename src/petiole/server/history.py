@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 
 from petiole.core.classes import LabelClass
-from petiole.segmentation.corrections import Corrected, Step, corrected
+from petiole.segmentation.corrections import Step
 from petiole.server.errors import ConflictError
-from petiole.server.labelling import Labelling, load_labelling
+from petiole.server.labelling import Labelling
 from petiole.server.scan import Scan
 from petiole.server.stored import read_arrays, read_json, write_arrays, write_json
 
@@ -29,15 +28,26 @@ class History:
         for entry in self.done:
             facts, (painted, pinned, pins) = read_arrays(self._file(entry), "painted", "pinned", "pins")
             label = facts["label"] and LabelClass(**facts["label"])
-            yield Step(entry["title"], label, painted.cumsum(), pinned.cumsum(), pins)
+            yield Step(
+                entry["title"], label, painted.cumsum(), pinned.cumsum(), pins, facts.get("of_plants", False)
+            )
 
-    def add(self, step: Step) -> None:
+    def classes(self) -> set[LabelClass]:
+        """Those that any step paints, even if it is undone."""
+        labels = (read_arrays(self._file(entry))[0]["label"] for entry in (*self.done, *self.undone))
+        return {LabelClass(**label) for label in labels if label}
+
+    def has(self, key: str) -> bool:
+        return any(entry["id"] == key for entry in (*self.done, *self.undone))
+
+    def add(self, step: Step, key: str) -> None:
         """Make a step the last one. Those that were undone are dropped."""
         self._scan.keep_copy()
-        entry = {"id": uuid4().hex, "title": step.title}
+        entry = {"id": key, "title": step.title}
         gaps = {name: np.diff(getattr(step, name), prepend=0) for name in ("painted", "pinned")}
         arrays = {name: values.astype(np.int32) for name, values in (gaps | {"pins": step.pins}).items()}
-        write_arrays(self._file(entry), {"label": step.label and asdict(step.label)}, arrays, compress=True)
+        facts = {"label": step.label and asdict(step.label), "of_plants": step.of_plants}
+        write_arrays(self._file(entry), facts, arrays, compress=True)
         dropped, self.done, self.undone = self.undone, [*self.done, entry], []
         self._save()
         for old in dropped:
@@ -65,10 +75,3 @@ class History:
 def revision(labelling: Labelling, history: History) -> str:
     """A text that differs whenever the corrected labels may."""
     return "-".join([labelling.id, *(entry["id"] for entry in history.done[-1:])])
-
-
-def load_corrected(scan: Scan, history: History, positions: np.ndarray) -> tuple[Labelling, Corrected]:
-    """A scan's labelling, and what its corrections make of it. `positions` are its (N, 3) points."""
-    labelling, arrays = load_labelling(scan, "labels", "instances", "confidence")
-    heights = positions @ np.array(labelling.up.vector, positions.dtype) if history.done else None
-    return labelling, corrected(labelling.classes, history.steps(), heights, *arrays)

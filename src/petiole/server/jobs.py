@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any, Literal
@@ -13,18 +14,20 @@ from petiole.core.errors import PetioleError
 from petiole.server.errors import NotFoundError, WorkerError
 from petiole.server.worker import CancelledError, Task, Worker
 
-Kind = Literal["segment", "teach", "photos", "open", "glimpse", "check", "measure", "download"]
+Kind = Literal["segment", "teach", "photos", "track", "open", "glimpse", "check", "measure", "download"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 
 # So that a scan can be opened, corrected and measured while a long job runs.
 _LANES: tuple[tuple[Kind, ...], ...] = (
-    ("segment", "teach", "photos"),
+    ("segment", "teach", "photos", "track"),
     ("open",),
     ("glimpse", "check"),
     ("measure",),
     ("download",),
 )
-_LINGER = 2.0  # Seconds that a worker waits for another job before it gives back its memory.
+_LINGER = 2.0  # Seconds that a large worker waits for another job before it gives back its memory.
+_WARM_BYTES = 500_000_000  # One with its libraries and a model, after small scans, holds less.
+_WARM_SECONDS = 600.0
 _REMEMBERED = 1000
 
 log = logging.getLogger(__name__)
@@ -36,6 +39,8 @@ class Job:
 
     Attributes:
         scan: The id of the scan that it works on.
+        waiting: Those of the scans that it has yet to begin, of its `total`.
+        settings: Those with which it works on the scan.
         progress: The share that is done, if that is known.
         result: What the task gave, once it is done.
         error: Why it failed, or that it was cancelled.
@@ -44,6 +49,9 @@ class Job:
     kind: Kind
     title: str
     scan: str | None = None
+    waiting: list[str] = field(default_factory=list)
+    total: int = 0
+    settings: object = None
     id: str = field(default_factory=lambda: uuid4().hex[:12])
     state: State = "queued"
     stage: str = "Waiting"
@@ -71,7 +79,10 @@ class Job:
 
 
 Then = Callable[[Any], Any]
-_Queue = SimpleQueue[tuple[Job, Task, Then] | None]
+Run = Callable[[Task], Any]
+Work = Callable[[Run], Any]
+"""Runs in the server, has any number of tasks run in the worker, and returns the job's result."""
+_Queue = SimpleQueue[tuple[Job, Work] | None]
 
 
 class Jobs:
@@ -90,16 +101,23 @@ class Jobs:
 
     def submit(self, job: Job, task: Task, then: Then = lambda result: result) -> Job:
         """Queue a task. `then` runs in the server, and makes the job's result from the task's."""
+        return self.start(job, lambda run: then(run(task)))
+
+    def start(self, job: Job, work: Work) -> Job:
         with self._lock:
             for old in [old for old in self._jobs.values() if old.over.is_set()][:-_REMEMBERED]:
                 del self._jobs[old.id]
             self._jobs[job.id] = job
-        next(queue for lane, queue in self._queues.items() if job.kind in lane).put((job, task, then))
+        next(queue for lane, queue in self._queues.items() if job.kind in lane).put((job, work))
         return job
 
     def all(self) -> list[Job]:
         with self._lock:
             return list(self._jobs.values())
+
+    def active(self, kind: Kind) -> list[Job]:
+        """The jobs of a kind that are queued or running."""
+        return [job for job in self.all() if job.kind == kind and not job.over.is_set()]
 
     def find(self, key: str) -> Job:
         if job := self._jobs.get(key):
@@ -130,24 +148,20 @@ class Jobs:
     def _work_through(self, queue: _Queue) -> None:
         worker = Worker()
         while True:
-            try:
-                order = queue.get(timeout=_LINGER)
-            except Empty:
-                worker.stop()
-                order = queue.get()
+            order = _next_order(queue, worker)
             if order is None:
                 worker.stop()
                 return
             self._run(worker, *order)
             del order  # A task may hold a whole request.
 
-    def _run(self, worker: Worker, job: Job, task: Task, then: Then) -> None:
+    def _run(self, worker: Worker, job: Job, work: Work) -> None:
         with self._lock:
             if job.state != "queued":
                 return
             job.state, job.stage, job.started = "running", "Starting", time.monotonic()
         try:
-            job.result = then(worker.run(task, job.report, job.cancelled))
+            job.result = work(lambda task: worker.run(task, job.report, job.cancelled))
         except PetioleError as error:
             job.end(error)
         except Exception as error:
@@ -155,3 +169,14 @@ class Jobs:
             job.end(WorkerError(f"{type(error).__name__}: {error}"))
         else:
             job.end()
+
+
+def _next_order(queue: _Queue, worker: Worker) -> tuple[Job, Work] | None:
+    """Wait for work. Meanwhile a large worker soon ends, and a small one is kept warm for a while."""
+    with suppress(Empty):
+        return queue.get(timeout=_LINGER)
+    worker.stop_if_larger(_WARM_BYTES)
+    with suppress(Empty):
+        return queue.get(timeout=_WARM_SECONDS)
+    worker.stop()
+    return queue.get()

@@ -28,6 +28,7 @@ class Labelling:
         id: Tells it from every other labelling.
         sha256: Of the file that was labelled.
         run: The version, model and settings that made it, as in ``run.json``.
+        scale: The true length of a step along x when it was labelled, on which `voxel` rests.
     """
 
     id: str
@@ -40,6 +41,7 @@ class Labelling:
     voxel: float | None
     id_fields: list[str]
     unsure_plants: list[int]
+    scale: float = 1.0
 
     @property
     def repeatable(self) -> bool:
@@ -67,7 +69,8 @@ def load_result(scan: Scan, cloud: Cloud) -> tuple[Labelling, Segmentation]:
     """The labelling, and the result that it was saved from."""
     labelling, (labels, confidence) = load_labelling(scan, "labels", "confidence")
     _, ids = load_labelling(scan, *(_STORED_AS.get(name, name) for name in labelling.id_fields))
-    stated: Facts = {name: getattr(labelling, name) for name in ("up", "classes", "field", "voxel", "model")}
+    stated: Facts = {name: getattr(labelling, name) for name in ("up", "classes", "field", "model")}
+    stated["voxel"] = labelling.voxel and labelling.voxel * (cloud.stretch[0] / labelling.scale)
     named, unsure = dict(zip(labelling.id_fields, ids, strict=True)), frozenset(labelling.unsure_plants)
     return labelling, Segmentation(cloud, labels, confidence, named, **stated, unsure_plants=unsure)
 
@@ -76,9 +79,10 @@ def save_labelling(scan: Scan, result: Segmentation, description: Facts) -> None
     """Keep a result in place of any earlier one. `description` has its command, model and settings."""
     run = {"petiole_version": __version__, "started": datetime.now(UTC).isoformat(), **description}
     stated = (result.model, result.field, result.classes, result.up, result.voxel and float(result.voxel))
+    ids, unsure = list(result.ids), sorted(result.unsure_plants)
     labelling = Labelling(
-        uuid4().hex, digest(scan.source()), run, *stated, list(result.ids), sorted(result.unsure_plants)
+        uuid4().hex, digest(scan.source()), run, *stated, ids, unsure, result.cloud.stretch[0]
     )
-    arrays = {"labels": result.labels, "confidence": result.confidence, "instances": result.instances}
+    arrays = {name: getattr(result, name) for name in ("labels", "confidence", "instances", "plant_ids")}
     arrays |= {_STORED_AS.get(name, name): ids for name, ids in result.ids.items()}
     write_arrays(scan.home / "labels.npz", asdict(labelling), arrays)

@@ -5,11 +5,13 @@ import os
 import platform
 import signal
 import socket
+import sys
 import tempfile
+import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import FrameType
+from threading import Thread
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -19,6 +21,7 @@ from petiole.io import READABLE, format_suffix
 from petiole.server.access import Access
 from petiole.server.app import create_app
 from petiole.server.folder import Folder
+from petiole.server.guard import MEGABYTE
 from petiole.server.routes.context import Server
 from petiole.server.workspace import INDEX, Workspace, default_workspace
 
@@ -28,30 +31,36 @@ _M_MMAP_THRESHOLD = -3
 
 
 def serve(
-    path: Path | None,
-    workspace: Path | None,
-    port: int | None,
-    upload_limit: int,
-    on_ready: Callable[[str, str, Workspace], None],
+    path: str | os.PathLike[str] | None = None,
+    *,
+    port: int | None = None,
+    workspace: str | os.PathLike[str] | None = None,
+    upload_limit: int = 2000,
+    browser: bool = True,
+    say: Callable[[str], None] = print,
 ) -> None:
-    """Serve until interrupted.
+    """Run the app, as ``petiole serve`` does, until it is interrupted.
 
     Args:
-        on_ready: Given the page's address, and one that works only once, as soon as they can be asked for.
+        path: A scan, or a folder of scans and photos. It is only read.
+        port: By default 8642 or, if that is taken, a free one.
+        workspace: Where uploads, labels and corrections are kept. By default, in your data directory.
+        upload_limit: The largest upload, in megabytes.
+        browser: Whether to open the page.
+        say: Is given the lines that tell the page's address.
     """
     access = Access.from_environment()
+    path = None if path is None else Path(path).expanduser()
     if path is not None and not path.exists():
         raise UsageError(f"{path}: no such file or folder")
     if path is not None and not path.is_dir() and format_suffix(path) not in READABLE:
         raise UsageError(f"{path}: not a folder, nor a point cloud ({', '.join(sorted(READABLE))})")
-    root = (workspace or default_workspace(path)).resolve()
+    root = Path(workspace or default_workspace(path)).expanduser().resolve()
     if path is not None and path.resolve().is_relative_to(root):
         raise UsageError(f"{path} is within the workspace, where files are deleted; give another --workspace")
     folder = Folder(path.resolve() if path.is_dir() else path.absolute()) if path else None
     with _claimed(root) as note, _listen(port) as listener:
-        server = Server(Workspace(root, folder), upload_limit)
-        # Large uploads are spooled, and libraries in the workers make temporary files too.
-        tempfile.tempdir = os.environ["TMPDIR"] = str(server.workspace.temporary)
+        server = Server(Workspace(root, folder), upload_limit * MEGABYTE)
         origin = f"http://{HOST}:{listener.getsockname()[1]}"
         note.unlink(missing_ok=True)
         note.touch(mode=0o600)
@@ -64,10 +73,16 @@ def serve(
             timeout_graceful_shutdown=1,
         )
         _give_back_memory()
-        signal.signal(signal.SIGTERM, _interrupt)
         try:
-            with suppress(KeyboardInterrupt):
-                on_ready(origin + access.page, f"{origin}/?ticket={access.ticket}", server.workspace)
+            with _temporary_files_in(server.workspace.temporary), _ended_by_sigterm():
+                say(f"Petiole is at {origin + access.page}")
+                say(f"Your work is saved in {root}")
+                say("Leave this window open. Press Ctrl+C to stop.")
+                sys.stdout.flush()
+                if browser:
+                    Thread(
+                        target=webbrowser.open, args=[f"{origin}/?ticket={access.ticket}"], daemon=True
+                    ).start()
                 uvicorn.Server(config).run([listener])
         finally:
             server.jobs.close()
@@ -111,5 +126,23 @@ def _give_back_memory() -> None:
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    raise KeyboardInterrupt
+@contextmanager
+def _temporary_files_in(folder: Path) -> Iterator[None]:
+    """Large uploads are spooled, and libraries in the workers make temporary files too."""
+    before = tempfile.gettempdir()
+    tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = os.environ["TMPDIR"] = before
+
+
+@contextmanager
+def _ended_by_sigterm() -> Iterator[None]:
+    """That signal ends the block as Ctrl+C does, and neither is an error."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,5 +1,6 @@
 """Models as the app knows them: by their names in the registry, and never by a path."""
 
+from petiole.models.package import load_spec
 from petiole.models.registry import Entry, list_models
 from petiole.server.errors import ConflictError, NotFoundError
 
@@ -9,6 +10,11 @@ def find_entry(name: str) -> Entry:
     if name not in entries:
         raise NotFoundError(f"there is no model named {name!r}; the models are {', '.join(entries)}")
     return entries[name]
+
+
+def output_field(name: str) -> str:
+    """The field of a model's labels, which tells one for trees from one for herbs."""
+    return load_spec(find_entry(name).path).output_field
 
 
 def check_free(name: str) -> None:

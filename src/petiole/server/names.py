@@ -33,6 +33,12 @@ def marked(name: str, mark: object) -> str:
     return f"{name.removesuffix(suffix)} ({mark}){suffix}"
 
 
+def unmarked(name: str) -> str:
+    """The name without the number that `unused` gave it."""
+    suffix = full_suffix(name)
+    return re.sub(r" \(\d+\)$", "", name.removesuffix(suffix)) + suffix
+
+
 def unused(name: str, is_taken: Callable[[str], bool]) -> str:
     """The name, or else the first of ``name (2).ply``, ``name (3).ply``... that is free."""
     others = (marked(name, number) for number in count(2))

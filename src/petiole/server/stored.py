@@ -12,7 +12,8 @@ import numpy as np
 from petiole.core.errors import FileError
 from petiole.io.atomic import atomic_path
 
-FORMAT_VERSION = 2  # It only adds to version 1: a labelling names its ids and its unsure plants.
+# Version 2 added a labelling's ids. Version 3 has settings for all scans, steps for plants, and experiments.
+FORMAT_VERSION = 3
 
 Facts = dict[str, Any]
 

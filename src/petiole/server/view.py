@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from petiole.core.cloud import Cloud, Unit
+from petiole.core.surface import surface_points
 from petiole.geometry.voxels import point_spacing
 from petiole.io.colours import unit_colours
 from petiole.io.fields import COLOURS, field_name
@@ -39,40 +40,45 @@ class View:
 
 
 def has_view(scan: Scan) -> bool:
-    return (scan.cache / "view.npz").exists()
+    return scan.view_file.exists()
 
 
 def load_view(scan: Scan, *names: str) -> tuple[View, list[np.ndarray]]:
     """The view, and those of these arrays that are named.
 
     ``positions`` is (N, 3) float32, and NaN where a point has no place. ``rows`` are the (D,) drawn points,
-    ``xyz`` their (D, 3) positions and ``rgb`` their (D, 3) uint8 colours.
+    ``xyz`` their (D, 3) positions and ``rgb`` their (D, 3) uint8 colours. A mesh is drawn as points all
+    over its faces, each with the row of the nearest vertex.
     """
-    facts, arrays = read_arrays(scan.cache / "view.npz", *names)
+    facts, arrays = read_arrays(scan.view_file, *names)
     return View(**facts), arrays
 
 
 def save_view(scan: Scan, cloud: Cloud) -> None:
-    rng, measured = np.random.default_rng(0), cloud.measured
-    rows = rng.choice(np.flatnonzero(measured), min(measured.sum(), MOST_DRAWN), replace=False)
-    sample = cloud.xyz[rows[:20_000]] if len(rows) else np.zeros((1, 3))
+    surface, vertices = surface_points(cloud)
+    rng, measured = np.random.default_rng(0), surface.measured
+    shown = rng.choice(np.flatnonzero(measured), min(measured.sum(), MOST_DRAWN), replace=False)
+    sample = surface.xyz[shown[:20_000]] if len(shown) else np.zeros((1, 3))
     origin = np.median(sample, axis=0)
     scale = float(np.median(np.abs(sample - origin).max(axis=1))) or 1.0
     positions = np.empty(cloud.xyz.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):  # Scanners mark misses with huge numbers.
         np.subtract(cloud.xyz, origin, out=positions)
         positions /= scale
+    measured = cloud.measured
     for axis in positions.T:
         measured = measured & (np.abs(axis) < _FARTHEST)
     positions[np.flatnonzero(~measured)] = np.nan
-    rows = rows[measured[rows]]
+    rows = shown if isinstance(vertices, slice) else vertices[shown]
+    shown, rows = shown[measured[rows]], rows[measured[rows]]
 
-    xyz = positions.take(rows, axis=0)
-    rgb = unit_colours(Cloud(xyz, {name: cloud.fields[name][rows] for name in cloud.fields.keys() & COLOURS}))
+    xyz = ((surface.xyz[shown] - origin) / scale).astype(np.float32)
+    colours_of = {name: surface.fields[name][shown] for name in surface.fields.keys() & COLOURS}
+    rgb = unit_colours(Cloud(xyz, colours_of))
     coloured = rgb is not None and bool(rgb.any())
     spacing = point_spacing(xyz) if len(xyz) > 1 else 0.0
     label_field = next((name for name in ("plant_organ", "wood_class") if field_name(cloud, name)), None)
     view = View(len(cloud), len(rows), origin.tolist(), scale, spacing, coloured, cloud.unit, label_field)
     colours = np.rint(255 * (np.zeros_like(xyz) if rgb is None else rgb)).astype(np.uint8)
     arrays = {"positions": positions, "rows": rows, "xyz": xyz, "rgb": colours}
-    write_arrays(scan.cache / "view.npz", asdict(view), arrays)
+    write_arrays(scan.view_file, asdict(view), arrays)

@@ -3,6 +3,7 @@
 import pickle
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,10 @@ from petiole.server.errors import ConflictError, WorkerError
 Report = Callable[[str, float | None], None]
 """Takes the present stage in words, and the share of the task that is done if that is known."""
 Task = Callable[[Report], Any]
+
+
+def silent(stage: str, share: float | None) -> None:
+    """The `Report` for one scan among many, whose stages are not worth telling."""
 
 
 class CancelledError(ConflictError):
@@ -39,7 +44,23 @@ class Worker:
             raise outcome if isinstance(outcome, PetioleError) else WorkerError(explain(outcome, Path()))
         return outcome
 
+    def stop_if_larger(self, limit: int) -> None:
+        """Kill the process if it holds more than so many bytes."""
+        with suppress(PetioleError):
+            if (
+                self._child
+                and self._child.is_alive
+                and self.run(_resident, silent, threading.Event()) > limit
+            ):
+                self.stop()
+
     def stop(self) -> None:
         """Kill the process, and any that it started."""
         if self._child:
             self._child.end()
+
+
+def _resident(report: Report) -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)

@@ -1,35 +1,35 @@
-"""The folder in which the app keeps its work, and the list of scans and classes in it."""
+"""The folder in which the app keeps its work, and the list of scans, settings and classes in it."""
 
+import filecmp
 import hashlib
 import os
 import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import uuid4
 
 import platformdirs
 
-from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, make_classes
+from petiole.core.classes import LabelClass
 from petiole.core.errors import PetioleError
 from petiole.runtime import store
-from petiole.segmentation.corrections import with_class
+from petiole.server.choices import Choices
 from petiole.server.errors import ConflictError, NotFoundError
-from petiole.server.folder import Contents, Folder
+from petiole.server.folder import Contents, Folder, stamp
 from petiole.server.labelling import has_labelling, load_labelling
-from petiole.server.names import marked, tidy_name, unused
+from petiole.server.names import marked, tidy_name, unmarked, unused
 from petiole.server.scan import Scan
-from petiole.server.stored import read_json, write_json
+from petiole.server.stored import Facts, read_json, write_json
 
 INDEX = "workspace.json"
-_STORED = ("name", "file", "stamp", "units", "up")
-_USUAL_CLASSES = {label.name: label for label in (*TREE_CLASSES, *ORGAN_CLASSES)}
+_STORED = ("name", "file", "stamp", "from_photos", "kept_model", "own")
 
 
 def default_workspace(path: Path | None) -> Path:
@@ -43,11 +43,21 @@ def default_workspace(path: Path | None) -> Path:
 
 
 class Workspace:
-    """Only the server's process changes the list, and only while it holds `lock`."""
+    """Only the server's process changes the list, and only while it holds `lock`.
+
+    Attributes:
+        choices: The settings for all scans.
+        to_redo: By scan, the id of the labelling that a batch was asked to replace.
+    """
 
     def __init__(self, root: Path, folder: Folder | None) -> None:
         self.root, self.folder, self.lock = root, folder, threading.RLock()
         stored = read_json(root / INDEX) if (root / INDEX).exists() else {"scans": {}, "classes": []}
+        if "settings" not in stored:
+            stored = _from_version_2(stored, root)
+        self.choices = Choices(**stored["settings"])
+        self.to_redo: dict[str, str] = stored["to_redo"]
+        self._earlier: tuple[Choices, dict[str, Scan]] | None = None
         self._scans = {key: self._scan(key, **entry) for key, entry in stored["scans"].items()}
         self._missing: set[str] = set()
         self.classes = tuple(LabelClass(**label) for label in stored["classes"])
@@ -87,18 +97,57 @@ class Workspace:
 
     def draft(self, name: str) -> Scan:
         """A scan among the temporary files, which joins the workspace once it is known to be sound."""
-        return Scan(self.new_temporary(), self.folder, tidy_name(name))
+        return Scan(self.new_temporary(), self.folder, tidy_name(name), shared=self.choices)
+
+    def twin(self, draft: Scan) -> Scan | None:
+        """The scan that has the same file name and content, in whichever folder."""
+        name = PurePosixPath(draft.name).name
+        for scan in self.scans():
+            with suppress(PetioleError, OSError):
+                own = PurePosixPath(scan.name).name
+                if name in (own, unmarked(own)) and filecmp.cmp(scan.source(), draft.copy, shallow=False):
+                    return scan
+        return None
 
     def add(self, draft: Scan) -> Scan:
         with self.lock:
-            scan = self._scan(uuid4().hex[:12], name=self._unused(draft.name), units=draft.units)
+            name = self._unused(draft.name)
+            scan = self._scan(uuid4().hex[:12], name=name, from_photos=draft.from_photos)
             scan.home.parent.mkdir(exist_ok=True)
             draft.home.rename(scan.home)
             return self._put(scan)
 
-    def change(self, key: str, **settings: Any) -> Scan:
+    def change(self, key: str, changes: Facts) -> Scan:
+        """Give a scan settings of its own."""
         with self.lock:
-            return self._put(replace(self.scan(key), **settings)) if settings else self.scan(key)
+            return self._put(self.scan(key).with_own(changes)) if changes else self.scan(key)
+
+    def set_choices(self, choices: Choices, scans: Iterable[Scan]) -> None:
+        """Change the settings for all scans, and the own settings of these, in one step."""
+        with self.lock:
+            before, after = dict(self._scans), self._scans | {scan.id: scan for scan in scans}
+            if choices != self.choices or any(after[key].choices != before[key].choices for key in before):
+                self._earlier = self.choices, before
+                self.to_redo = {}  # From now on, the settings tell which labels are outdated.
+            self._apply(choices, after)
+
+    def undo_choices(self) -> None:
+        """Take back the last `set_choices`."""
+        with self.lock:
+            if self._earlier is None:
+                raise ConflictError("there is no change of settings to undo")
+            self._apply(*self._earlier)
+            self._earlier = None
+
+    def set_to_redo(self, labellings: dict[str, str]) -> None:
+        with self.lock:
+            self.to_redo |= labellings
+            self._save()
+
+    def set_classes(self, classes: tuple[LabelClass, ...]) -> None:
+        with self.lock:
+            self.classes = classes
+            self._save()
 
     def remove(self, key: str) -> None:
         """Forget a scan, its labels and its corrections. A file in the user's folder stays."""
@@ -106,27 +155,6 @@ class Workspace:
             scan = self._scans.pop(self.scan(key).id)
             self._save()
             shutil.rmtree(scan.home, ignore_errors=True)
-
-    def add_class(self, name: str) -> LabelClass:
-        """Offer one more class on every scan, so that it has one value and colour in all."""
-        name = name.lower() if name.lower() in _USUAL_CLASSES else name
-        with self.lock:
-            if any(label.name.casefold() == name.casefold() for label in self.classes):
-                raise ConflictError(f"there is a class {name!r} already")
-            spare = [label.colour for label in make_classes({n: str(n) for n in range(256)})]
-            colour = min(spare, key=[label.colour for label in self.classes].count)
-            label = with_class((*ORGAN_CLASSES, *self.classes), LabelClass(1, name, colour))[-1]
-            self.classes += (_USUAL_CLASSES.get(name, label),)
-            self._save()
-            return self.classes[-1]
-
-    def remove_class(self, name: str) -> None:
-        """Stop offering a class. Scans that were painted with it keep it."""
-        with self.lock:
-            if all(label.name != name for label in self.classes):
-                raise NotFoundError(f"{name!r} is not a class that you added")
-            self.classes = tuple(label for label in self.classes if label.name != name)
-            self._save()
 
     def look(self) -> None:
         """Bring the list into line with the user's folder.
@@ -137,6 +165,10 @@ class Workspace:
         contents = self.folder.contents(exclude=self.root) if self.folder else Contents()
         with self.lock:
             before, new = dict(self._scans), dict(contents.clouds)
+            # Work that was done on a file stays in the list, even if the file is an earlier output.
+            for scan in before.values():
+                if self.folder and scan.file and scan.file in contents.others and has_labelling(scan):
+                    new[scan.file] = contents.clouds[scan.file] = stamp(self.folder.find(scan.file))
             lost = []
             for scan in before.values():
                 if scan.file and new.get(scan.file) == scan.stamp:
@@ -149,9 +181,9 @@ class Workspace:
             for scan in away:
                 if not (has_labelling(scan) or scan.copy.exists()):
                     shutil.rmtree(self._scans.pop(scan.id).home, ignore_errors=True)
-            for file, stamp in new.items():
+            for file, its_stamp in new.items():
                 key = uuid4().hex[:12]
-                self._scans[key] = self._scan(key, name=tidy_name(file), file=file, stamp=stamp)
+                self._scans[key] = self._scan(key, name=tidy_name(file), file=file, stamp=its_stamp)
             self._name_after_files(contents)
             self.contents = contents
             if self._scans != before:
@@ -190,7 +222,15 @@ class Workspace:
             taken.add(self._scans[key].name)
 
     def _scan(self, key: str, **stored: Any) -> Scan:
-        return Scan(self.root / "scans" / key, self.folder, **stored)
+        return Scan(self.root / "scans" / key, self.folder, **stored, shared=self.choices)
+
+    def _apply(self, choices: Choices, settled: dict[str, Scan]) -> None:
+        """Take the settings for all scans, and those that the `settled` ones have."""
+        self.choices = choices
+        for key, scan in self._scans.items():
+            other = settled.get(key, scan)
+            self._scans[key] = replace(scan, shared=choices, own=other.own, kept_model=other.kept_model)
+        self._save()
 
     def _put(self, scan: Scan) -> Scan:
         self._scans[scan.id] = scan
@@ -203,4 +243,17 @@ class Workspace:
 
     def _save(self) -> None:
         scans = {key: {name: getattr(scan, name) for name in _STORED} for key, scan in self._scans.items()}
-        write_json(self.root / INDEX, {"scans": scans, "classes": [asdict(label) for label in self.classes]})
+        index = {"settings": self.choices.model_dump(), "scans": scans, "to_redo": self.to_redo}
+        write_json(self.root / INDEX, index | {"classes": list(map(asdict, self.classes))})
+
+
+def _from_version_2(stored: Facts, root: Path) -> Facts:
+    """Each scan had its units and up, and its labels told its model. They become settings of its own."""
+    for key, entry in stored["scans"].items():
+        own = {name: entry.pop(name) for name in ("units", "up")}
+        with suppress(PetioleError):
+            labelling = load_labelling(Scan(root / "scans" / key, None, entry["name"]))[0]
+            entry["from_photos"] = labelling.run["command"] == "photos"
+            own["model"] = labelling.repeatable and labelling.model != Choices().model and labelling.model
+        entry["own"] = {name: value for name, value in own.items() if value}
+    return stored | {"settings": {}, "to_redo": {}}

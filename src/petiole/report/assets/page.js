@@ -5,9 +5,10 @@ const state = { plants: PLANTS, plant: null, leaf: null, colouring: "leaf", scop
 const thumbnails = new Thumbnails(state.colouring);
 const plantTable = new Table(byId("plants"), 500, choosePlant);
 const leafTable = new Table(byId("leaves"), 200, (leaf) => chooseLeaf(leaf === state.leaf ? null : leaf));
-const viewer = new Viewer(byId("viewer").querySelector("canvas"), (id) =>
-  chooseLeaf(leavesOf(state.plant).find((leaf) => leafNumber(leaf) === id)),
-);
+const viewer = new Viewer(byId("viewer").querySelector("canvas"), {
+  onClick: (point) =>
+    chooseLeaf(leavesOf(state.plant).find((leaf) => leafNumber(leaf) === viewer.cloud.leaves[point])),
+});
 
 function choosePlant(plant) {
   if (plant === state.plant) return;
@@ -41,6 +42,7 @@ function filterPlants(query) {
   });
   plantTable.show(state.plants);
   byId("plant-note").textContent = query ? `${state.plants.length} of ${PLANTS.length} match` : "";
+  document.body.classList.toggle("no-match", !state.plants.length);
   if (state.plants.length && !state.plants.includes(state.plant)) {
     choosePlant(
       plantTable.sorted.find(isPlant) ??
@@ -58,9 +60,9 @@ function showPlant() {
   byId("no-picture").textContent = picture
     ? ""
     : (plant.error ?? (plant.plant_id ? "This position is empty." : "No point was classified."));
-  viewer.canvas.hidden = byId("views").hidden = !picture;
-  viewer.load(picture ? new Points(picture) : null);
-  showColours();
+  byId("views").hidden = !picture;
+  showColours(picture ? unpacked(picture) : null);
+  viewer.lookFrom("home");
   showDays();
   const traits = PLANT_TRAITS.filter((trait) => trait.value(plant) != null).slice(0, 4);
   byId("facts").replaceChildren(
@@ -88,19 +90,23 @@ function chooseScan(place) {
   if (leaf?.track_id) chooseLeaf(leavesOf(state.plant).find((other) => other.track_id === leaf.track_id));
 }
 
-function showColours() {
-  viewer.colour(state.colouring, state.leaf && leafNumber(state.leaf));
-  const entries = viewer.points ? legend(viewer.points, state.colouring) : [];
+function showColours(points = viewer.cloud) {
+  const { colouring } = state;
+  const chosen = state.leaf && leafNumber(state.leaf);
+  const isPale = chosen ? (point) => points.leaves[point] !== chosen : null;
+  const text = (leaf) => (chosen ? leaf === chosen : colouring === "leaf") && leaf;
+  viewer.show(points, points && pointColours(points, colouring, { isPale }), { ids: points?.leaves, text });
+  const entries = points ? legend(points, colouring) : [];
   byId("legend").replaceChildren(...entries.map(([colour, text]) => html("span", {}, swatch(colour), text)));
 }
 
 function legend(points, colouring) {
   if (colouring !== "confidence") {
-    const loose = new Set(points.label.filter((_, point) => colouring === "organ" || !points.leaf[point]));
+    const loose = new Set(points.labels.filter((_, point) => colouring === "class" || !points.leaves[point]));
     const title = ({ name }) => (colouring === "leaf" && name === "leaf" ? "leaf, not numbered" : name);
     return points.classes
       .filter(({ value }) => loose.has(value))
-      .map((one) => [points.classColour(one, colouring), title(one)]);
+      .map((one) => [classColour(one, colouring), title(one)]);
   }
   if (points.confidence.every((step) => step === NO_CONFIDENCE))
     return [[GREY, "These labels state no confidence"]];
@@ -136,7 +142,7 @@ function showTotals() {
 function hideLeaves() {
   byId("leaves").hidden = byId("leaf-hint").hidden = true;
   byId("colouring").querySelector("[value=leaf]").hidden = true;
-  byId("colouring").querySelector("[value=organ]").textContent = "Class";
+  byId("colouring").querySelector("[value=class]").textContent = "Class";
   byId("plants").querySelector("h2").textContent = "Trees";
 }
 
@@ -158,4 +164,4 @@ onSwitch(byId("leaf-scope"), (scope) => {
 plantTable.setColumns(plantColumns(thumbnails));
 plantTable.sort(DOUBT_COLUMN, true);
 filterPlants("");
-if (!LEAVES.length) byId("colouring").querySelector("[value=organ]").click();
+if (!LEAVES.length) byId("colouring").querySelector("[value=class]").click();

@@ -1,23 +1,34 @@
 // Requests to the server. One that fails throws an error whose message is fit to show.
 
 import { authorization } from "./token.js";
+import { dismiss } from "./tray.js";
 
-const UNREACHABLE =
-  "Petiole does not answer. If it was stopped, start it again and open its new address: your work is saved.";
+const unreachable = () =>
+  Object.assign(
+    new Error("Petiole does not answer. If it was stopped, start it again and open its new address."),
+    {
+      key: "server",
+    },
+  );
 
 async function respond(method, path, body) {
-  const json = body !== undefined && !(body instanceof FormData);
+  const json = body !== undefined && !(body instanceof FormData || body instanceof Blob);
   const headers = { Authorization: authorization(), ...(json && { "Content-Type": "application/json" }) };
   const sent = { method, headers, body: json ? JSON.stringify(body) : body };
   const response = await fetch(`/api/${path}`, sent).catch(() => {
-    throw new Error(UNREACHABLE);
+    throw unreachable();
   });
   if (!response.ok) throw failure(response.status, await response.json().catch(() => null));
+  dismiss("server");
+  if (method !== "GET") dismiss("request");
   return response;
 }
 
 const failure = (status, answer) =>
-  Object.assign(new Error(answer?.detail ?? `The server failed with status ${status}.`), { status });
+  Object.assign(new Error(answer?.detail ?? `The server failed with status ${status}.`), {
+    status,
+    key: status === 401 ? "server" : "request",
+  });
 
 export async function call(method, path, body) {
   const response = await respond(method, path, body);
@@ -26,6 +37,7 @@ export async function call(method, path, body) {
 
 export const get = (path) => call("GET", path);
 export const post = (path, body) => call("POST", path, body);
+export const getBlob = async (path) => (await respond("GET", path)).blob();
 export const getBytes = async (path) => (await respond("GET", path)).arrayBuffer();
 
 /** A form of these fields. A list gives its field once for each item, and null gives nothing. */
@@ -44,7 +56,7 @@ export function upload(path, data, onProgress, signal) {
       responseType: "json",
       onload: () =>
         request.status < 300 ? resolve(request.response) : reject(failure(request.status, request.response)),
-      onerror: () => reject(new Error(UNREACHABLE)),
+      onerror: () => reject(unreachable()),
       onabort: () => resolve(null),
     });
     request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);

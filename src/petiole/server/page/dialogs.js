@@ -24,9 +24,12 @@ export async function attempt(dialog, act) {
 export function onSubmit(dialog, act) {
   dialog.querySelector("form").onsubmit = async (event) => {
     event.preventDefault();
+    if (dialog.ariaBusy === "true") return; // A second click must not start the work twice.
+    dialog.ariaBusy = true;
     await attempt(dialog, async () => {
       await act(new FormData(event.target), event.submitter);
       dialog.close();
     });
+    dialog.ariaBusy = false;
   };
 }

@@ -1,77 +1,123 @@
-// Sends corrections, one after another, and shows the labels that come back.
+// Sends corrections in their order. Each is kept, also through a reload, until the server has answered it.
 
 import { post } from "./api.js";
-import { refreshLabels, refreshScans, showLabels } from "./session.js";
-import { state, update } from "./state.js";
-import { complain } from "./tray.js";
+import { refreshLabels, refreshScan, showLabels } from "./session.js";
+import { at, state, update, watch } from "./state.js";
+import { complain, dismiss, sentence } from "./tray.js";
 
-let queue = Promise.resolve();
-const answered = new Map(); // By scan, the revision that the last step gave, while more are on their way.
+const RETRY_AFTER = 1500;
 
-/** `describe` makes the request when its turn comes, since the one before may renumber the leaves. */
-function send(describe) {
-  const { id } = state.scan;
-  update({ saving: state.saving + 1 });
-  queue = queue.then(async () => {
+/** Each has its `scan`, an `action` and a `body`, what it `knows` of the labels, and perhaps a `stroke`. */
+export const queue = [];
+let working = null;
+
+const storageKey = () => `unsaved ${state.workspace.workspace}`;
+const knowledge = ({ revision, undo, redo }) => ({ revision, undo, redo });
+const isRefusal = ({ status }) => status >= 400 && status < 500 && status !== 401;
+
+function changed(changes = {}) {
+  sessionStorage.setItem(storageKey(), JSON.stringify(queue));
+  update({ saving: queue.length, ...changes });
+}
+
+function send(action, body, stroke) {
+  queue.push({ scan: state.scan.id, action, body, stroke, knows: knowledge(state.labels) });
+  start();
+}
+
+function start() {
+  changed();
+  if (queue.length) working ??= workThrough().finally(() => (working = null));
+}
+
+async function workThrough() {
+  while (queue.length) {
+    const step = queue[0];
+    let refused = false;
     try {
-      const [action, body] = describe();
-      const answer = await post(`scans/${id}/${action}`, body);
-      answered.set(id, answer.revision);
-      showLabels(id, answer);
+      await make(step);
     } catch (error) {
-      complain(error, error.status === 422 ? 6 : null);
+      if (!isRefusal(error)) {
+        update({ unsaved: sentence(error.message) });
+        await new Promise((resume) => setTimeout(resume, RETRY_AFTER));
+        continue;
+      }
+      refused = true;
+      complain(error, "step");
       if (error.status === 409) await refreshLabels().catch(complain);
     }
-    if (state.saving === 1) answered.clear();
-    update({ saving: state.saving - 1 });
-    refreshScans().catch(() => null); // The step is saved, so leaving the page need not wait for the list.
-  });
-  return queue;
+    if (queue[0] === step) queue.shift();
+    changed({ unsaved: null, refused });
+    refreshScan(step.scan).catch(() => null); // The step is saved, so leaving need not wait for the list.
+  }
 }
 
-const correct = (describe) => send(() => ["corrections", describe()]);
-
-/** A function that gives the chosen leaf as it is numbered by then, with the revision of that numbering. */
-function chosenLeaf() {
-  const before = { ...state };
-  return () => {
-    const { leaf, labels } = state.scan?.id === before.scan.id && state.leaf ? state : before;
-    return leaf ? { leaf, revision: labels.revision } : {};
-  };
+/** Undo and redo go by the labels as this tab knows them, so that it takes back no step that it never showed. */
+async function make({ scan, action, body, knows }) {
+  if (!body && !knows[action]) return;
+  const answer = await post(`scans/${scan}/${action}${body ? "" : `?revision=${knows.revision}`}`, body);
+  for (const later of queue) if (later.scan === scan) later.knows = knowledge(answer);
+  dismiss("step");
+  showLabels(scan, answer);
 }
 
-export function paint(region) {
-  const { label, leaf } = state.paint,
-    chosen = chosenLeaf();
-  const spare = state.labels.classes
-    .filter(({ name }) => state.hidden.includes(name))
-    .map(({ value }) => value);
-  return correct(() => ({
-    tool: "paint",
-    region,
-    label,
-    spare,
-    ...(leaf === "chosen" ? chosen() : { leaf }),
-  }));
+/** Resolves once every correction is saved, for work that must include them. */
+export async function allSaved() {
+  if (state.unsaved) throw new Error("Some corrections are not saved yet.");
+  await working;
 }
 
-export function split(region) {
-  const chosen = chosenLeaf();
-  return correct(() => ({ tool: "split", region, ...chosen() })).then(() => update({ leaf: 0 }));
+export function discard() {
+  queue.length = 0;
+  changed({ unsaved: null });
 }
 
-export function merge(leaves) {
-  const { revision } = state.labels;
-  return correct(() => ({ tool: "merge", leaves, revision })).then(() => update({ leaf: 0 }));
+/** The id lets a request be sent again when its answer was lost. */
+const correct = (edit, stroke) =>
+  send("corrections", { ...edit, id: crypto.randomUUID().replaceAll("-", "") }, stroke);
+
+/** What keeps a tool off the points that are hidden. */
+export function shownOnly() {
+  const { labels, hidden, alone, plant } = state;
+  const spare = labels.classes.filter(({ name }) => hidden.includes(name)).map(({ value }) => value);
+  return { spare, within: alone && plant ? at(labels.plants, plant) : null };
 }
 
-/** Undo or redo from the labels as this tab knows them, so that it takes back no step that it never showed. */
-function retrace(action) {
-  const { scan, labels } = state;
-  if (labels?.[action]) send(() => [`${action}?revision=${answered.get(scan.id) ?? labels.revision}`]);
+const chosenLeaf = () => (state.leaf ? at(state.labels.leaves, state.leaf) : undefined);
+
+export function paint(region, stroke) {
+  const { label, leaf } = state.paint;
+  correct(
+    { tool: "paint", region, label, leaf: leaf === "chosen" ? chosenLeaf() : leaf, ...shownOnly() },
+    stroke,
+  );
 }
 
-export const undo = () => retrace("undo");
-export const redo = () => retrace("redo");
+export function split(region, stroke) {
+  const { level, labels, plant } = state;
+  const what =
+    level === "leaf"
+      ? { tool: "split", leaf: chosenLeaf() }
+      : { tool: "split_plant", plant: plant ? at(labels.plants, plant) : null };
+  correct({ ...what, region, ...shownOnly() }, stroke);
+  update({ leaf: 0 });
+}
+
+export const mergeLeaves = (leaves) => correct({ tool: "merge", leaves });
+export const mergePlants = (plants) => correct({ tool: "merge_plants", plants });
+
+/** Give { leaf }, or { region } with what it spares, to a plant or to a "new" one. */
+export const move = ({ stroke, ...what }, plant) => correct({ tool: "move", ...what, plant }, stroke);
+
+export const undo = () => state.labels && send("undo");
+export const redo = () => state.labels && send("redo");
+
+let restored = false;
+watch(["workspace"], ({ workspace }) => {
+  if (!workspace || restored) return;
+  restored = true;
+  queue.push(...JSON.parse(sessionStorage.getItem(storageKey()) ?? "[]"));
+  start();
+});
 
 addEventListener("beforeunload", (event) => state.saving && event.preventDefault());

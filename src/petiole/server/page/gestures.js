@@ -1,145 +1,136 @@
-// The pointer and the keys on the 3D view: moving the camera, choosing leaves, and drawing with the tools.
+// What clicks and strokes in the 3D view do with the tool in hand, and how strokes show until they are saved.
 
-import { UNCLASSIFIED } from "./colours.js";
 import { $ } from "./dom.js";
-import { merge, paint, split } from "./editing.js";
-import { showBrush, sketch, strokes } from "./overlay.js";
-import { state, update } from "./state.js";
-import { camera, placeOf, pointAt, redraw } from "./viewer.js";
+import { mergeLeaves, mergePlants, move, paint, queue, shownOnly, split } from "./editing.js";
+import { grabBox, pickEnd } from "./panels/framing.js";
+import { choose, state, update, watch } from "./state.js";
+import { handlers, INK, outline, sketch, sketchers, viewer } from "./viewer.js";
 
-const CLICK = 5; // Pixels that a click may wander, and by which it may miss.
 const MOST_CORNERS = 5000;
-const surface = $("#overlay");
-let drag = null;
+const LEAST_LOOP = 6; // Pixels. A smaller outline is a click.
+const GREY = "#b8bcc4";
+const { camera } = viewer;
+let drawing = null;
+let pointer = null;
 
-const pixel = (event) => [event.offsetX, event.offsetY];
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+const viewpoint = () => String(camera.projection.slice(0, 2));
 
-/** A drag that turns or moves the camera, or is a click. */
-function steer(event) {
-  const panning = event.shiftKey || event.button === 1,
-    start = pixel(event);
-  let last = start,
-    moved = false;
-  return {
-    move(at) {
-      if (!(moved ||= distance(at, start) > CLICK)) return;
-      const [dx, dy] = [at[0] - last[0], at[1] - last[1]];
-      if (panning) camera.pan(dx, dy);
-      else camera.turn(dx / 150, dy / 150);
-      last = at;
-      redraw({ moving: true });
-    },
-    end: () => moved || event.button || click(start),
-  };
+function look(point, leaf, plant) {
+  if (leaf && state.colouring !== "plant" && leaf !== state.leaf) choose({ leaf, plant });
+  else if (plant) choose({ plant });
+  else choose({ plant: state.leaf || state.alone ? state.plant : 0 });
 }
 
-function click(at) {
-  const leaf = state.labels?.leaves[pointAt(...at, CLICK)] ?? 0;
-  if (state.tool === "merge" && leaf && state.leaf && leaf !== state.leaf) merge([state.leaf, leaf]);
-  else update({ leaf: leaf === state.leaf ? 0 : leaf });
+function merge(point, leaf, plant) {
+  const { held, level, labels } = state;
+  const [ids, number] = level === "leaf" ? [labels.leaves, leaf] : [labels.plants, plant];
+  if (!number || (held && ids[held[level].point] === number)) return update({ held: null, leaf: 0 });
+  if (!held) return update({ held: { [level]: { point } }, plant, leaf: level === "leaf" ? leaf : 0 });
+  (level === "leaf" ? mergeLeaves : mergePlants)([held[level], { point }]);
+  update({ held: null, leaf: 0 });
 }
 
-/** A drag that draws a stroke. It stays on the screen until the server has applied it. */
-function draw(event) {
+function hand(point, leaf, plant) {
+  const { held, labels } = state;
+  const isElsewhere = held?.region || (held && labels.plants[held.leaf.point] !== plant);
+  if (plant && isElsewhere) {
+    move(held, { point });
+    update({ held: null, leaf: 0, plant });
+  } else update({ held: leaf ? { leaf: { point } } : null, leaf, plant: plant || state.plant });
+}
+
+handlers.click = (point) => {
+  const { tool, labels } = state;
+  if (tool === "scale") return pickEnd(point);
+  if (!labels || tool === "crop") return;
+  const act = { merge, move: hand }[tool] ?? look;
+  act(point, labels.leaves[point] ?? 0, labels.plants[point] ?? 0);
+};
+
+handlers.grab = (event, at) => {
+  if (event.button || event.shiftKey || event.altKey) return null;
+  if (state.tool === "crop") return grabBox(at);
+  return ["brush", "lasso", "split", "move"].includes(state.tool) ? draw(at) : null;
+};
+
+/** A drag that draws a stroke. */
+function draw(start) {
   const { tool, brush, labels } = state;
-  const colour =
-    (tool !== "split" && labels.classes.find(({ name }) => name === state.paint.label)?.colour) ||
-    UNCLASSIFIED;
-  const stroke = { path: [pixel(event)], colour, radius: tool === "brush" ? brush : null };
-  strokes.add(stroke);
-  sketch();
+  const painted =
+    ["brush", "lasso"].includes(tool) && labels.classes.find(({ name }) => name === state.paint.label);
+  const radius = tool === "brush" ? brush : null;
+  const stroke = { path: [start], colour: painted?.colour ?? GREY, radius, viewpoint: viewpoint() };
+  const show = (shown) => {
+    drawing = shown;
+    sketch();
+  };
+  show(stroke);
   return {
-    stroke,
     move(at) {
       if (distance(at, stroke.path.at(-1)) > 2 && stroke.path.length < MOST_CORNERS) stroke.path.push(at);
       sketch();
     },
-    async end() {
-      const region = stroke.radius ? brushed(stroke) : enclosed(stroke);
-      if (region) await (tool === "split" ? split : paint)(region);
-      else if (!stroke.radius) click(stroke.path[0]);
-      erase(stroke);
+    abandon: () => show(null),
+    end() {
+      const region = radius ? brushed(stroke) : enclosed(stroke);
+      if (region && tool === "move") update({ held: { region, ...shownOnly(), stroke }, leaf: 0 });
+      else if (region) (tool === "split" ? split : paint)(region, stroke);
+      else if (!radius) handlers.click(viewer.pointAt(start));
+      show(null);
     },
   };
-}
-
-function erase(stroke) {
-  strokes.delete(stroke);
-  sketch();
 }
 
 /** Balls on the surfaces that show along a stroke. What lies far behind them is left alone. */
 function brushed({ path, radius }) {
   const points = new Set();
   path.forEach((to, index) => {
-    const from = path[index - 1] ?? to,
-      steps = Math.ceil((3 * distance(from, to)) / radius) || 1;
+    const from = path[index - 1] ?? to;
+    const steps = Math.ceil((3 * distance(from, to)) / radius) || 1;
     for (let step = 1; step <= steps; step++) {
-      points.add(pointAt(...from.map((part, k) => part + ((to[k] - part) * step) / steps), radius));
+      const place = from.map((part, k) => part + ((to[k] - part) * step) / steps);
+      points.add(viewer.pointAt(place, radius));
     }
   });
   points.delete(-1);
-  return points.size && { kind: "brush", centres: [...points].map(placeOf), radius: radius / camera.scale };
+  const centres = [...points].map((point) => viewer.placeOf(point));
+  return centres.length && { kind: "brush", centres, radius: radius / camera.scale };
 }
 
 const enclosed = ({ path }) =>
-  path.length > 2 && { kind: "lasso", projection: camera.projection.slice(0, 2), outline: path };
+  path.length > 2 &&
+  path.some((corner) => distance(corner, path[0]) > LEAST_LOOP) && {
+    kind: "lasso",
+    projection: camera.projection.slice(0, 2),
+    outline: path,
+  };
 
-function abandon() {
-  if (drag?.stroke) erase(drag.stroke);
-  drag = null;
-}
-
-function zoom(factor, ...at) {
-  if (drag?.stroke) return;
-  camera.zoom(factor, ...at);
-  redraw({ moving: true });
-}
-
-surface.onpointerdown = (event) => {
-  if (!state.cloud || drag) return;
-  surface.setPointerCapture(event.pointerId);
-  const drawing =
-    ["brush", "lasso", "split"].includes(state.tool) && !(event.button || event.shiftKey || event.altKey);
-  if (!drawing) {
-    const ahead = pointAt(camera.width / 2, camera.height / 2, 60);
-    if (ahead >= 0) camera.focus(placeOf(ahead));
+sketchers.push((pen) => {
+  const unsaved = queue.filter(({ scan }) => scan === state.scan.id).map(({ stroke }) => stroke);
+  const strokes = [...unsaved, state.held?.stroke, drawing].filter((one) => one?.viewpoint === viewpoint());
+  for (const { path, colour, radius } of strokes) {
+    pen.beginPath();
+    for (const corner of [path[0], ...path]) pen.lineTo(...corner);
+    Object.assign(pen, {
+      lineWidth: 2 * (radius ?? 0.75),
+      strokeStyle: radius ? `${colour}88` : INK,
+      fillStyle: `${colour}44`,
+    });
+    if (!radius) pen.fill();
+    pen.stroke();
   }
-  drag = drawing ? draw(event) : steer(event);
-};
+  if (state.tool !== "brush" || !pointer) return;
+  pen.beginPath();
+  pen.arc(...pointer, state.brush, 0, 2 * Math.PI);
+  outline(pen);
+});
 
-surface.onpointermove = (event) => {
-  drag?.move(pixel(event));
-  showBrush(state.tool === "brush" && [...pixel(event), state.brush]);
-};
+function point(at) {
+  pointer = at;
+  if (state.tool === "brush") sketch();
+}
 
-surface.onpointerup = () => {
-  if (state.cloud) drag?.end();
-  drag = null;
-};
-
-surface.onpointercancel = abandon;
-surface.onpointerleave = () => showBrush(null);
-surface.oncontextmenu = (event) => event.preventDefault();
-
-surface.addEventListener(
-  "wheel",
-  (event) => {
-    event.preventDefault();
-    zoom(Math.exp(-Math.max(Math.min(event.deltaY, 100), -100) / 450), ...pixel(event));
-  },
-  { passive: false },
-);
-
-surface.onkeydown = (event) => {
-  const turn = { ArrowLeft: [-0.2, 0], ArrowRight: [0.2, 0], ArrowUp: [0, -0.2], ArrowDown: [0, 0.2] }[
-    event.key
-  ];
-  const factor = { "+": 1.25, "=": 1.25, "-": 0.8 }[event.key];
-  if (event.key === "Escape") abandon();
-  if (drag || event.ctrlKey || event.metaKey || !(turn || factor)) return;
-  event.preventDefault();
-  if (turn) camera.turn(...turn);
-  zoom(factor ?? 1);
-};
+$("#overlay").addEventListener("pointermove", ({ offsetX, offsetY }) => point([offsetX, offsetY]));
+$("#overlay").addEventListener("pointerleave", () => point(null));
+watch(["saving", "held"], sketch);

@@ -1,11 +1,12 @@
 // Keeps the state in step with the server: the lists, and the open scan's points, labels and traits.
 
-import { get, getBytes } from "./api.js";
-import { followLeaves } from "./colours.js";
+import { call, get, getBytes } from "./api.js";
+import { keepShades, successors } from "./colours.js";
 import { state, update } from "./state.js";
 import { notify, sentence } from "./tray.js";
 
 const MEASURE_AFTER = 700; // Milliseconds without a correction.
+const ASK_AGAIN_AFTER = 3000; // While the server does not answer.
 
 export const refreshModels = async () => update({ models: await get("ml/models") });
 
@@ -21,24 +22,66 @@ export async function refreshScans(id) {
   await openScan(location.hash.slice(1));
 }
 
+/** Fetch how one scan stands. */
+export async function refreshScan(id) {
+  const turn = listing;
+  const scan = await get(`scans/${id}`).catch((error) =>
+    error.status === 404 ? null : Promise.reject(error),
+  );
+  if (turn === listing) await (scan ? showScan(scan) : refreshScans());
+}
+
+function showScan(scan) {
+  update({ scans: state.scans.map((other) => (other.id === scan.id ? scan : other)) });
+  return isOpen(scan.id) && openScan(scan.id);
+}
+
+let settling = Promise.resolve();
+
+/** Give the open scan settings of its own. Changes reach the server in their order. */
+export function settle(settings) {
+  const { id } = state.scan;
+  const change = async () => void showScan(await call("PATCH", `scans/${id}`, settings));
+  const done = settling.then(change);
+  settling = done.catch(() => update({ scan: state.scan && { ...state.scan } })); // The menus go back.
+  return done;
+}
+
+/** Resolves once the server has all changes of settings. */
+export const settled = () => settling;
+
 export async function refreshWorkspace() {
   update({ workspace: await get("workspace") });
   await refreshScans();
 }
 
-export async function openScan(id) {
+const some = ({ settings }, ...names) => JSON.stringify(names.map((name) => settings[name]));
+const layoutOf = (scan) => some(scan, "columns", "intrinsics");
+const numberingOf = (scan) => some(scan, "crop", "grid");
+const measuringOf = (of) => some(of, "units", "scale", "crop", "grid", "columns", "intrinsics");
+
+/** Open a scan, perhaps with a `plant` and a `leaf` chosen; or bring the open one up to date. */
+export async function openScan(id, chosen) {
   const before = state.scan;
   const scan = state.scans.find((scan) => scan.id === id) ?? state.scans[0] ?? null;
   history.replaceState(null, "", scan ? `#${scan.id}` : "/");
-  if (scan && scan.id === before?.id) {
+  if (scan && scan.id === before?.id && layoutOf(scan) === layoutOf(before)) {
     update({ scan });
     const correctedElsewhere = state.labels && !state.saving && scan.revision !== state.labels.revision;
-    if (state.cloud && (scan.labelling !== before.labelling || correctedElsewhere)) await refreshLabels();
-    else if (scan.units !== before.units) measureSoon(0);
+    const isRelabelled = scan.labelling !== before.labelling || numberingOf(scan) !== numberingOf(before);
+    if (state.cloud && (isRelabelled || correctedElsewhere)) await refreshLabels();
+    else if (measuringOf(scan) !== measuringOf(before)) measureSoon(0);
     return;
   }
-  update({ scan, cloud: null, labels: null, traits: null, leaf: 0, message: scan ? "Opening…" : "" });
-  if (scan) await load(scan.id);
+  const nothing = { cloud: null, labels: null, traits: null, series: null, leaf: 0, plant: 0, held: null };
+  update({
+    scan,
+    ...nothing,
+    refused: false,
+    alone: Boolean(chosen) && state.alone,
+    message: scan ? "Opening…" : "",
+  });
+  if (scan) await load(scan.id, chosen);
 }
 
 const isOpen = (id) => state.scan?.id === id;
@@ -55,7 +98,7 @@ async function fetchCloud(id, query = "") {
   };
 }
 
-async function load(id) {
+async function load(id, chosen) {
   let waiting = true;
   const showGlimpse = (cloud) =>
     cloud &&
@@ -67,11 +110,26 @@ async function load(id) {
     const cloud = await fetchCloud(id).finally(() => (waiting = false));
     const labels = isOpen(id) && state.scan.labelling ? decoded(await get(`scans/${id}/labels`)) : null;
     if (!isOpen(id)) return;
-    update({ cloud, labels, message: cloud.drawn ? "" : "No point of this scan has a position." });
+    const series = labels && (await fetchSeries(id, labels));
+    if (!isOpen(id)) return;
+    const message = cloud.drawn ? "" : "No point of this scan has a position.";
+    update({ cloud, labels, series, message, ...(labels && chosen) });
     measureSoon(0);
   } catch (error) {
     if (isOpen(id)) update({ cloud: null, message: sentence(error.message) });
   }
+}
+
+let seriesTurn = 0;
+
+async function fetchSeries(id, { revision }) {
+  return { revision, visits: await get(`experiment/series/${id}`), turn: ++seriesTurn };
+}
+
+export async function refreshSeries() {
+  const { scan, labels } = state;
+  const series = labels && (await fetchSeries(scan.id, labels));
+  if (series && isOpen(scan.id) && (series.visits.length || state.series?.visits.length)) update({ series });
 }
 
 export async function refreshLabels() {
@@ -84,21 +142,28 @@ export function showLabels(id, answer, delay = MEASURE_AFTER) {
   if (!isOpen(id) || !state.cloud || state.cloud.glimpse) return;
   const labels = decoded(answer);
   const sameModel = state.labels?.revision.split("-")[0] === labels.revision.split("-")[0];
-  const successors = sameModel ? followLeaves(state.labels, labels) : new Map();
   if (!sameModel && labels.corrections) notify("Your corrections were laid over the new labels.");
-  update({ labels, leaf: successors.get(state.leaf) ?? 0 });
+  const before = state.labels ?? labels;
+  const heirs = successors(before.leaves, labels.leaves);
+  if (sameModel) keepShades(before, labels, heirs);
+  const leaf = (sameModel && heirs.get(state.leaf)) || 0;
+  const plant = leaf
+    ? labels.plants[labels.leaves.indexOf(leaf)]
+    : state.plant && (successors(before.plants, labels.plants).get(state.plant) ?? 0);
+  update({ labels, leaf, plant });
   measureSoon(delay);
 }
 
 function decoded(answer) {
   const bytes = (text) =>
     Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
-  const [labels, leaves, confidence] = [answer.labels, answer.leaves, answer.confidence].map(bytes);
-  return { ...answer, labels, leaves: new Int32Array(leaves.buffer), confidence, shades: new Map() };
+  const [labels, confidence] = [answer.labels, answer.confidence].map(bytes);
+  const [leaves, plants] = [answer.leaves, answer.plants].map((text) => new Int32Array(bytes(text).buffer));
+  return { ...answer, labels, leaves, plants, confidence, shades: new Map() };
 }
 
 export const isMeasured = ({ scan, labels, traits }) =>
-  Boolean(traits) && traits.revision === labels?.revision && traits.units === scan.units;
+  Boolean(traits) && traits.revision === labels?.revision && measuringOf(traits) === measuringOf(scan);
 
 let timer;
 const measuring = new Set();
@@ -110,17 +175,16 @@ function measureSoon(delay) {
 
 async function measure() {
   if (!state.labels || isMeasured(state) || measuring.has(state.scan.id)) return;
-  const [{ id, units }, { revision }] = [state.scan, state.labels];
+  const [{ id, settings }, { revision }] = [state.scan, state.labels];
   measuring.add(id);
-  const traits = await get(`scans/${id}/traits`).catch(({ message }) => ({
-    revision,
-    units,
-    error: message,
-  }));
+  const traits = await get(`scans/${id}/traits`).catch(
+    ({ message, key }) => key !== "server" && { revision, settings, error: message },
+  );
   measuring.delete(id);
   if (!isOpen(id)) return;
+  if (!traits) return measureSoon(ASK_AGAIN_AFTER);
   update({ traits });
-  await refreshScans();
+  await Promise.all([refreshScan(id), refreshSeries()]);
   if (state.labels?.revision === revision && traits.revision !== revision) await refreshLabels();
   else measureSoon(MEASURE_AFTER);
 }

@@ -2,16 +2,33 @@
 
 import { $, iconButton, make } from "./dom.js";
 
-const MOST_NOTICES = 3;
+/** Take away the notice about something, as when it has since gone well. */
+export function dismiss(key) {
+  for (const notice of [...$("#notices").children]) if (notice.dataset.key === key) notice.remove();
+}
 
-/** Show a message. It goes after so many seconds, or else when it is dismissed. */
-export function notify(text, { failed = false, seconds = failed ? null : 8 } = {}) {
-  const notices = $("#notices");
-  const notice = make("div", { className: failed ? "notice failed" : "notice" }, make("p", {}, text));
-  notice.append(iconButton("close", "Dismiss", () => notice.remove()));
-  for (const old of [...notices.children]) if (old.textContent === text) old.remove();
-  if (notices.children.length >= MOST_NOTICES) notices.firstChild.remove();
-  notices.append(notice);
+/**
+ * Show a message, in place of any with the same `key`. It goes after so many seconds, or when it is dismissed.
+ * It may have a list of `items`, and an `action`: a button's title and what that does.
+ */
+export function notify(
+  text,
+  { key = text, failed = false, seconds = failed ? null : 8, items = [], action } = {},
+) {
+  const list = make(
+    "ul",
+    { className: "note" },
+    items.map((item) => make("li", {}, item)),
+  );
+  const notice = make(
+    "div",
+    { className: failed ? "notice failed" : "notice" },
+    make("div", {}, make("p", {}, text), list),
+    action && make("button", { onclick: () => (notice.remove(), action[1]()) }, action[0]),
+    iconButton("close", "Dismiss", () => notice.remove()),
+  );
+  dismiss((notice.dataset.key = key));
+  $("#notices").append(notice);
   if (seconds) setTimeout(() => notice.remove(), 1000 * seconds);
 }
 
@@ -19,7 +36,8 @@ export function notify(text, { failed = false, seconds = failed ? null : 8 } = {
 export const sentence = (reason) =>
   reason.replace(/^[a-z](?![^:]*\.\w{3}\b)/, (letter) => letter.toUpperCase()).replace(/[^.?]$/, "$&.");
 
-export const complain = (error, seconds) => notify(sentence(error.message), { failed: true, seconds });
+export const complain = (error, key = error.key ?? "request") =>
+  notify(sentence(error.message), { failed: true, key });
 
 /** A progress bar with a Cancel button. */
 export class Activity {

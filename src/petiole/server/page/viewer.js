@@ -1,100 +1,64 @@
-// The 3D view: draws the open scan whenever it or the camera changes, and says what is under the pointer.
+// The 3D view of the open scan, and what is drawn flat over it.
 
-import { axisFrame, Camera } from "./camera.js";
-import { colouringOf, pointColours } from "./colours.js";
+import { axisFrame } from "/web/camera.js";
+import { Viewer } from "/web/viewer.js";
+import { coloursOf, numbersOf } from "./colours.js";
 import { $ } from "./dom.js";
-import { numberLeaves } from "./overlay.js";
-import { Picker } from "./picker.js";
-import { Renderer } from "./renderer.js";
 import { state, watch } from "./state.js";
-import { notify } from "./tray.js";
 
-const WHILE_MOVING = 120_000; // Points, so that turning is smooth without a graphics card.
-const REST = 150;
+const TOOLBAR = 76; // Pixels at the left that the tools cover.
+const FILL_IN_BOX = 0.6; // The corners of a crop box reach further than the points do.
+export const INK = "#1d2a22";
 
-export const camera = new Camera();
-const canvas = $("#points");
-let renderer, colours, picker, drawnCloud, nextFrame, resting;
+/** What gestures.js and the tools put here is asked about each click and press. */
+export const handlers = { click: null, grab: null };
 
-function startRenderer() {
-  const gl = canvas.getContext("webgl2", { antialias: false, depth: false });
-  renderer = gl && new Renderer(gl);
-  if (!gl)
-    notify("This browser has WebGL turned off, so scans cannot be drawn. The rest works.", { failed: true });
+/** Functions that draw over the points with a pen, in pixels of the view. */
+export const sketchers = [];
+
+export const viewer = new Viewer($("#points"), {
+  surface: $("#overlay"),
+  onClick: (point) => handlers.click(point),
+  grab: (event, at) => handlers.grab(event, at),
+  onDraw: sketch,
+});
+viewer.camera.inset = TOOLBAR;
+
+export function sketch() {
+  const canvas = $("#overlay");
+  [canvas.width, canvas.height] = [canvas.clientWidth, canvas.clientHeight].map(
+    (side) => side * devicePixelRatio,
+  );
+  const pen = Object.assign(canvas.getContext("2d"), { lineJoin: "round", lineCap: "round" });
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  if (state.cloud) for (const draw of sketchers) draw(pen);
 }
 
-/** The width in pixels at which so many points close a surface. */
-function pointSize(count) {
-  const spacing = state.cloud.spacing * Math.sqrt(state.cloud.drawn / count) * camera.scale;
-  return Math.min(Math.max(2.1 * spacing, 1.8), 5 + 0.6 * spacing, 28);
-}
-
-const currentPicker = () =>
-  (picker ??= new Picker(state.cloud.xyz, colours, camera, Math.max(0.7 * pointSize(state.cloud.drawn), 3)));
-
-/** The drawn point that shows at a pixel or within `radius` of it; -1 if there is none. */
-export const pointAt = (x, y, radius) => (state.cloud?.drawn ? currentPicker().at(x, y, radius) : -1);
-
-export const placeOf = (point) => [...state.cloud.xyz.subarray(3 * point, 3 * point + 3)];
-
-/** Draw at the next frame: in part while the camera moves or the scan is new, and then whole. */
-export function redraw({ moving = false } = {}) {
-  picker = null;
-  cancelAnimationFrame(nextFrame);
-  clearTimeout(resting);
-  canvas.ariaBusy = true;
-  nextFrame = requestAnimationFrame(() => {
-    const { cloud, labels, leaf } = state;
-    moving ||= cloud !== drawnCloud && cloud?.drawn > WHILE_MOVING;
-    drawnCloud = cloud;
-    const count = Math.min(cloud?.drawn ?? 0, moving ? WHILE_MOVING : Infinity);
-    canvas.hidden = !count;
-    if (count) renderer?.draw(camera, count, pointSize(count));
-    const numbered = count && !moving && (leaf || colouringOf(state) === "leaf");
-    const anchors = numbered ? currentPicker().anchors(labels.leaves) : [];
-    numberLeaves(anchors.filter(([number]) => !leaf || number === leaf));
-    if (moving) resting = setTimeout(redraw, REST);
-    else canvas.ariaBusy = false;
-  });
-}
-
-export function lookFrom(direction) {
-  if (state.cloud) camera.fit(state.cloud.xyz, direction);
-  redraw();
-}
-
-function recolour() {
-  colours = state.cloud && pointColours(state);
-  if (colours) renderer?.setColours(colours);
-  redraw();
-}
-
-function measureStage() {
-  Object.assign(camera, { width: $("#stage").clientWidth || 1, height: $("#stage").clientHeight || 1 });
-  redraw();
+/** Stroke the pen's path so that it shows on any colour. */
+export function outline(pen, width = 1) {
+  Object.assign(pen, { lineWidth: width + 2, strokeStyle: "white" }).stroke();
+  Object.assign(pen, { lineWidth: width, strokeStyle: INK }).stroke();
 }
 
 let shown = {};
 
-/** Stand a newly opened scan upright, and again when its up direction changes. */
-function standUp({ cloud, labels, scan }) {
-  const frame = labels?.frame ?? axisFrame(scan?.up ?? "z"),
-    up = String(frame[2]);
-  if (cloud === shown.cloud && up === shown.up) return;
-  if (cloud && cloud !== shown.cloud) renderer?.setPositions(cloud.xyz);
-  shown = { cloud, up };
-  camera.frame = frame;
-  lookFrom("home");
+function show({ cloud, labels, scan, alone, plant, box }) {
+  viewer.show(cloud, cloud && coloursOf(state), cloud && numbersOf(state));
+  // Look anew at another scan or plant, and when its up direction or its crop changes.
+  const frame = labels?.frame ?? axisFrame(scan?.up ?? "z");
+  const subject = JSON.stringify([frame[2], alone && plant, box ? "box" : scan?.settings.crop]);
+  if (cloud === shown.cloud && subject === shown.subject) return;
+  shown = { cloud, subject };
+  viewer.camera.frame = frame;
+  viewer.lookFrom("home", box ? FILL_IN_BOX : undefined);
 }
 
-startRenderer();
-measureStage();
-new ResizeObserver(measureStage).observe($("#stage"));
-watch(["cloud", "labels", "scan"], standUp);
-watch(["cloud", "labels", "colouring", "leaf", "hidden"], recolour);
-canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
-canvas.addEventListener("webglcontextrestored", () => {
-  startRenderer();
-  if (state.cloud) renderer.setPositions(state.cloud.xyz);
-  recolour();
+const DRAWN = ["cloud", "labels", "colouring", "leaf", "plant", "alone", "hidden", "box", "tool", "series"];
+watch(DRAWN, show);
+
+let framing;
+watch(["scan"], ({ scan }) => {
+  const before = framing;
+  framing = JSON.stringify([scan?.up, scan?.settings.crop]);
+  if (framing !== before) show(state);
 });

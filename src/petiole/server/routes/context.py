@@ -11,6 +11,7 @@ from fastapi import Depends, Request, UploadFile
 from starlette.concurrency import run_in_threadpool
 
 from petiole.server.errors import NotFoundError
+from petiole.server.experiment import Experiment
 from petiole.server.folder import Folder
 from petiole.server.jobs import Job, Jobs
 from petiole.server.scan import Scan
@@ -35,6 +36,10 @@ class Server:
     jobs: Jobs = field(default_factory=Jobs)
     device: dict[str, str] | None = None
     downloads: dict[str, Path] = field(default_factory=dict)
+
+    @property
+    def experiment(self) -> Experiment:
+        return Experiment(self.workspace.root / "experiment")
 
     @property
     def folder(self) -> Folder:

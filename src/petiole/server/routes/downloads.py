@@ -13,9 +13,12 @@ from petiole.models.spec import Settings
 from petiole.server.errors import ConflictError, NotFoundError
 from petiole.server.jobs import Job
 from petiole.server.labelling import has_labelling, load_labelling
-from petiole.server.routes.context import Served
+from petiole.server.routes.context import Served, Server
+from petiole.server.routes.experiment import is_current
 from petiole.server.routes.jobs import JobState
-from petiole.server.tasks.downloads import Format, What, make_download
+from petiole.server.status import scan_state
+from petiole.server.tasks.downloads import Format, What, make_download, pack_results
+from petiole.server.worker import Task
 
 router = APIRouter(prefix="/api/downloads", tags=["Downloads"])
 
@@ -24,7 +27,9 @@ _KEPT = 20
 
 class Download(Settings):
     what: What = Field(description="`results.zip` has the labelled clouds and all the rest.")
-    scans: list[str] | None = Field(None, min_length=1, description="By default, all that have labels.")
+    scans: list[str] | None = Field(
+        None, min_length=1, description="By default, all that have labels or failed."
+    )
     format: Format | None = Field(None, description="Of clouds. By default each scan's own, or else PLY.")
 
 
@@ -33,20 +38,40 @@ def prepare_download(download: Download, server: Served) -> JobState:
     """Write results with their corrections. The job's result has the file's `url`."""
     workspace = server.workspace
     named = [workspace.scan(key) for key in dict.fromkeys(download.scans or ())]
-    scans = named or list(filter(has_labelling, workspace.scans()))
-    if not list(map(load_labelling, scans)):
+    scans = named or [
+        scan for scan in workspace.scans() if has_labelling(scan) or scan_state(scan, workspace).failure
+    ]
+    if not scans:
         raise ConflictError("there are no results yet; segment a scan first")
+    if len(named) == 1:
+        load_labelling(named[0])
     if download.what == "cloud" and len(scans) > 1:
         raise UsageError("name one scan for a cloud, or ask for results.zip")
+    title = scans[0].name if download.what == "cloud" else download.what
+    return _prepare(
+        server,
+        title,
+        partial(make_download, download.what, scans, download.format, workspace.new_temporary()),
+    )
 
+
+@router.post("/experiment", status_code=202)
+def prepare_experiment(server: Served) -> JobState:
+    """Pack all that tracking wrote, as `petiole track` leaves it. The job's result has the file's `url`."""
+    if not is_current(server) or server.jobs.active("track"):
+        raise ConflictError("the experiment is not tracked as it stands; track it first")
+    task = partial(pack_results, server.experiment.results, server.workspace.new_temporary())
+    return _prepare(server, "experiment.zip", task)
+
+
+def _prepare(server: Server, title: str, task: Task) -> JobState:
     def offer(path: Path) -> dict[str, str]:
         server.downloads[job.id] = path
         for old in list(server.downloads)[:-_KEPT]:
             shutil.rmtree(server.downloads.pop(old).parent, ignore_errors=True)
         return {"url": f"{router.prefix}/{job.id}", "name": path.name}
 
-    job = Job("download", f"Preparing {scans[0].name if download.what == 'cloud' else download.what}")
-    task = partial(make_download, download.what, scans, download.format, workspace.new_temporary())
+    job = Job("download", f"Preparing {title}")
     return JobState.of(server.jobs.submit(job, task, offer))
 
 

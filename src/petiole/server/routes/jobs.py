@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from petiole.server.jobs import Job, Kind, State
 from petiole.server.routes.context import Served
+from petiole.server.wording import in_words
 
 router = APIRouter(prefix="/api/jobs", tags=["Jobs"])
 
@@ -15,10 +16,14 @@ class JobState(BaseModel):
     id: str
     kind: Kind
     title: str
-    scan: str | None
+    scan: str | None = Field(description="The one that it works on.")
+    waiting: list[str] = Field(description="The scans that it has yet to begin.")
+    total: int = Field(description="How many scans it labels.")
     state: State
     stage: str
-    progress: float | None = Field(description="From 0 to 1, if it is known.")
+    progress: float | None = Field(
+        description="From 0 to 1, if it is known. In a batch it is that of the `scan`."
+    )
     seconds: float
     result: dict[str, Any] | None
     error: str | None = Field(description="Why it failed.")
@@ -27,7 +32,7 @@ class JobState(BaseModel):
     def of(cls, job: Job) -> "JobState":
         plain = {name: getattr(job, name) for name in cls.model_fields.keys() - {"result", "error"}}
         result = job.result if isinstance(job.result, dict) else None
-        return cls(**plain, result=result, error=str(job.error) if job.state == "failed" else None)
+        return cls(**plain, result=result, error=in_words(str(job.error)) if job.state == "failed" else None)
 
 
 @router.get("")

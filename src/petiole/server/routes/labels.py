@@ -15,16 +15,17 @@ from petiole.core.errors import UsageError
 from petiole.models.spec import Settings
 from petiole.segmentation.corrections import with_class
 from petiole.segmentation.editing import Canvas
+from petiole.server import classes
 from petiole.server.edits import Edit
 from petiole.server.errors import ConflictError
-from petiole.server.history import History, load_corrected, revision
+from petiole.server.history import History, revision
 from petiole.server.jobs import Job
 from petiole.server.labelling import Labelling, load_labelling
 from petiole.server.routes.context import Opened, Served, Server
 from petiole.server.scan import Scan
+from petiole.server.standing import Standing, load_standing
 from petiole.server.tasks.results import measure_scan
 from petiole.server.traits import load_measured
-from petiole.server.view import load_view
 
 router = APIRouter(prefix="/api", tags=["Labels and corrections"])
 
@@ -57,22 +58,26 @@ class Labels(BaseModel):
     classes: list[ClassState]
     unclassified: int
     leaf_count: int | None = Field(description="Null for trees, whose leaves are not numbered.")
+    plant_count: int
     painted: int = Field(description="How many points have a class that the user chose.")
     corrections: int
     undo: str | None = Field(description="The step that would be undone.")
     redo: str | None
     labels: str = Field(description="Base64 of a byte for each drawn point.")
     leaves: str = Field(description="Base64 of a little-endian int32 for each.")
+    plants: str = Field(description="Likewise.")
     confidence: str = Field(description="Base64 of a byte for each: 254 is sure, and 255 is not known.")
 
 
 class Traits(BaseModel):
     revision: str
     units: str | None
+    settings: dict[str, Any] = Field(description="Those with which it was measured.")
     plants: list[dict[str, Any]]
     leaves: list[dict[str, Any]]
     organs: list[dict[str, Any]]
     plots: list[dict[str, Any]]
+    stems: list[dict[str, Any]]
     flags: dict[str, str] = Field(description="What each flag means.")
 
 
@@ -86,14 +91,8 @@ def show_labels(scan: Opened, server: Served) -> Labels:
 def correct(scan: Opened, edit: Edit, server: Served) -> Labels:
     """Correct the whole cloud, drawn or not. The step is on disk before the answer is sent."""
     with _one_at_a_time:
-        history = History(scan)
-        labelling, canvas = _canvas(scan, history, server)
-        _check_seen(edit.revision, labelling, history)
-        step = edit.step(canvas)
-        if not len(step.painted) + len(step.pinned):
-            raise UsageError("there are no points to change there")
-        history.add(step)
-        del canvas
+        if not History(scan).has(edit.id):
+            _add_step(scan, edit, server)
         return _labels(scan, server)
 
 
@@ -121,19 +120,25 @@ async def show_traits(request: Request, scan: Opened, server: Served) -> Traits:
     load_labelling(scan)
     job = Job("measure", f"Measuring {scan.name}", scan.id)
     traits = load_measured(scan, "traits") or await server.outcome(request, job, partial(measure_scan, scan))
-    return Traits(**traits, **traits["tables"])
+    return Traits(**traits, **traits["tables"], units=traits["settings"]["units"])
 
 
 @router.post("/classes", status_code=201)
 def add_class(new: NewClass, server: Served) -> LabelClass:
     """Offer a class for painting on every scan."""
-    return server.workspace.add_class(new.name)
+    return classes.add_class(server.workspace, new.name)
+
+
+@router.get("/classes/uses")
+def show_uses(name: str, server: Served) -> list[str]:
+    """The names of the scans on which a class was painted."""
+    return classes.painted_with(server.workspace, name)
 
 
 @router.delete("/classes", status_code=204)
 def remove_class(name: str, server: Served) -> None:
     """Stop offering a class. Points that were painted with it keep it."""
-    server.workspace.remove_class(name)
+    classes.remove_class(server.workspace, name)
 
 
 def _check_seen(seen: str | None, labelling: Labelling, history: History) -> None:
@@ -142,16 +147,24 @@ def _check_seen(seen: str | None, labelling: Labelling, history: History) -> Non
         raise ConflictError("the labels have changed meanwhile; look at them and try again")
 
 
-def _canvas(scan: Scan, history: History, server: Server) -> tuple[Labelling, Canvas]:
-    _, (positions,) = load_view(scan, "positions")
-    labelling, state = load_corrected(scan, history, positions)
-    palette = reduce(with_class, server.workspace.classes, state.classes)
-    return labelling, Canvas(positions, state, palette, numbered=labelling.field == "plant_organ")
+def _add_step(scan: Scan, edit: Edit, server: Server) -> None:
+    standing = load_standing(scan)
+    _check_seen(edit.revision, standing.labelling, standing.history)
+    step = edit.step(_canvas(standing, server), standing.drawn)
+    if not len(step.painted) + len(step.pinned):
+        raise UsageError("there are no points to change there")
+    standing.history.add(step, edit.id)
+
+
+def _canvas(standing: Standing, server: Server) -> Canvas:
+    palette = reduce(with_class, server.workspace.classes, standing.state.classes)
+    return Canvas(standing.positions, standing.state, palette, standing.labelling.field == "plant_organ")
 
 
 def _labels(scan: Scan, server: Server) -> Labels:
-    history, (_, (drawn,)) = History(scan), load_view(scan, "rows")
-    labelling, canvas = _canvas(scan, history, server)
+    standing = load_standing(scan)
+    labelling, history, drawn = standing.labelling, standing.history, standing.drawn
+    canvas = _canvas(standing, server)
     state, added = canvas.state, {label.name for label in server.workspace.classes}
     counts = np.bincount(state.labels, minlength=256).tolist()
     confidence = np.rint(state.confidence[drawn].clip(0, 1) * (NO_CONFIDENCE - 1))
@@ -165,12 +178,14 @@ def _labels(scan: Scan, server: Server) -> Labels:
         ],
         unclassified=counts[0],
         leaf_count=int(np.count_nonzero(np.bincount(state.instances)[1:])) if canvas.numbered else None,
+        plant_count=int(np.count_nonzero(np.unique(state.plants[drawn]))),
         painted=int(state.painted.sum()),
         corrections=len(history.done),
         undo=history.done[-1]["title"] if history.done else None,
         redo=history.undone[-1]["title"] if history.undone else None,
         labels=_packed(state.labels[drawn], "u1"),
         leaves=_packed(state.instances[drawn], "<i4"),
+        plants=_packed(state.plants[drawn], "<i4"),
         confidence=_packed(np.nan_to_num(confidence, nan=NO_CONFIDENCE), "u1"),
     )
 

@@ -1,6 +1,7 @@
 """The jobs that give labels: segmenting, teaching, and reconstructing from photos."""
 
 import shutil
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -13,24 +14,31 @@ from petiole.models.spec import NAME_PATTERN, Settings
 from petiole.photos.settings import Method, RoundThing
 from petiole.photos.settings import Settings as PhotoSettings
 from petiole.runtime.store import digest_of
+from petiole.server.batches import start_batch
+from petiole.server.choices import Choices
+from petiole.server.folder import VIDEO_SUFFIXES
 from petiole.server.jobs import Job
 from petiole.server.labelling import load_labelling
-from petiole.server.models import check_free, find_entry
+from petiole.server.models import check_free, output_field
 from petiole.server.names import portable, unused
-from petiole.server.routes.context import Named, Served, Server, save_upload
+from petiole.server.routes.context import Named, Served, save_upload
 from petiole.server.routes.jobs import JobState
-from petiole.server.routes.scans import ScanSettings, scan_state
+from petiole.server.routes.scans import with_settings
 from petiole.server.scan import Scan
+from petiole.server.sharing import share
+from petiole.server.status import scan_state
 from petiole.server.tasks import models, segmenting
+from petiole.server.wording import in_words
 
 router = APIRouter(prefix="/api", tags=["Segmenting"])
 
 Size = Annotated[float | None, Form(gt=0, allow_inf_nan=False, description="In `units`. It gives the scale.")]
 
 
-class Segmenting(ScanSettings):
-    model: str = "organs"
-    default_units: Unit | None = Field(default=None, description="If neither the scan nor its file has any.")
+class Batch(Settings):
+    scans: list[str] | None = Field(
+        None, description="These are done in any case. By default, all that are unsegmented or outdated."
+    )
 
 
 class Lesson(Settings):
@@ -40,44 +48,68 @@ class Lesson(Settings):
 
 
 @router.post("/scans/{scan_id}/segment", status_code=202)
-def segment_scan(scan: Named, server: Served, request: Segmenting | None = None) -> JobState:
-    """Label and measure a scan, as `petiole segment` does. Its corrections are laid over the new labels."""
-    request = request or Segmenting()
-    find_entry(request.model)
-    scan = server.workspace.change(scan.id, **request.stated())
-    return JobState.of(_segment(server, scan, request.model, request.default_units))
+def segment_scan(scan: Named, server: Served, settings: Choices | None = None) -> JobState:
+    """Label and measure a scan, as `petiole segment` does. Its corrections are laid over the new labels.
+
+    The scan keeps any settings that are given as its own.
+    """
+    scan = with_settings(scan, settings or Choices(), server)
+    return JobState.of(start_batch(server.jobs, server.workspace, [scan], "model"))
+
+
+@router.post("/batches", status_code=202)
+def segment_batch(server: Served, batch: Batch | None = None) -> JobState:
+    """Segment many scans in one job, each with its settings. The job's result says how many `failed`.
+
+    If it is cancelled or the server stops, the scans that it did not reach stay unsegmented or `outdated`.
+    """
+    workspace, named = server.workspace, batch and batch.scans
+    scans = workspace.scans() if named is None else list(map(workspace.scan, dict.fromkeys(named)))
+    states = [scan_state(scan, workspace) for scan in scans]
+    if named is None:
+        scans = [scan for scan, state in zip(scans, states, strict=True) if state.remains]
+    with workspace.lock:
+        job = start_batch(server.jobs, workspace, scans, "as before")
+        if named:
+            workspace.set_to_redo({state.id: state.labelling for state in states if state.labelling})
+    return JobState.of(job)
 
 
 @router.post("/scans/{scan_id}/adopt", status_code=202)
 def adopt_labels(scan: Named, server: Served) -> JobState:
     """Take the labels that the file has from an earlier run, as `petiole traits` does."""
-    job = Job("segment", f"Taking the labels of {scan.name}", scan.id)
-    return JobState.of(server.jobs.submit(job, partial(segmenting.adopt_labels, scan)))
+    return JobState.of(start_batch(server.jobs, server.workspace, [scan], "file"))
 
 
 @router.post("/teach", status_code=202)
 def teach(lesson: Lesson, server: Served) -> JobState:
     """Fit a model on corrected scans, as `petiole fit` does, and save it in the registry.
 
-    The job's result names the `model`, and the `jobs` that apply it.
+    The job's result names the `model`, and in `jobs` the batch that applies it.
     """
     check_free(lesson.name)
     workspace = server.workspace
-    corrected = [scan for scan in workspace.scans() if scan_state(scan, server).corrections]
+    corrected = [scan for scan in workspace.scans() if scan_state(scan, workspace).corrections]
     scans = [workspace.scan(key) for key in dict.fromkeys(lesson.scans)] if lesson.scans else corrected
     fields = {load_labelling(scan)[0].field for scan in scans}
     if len(fields) != 1:
         raise UsageError("teach on trees or on other plants, not both" if scans else "correct a scan first")
 
     def is_rest(scan: Scan) -> bool:
-        state = scan_state(scan, server)
+        state = scan_state(scan, workspace)
         if state.error or state.corrections or any(scan.id == example.id for example in scans):
             return False
-        return not state.labelling or (state.model is not None and state.field in fields)
+        if state.labelling:
+            return state.model is not None and state.field in fields
+        return "model" not in scan.own or output_field(scan.own["model"]) in fields
 
     def apply(model: str) -> dict[str, object]:
-        rest = filter(is_rest, workspace.scans() if lesson.apply else ())
-        return {"model": model, "jobs": [_segment(server, scan, model).id for scan in rest]}
+        rest = list(filter(is_rest, workspace.scans() if lesson.apply else ()))
+        if not rest:
+            return {"model": model, "jobs": []}
+        share(workspace, workspace.choices.model_copy(update={"model": model}))
+        rest = [workspace.change(scan.id, {"model": model}) for scan in rest]
+        return {"model": model, "jobs": [start_batch(server.jobs, workspace, rest, "model").id]}
 
     task = partial(models.teach, scans, lesson.name, "wood" if "wood_class" in fields else "organs")
     return JobState.of(server.jobs.submit(Job("teach", f"Teaching {lesson.name}"), task, apply))
@@ -86,8 +118,8 @@ def teach(lesson: Lesson, server: Served) -> JobState:
 @router.post("/photos", status_code=202)
 async def from_photos(
     server: Served,
-    files: Annotated[list[UploadFile] | None, File(description="Photos of one plant from all sides.")] = None,
-    folder: Annotated[str | None, Form(description="Instead, their folder below PATH.")] = None,
+    files: Annotated[list[UploadFile] | None, File(description="Photos of one plant, or one video.")] = None,
+    folder: Annotated[str | None, Form(description="Instead, their folder or the video below PATH.")] = None,
     name: Annotated[str | None, Form(max_length=1000, description="The plant's.")] = None,
     method: Annotated[Method, Form()] = "default",
     circle_diameter: Size = None,
@@ -103,26 +135,23 @@ async def from_photos(
     for upload in files or ():
         file = unused(portable(upload.filename or "").name, lambda file: (photos / file).exists())
         await save_upload(upload, photos / file)
-    title = name or (photos.name if folder else "plant")
-    draft = workspace.draft(f"{title}.ply")
+    uploads = None if folder else photos
+    if files and len(files) == 1 and (only := next(photos.iterdir())).suffix.lower() in VIDEO_SUFFIXES:
+        photos = only
+    title = name or (photos.name if folder or photos.is_file() else "plant")
+    draft = replace(workspace.draft(f"{_less_video_suffix(title)}.ply"), from_photos=True)
     cache = workspace.root / "photo-stages" / digest_of(draft.name)[:12]
 
     def keep(warnings: list[str]) -> dict[str, object]:
         scan = workspace.add(draft)
-        for spent in [cache] if folder else [cache, photos]:
+        for spent in filter(None, [cache, uploads]):
             shutil.rmtree(spent, ignore_errors=True)
-        return {"scan": scan.id, "warnings": warnings}
+        return {"scan": scan.id, "warnings": list(map(in_words, warnings))}
 
     job = Job("photos", f"Reconstructing {draft.name.removesuffix('.ply')}")
     task = partial(segmenting.reconstruct, draft, photos, cache, chosen)
     return JobState.of(server.jobs.submit(job, task, keep))
 
 
-def _segment(server: Server, scan: Scan, model: str, default_units: Unit | None = None) -> Job:
-    def keep(units: Unit | None) -> None:
-        with server.workspace.lock:
-            if units != scan.units and server.workspace.scan(scan.id).units is None:
-                server.workspace.change(scan.id, units=units)
-
-    task = partial(segmenting.segment_scan, scan, find_entry(model).path, default_units)
-    return server.jobs.submit(Job("segment", f"Segmenting {scan.name}", scan.id), task, keep)
+def _less_video_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(VIDEO_SUFFIXES) else name

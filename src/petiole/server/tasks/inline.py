@@ -12,10 +12,9 @@ from petiole.core.cloud import Unit
 from petiole.core.errors import UsageError
 from petiole.models.package import load_package
 from petiole.models.spec import Settings, first_problem
+from petiole.server.choices import Axis
 from petiole.server.models import find_entry
 from petiole.server.worker import Report
-
-Axis = Literal["z", "-z", "y", "-y", "x", "-x"]
 
 
 class Points(Settings):

@@ -1,10 +1,12 @@
 // The open scan's classes: a legend in which to choose the paint, hide a class, or add one.
 
-import { call, post } from "../api.js";
-import { UNCLASSIFIED } from "../colours.js";
+import { GREY } from "/web/colours.js";
+import { call, get, post } from "../api.js";
 import { $, counted, iconButton, make, refill, swatch } from "../dom.js";
+import { discard } from "../editing.js";
 import { refreshLabels } from "../session.js";
 import { state, update, watch } from "../state.js";
+import { dismiss, notify } from "../tray.js";
 import { useTool } from "./tools.js";
 
 const paintWith = (label) => useTool(state.tool === "lasso" ? "lasso" : "brush", { label });
@@ -15,7 +17,15 @@ function toggle(name) {
 }
 
 async function remove(name) {
-  await call("DELETE", `classes?${new URLSearchParams({ name })}`);
+  const query = new URLSearchParams({ name });
+  const scans = await get(`classes/uses?${query}`);
+  const where = `${counted(scans.length, "scan")}: ${scans.slice(0, 5).join(", ")}${scans.length > 5 ? "…" : ""}`;
+  if (
+    scans.length &&
+    !confirm(`${name} was painted on ${where}. Those keep it. Stop offering it on the others?`)
+  )
+    return;
+  await call("DELETE", `classes?${query}`);
   await refreshLabels();
 }
 
@@ -42,7 +52,9 @@ watch(["labels", "paint", "tool", "hidden"], ({ labels, paint, tool, hidden }) =
   $("#results").hidden = !labels;
   $("#unlabelled").hidden = labels;
   if (!labels) return;
-  const none = labels.unclassified ? [{ name: null, colour: UNCLASSIFIED, points: labels.unclassified }] : [];
+  const none = labels.unclassified
+    ? [{ name: null, colour: `rgb(${GREY})`, points: labels.unclassified }]
+    : [];
   const rows = [...labels.classes, ...none].map((one) => ({
     ...one,
     chosen: (tool === "brush" || tool === "lasso") && paint.label === one.name,
@@ -51,8 +63,28 @@ watch(["labels", "paint", "tool", "hidden"], ({ labels, paint, tool, hidden }) =
   refill($("#classes"), rows, () => rows.map(row));
 });
 
-watch(["labels", "saving"], ({ labels, saving }) => {
-  $("#saved").textContent = saving ? "Saving…" : labels?.corrections ? "✓ Saved" : "";
+function giveUp() {
+  if (confirm(`Discard ${counted(state.saving, "correction")} that could not be saved?`)) discard();
+  else warn(state);
+}
+
+function warn({ unsaved }) {
+  if (!unsaved) return dismiss("unsaved");
+  const text = `Your last corrections are not saved yet. ${unsaved} They are sent as soon as that can be done.`;
+  notify(text, { failed: true, key: "unsaved", action: ["Discard", giveUp] });
+}
+
+watch(["unsaved"], warn);
+
+function savedText({ labels, saving, unsaved, refused }) {
+  if (unsaved) return `${saving} not saved`;
+  if (saving) return "Saving…";
+  if (refused) return "Not changed";
+  return labels?.corrections ? "✓ Saved" : "";
+}
+
+watch(["labels", "saving", "unsaved", "refused"], ({ labels, unsaved }) => {
+  Object.assign($("#saved"), { textContent: savedText(state), className: unsaved ? "problem" : "" });
   $("#saved").title = labels ? counted(labels.corrections, "correction") : "";
 });
 

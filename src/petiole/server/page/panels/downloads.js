@@ -7,13 +7,43 @@ import { state, watch } from "../state.js";
 import { withToken } from "../token.js";
 
 const dialog = $("#downloads");
-const labelled = () => state.scans.filter(({ labelling }) => labelling);
+const having = (test) => state.scans.filter(test).length;
+const hasRow = ({ labelling, failure, error }) => labelling || failure || error;
+const hasUnits = ({ units, file_units }) => units || file_units;
+
+/** What the user should know before comparing the rows. */
+function cautions() {
+  const unknown = having((scan) => scan.labelling && !hasUnits(scan));
+  const counts = [
+    [having((scan) => !hasRow(scan)), "is not segmented, and left out", "are not segmented, and left out"],
+    [
+      having(({ labelling, failure, error }) => error || (failure && !labelling)),
+      "failed, and has a row that says why",
+      "failed, and have rows that say why",
+    ],
+    [
+      having(({ outdated }) => outdated),
+      "still has labels of earlier settings",
+      "still have labels of earlier settings",
+    ],
+    [
+      having((scan) => scan.labelling && hasUnits(scan)) && unknown,
+      "has no units, unlike the others",
+      "have no units, unlike the others",
+    ],
+  ];
+  return counts
+    .filter(([count]) => count)
+    .map(([count, one, many]) => `${counted(count, `scan ${one}`, `scans ${many}`)}.`);
+}
 
 $("#open-downloads").onclick = () => {
-  const left = state.scans.length - labelled().length;
-  const absent = left ? ` ${counted(left, "scan is", "scans are")} not segmented, and left out.` : "";
-  $("#download-note").textContent =
-    `The results of ${counted(labelled().length, "scan")}, with your corrections.${absent}`;
+  const scans = counted(
+    having(({ labelling }) => labelling),
+    "scan",
+  );
+  $("#download-note").textContent = `The results of ${scans}, with your corrections.`;
+  $("#cautions").replaceChildren(...cautions().map((text) => make("p", { className: "flag" }, text)));
   dialog.querySelector("[value=cloud]").disabled = !state.scan.labelling;
   open(dialog);
 };
@@ -28,4 +58,4 @@ onSubmit(dialog, (fields, { value: what }) =>
 
 whenDone("download", ({ url, name }) => make("a", { href: withToken(url), download: name }).click());
 
-watch(["scans"], () => ($("#open-downloads").disabled = !labelled().length));
+watch(["scans"], () => ($("#open-downloads").disabled = !having(hasRow)));

@@ -6,7 +6,6 @@ import { $, make, swatch } from "../dom.js";
 import { refreshModels } from "../session.js";
 import { watch } from "../state.js";
 import { onChoice } from "../uploads.js";
-import { chooseModel } from "./segmenting.js";
 
 const dialog = $("#models");
 
@@ -38,6 +37,7 @@ function row({ name, bundled, description, classes, licence, error }) {
 }
 
 $("#open-models").onclick = () => {
+  $("#rename").hidden = true;
   open(dialog);
   $("#device").textContent ||= "Looking for a graphics card…";
   attempt(dialog, async () => {
@@ -48,15 +48,31 @@ $("#open-models").onclick = () => {
 
 $("#import-model").onclick = () => $("#model-folder").click();
 
-onChoice($("#model-folder"), (chosen) =>
+const TAKEN = 409;
+let files = [];
+
+/** Import the chosen files. If their name is taken, ask for another. */
+const importAs = (name) =>
   attempt(dialog, async () => {
-    const files = chosen
-      .filter(({ path }) => /^[^/]+\/(model\.json|weights\.safetensors)$/.test(path))
-      .map(({ file }) => file);
-    const { name } = await post("ml/models/import", form({ files }));
+    await post("ml/models/import", form({ files, name })).catch((error) => {
+      if (error.status === TAKEN) $("#rename").hidden = false;
+      $("#model-name").focus();
+      throw error;
+    });
+    $("#rename").hidden = true;
     await refreshModels();
-    chooseModel(name);
-  }),
-);
+  });
+
+onChoice($("#model-folder"), (chosen) => {
+  files = chosen
+    .filter(({ path }) => /^[^/]+\/(model\.json|weights\.safetensors)$/.test(path))
+    .map(({ file }) => file);
+  return importAs(null);
+});
+
+dialog.querySelector("form").onsubmit = (event) => {
+  event.preventDefault();
+  return importAs($("#model-name").value.trim());
+};
 
 watch(["models"], ({ models }) => $("#model-list").replaceChildren(...models.map(row)));

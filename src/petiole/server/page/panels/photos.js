@@ -1,4 +1,4 @@
-// Starting a photo job, from a folder below PATH or from one that is uploaded.
+// Starting a photo job, from a folder or a video that is below PATH or is uploaded.
 
 import { form } from "../api.js";
 import { attempt, onSubmit, open } from "../dialogs.js";
@@ -11,10 +11,11 @@ import { hasSuffix, onChoice, Transfer } from "../uploads.js";
 
 const dialog = $("#photos");
 const { source, known, size, units } = dialog.querySelector("form").elements;
-let chosen = new Map(); // The files of each folder of photos that the user gave.
+let chosen = new Map(); // The files of each folder of photos or video that the user gave.
 
 function listFolders() {
-  const title = (name, count) => `${name} (${counted(count, "photo")})`;
+  const isVideo = (name) => hasSuffix(name, state.workspace.video_suffixes);
+  const title = (name, count) => `${name} (${isVideo(name) ? "video" : counted(count, "photo")})`;
   const own = state.workspace.path?.split(/[\\/]/).at(-1);
   const choices = [
     ...[...chosen].map(([name, files]) => [`chosen:${name}`, title(name, files.length)]),
@@ -22,13 +23,14 @@ function listFolders() {
       `served:${name}`,
       title(name === "." ? own : name, count),
     ]),
+    ...state.workspace.videos.map((name) => [`served:${name}`, title(name)]),
   ];
   fillMenu(source, choices.length ? choices : [["", "None yet"]], choices[0]?.[0]);
 }
 
-/** Open the dialog on these { file, path }. Each folder among them is one plant. */
-export function offerPhotos(photos) {
-  chosen = new Map();
+/** Open the dialog on these { file, path }. Each folder of photos is one plant, and so is each video. */
+export function offerPhotos(photos, videos = []) {
+  chosen = new Map(videos.map(({ file, path }) => [path, [file]]));
   for (const { file, path } of photos) {
     const folder = path.split("/").slice(0, -1).join("/") || "plant";
     chosen.set(folder, [...(chosen.get(folder) ?? []), file]);
@@ -39,6 +41,8 @@ export function offerPhotos(photos) {
 
 $("[data-photos]").onclick = () => offerPhotos([]);
 $("#choose-photos").onclick = () => $("#photo-folder").click();
+$("#choose-video").onclick = () => $("#video-file").click();
+onChoice($("#video-file"), (videos) => offerPhotos([], videos));
 known.onchange = () => (size.disabled = units.disabled = !known.value);
 
 onChoice($("#photo-folder"), (files) =>
@@ -60,7 +64,10 @@ onSubmit(dialog, (fields) => {
   const transfer = new Transfer();
   transfer
     .send("photos", name, form({ ...photos, ...scale, method: fields.get("way") }))
-    .then((job) => job && follow(job), complain)
+    .then(
+      (job) => job && follow(job),
+      (error) => complain(error, "photos"),
+    )
     .finally(() => transfer.end());
 });
 

@@ -2,21 +2,24 @@
 
 import { call } from "../api.js";
 import { $, counted, iconButton, make, refill } from "../dom.js";
+import { isActive } from "../jobs.js";
 import { openScan, refreshWorkspace } from "../session.js";
 import { watch } from "../state.js";
 
 /** A scan's state in words, and its style. */
-function progress(scan, job) {
-  if (job?.state === "running") return ["Segmenting…", "working"];
-  if (job?.state === "queued") return ["Waiting its turn", "working"];
-  if (scan.error || job?.state === "failed") return [`Failed: ${scan.error ?? job.error}`, "failed"];
+function progress(scan, running, waiting) {
+  if (running.has(scan.id)) return ["Segmenting…", "working"];
+  if (waiting.has(scan.id)) return ["Waiting its turn", "working"];
+  if (scan.error || scan.failure) return [`Failed: ${scan.error ?? scan.failure}`, "failed"];
   if (!scan.labelling) return ["Not segmented", ""];
   const parts = [
+    scan.plants > 1 && counted(scan.plants, scan.field === "wood_class" ? "tree" : "plant"),
     scan.blades && counted(scan.blades, "leaf", "leaves"),
     scan.model ?? "labelled",
     scan.corrections && "corrected",
+    scan.outdated && "to segment again",
   ];
-  return [parts.filter(Boolean).join(" · "), ""];
+  return [parts.filter(Boolean).join(" · "), scan.outdated ? "working" : ""];
 }
 
 async function remove({ id, name, corrections, error }) {
@@ -43,11 +46,13 @@ function row({ scan, open, status: [text, className] }) {
 }
 
 watch(["scans", "scan", "jobs"], ({ scans, scan: open, jobs }) => {
-  const latest = new Map(jobs.map((job) => [job.scan, job]));
+  const active = jobs.filter(isActive);
+  const running = new Set(active.map((job) => job.scan));
+  const waiting = new Set(active.flatMap((job) => job.waiting));
   const rows = scans.map((scan) => ({
     scan,
     open: scan.id === open?.id,
-    status: progress(scan, latest.get(scan.id)),
+    status: progress(scan, running, waiting),
   }));
   const focused = $("#scans").contains(document.activeElement);
   refill($("#scans"), rows, () => rows.map(row));
@@ -56,12 +61,16 @@ watch(["scans", "scan", "jobs"], ({ scans, scan: open, jobs }) => {
 
 watch(["workspace"], ({ workspace }) => {
   if (!workspace) return;
-  const { path, links_outside: links } = workspace;
+  const { path, links_outside: links, passed_over: others } = workspace;
   const skipped = links.length
     ? ` ${counted(links.length, "link leads", "links lead")} out of it and cannot be opened.`
     : "";
   $("#source").textContent = path
     ? `From ${path}, which is only read.${skipped}`
     : "Or drop files anywhere on the page.";
+  $("#passed-over").hidden = !others.length;
+  $("#passed-over summary").textContent =
+    `${counted(others.length, "table, note or output is", "tables, notes or outputs are")} left out`;
+  $("#passed-over ul").replaceChildren(...others.map((name) => make("li", {}, name)));
   $("#source").title = `Your work is saved in ${workspace.workspace}`;
 });

@@ -1,98 +1,60 @@
-// Choosing a model and the units, and starting to segment.
+// The open scan's main settings, and starting to segment it or all scans.
 
-import { call } from "../api.js";
 import { $, counted, fillMenu } from "../dom.js";
-import { isActive, start } from "../jobs.js";
-import { refreshScans } from "../session.js";
+import { busyScans, start } from "../jobs.js";
+import { settle, settled } from "../session.js";
 import { state, watch } from "../state.js";
-import { notify } from "../tray.js";
+import { modelChoices, openSettings, remains, TITLES } from "./settings.js";
 
-const [model, units, up] = [$("#model"), $("#units"), $("#up")];
-const TITLES = { organs: "organs: crops and herbs", wood: "wood: trees" };
-
-async function settle(scans, settings) {
-  for (const { id } of scans) await call("PATCH", `scans/${id}`, settings);
-  await refreshScans();
+for (const name of ["model", "units", "up"]) {
+  $(`#${name}`).onchange = ({ target }) => settle({ [name]: target.value || null });
 }
 
-/** A scan that has no units or up of its own, or in its file, takes those that show. */
-async function segment(scans) {
-  const [name, shown] = [model.value, { units: units.value || null, up: up.value || null }];
-  const open = state.scan.id;
-  for (const scan of scans) {
-    const own = scan.id === open ? shown : { default_units: shown.units, up: scan.up ?? shown.up };
-    await start(`scans/${scan.id}/segment`, { model: name, ...own });
-  }
-  await refreshScans();
+async function label(route) {
+  const { id } = state.scan;
+  await settled();
+  await start(`scans/${id}/${route}`);
 }
 
-/** The scans for "all": those without labels or, if there are none, a model's that nobody corrected. */
+/** The scans that a batch has yet to be started for. */
 function remaining({ scans, jobs }) {
-  const latest = new Map(jobs.map((job) => [job.scan, job]));
-  const busy = ({ id }) => latest.has(id) && isActive(latest.get(id));
-  const fresh = scans.filter(
-    (scan) => !scan.labelling && !busy(scan) && latest.get(scan.id)?.state !== "failed",
-  );
-  if (fresh.length || scans.some(busy)) return fresh;
-  return scans.filter(({ model, corrections }) => model && !corrections);
+  const busy = busyScans(jobs);
+  return scans.filter((scan) => remains(scan) && !busy.has(scan.id));
 }
 
-function describeModel() {
-  const chosen = state.models.find(({ name }) => name === model.value);
-  $("#model-note").textContent = chosen ? `Finds ${chosen.classes.map(({ name }) => name).join(", ")}.` : "";
-}
+$("#segment").onclick = () => label("segment");
+$("#adopt").onclick = () => label("adopt");
+$("#segment-all").onclick = () => openSettings(remaining(state).length ? "remaining" : "again");
+$("#own-settings").onclick = () => openSettings("own");
+$("#all-settings").onclick = () => openSettings("all");
 
-export function chooseModel(name) {
-  model.value = name;
-  describeModel();
-}
-
-model.onchange = describeModel;
-units.onchange = () => settle([state.scan], { units: units.value || null });
-up.onchange = () => {
-  if (state.scan.labelling) notify("Segment this scan again to use that direction.");
-  return settle([state.scan], { up: up.value || null });
-};
-$("#share-units").onclick = () => settle(state.scans, { units: state.scan.units });
-$("#segment").onclick = () => segment([state.scan]);
-$("#segment-all").onclick = () => segment(remaining(state));
-$("#adopt").onclick = () => start(`scans/${state.scan.id}/adopt`);
-
-watch(["models"], ({ models }) => {
-  const usable = models.filter(({ error }) => !error);
-  fillMenu(
-    model,
-    usable.map(({ name, bundled }) => [name, (bundled && TITLES[name]) || name]),
-  );
-  describeModel();
-});
-
-watch(["scan", "cloud"], ({ scan, cloud }) => {
-  units.disabled = up.disabled = !scan;
-  units.options[0].text = cloud?.unit ? `${cloud.unit} (in file)` : "Not known";
-  units.value = scan?.units ?? "";
-  up.value = scan?.up ?? "";
+watch(["models", "scan", "cloud"], ({ models, scan, cloud }) => {
+  const settings = scan?.settings ?? state.workspace?.settings ?? {};
+  fillMenu($("#model"), modelChoices(settings.model), settings.model);
+  const model = models.find(({ name }) => name === settings.model);
+  $("#model-note").textContent = model ? `Finds ${model.classes.map(({ name }) => name).join(", ")}.` : "";
+  for (const id of ["#model", "#units", "#up", "#own-settings"]) $(id).disabled = !scan;
+  $("#units").options[0].text = cloud?.unit ? `${cloud.unit} (in file)` : "Not known";
+  $("#units").value = settings.units ?? "";
+  $("#up").value = settings.up ?? "";
 });
 
 watch(["scans", "scan", "cloud", "jobs"], ({ scans, scan, cloud, jobs }) => {
-  const busy = jobs.some((job) => job.scan === scan?.id && isActive(job)),
-    rest = remaining(state);
+  const busy = busyScans(jobs);
+  const rest = remaining(state);
+  const own = scans.length > 1 && scan?.own.length ? scan.own.map((name) => TITLES[name]).join(", ") : "";
+  $("#own-note").textContent = own && `Set for this scan alone: ${own}.`;
   Object.assign($("#segment"), {
-    disabled: !scan || busy,
-    className: scan?.labelling ? "" : "primary",
+    disabled: !scan || busy.has(scan.id),
+    className: scan?.labelling && !scan.outdated ? "" : "primary",
     textContent: scan?.labelling ? "Segment this scan again" : "Segment this scan",
     title: scan?.corrections ? "Your corrections are kept" : "",
   });
-  const which = rest.length === scans.length ? `all ${rest.length}` : counted(rest.length, "scan");
+  const some = rest.length === scans.length ? `all ${rest.length}` : counted(rest.length, "remaining scan");
   Object.assign($("#segment-all"), {
-    hidden: rest.every(({ id }) => id === scan?.id),
-    textContent: rest[0]?.labelling
-      ? `Segment ${which.replace(/ scans?/, " uncorrected")} again`
-      : `Segment ${which.replace(" scan", " remaining scan")}`,
+    hidden: scans.length < 2 || (busy.size > 0 && !rest.length),
+    textContent: rest.length ? `Segment ${some}…` : "Segment all again…",
   });
-  Object.assign($("#share-units"), {
-    hidden: !scan?.units || !scans.some((other) => other.labelling && other.units !== scan.units),
-    textContent: `Use ${scan?.units} for all ${scans.length} scans`,
-  });
-  $("#adopt").hidden = !cloud?.label_field || (scan.labelling && !scan.model) || busy;
+  $("#adopt").hidden =
+    !cloud?.label_field || busy.has(scan.id) || (scan.labelling && !scan.model && !scan.outdated);
 });

@@ -3,9 +3,9 @@
 import { onSubmit, open } from "../dialogs.js";
 import { $, counted, make } from "../dom.js";
 import { isActive, start, whenDone } from "../jobs.js";
+import { refreshWorkspace } from "../session.js";
 import { state, watch } from "../state.js";
 import { notify } from "../tray.js";
-import { chooseModel } from "./segmenting.js";
 
 const dialog = $("#teach");
 const corrected = () => state.scans.filter(({ corrections }) => corrections);
@@ -55,16 +55,12 @@ onSubmit(dialog, (fields) => {
 });
 
 whenDone("teach", ({ model, jobs }) => {
-  chooseModel(model);
-  notify(
-    `The model ${model} is saved${jobs.length ? `, and is being applied to ${counted(jobs.length, "scan")}` : ""}.`,
-  );
+  notify(`The model ${model} is saved${jobs.length ? ", and is being applied to the other scans" : ""}.`);
+  return refreshWorkspace();
 });
 
 watch(["scans", "jobs"], ({ jobs }) => {
   const { length } = corrected();
   $("#open-teach").disabled = !length || jobs.some((job) => job.kind === "teach" && isActive(job));
-  $("#teach-note").textContent = length
-    ? `Learn from ${counted(length, "corrected scan")}; label the rest.`
-    : "Correct a scan, and a model can learn from it.";
+  $("#open-teach").title = length ? "" : "Correct a scan, and a model can learn from it";
 });

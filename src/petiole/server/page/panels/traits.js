@@ -1,19 +1,30 @@
-// The measurements of the open scan: of the chosen leaf, of its plant, and a table of the leaves.
+// The measurements of the open scan: its plants, the chosen plant with its leaves, and the chosen leaf.
 
-import { leafColour } from "../colours.js";
-import { $, counted, iconButton, make, refill, swatch } from "../dom.js";
+import { leafColour, plantColour } from "../colours.js";
+import { $, counted, fillMenu, iconButton, make, refill, swatch } from "../dom.js";
 import { isMeasured } from "../session.js";
-import { state, update, watch } from "../state.js";
+import { at, choose, hasPlants, leafNumber, plantNumber, state, update, visitOf, watch } from "../state.js";
 import { sentence } from "../tray.js";
+import { viewer } from "../viewer.js";
+import { facts, table } from "./figures.js";
+import { leafHistory } from "./series.js";
+import { stemSection } from "./stems.js";
+import { moveTo, plantChoices } from "./tools.js";
 
-const MOST_ROWS = 300;
-const UNSHOWN_FLAGS = ["no_diameter", "no_internodes", "no_fruit_class", "no_joint"]; // Their traits are in the tables.
+const MOST_LEAVES = 300;
 
-// A column, its title, and either the power of the length that it is or its symbol.
-const PLANT = [
+const [COUNT, AREA, HEIGHT, DBH, CROWN] = [
   ["blade_count", "Leaves"],
   ["leaf_area", "Leaf area", 2],
   ["height", "Height", 1],
+  ["dbh", "DBH", 1],
+  ["crown_area", "Crown", 2],
+];
+const PLANT = [
+  COUNT,
+  AREA,
+  HEIGHT,
+  DBH,
   ["width", "Width", 1],
   ["wood_share", "Wood", "%"],
   ["leaf_share", "Leaf", "%"],
@@ -29,121 +40,121 @@ const LEAF = [
   ["height", "Height", 1],
 ];
 
-const inCentimetres = (row) => row.unit === "m" && state.scan.field !== "wood_class";
+const kind = () => (state.scan.field === "wood_class" ? "Tree" : "Plant");
+const heading = (...content) => make("h3", {}, ...content);
+const note = (text) => make("p", { className: "note" }, text);
+const leafName = (leaf, prefix = "") => [swatch(leafColour(state, leaf)), `${prefix}${leafNumber(leaf)}`];
+const plantName = (plant, prefix = "") => [swatch(plantColour(plant)), `${prefix}${plantNumber(plant)}`];
 
-function figure(row, [name, , power]) {
-  if (row[name] == null) return "–";
-  const value = row[name] * (power === "%" ? 100 : power > 0 && inCentimetres(row) ? 100 ** power : 1);
-  const whole = typeof power === "string" || Number.isInteger(value) || Math.abs(value) >= 99.95;
-  return whole ? Math.round(value).toLocaleString("en") : value.toPrecision(3);
+function plantTable(plants) {
+  const traits = kind() === "Tree" ? [HEIGHT, DBH, CROWN] : [COUNT, AREA, HEIGHT];
+  const rows = plants.toSorted((a, b) => plantNumber(a.plant_id) - plantNumber(b.plant_id));
+  return table("plant-table", kind(), rows, traits, ({ plant_id: plant, points }) => ({
+    name: plantName(plant),
+    chosen: plant === state.plant,
+    choose: () => points && choose({ plant: plant === state.plant ? 0 : plant }),
+  }));
 }
 
-function unit(row, [, , power]) {
-  if (!(power > 0)) return power ?? "";
-  return row.unit === "m" ? (inCentimetres(row) ? "cm" : "m") + ["", "²", "³"][power - 1] : "";
-}
-
-function facts(row, traits) {
-  const fact = (trait) =>
-    make(
-      "div",
-      {},
-      make("dt", {}, trait[1]),
-      make("dd", {}, figure(row, trait), " ", make("small", {}, unit(row, trait))),
-    );
-  const flags = row.flags ? row.flags.split(";").filter((flag) => !UNSHOWN_FLAGS.includes(flag)) : [];
+function leafTable(leaves) {
+  const rows = leaves.toSorted((a, b) => leafNumber(a.leaflet_id) - leafNumber(b.leaflet_id));
+  const more = rows.splice(MOST_LEAVES).length;
+  const describe = ({ leaflet_id: leaf, plant_id: plant }) => ({
+    name: leafName(leaf),
+    chosen: leaf === state.leaf,
+    choose: () => isMeasured(state) && choose({ leaf: leaf === state.leaf ? 0 : leaf, plant }),
+  });
   return [
-    make("dl", {}, traits.filter(([name]) => row[name] != null).map(fact)),
-    ...flags.map((flag) => make("p", { className: "flag" }, state.traits.flags[flag])),
+    table("leaf-table", visitOf(state) ? "Track" : "Leaf", rows, LEAF.slice(0, 3), describe),
+    more && note(`${counted(more, "more leaf", "more leaves")} in the download`),
   ];
 }
 
-const heading = (...content) => make("h3", {}, ...content);
-const leafName = (leaf, prefix = "") => [swatch(leafColour(state.labels, leaf)), `${prefix}${leaf}`];
-
-function table(leaves) {
-  const columns = LEAF.slice(0, 3);
-  const titles = columns.map((trait) => make("th", {}, trait[1], make("small", {}, unit(leaves[0], trait))));
-  const rows = leaves.slice(0, MOST_ROWS).map((row) => {
-    const choose = () =>
-      isMeasured(state) && update({ leaf: row.leaflet_id === state.leaf ? 0 : row.leaflet_id });
-    const onkeydown = ({ key }) => key === "Enter" && choose();
-    const cells = [leafName(row.leaflet_id), ...columns.map((trait) => figure(row, trait))];
-    const properties = {
-      tabIndex: 0,
-      ariaCurrent: row.leaflet_id === state.leaf,
-      onclick: choose,
-      onkeydown,
-    };
-    return make(
-      "tr",
-      properties,
-      cells.map((cell) => make("td", {}, cell)),
-    );
-  });
-  const more =
-    leaves.length > MOST_ROWS &&
-    `${counted(leaves.length - MOST_ROWS, "more leaf", "more leaves")} in the download`;
-  const head = make("thead", {}, make("tr", {}, make("th", {}, "Leaf"), titles));
-  return make(
-    "section",
-    {},
-    make("table", {}, head, make("tbody", {}, rows)),
-    make("p", { className: "note" }, more),
-  );
+function plantMenu() {
+  const { labels, leaf, plant } = state;
+  const menu = make("select", { onchange: () => moveTo({ leaf: at(labels.leaves, leaf) }, menu.value) });
+  fillMenu(menu, plantChoices(labels), String(plant));
+  return make("label", { className: "choice" }, "Belongs to", menu);
 }
-
-const rowOfLeaf = () =>
-  isMeasured(state) && state.traits.leaves?.find((row) => row.leaflet_id === state.leaf);
 
 function leafCard() {
   const close = iconButton("close", "Choose no leaf", () => update({ leaf: 0 }));
-  const content = rowOfLeaf()
-    ? facts(rowOfLeaf(), LEAF)
-    : [make("p", { className: "note" }, isMeasured(state) ? "Not measured." : "Measuring…")];
-  return [heading(leafName(state.leaf, "Leaf "), close), ...content];
+  const row = isMeasured(state) && state.traits.leaves?.find(({ leaflet_id }) => leaflet_id === state.leaf);
+  const content = row ? facts(row, LEAF) : [note(isMeasured(state) ? "Not measured." : "Measuring…")];
+  const title = heading(leafName(state.leaf, "Leaf "), close);
+  return [title, ...content, ...(hasPlants(state) ? [plantMenu()] : []), ...leafHistory()];
+}
+
+function aloneBox() {
+  const box = make("input", {
+    type: "checkbox",
+    checked: state.alone,
+    onchange: () => update({ alone: box.checked }),
+  });
+  return make("label", { className: "choice" }, box, "Show only this one");
+}
+
+function plantSection(plant, status) {
+  const { leaves, stems, plants } = state.traits;
+  const own = (rows) => rows.filter(({ plant_id }) => plant_id === plant.plant_id);
+  const isOneOfMany = plants.length > 1;
+  return make(
+    "section",
+    { id: "plant" },
+    heading(isOneOfMany ? plantName(plant.plant_id, `${kind()} `) : kind(), status),
+    isOneOfMany && aloneBox(),
+    facts(plant, PLANT),
+    plant.unit !== "m" &&
+      note("Sizes are in the scan's own units. Choose those under Segment, or use Scale."),
+    own(stems).length && stemSection(own(stems)),
+    own(leaves).length && leafTable(own(leaves)),
+  );
 }
 
 function sections() {
-  const { traits, scan } = state,
-    fresh = isMeasured(state);
-  const [kind, status] = [
-    scan.field === "wood_class" ? "Tree or plot" : "Plant",
-    make("small", {}, fresh ? "" : "Measuring…"),
-  ];
+  const { traits } = state;
+  const fresh = isMeasured(state);
+  const status = make("small", {}, fresh ? "" : "Measuring…");
   if (!traits?.plants) {
-    return [
-      make(
-        "section",
-        {},
-        heading(kind, status),
-        fresh && make("p", { className: "problem" }, sentence(traits.error)),
-      ),
-    ];
+    const problem = fresh && make("p", { className: "problem" }, sentence(traits.error));
+    return [make("section", {}, heading(kind(), status), problem)];
   }
-  const { plants, leaves } = traits;
-  const plant = plants.find((row) => row.plant_id === rowOfLeaf()?.plant_id) ?? plants[0];
-  const title = plants.length > 1 ? `${kind} ${plant.plant_id} of ${plants.length}` : kind;
-  const notes = [
-    plants.length > 1 && leaves.length && "Click a leaf of another plant to see that one.",
-    plant.unit !== "m" && "Sizes are in the scan's own units. If you know those, choose them under Segment.",
-  ];
-  const summary = make(
-    "section",
-    {},
-    heading(title, status),
-    facts(plant, PLANT),
-    notes.map((note) => make("p", { className: "note" }, note)),
-  );
-  const own = leaves.filter((row) => row.plant_id === plant.plant_id);
-  return own.length ? [summary, table(own)] : [summary];
+  const { plants } = traits;
+  if (plants.length === 1) return [plantSection(plants[0], status)];
+  const chosen = plants.find(({ plant_id }) => plant_id === state.plant);
+  const title = counted(plants.filter(({ points }) => points).length, kind().toLowerCase());
+  const list = make("div", { className: chosen ? "short" : "" }, plantTable(plants));
+  return [make("section", {}, heading(title, status), list), ...(chosen ? [plantSection(chosen)] : [])];
 }
 
-watch(["scan", "labels", "traits", "leaf", "tool"], ({ labels, traits, leaf, tool }) => {
-  const fresh = isMeasured(state),
-    shown = [labels?.revision, traits?.revision, traits?.units, fresh, leaf];
+/** Put the leaf's card in the corner that is farthest from the leaf. */
+function placeCard({ leaf, labels }) {
+  if (!leaf) return;
+  const { camera } = viewer;
+  const [x, y] = camera.pixelOf(viewer.placeOf(labels.leaves.indexOf(leaf)));
+  $("#leaf").classList.toggle("left", x > (camera.width + camera.inset) / 2);
+  $("#leaf").classList.toggle("top", y > camera.height / 2);
+}
+
+watch(["leaf", "cloud"], placeCard);
+
+watch(["scan", "labels", "traits", "series", "leaf", "plant", "alone", "tool"], (state) => {
+  const { labels, traits, series, leaf, plant, alone, tool } = state;
+  const fresh = isMeasured(state);
+  const shown = [
+    labels?.revision,
+    traits?.revision,
+    traits?.settings,
+    series?.turn,
+    fresh,
+    leaf,
+    plant,
+    alone,
+  ];
   $("#traits").ariaBusy = !fresh;
   $("#leaf").hidden = !leaf || tool !== "look";
   if (labels) refill($("#traits"), shown, sections);
   if (leaf) refill($("#leaf"), shown, leafCard);
+  const [list, row] = [$("#traits .short"), $("#plant-table [aria-current=true]")];
+  if (list && row) list.scrollTop = row.offsetTop - list.clientHeight / 2;
 });

@@ -22,6 +22,7 @@ export class Camera {
   reach = 1; // The length that the shorter side of the screen shows.
   width = 1;
   height = 1;
+  inset = 0; // Pixels at the left that something else covers.
 
   /** Pixels to a unit of length. */
   get scale() {
@@ -57,13 +58,21 @@ export class Camera {
     ]);
   }
 
-  /** Look from a named direction, at all of the points but far strays. */
-  fit(xyz, direction) {
+  /** The column and row at which a place shows. */
+  pixelOf(place) {
+    return this.projection.slice(0, 2).map((row) => dot(row, place) + row[3]);
+  }
+
+  /** Look from a named direction at the wanted points but far strays, so that they `fill` a share of the view. */
+  fit(xyz, direction, isWanted, fill = 0.84) {
     [this.yaw, this.pitch] = ANGLES[direction];
-    const count = Math.min(xyz.length / 3, FITTED_POINTS),
-      { axes } = this;
+    const points = [];
+    for (let point = 0; point < xyz.length / 3 && points.length < FITTED_POINTS; point++) {
+      if (isWanted(point)) points.push(xyz.subarray(3 * point, 3 * point + 3));
+    }
+    const [count, { axes }] = [points.length, this];
     const ranges = axes.map((axis) => {
-      const places = Float32Array.from({ length: count }, (_, k) => dot(axis, xyz.subarray(3 * k))).sort();
+      const places = Float32Array.from(points, (place) => dot(axis, place)).sort();
       const [low, high] = [0.02, 0.98].map((share) => places[Math.floor(share * count)]);
       const kept = places.filter((place) => Math.abs(place - (low + high) / 2) <= high - low);
       return [kept[0] ?? 0, kept.at(-1) ?? 0];
@@ -75,8 +84,9 @@ export class Camera {
       ),
     );
     const [across, down] = ranges.map(([low, high]) => high - low);
-    const scale = Math.min((0.78 * this.width) / across, (0.84 * this.height) / down);
+    const scale = fill * Math.min((this.width - this.inset) / across, this.height / down);
     this.reach = Math.min(this.width, this.height) / scale || 1;
+    this.pan(this.inset / 2, 0);
   }
 
   turn(yaw, pitch) {

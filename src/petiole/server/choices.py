@@ -1,0 +1,34 @@
+"""The settings with which a scan is read, labelled and measured. Each is an option of the command."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from petiole.core.cloud import Unit
+from petiole.io import Reading
+from petiole.models.spec import Settings
+
+Axis = Literal["z", "-z", "y", "-y", "x", "-x"]
+Positive = Annotated[float, Field(gt=0)]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+
+class Choices(Settings):
+    model: str = "organs"
+    units: Unit | None = None
+    up: Axis | None = None
+    grid: str | None = Field(None, pattern=r"^[1-9]\d?x[1-9]\d?$", description="A tray's `ROWSxCOLUMNS`.")
+    scale: Positive | None = Field(None, description="The coordinates times this are in `units`.")
+    crop: tuple[float, float, float, float, float, float] | None = Field(
+        None, description="Two opposite corners of a box, in the file's coordinates."
+    )
+    intrinsics: tuple[Positive, Positive, float, float] | None = Field(
+        None, description="FX, FY, CX and CY of a depth image."
+    )
+    columns: tuple[Title, Title, Title] | None = Field(
+        None, description="Those of x, y and z in a text file."
+    )
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(columns=self.columns, intrinsics=self.intrinsics, scale=self.scale, crop=self.crop)

@@ -1,0 +1,148 @@
+"""The experiment: its design, tracking it, correcting its links, and its figures."""
+
+import shutil
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+
+from petiole.core.errors import UsageError
+from petiole.models.spec import Settings
+from petiole.server.batches import label_waiting
+from petiole.server.errors import ConflictError, NotFoundError
+from petiole.server.experiment import Design, Visit, inputs_of, version_of
+from petiole.server.jobs import Job, Run
+from petiole.server.names import portable
+from petiole.server.routes.context import Served, Server
+from petiole.server.routes.jobs import JobState
+from petiole.server.scan import Scan
+from petiole.server.status import scan_state
+from petiole.server.tasks.experiment import correct_link, read_design, track_scans
+
+router = APIRouter(prefix="/api/experiment", tags=["Experiment"])
+
+
+class ExperimentState(BaseModel):
+    design: Design
+    current: bool = Field(description="Whether it was tracked with this design, and the scans as they stand.")
+    figures: list[str] = []
+    warnings: list[str] = []
+
+
+class Link(Settings):
+    scan: str
+    leaf: int = Field(description="Its `leaflet_id` in that scan.")
+    track: int | None = Field(description="The `track_id` of the same leaf on other days; null if it is new.")
+
+
+@router.get("")
+def show_experiment(server: Served) -> ExperimentState:
+    outcome = server.experiment.outcome()
+    found = outcome.model_dump(include={"figures", "warnings"}) if outcome else {}
+    return ExperimentState(design=server.experiment.design(), current=is_current(server), **found)
+
+
+@router.put("/design")
+def change_design(design: Design, server: Served) -> Design:
+    server.experiment.save_design(design)
+    return design
+
+
+@router.post("/table")
+async def give_table(
+    request: Request,
+    server: Served,
+    name: Annotated[str, Query(max_length=1000, description="With its suffix.")],
+) -> Design:
+    """Take the CSV file or workbook in the body as the design."""
+    path = server.workspace.new_temporary() / portable(name).name
+    try:
+        path.write_bytes(await request.body())
+        task = partial(read_design, path, [scan.name for scan in server.workspace.scans()])
+        design: Design = await server.outcome(request, Job("check", "Reading a table"), task)
+    finally:
+        shutil.rmtree(path.parent)
+    groups = [title for title in server.experiment.design().group_by if title in design.titles]
+    return change_design(design.model_copy(update={"group_by": groups}), server)
+
+
+@router.post("/track", status_code=202)
+def track(server: Served) -> JobState:
+    """Label the scans that need it, and follow their plants and leaves as `petiole track` does."""
+    workspace = server.workspace
+    with workspace.lock:
+        if queued := [job for job in server.jobs.active("track") if job.state == "queued"]:
+            return JobState.of(queued[0])
+        job = Job("track", "Tracking the experiment")
+
+        def work(run: Run) -> None:
+            job.waiting = [scan.id for scan in workspace.scans() if scan_state(scan, workspace).remains]
+            job.total = len(job.waiting)
+            label_waiting(workspace, job, "file if any", run)
+            job.scan, job.total = None, 0
+            _track(server, run)
+
+        return JobState.of(server.jobs.start(job, work))
+
+
+@router.post("/links", status_code=202)
+def change_link(link: Link, server: Served) -> JobState:
+    """Correct which leaf a leaf is, and track again. If another has that track in the scan, they swap."""
+    visits = show_series(link.scan, server)
+    visit = next((visit for visit in visits if visit.scan == link.scan), None)
+    if visit is None:
+        raise ConflictError("this scan is not tracked as it stands; track the experiment first")
+    plant = next((leaf.plant_id for leaf in visit.leaves if leaf.leaflet_id == link.leaf), None)
+    tracks = {leaf.track_id for one in visits for leaf in one.leaves if leaf.plant_id == plant}
+    if plant is None or link.track not in (None, *tracks):
+        raise UsageError("a leaf can be linked only to another of the same plant")
+
+    def work(run: Run) -> None:
+        run(partial(correct_link, server.experiment, visit.file, link.leaf, link.track))
+        _track(server, run)
+
+    return JobState.of(server.jobs.start(Job("track", "Correcting a link"), work))
+
+
+@router.get("/series/{scan_id}")
+def show_series(scan_id: str, server: Served) -> list[Visit]:
+    """The scans of the same plant or tray in time order, but for any that changed since tracking."""
+    outcome = server.experiment.outcome()
+    visits = outcome.visits if outcome else []
+    series = next((visit.series for visit in visits if visit.scan == scan_id), None)
+    own = {visit.scan: visit for visit in visits if visit.series == series}
+    scans = _herbs(server, [scan for scan in server.workspace.scans() if scan.id in own])
+    current = [own[scan.id] for scan in scans if version_of(scan) == own[scan.id].version]
+    return sorted(current, key=lambda visit: visit.place)
+
+
+@router.get("/figures/{name:path}", response_class=FileResponse)
+def fetch_figure(name: str, server: Served) -> FileResponse:
+    outcome = server.experiment.outcome()
+    if not outcome or name not in outcome.figures:
+        raise NotFoundError("there is no such figure")
+    return FileResponse(server.experiment.results / name, filename=name.rpartition("/")[2])
+
+
+def is_current(server: Server) -> bool:
+    outcome, workspace = server.experiment.outcome(), server.workspace
+    if outcome is None or any(scan_state(scan, workspace).remains for scan in workspace.scans()):
+        return False
+    return outcome.inputs == inputs_of(server.experiment.design(), _herbs(server, workspace.scans()))
+
+
+def _herbs(server: Server, scans: list[Scan]) -> list[Scan]:
+    """The scans that can be tracked: those with sound labels that number leaves."""
+    states = (scan_state(scan, server.workspace) for scan in scans)
+    return [
+        scan for scan, one in zip(scans, states, strict=True) if one.field == "plant_organ" and not one.error
+    ]
+
+
+def _track(server: Server, run: Run) -> None:
+    scans = _herbs(server, server.workspace.scans())
+    if len(scans) < 2:
+        raise UsageError("tracking needs two or more scans with numbered leaves")
+    run(partial(track_scans, server.experiment, scans))

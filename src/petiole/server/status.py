@@ -1,0 +1,105 @@
+"""How far a scan has got: its labels, whether they suit its settings, and why it failed."""
+
+from pydantic import BaseModel, Field
+
+from petiole.core.cloud import Unit
+from petiole.core.errors import FileError
+from petiole.server.choices import Choices
+from petiole.server.history import History, revision
+from petiole.server.labelling import Labelling, has_labelling, load_labelling
+from petiole.server.scan import Scan
+from petiole.server.stored import Facts, read_json, write_json
+from petiole.server.traits import load_measured
+from petiole.server.wording import in_words
+from petiole.server.workspace import Workspace
+
+# By the command that labels, the settings that it needs. The others apply at once to any labels.
+_NEEDED = {"segment": ("up", "crop", "intrinsics", "columns"), "traits": ("up",)}
+
+
+class ScanState(BaseModel):
+    id: str
+    name: str
+    units: Unit | None
+    up: str | None
+    settings: Choices = Field(description="Those in force: its own, and else those for all scans.")
+    own: list[str] = Field(description="The settings that it has of its own.")
+    file_units: Unit | None = Field(default=None, description="Known once it has been opened.")
+    in_folder: bool = Field(description="Whether it is a file in PATH.")
+    from_photos: bool
+    labelling: str | None = Field(default=None, description="Null until it is segmented, and new each time.")
+    model: str | None = Field(
+        default=None, description="Null if the labels are from photos or from its file."
+    )
+    field: str | None = None
+    outdated: bool = Field(default=False, description="Its labels have other settings, or were to be redone.")
+    corrections: int = 0
+    revision: str | None = Field(default=None, description="Changes whenever its labels do.")
+    blades: int | None = Field(default=None, description="Known if it was measured as it stands.")
+    plants: int | None = None
+    failure: str | None = Field(default=None, description="Why it failed with these settings.")
+    error: str | None = Field(default=None, description="Why its stored results cannot be read.")
+
+    @property
+    def remains(self) -> bool:
+        """Whether a batch has yet to do it."""
+        return not (self.error or self.failure) and (self.outdated or not self.labelling)
+
+
+def scan_state(scan: Scan, workspace: Workspace) -> ScanState:
+    choices = scan.choices
+    state = ScanState(
+        id=scan.id,
+        name=scan.name,
+        units=choices.units,
+        up=choices.up,
+        settings=choices,
+        own=list(scan.own),
+        file_units=scan.file_units,
+        from_photos=scan.from_photos,
+        in_folder=workspace.contents.clouds.get(scan.file or "", []) == scan.stamp,
+    )
+    try:
+        if has_labelling(scan):
+            labelling, history = load_labelling(scan)[0], History(scan)
+            state.labelling, state.field = labelling.id, labelling.field
+            state.model = labelling.model if labelling.repeatable else None
+            state.corrections, state.revision = len(history.done), revision(labelling, history)
+            state.outdated = _differs(labelling, choices) or workspace.to_redo.get(scan.id) == labelling.id
+            if traits := load_measured(scan, "traits"):
+                state.blades = len(traits["tables"]["leaves"])
+                state.plants = sum(
+                    bool(row["plant_id"] and row["points"]) for row in traits["tables"]["plants"]
+                )
+        if reason := load_failure(scan):
+            state.failure = in_words(reason)
+    except FileError as error:
+        state.error = str(error)
+    return state
+
+
+def save_failure(scan: Scan, reason: str | None) -> None:
+    """Note why a scan failed, or that it did not."""
+    if reason:
+        write_json(scan.home / "failure.json", {"reason": reason, "of": _attempt(scan)})
+    else:
+        (scan.home / "failure.json").unlink(missing_ok=True)
+
+
+def load_failure(scan: Scan) -> str | None:
+    """Why a scan failed, unless its settings or labels have changed since."""
+    path = scan.home / "failure.json"
+    stored = read_json(path) if path.exists() else None
+    return stored["reason"] if stored and stored["of"] == _attempt(scan) else None
+
+
+def _attempt(scan: Scan) -> Facts:
+    labels = revision(load_labelling(scan)[0], History(scan)) if has_labelling(scan) else None
+    return {"settings": scan.choices.model_dump(mode="json"), "revision": labels}
+
+
+def _differs(labelling: Labelling, choices: Choices) -> bool:
+    if labelling.repeatable and labelling.model != choices.model:
+        return True
+    used, wanted = labelling.run.get("settings", {}), choices.model_dump(mode="json")
+    return any(used.get(name) != wanted[name] for name in _NEEDED.get(labelling.run["command"], ()))

@@ -1,0 +1,87 @@
+"""Correcting which plant is which."""
+
+from base64 import b64decode
+
+import numpy as np
+import pytest
+from tracking.trays import PITCH, tray
+
+import petiole
+
+CLOUD = tray(2, rows=1, columns=3)
+TRUE_PLANTS, LEAVES = CLOUD.fields["true_plant"], CLOUD.fields["true_instance"]
+CLOUD = CLOUD.with_fields({"true_class": CLOUD.fields["plant_organ"], "plant_id": TRUE_PLANTS})
+X = CLOUD.xyz[:, 0]
+TALL = (-99, 999)
+
+
+@pytest.fixture
+def desk(start, tmp_path):
+    petiole.write(CLOUD, tmp_path / "scans" / "a.ply")
+    with start() as desk:
+        yield desk
+
+
+def shown_plants(desk, scan):
+    """The plant of each point as the page gets it, once it is seen to be that of the results."""
+    shown = np.frombuffer(b64decode(desk.ok("GET", f"scans/{scan}/labels")["plants"]), "<i4")
+    view, plants = desk.ok("GET", f"scans/{scan}/view"), desk.result(scan).plant_ids
+    order = np.argsort(desk.drawn(scan)[0][:, 0] * view["scale"], kind="stable")
+    assert np.array_equal(np.bincount(shown), np.bincount(plants))
+    assert np.mean(shown[order] == plants[np.argsort(X)]) > 0.99
+    return plants
+
+
+def test_plants_are_merged_split_and_given_leaves_while_the_others_keep_their_numbers(desk):
+    scan = desk.label("a.ply")
+    desk.correct(scan, "merge_plants", plants=[2, 1])
+    assert np.array_equal(shown_plants(desk, scan), np.maximum(TRUE_PLANTS, 2))
+    desk.correct(scan, "split_plant", region=desk.box(scan, x=(-PITCH, PITCH / 2), z=TALL))
+    parted = np.where(TRUE_PLANTS == 1, 4, TRUE_PLANTS)
+    assert np.array_equal(shown_plants(desk, scan), parted)
+    leaf = int(desk.result(scan).instances[LEAVES == 62][0])
+    desk.correct(scan, "move", leaf=leaf, plant=2)
+    assert np.array_equal(shown_plants(desk, scan), np.where(LEAVES == 62, 2, parted))
+    for _ in range(3):
+        desk.ok("POST", f"scans/{scan}/undo")
+    assert np.array_equal(shown_plants(desk, scan), TRUE_PLANTS)
+
+
+def test_a_selection_takes_each_leaf_whole_or_not_at_all(desk):
+    scan, edge = desk.label("a.ply"), 2 * PITCH - 15
+    desk.correct(scan, "move", region=desk.box(scan, x=(1.5 * PITCH, edge), z=TALL), plant=2)
+    inside = (TRUE_PLANTS == 3) & (edge > X)
+    mostly = [leaf for leaf in np.unique(LEAVES)[1:] if inside[leaf == LEAVES].mean() > 0.5]
+    moved = np.where(LEAVES > 0, np.isin(LEAVES, mostly), inside)
+    assert mostly and (moved != inside).any()
+    assert np.array_equal(shown_plants(desk, scan), np.where(moved, 2, TRUE_PLANTS))
+
+
+def test_corrected_plants_outlast_labels_that_number_them_otherwise(desk):
+    scan = desk.label("a.ply")
+    desk.correct(scan, "merge_plants", plants=[1, 2])
+    desk.label("a.ply", plant_id=4 - TRUE_PLANTS)
+    plants = shown_plants(desk, scan)
+    assert set(plants[TRUE_PLANTS < 3]) == {1} and len(set(plants[TRUE_PLANTS == 3]) - {1}) == 1
+
+
+def test_a_grid_numbers_the_plants_by_position_and_the_tools_go_by_those_numbers(desk):
+    scan = desk.label("a.ply", plant_id=np.array([0, 7, 3, 5])[TRUE_PLANTS])
+    desk.ok("PATCH", "settings", {"grid": "1x3"})
+    assert np.array_equal(shown_plants(desk, scan), TRUE_PLANTS)
+    leaf = int(desk.result(scan).instances[LEAVES == 22][0])
+    desk.correct(scan, "move", leaf=leaf, plant=3)
+    assert np.array_equal(shown_plants(desk, scan), np.where(LEAVES == 22, 3, TRUE_PLANTS))
+
+
+def test_an_edit_that_is_sent_twice_is_made_once_and_tools_spare_what_is_hidden(desk):
+    scan = desk.label("a.ply")
+    for _ in range(2):
+        assert desk.correct(scan, "merge_plants", plants=[1, 2], id="a" * 32)["corrections"] == 1
+    half = desk.box(scan, x=(-PITCH, np.median(X[LEAVES == 22])), z=TALL)
+    for hiding in ({"spare": [3]}, {"within": 3}):
+        refused = desk.post(
+            f"/api/scans/{scan}/corrections", json={"tool": "split", "region": half, **hiding}
+        )
+        assert refused.status_code == 422
+    assert desk.correct(scan, "split", region=half)["corrections"] == 2
