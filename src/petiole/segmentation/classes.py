@@ -10,6 +10,7 @@ from petiole.engine import fitted
 from petiole.engine.predictor import Predictor
 from petiole.engine.tiles import deal, tile_margin
 from petiole.engine.views import HERB_SCALES, TREE_SCALES, Views, with_role
+from petiole.geometry.graphs import group_means
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST
 from petiole.models.spec import ModelSpec
@@ -23,6 +24,7 @@ from petiole.segmentation.upright import choose_up, stand_evidence, up_evidence
 USUAL_VIEWS = 2  # One alone costs up to 0.08 mIoU on hard scans.
 FEW_SITES = 5000  # So sparse a plant gains 0.002 mIoU from a third view, which costs little.
 MANY_SITES, DENSE = 200_000, 0.4  # So large a scan, with a spacing under this in voxels, needs only one.
+MANY_POINTS, HEAD_SITE = 100_000, 0.3  # Of more points, a fitted head labels sites of this size in voxels.
 POSTURE_REACH = 8  # Specks and floor beyond this many radii of a plant tell nothing of how it stands.
 SEVERAL_PLANTS = 2.2  # A cloud of this many times the radius of its plants has no posture of its own.
 WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
@@ -43,9 +45,11 @@ def find_classes(predictor: Predictor, part: Part, up: Up | None) -> tuple[Label
         if evidence is not None:
             up = choose_up(evidence)
         assert up
-        probabilities, voxel = _by_fitted_head(predictor, part, ground, up)
-        # A head tells the points of one site apart, so each becomes a site of its own.
         sites, inverse = part.points, np.arange(len(part.points))
+        if len(sites) > MANY_POINTS and not spec.few_shot.utonia:  # Utonia thins them in its own way.
+            sites, inverse = sites.thinned(HEAD_SITE)
+        ground = group_means(ground[:, None], inverse)[:, 0]
+        probabilities, voxel = _by_fitted_head(predictor, replace(part, points=sites), ground, up)
 
     values = np.array([label.value for label in spec.classes], np.uint8)
     labels = values[probabilities.argmax(axis=1)]
