@@ -48,8 +48,11 @@ def selected(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def distinct_points(xyz: np.ndarray, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Of N points, or those in N rows: the (D,) that are first at their position, and the (N,) place among
-    these of every one."""
+    """The (D,) points that are the first at their position, and the (N,) index into them of every point.
+
+    Args:
+        rows: If given, the N points are those in these rows, and are numbered from 0.
+    """
 
     def hashes(which: np.ndarray | slice) -> np.ndarray:
         return _hashes(xyz[which] if rows is None else taken(xyz, rows[which]))
