@@ -120,7 +120,10 @@ class Workspace:
     def change(self, key: str, changes: Facts) -> Scan:
         """Give a scan settings of its own."""
         with self.lock:
-            return self._put(self.scan(key).with_own(changes)) if changes else self.scan(key)
+            if not changes:
+                return self.scan(key)
+            self._earlier = None  # Undoing an earlier change for all would take this one with it.
+            return self._put(self.scan(key).with_own(changes))
 
     def set_choices(self, choices: Choices, scans: Iterable[Scan]) -> None:
         """Change the settings for all scans, and the own settings of these, in one step."""

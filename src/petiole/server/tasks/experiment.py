@@ -9,9 +9,11 @@ import numpy as np
 
 import petiole
 from petiole.core.classes import PLANT_ID
+from petiole.core.cloud import Cloud
 from petiole.core.errors import UsageError
 from petiole.core.up import Up
 from petiole.io import READABLE, bare_name, format_suffix
+from petiole.io.fields import field_name
 from petiole.server.errors import without_folder
 from petiole.server.experiment import Design, Experiment, Outcome, TrackedLeaf, Visit, inputs_of, version_of
 from petiole.server.labelling import load_labelling
@@ -135,13 +137,21 @@ def _write_scans(
             continue
         report(f"Preparing {scan.name}", done / len(files))
         write_json(index, {"files": written | {file: [scan.id]}})  # A cancel must leave no stray file.
-        result, _ = current_result(scan, open_scan(scan, silent), numbered=False)
-        cloud = replace(result.to_cloud(), unit=scan.choices.units or result.cloud.unit)
-        if upright:
-            cloud = replace(cloud, xyz=cloud.true_xyz @ result.up.frame.T, stretch=(1, 1, 1), up=None)
-        petiole.write(cloud, folder / file)
+        petiole.write(_as_tracked(scan, upright), folder / file)
         written[file] = [scan.id, versions[file], upright]
     write_json(index, {"files": written})
+
+
+def _as_tracked(scan: Scan, upright: bool) -> Cloud:
+    """A scan's corrected cloud. Tracking numbers the plants of a tray, since other days may settle them."""
+    result, _ = current_result(scan, open_scan(scan, silent), numbered=False)
+    cloud = replace(result.to_cloud(), unit=scan.choices.units or result.cloud.unit)
+    if load_labelling(scan)[0].repeatable:  # Any track_id that the file has numbers other leaves.
+        stale = field_name(cloud, "track_id")
+        cloud = replace(cloud, fields={name: own for name, own in cloud.fields.items() if name != stale})
+    if upright:
+        cloud = replace(cloud, xyz=cloud.true_xyz @ result.up.frame.T, stretch=(1, 1, 1), up=None)
+    return cloud
 
 
 def _forget(experiment: Experiment, file: str) -> None:
