@@ -3,6 +3,7 @@
     petiole simulate --photos -o sets -n 8 --seed 202
     python benchmarks/photo_leaves.py sets/* --cache work                  # true poses and depth
     python benchmarks/photo_leaves.py sets/* --cache work --from-images
+    python benchmarks/photo_leaves.py --rosettes 4 --cache work --methods default
 
 The paper's method costs 25 seconds a view, so here it skips the prompts that fall on no green pixel, whose
 masks its filters or the cut-off pot would discard. photo_speed.py runs it in full.
@@ -30,6 +31,8 @@ from petiole.photos.sketch import Sketch
 from petiole.photos.work import silent
 from petiole.photos.workspace import Workspace
 from petiole.runtime.store import Cache
+from petiole.simulation.photo_sets import Recipe, photograph
+from petiole.simulation.turntable import FLAT_ROSETTE
 
 SCORES = ["F1", "mIoU", "AP50", "AP75"]
 ERRORS = ["over", "under", "missed", "overlapping"]
@@ -75,12 +78,18 @@ def summary(method: str, plants: pl.DataFrame) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sets", nargs="+", type=Path)
+    parser.add_argument("sets", nargs="*", type=Path)
     parser.add_argument("--cache", type=Path, help="keeps reconstructions and the paper's masks")
     parser.add_argument("--from-images", action="store_true", help="use nothing but the photos")
     parser.add_argument("--methods", nargs="+", default=["default", "paper", "classical"])
     parser.add_argument("--paper-views", type=int, default=32, help="evenly spread")
+    parser.add_argument("--rosettes", type=int, default=0, help="add so many flat ones, made in --cache")
     arguments = parser.parse_args()
+    for index in range(arguments.rosettes):
+        arguments.sets.append(arguments.cache / f"{FLAT_ROSETTE}_{index}")
+        photograph(
+            arguments.sets[-1], Recipe(seed=202, index=index, species=FLAT_ROSETTE, views=16, size=1024)
+        )
     sam, thrifty, rows = Sam(), ThriftySam(), defaultdict(list)
     for folder in arguments.sets:
         scene = truth = true_scene(folder)

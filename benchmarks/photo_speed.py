@@ -1,6 +1,8 @@
 """Masks and merging by both methods, in full and with the same SAM, on one simulated set.
 
-python benchmarks/photo_speed.py sets/rose_00001 [--views 8]
+python benchmarks/photo_speed.py work/flatrosette_0 [--views 8]
+
+Take a plant that leaves doubts, such as a rosette of photo_leaves.py. Otherwise the default asks SAM nothing.
 """
 
 import argparse

@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from io_support import assert_same, labelled, plant, refusal
 from PIL import Image
@@ -186,3 +187,10 @@ def test_up_may_be_any_vector():
     for wrong in ("0,0,0", "1,2", "top", "nan,0,1"):
         with pytest.raises(UsageError, match="or a vector"):
             Up.given(wrong)
+
+
+def test_a_data_frame_is_read_by_its_titles_and_an_array_can_be_written():
+    cloud = as_cloud(pl.DataFrame({"id": [7, 8], "z": [3.0, 6.0], "x": [1.0, 4.0], "y": [2.0, 5.0]}))
+    assert cloud.xyz.tolist() == [[1, 2, 3], [4, 5, 6]] and cloud.fields["id"].tolist() == [7, 8]
+    write(cloud.xyz, "a.xyz")
+    assert read("a.xyz", columns="3,2,1", scale=2).true_xyz.tolist() == [[6, 4, 2], [12, 10, 8]]

@@ -12,6 +12,8 @@ from petiole.photos.cleaning import clean
 from petiole.photos.framing import Ball, rough_up
 from petiole.photos.fusion import Points
 from petiole.photos.markers import marker_side, sight_markers
+from petiole.photos.silhouettes import in_halo
+from petiole.photos.still import still_background
 from petiole.photos.views import turned_camera
 
 GREEN, PURPLE, TERRACOTTA, SOIL, GREY = (50, 120, 40), (90, 30, 90), (190, 95, 60), (80, 60, 45), (150,) * 3
@@ -51,7 +53,7 @@ def potted_plant(rng, leaf=GREEN, pot=TERRACOTTA):
     }
 
 
-def cleaned(parts, cameras, paper=False):
+def cleaned(parts, cameras, paper=False, box=None):
     """The clean-up of a tilted scene, and the shares of each part that are kept as plant and as pot."""
     xyz = np.vstack([points for points, _ in parts.values()])
     xyz = (xyz + np.random.default_rng(1).normal(0, 0.0004, xyz.shape)) @ TILT.T
@@ -61,7 +63,7 @@ def cleaned(parts, cameras, paper=False):
     ball = Ball.framed_by(cameras, np.zeros((0, 3)))
     points = Points(xyz, np.zeros_like(xyz), colours)[np.linalg.norm(xyz - ball.centre, axis=1) < ball.radius]
     names = names[np.linalg.norm(xyz - ball.centre, axis=1) < ball.radius]
-    result = clean(points, list(map(plain_view, cameras)), cameras, ball, paper)
+    result = clean(points, list(map(plain_view, cameras)), cameras, ball, paper, box)
     plant, pot = (
         {name: (names[result.rows[kept]] == name).sum() / (names == name).sum() for name in parts}
         for kept in (~result.pot, result.pot)
@@ -96,6 +98,53 @@ def test_floor_wall_and_a_second_plant_go_and_an_endless_floor_is_no_turntable()
     assert max(plant[name] + potted[name] for name in other | room) < 0.01
     assert np.isnan(result.turntable)
     assert result.rim == pytest.approx(0.16, rel=0.015)
+
+
+@pytest.mark.parametrize(("relief", "slope"), [(0.04, 0), (0.1, 0.1)])
+def test_a_plant_is_parted_from_the_green_cover_that_it_stands_in(relief, slope):
+    rng = np.random.default_rng(0)
+    plant = {name: part for name, part in potted_plant(rng).items() if name in ("stem", "leaves")}
+    clover = (rng.random((1500, 1, 3)) - (0.5, 0.5, 1)) * (1.4, 1.4, relief) + (0, 0, 0.17)
+    cover = (clover + (rng.random((40, 3)) - 0.5) * (0.035, 0.035, 0.004)).reshape(-1, 3)
+    cover[:, 2] += slope * cover[:, 0]
+    _, kept, _ = cleaned(plant | {"cover": (cover, (70, 140, 50))}, ring(target=0.27))
+    assert kept["leaves"] > 0.95 and kept["stem"] > 0.6 and kept["cover"] < 0.002
+
+
+def test_a_box_overrules_which_plant_is_taken():
+    rng = np.random.default_rng(0)
+    other = {f"other {name}": (xyz * 0.6 + (-0.38, 0, 0), c) for name, (xyz, c) in potted_plant(rng).items()}
+    parts = potted_plant(rng) | other
+    turn = cleaned(parts, ring())[0].rotation @ TILT
+    xyz = np.vstack([points for points, _ in other.values()]) @ turn.T
+    _, kept, _ = cleaned(parts, ring(), box=np.array([xyz.min(axis=0) - 0.005, xyz.max(axis=0) + 0.005]))
+    assert kept["other leaves"] > 0.9 and kept["leaves"] < 0.02 and kept["stem"] == 0
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_textured_background_is_known_by_keeping_its_place_but_a_stem_on_the_axis_is_not(moves):
+    rng = np.random.default_rng(0)
+    wall = cv2.resize(rng.integers(60, 200, (40, 80, 1), np.uint8), None, fx=3, fy=3)[..., None].repeat(3, 2)
+    photos = [wall[:, 9 * turn * moves :][:, :120] + np.uint8(turn) for turn in range(8)]
+    for turn, photo in enumerate(photos):
+        photo[30:90, 58:63] = GREEN
+        photo[20:30, 20 + 10 * turn : 30 + 10 * turn] = 130
+    still = still_background(photos[0], photos)
+    if moves:
+        assert still is None
+    else:
+        assert still[92:, 50:70].all() and not still[32:88, 58:63].any() and not still[22:28, 22:28].any()
+
+
+@pytest.mark.parametrize("backdrop", [25, 230])
+def test_the_halo_of_backdrop_around_a_thin_stalk_is_found(backdrop):
+    rng = np.random.default_rng(0)
+    stalk, halo = (cone(rng, n * 0.01, lambda t, r=r: (r, 0.1 + 0.2 * t)) for n, r in ((9, 0.003), (1, 0.01)))
+    views = [plain_view(camera, backdrop) for camera in ring()]
+    for view in views:
+        view.image[view.camera.pixels(stalk)[1:3]] = GREEN
+    found = in_halo(views, np.vstack([stalk, halo]))
+    assert not found[: len(stalk)].any() and found[len(stalk) :].all()
 
 
 def test_the_papers_clean_up_cuts_at_the_rim_and_filters_by_colour():

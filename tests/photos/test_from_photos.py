@@ -172,7 +172,7 @@ def test_each_folder_gets_a_sub_folder_and_a_failed_one_a_row(turntable, tmp_pat
     assert "too few photos (3); at least 5" in plants["few"]["error"]
     assert "cannot read the photo 4.png" in plants["broken"]["error"]
     assert "no JPEG, PNG or HEIC photos" in plants["empty"]["error"]
-    assert "not a folder" in plants["absent"]["error"]
+    assert "not a folder or a video" in plants["absent"]["error"]
     assert "--units is ignored" in capsys.readouterr().err
 
 

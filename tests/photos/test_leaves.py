@@ -18,10 +18,11 @@ from petiole.photos import masks, organ_model, paper
 from petiole.photos import sketch as sketching
 from petiole.photos.guided import decide, gather
 from petiole.photos.leaves import find_leaves
+from petiole.photos.prompting import Testimony as Heard
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene, View
 from petiole.photos.settings import Settings
-from petiole.photos.sketch import LEAF, SOIL, Sketch
+from petiole.photos.sketch import LEAF, SOIL, STEM, Sketch
 from petiole.photos.work import silent
 from petiole.photos.workflow import Photos
 from petiole.runtime.store import Cache
@@ -72,6 +73,17 @@ def test_sam_parts_leaves_that_shape_joins_and_joins_what_shape_cuts(picture, sa
     scores = leaf_scores(leaves, answer["leaves"])
     assert scores.predicted_count == 3 and scores.coverage > 0.95
     assert (answer["classes"] == np.where(truth < 4, LEAF, -1)).all()
+
+
+@pytest.mark.parametrize(("stalks", "count"), [((1, 2), 3), ((1,), 2)])
+def test_masks_never_join_two_leaves_that_each_have_a_stalk(picture, stalks, count):
+    _, pixels, truth = picture
+    sketch = sketch_of(picture, truth, (0.999, 0.3))
+    for leaf in stalks:
+        top = (truth == leaf) & (pixels[:, 0] == pixels[truth == leaf, 0].min())
+        sketch.probabilities[top] = np.eye(4)[STEM]
+    one_mask = Heard(np.arange(len(truth)), np.isin(truth, (1, 2))[None], np.ones(1))
+    assert len(set(decide(sketch, 5 * [one_mask])["leaves"]) - {0}) == count
 
 
 def test_sam_is_not_asked_about_leaves_that_are_sure(picture):

@@ -1,10 +1,11 @@
 """The commands that fill a results folder, as functions."""
 
-import os
+import math
+import sys
+import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Unpack
 
 from petiole.batch.jobs import Job
@@ -14,29 +15,38 @@ from petiole.batch.records import Record
 from petiole.batch.running import run_batch
 from petiole.batch.tables import make_tables
 from petiole.batch.tasks import Format, Segment, Traits
+from petiole.core.arguments import PathLike, as_path, as_paths
 from petiole.core.classes import parse_classes
 from petiole.core.cloud import Unit
 from petiole.core.errors import UsageError, as_arguments
 from petiole.models.registry import ModelLike
 from petiole.runtime.workers import Workers, open_workers
 from petiole.traits import FLAGS, Measurements
-from petiole.traits.inventory import PathLike
 from petiole.traits.labelled import Direction
 
 _URGENT_FLAGS = {"implausible_size", "no_plant"}
+_QUIET_SECONDS = 10
 
 
 class Listener:
-    """Hears how a run is getting on. This one issues Python's warnings; a subclass may show progress."""
+    """Hears how a run goes. This one issues Python's warnings, and in a long run prints its progress."""
+
+    _inputs, _done, _last_line = 0, 0, math.inf
 
     def on_start(self, plan: Plan) -> None:
         """The work is decided, and about to begin."""
+        self._inputs, self._done, self._last_line = len(plan.jobs), 0, time.monotonic()
 
     def on_progress(self, stage: str, done: int, total: int) -> None:
         """A step within an input that takes long."""
+        if time.monotonic() - self._last_line > _QUIET_SECONDS:
+            self._last_line = time.monotonic()
+            print(f"{stage}: {done} of {total}", file=sys.stderr)
 
     def on_done(self, job: Job, record: Record) -> None:
         """An input is finished, has failed, or was found to be done already."""
+        self._done += 1
+        self.on_progress("Inputs done", self._done, self._inputs)
         if record.error:
             self.on_warning(f"{job.path} failed: {record.error}")
 
@@ -85,7 +95,7 @@ def process(
     task = Segment(
         load_model(model), units, up, format, voxel, device, model_is_default=model is None, **settings
     )
-    return _tables(execute(_plan(inputs, out, task, metadata), jobs, scheduler, listener))
+    return as_tables(execute(_plan(inputs, out, task, metadata), jobs, scheduler, listener))
 
 
 def process_labelled(
@@ -112,9 +122,9 @@ def process_labelled(
         classes: Names by value, as in ``{1: "stem", 2: "leaf"}``.
         layout: The labels of a public data set, such as ``pheno4d-tomato``.
     """
-    names = parse_classes(classes) if isinstance(classes, str) else classes
+    names = None if classes is None else parse_classes(classes)
     task = Traits(label_field, instance_field, names, units, up, layout, **cloud_settings(**options))
-    return _tables(execute(_plan(inputs, out, task, metadata), jobs, scheduler, listener))
+    return as_tables(execute(_plan(inputs, out, task, metadata), jobs, scheduler, listener))
 
 
 def execute(
@@ -154,20 +164,9 @@ def _flags(record: Record) -> set[str]:
 def _plan(
     inputs: PathLike | Iterable[PathLike], out: PathLike, task: Segment | Traits, metadata: PathLike | None
 ) -> Plan:
-    given = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
-    if not given:
-        raise UsageError("inputs names no file or folder")
-    paths = [_path("inputs", item) for item in given]
-    return plan_batch(
-        paths, _path("out", out), task, None if metadata is None else _path("metadata", metadata)
-    )
+    table = None if metadata is None else as_path("metadata", metadata)
+    return plan_batch(as_paths("inputs", inputs), as_path("out", out), task, table)
 
 
-def _path(argument: str, value: object) -> Path:
-    if not isinstance(value, str | os.PathLike):
-        raise UsageError(f"{argument} takes the path of a file or folder, not a {type(value).__name__}")
-    return Path(value).expanduser()
-
-
-def _tables(records: Sequence[Record]) -> Measurements:
+def as_tables(records: Sequence[Record]) -> Measurements:
     return Measurements(**make_tables(records))

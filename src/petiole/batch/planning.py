@@ -99,7 +99,7 @@ def plan_batch(
 
 
 def plan_folders(folders: Sequence[Path], output: Path, task: Task, metadata: Path | None = None) -> Plan:
-    """Plan a task that makes one cloud of each folder: ``plant.ply``, or ``NAME/plant.ply`` for several."""
+    """Plan one cloud of each folder or video: ``plant.ply``, or ``NAME/plant.ply`` for several."""
     distinct = {os.path.realpath(folder): folder for folder in folders}
     inputs = [Input(folder, Path(folder.resolve().name)) for folder in distinct.values()]
     return _plan(
@@ -107,7 +107,9 @@ def plan_folders(folders: Sequence[Path], output: Path, task: Task, metadata: Pa
         ResultsFolder(output),
         task,
         metadata,
-        lambda file, _: names_for_folder(file, len(inputs) == 1),
+        lambda file, path: names_for_folder(
+            file.removesuffix(path.suffix * path.is_file()), len(inputs) == 1
+        ),
         {},
     )
 
@@ -248,7 +250,7 @@ def _is_gone(record: Record) -> bool:
     if record.origin and record.run["command"] == "traits":  # That was its output, which may be mended.
         return False
     source = Path(record.source)
-    return not (source.is_dir() if record.run["command"] == "photos" else source.is_file())
+    return not (source.exists() if record.run["command"] == "photos" else source.is_file())
 
 
 def _scans_among(

@@ -6,11 +6,12 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from petiole.cli import options
-from petiole.cli.console import stage_lines
 
 Folders = Annotated[
     list[Path],
-    Argument(metavar="DIR...", help="For each plant, a folder of photos or a COLMAP workspace."),
+    Argument(
+        metavar="DIR|VIDEO...", help="For each plant, a folder of photos, a COLMAP workspace or a video."
+    ),
 ]
 Method = Annotated[
     Literal["default", "paper"],
@@ -22,6 +23,10 @@ MarkerSize = Annotated[
 ]
 Units = Annotated[
     Literal["m", "cm", "mm", "ft"] | None, Option("--units", help="The unit of SIZE, and so of plant.ply.")
+]
+Crop = Annotated[
+    str | None,
+    Option("--crop", metavar="X0,Y0,Z0,X1,Y1,Z1", help="The plant is all that is in this box of plant.ply."),
 ]
 Sam = Annotated[
     str | None,
@@ -41,30 +46,39 @@ def photos(
     circle: options.Circle = None,
     marker_size: MarkerSize = None,
     units: Units = None,
+    crop: Crop = None,
     sam: Sam = None,
     metadata: options.Metadata = None,
     device: options.Device = "auto",
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Reconstruct a plant from photos, and number and measure its leaves.
+    """Reconstruct a plant from photos or a video, and number and measure its leaves.
 
     \b
     Examples:
       petiole photos plant7/ -o out
+      petiole photos walkaround.mp4 -o out
       petiole photos pots/*/ -o out --circle turntable --circle-diameter 250 --units mm
 
     Writes plant.ply, in a sub-folder for each of several plants, and plants.csv, leaves.csv and
     report.html. A run that was stopped resumes where it was.
     """
-    from petiole.batch import plan_folders
-    from petiole.batch.api import execute
     from petiole.cli.batches import telling
-    from petiole.photos.settings import Settings
-    from petiole.photos.work import silent
-    from petiole.photos.workflow import Photos, without_results
+    from petiole.photos.workflow import process_photos
 
-    settings = Settings(method, circle_diameter, circle, marker_size, units, sam, device)
-    task = Photos(settings, silent if scheduler else stage_lines())
-    plan = plan_folders(without_results(folders, output), output, task, metadata)
     with telling("Reconstructing", "--units with --circle-diameter or --marker-size") as listener:
-        execute(plan, 1, scheduler, listener)
+        process_photos(
+            folders,
+            output,
+            method=method,
+            circle_diameter=circle_diameter,
+            circle=circle,
+            marker_size=marker_size,
+            units=units,
+            crop=crop,
+            sam=sam,
+            device=device,
+            metadata=metadata,
+            scheduler=scheduler,
+            listener=listener,
+        )

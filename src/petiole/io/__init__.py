@@ -1,17 +1,20 @@
 """Point clouds from and to files. A format's library is imported only when that format is used."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from petiole.core.arguments import as_path
 from petiole.core.cloud import Cloud, Unit
 from petiole.core.errors import CloudError, FileError, UsageError
 from petiole.core.result import Segmentation
-from petiole.io.arrays import from_array
+from petiole.io.arrays import from_array, from_columns
 from petiole.io.atomic import atomic_path
 from petiole.io.formats import MODULES, READABLE, WRITABLE, bare_name, format_suffix, output_suffix
 from petiole.io.gzipped import unpacked
@@ -26,21 +29,33 @@ __all__ = [
     "read", "stated_unit", "write",
 ]  # fmt: skip
 
-CloudLike = Cloud | str | PathLike[str] | ArrayLike
+CloudLike = Cloud | Segmentation | str | PathLike[str] | ArrayLike
 
 
-def read(path: str | PathLike[str], reading: Reading | None = None) -> Cloud:
+def read(
+    path: str | PathLike[str],
+    reading: Reading | None = None,
+    *,
+    columns: str | Sequence[str | int] | None = None,
+    intrinsics: str | Sequence[float] | None = None,
+    scale: float | None = None,
+    crop: str | Sequence[float] | None = None,
+) -> Cloud:
     """Every point and field of a file, in the file's order and units.
 
     Args:
         path: A cloud, mesh, splat or depth image; or a folder with a file for each organ of one plant.
-        reading: The columns, camera, scale and crop, where the file does not give them.
+        reading: The four below as one value, in place of them.
+        columns: Those of x, y and z in a text file or an array, by title or by number from 1.
+        intrinsics: FX, FY, CX and CY of a depth image.
+        scale: The coordinates times this are true lengths.
+        crop: X0, Y0, Z0, X1, Y1 and Z1 of a box. Points outside it are kept, but get no label.
 
     Raises:
         FileError: The file is missing, empty, damaged or not a point cloud. The message starts with its path.
     """
     _refuse_many(path)
-    path, reading = Path(path), reading or Reading()
+    path, reading = as_path("path", path), reading or Reading(columns, intrinsics, scale, crop)
     with naming_errors(path):
         organs = organ_files(path) if path.is_dir() else []
         cloud = _read_organs(organs, reading) if organs else _read_file(path, reading)
@@ -58,13 +73,18 @@ def stated_unit(path: Path, reading: Reading) -> Unit | None:
 
 
 def as_cloud(source: CloudLike) -> Cloud:
-    """A cloud as it is, a file's cloud, or that of an array: (N, 3), or any table that NPY may hold."""
+    """A cloud as it is, or that of a result, a file, a data frame, or any array that NPY may hold."""
+    if isinstance(source, Segmentation):
+        return source.cloud
     if isinstance(source, Cloud):
         return source
     if isinstance(source, str | PathLike):
         return read(source)
     _refuse_many(source)
     try:
+        frame: Any = source  # Of pandas or Polars. One with numbers for titles is an array.
+        if (titles := list(getattr(frame, "columns", ()))) and all(isinstance(one, str) for one in titles):
+            return mark_misses(from_columns({one: np.asarray(frame[one]) for one in titles}, Reading()))
         values = np.asarray(source)
         if values.shape[1:] == (3,):
             return Cloud(values)
@@ -73,14 +93,15 @@ def as_cloud(source: CloudLike) -> Cloud:
         raise CloudError(str(error)) from error
 
 
-def write(cloud: Cloud | Segmentation, path: str | PathLike[str]) -> None:
+def write(cloud: Cloud | Segmentation | ArrayLike, path: str | PathLike[str]) -> None:
     """Save every point and field in the format that the suffix names, whole or not at all.
 
     A result is saved as its cloud with the output fields.
     """
-    path = Path(path)
-    if isinstance(cloud, Segmentation):
-        cloud = cloud.to_cloud()
+    if isinstance(cloud, str | PathLike):
+        raise UsageError("write takes the cloud first, and then the path")
+    path = as_path("path", path)
+    cloud = cloud.to_cloud() if isinstance(cloud, Segmentation) else as_cloud(cloud)
     if path.suffix.lower() not in WRITABLE:
         raise FileError(f"{path}: cannot write this format; the name must end in {_listed(WRITABLE)}")
     with atomic_path(path) as temporary, np.errstate(invalid="ignore", over="ignore"):

@@ -40,7 +40,9 @@ def read(path: Path, reading: Reading) -> Cloud:
     vectors = {name: values for name, values in arrays.items() if values.ndim == 1 and not values.dtype.names}
     if main is None and (axes := _axes(list(vectors), reading)):
         count = len(list(vectors.values())[axes[0]])
-        cloud = _titled({name: values for name, values in vectors.items() if len(values) == count}, reading)
+        cloud = from_columns(
+            {name: values for name, values in vectors.items() if len(values) == count}, reading
+        )
         return _with_arrays(cloud, {name: arrays[name] for name in lone})
     candidates = [main] if main else [name for name in lone if name.lower() not in (*_TRIPLES, *_FACES)]
     if len(candidates) != 1:
@@ -77,7 +79,7 @@ def _axes(titles: list[str], reading: Reading) -> list[int] | None:
 def from_array(values: np.ndarray, reading: Reading) -> Cloud:
     """Records, or an (N, K), (K, N) or (H, W, K) array of numbers."""
     if values.dtype.names:
-        return _titled({name: values.ravel()[name] for name in values.dtype.names}, reading)
+        return from_columns({name: values.ravel()[name] for name in values.dtype.names}, reading)
     if values.ndim == 3 and 3 <= values.shape[2] <= _MOST_TRANSPOSED_ROWS:
         values = values.reshape(-1, values.shape[2])
     if values.ndim == 2 and len(values) <= _MOST_TRANSPOSED_ROWS < values.shape[1]:
@@ -90,7 +92,7 @@ def from_array(values: np.ndarray, reading: Reading) -> Cloud:
         )
     check_size(points=len(values), fields=values.shape[1])
     columns = {unnamed(index): column for index, column in enumerate(values.T)}
-    cloud = _titled(columns, replace(reading, columns=reading.columns or (1, 2, 3)))
+    cloud = from_columns(columns, replace(reading, columns=reading.columns or (1, 2, 3)))
     if not len(cloud):
         return cloud
     cloud = replace(cloud, fields=with_byte_channels(guess_names(cloud.fields)))
@@ -99,7 +101,8 @@ def from_array(values: np.ndarray, reading: Reading) -> Cloud:
     return cloud
 
 
-def _titled(columns: Mapping[str, np.ndarray], reading: Reading) -> Cloud:
+def from_columns(columns: Mapping[str, np.ndarray], reading: Reading) -> Cloud:
+    """Columns by their titles."""
     titles = list(columns)
     axes = [titles[index] for index in _axes(titles, reading) or ()]
     if not axes or any(columns[axis].ndim > 1 or columns[axis].dtype.kind not in "iuf" for axis in axes):

@@ -1,4 +1,4 @@
-"""Floors, turntables and walls: the large planes that have nothing behind them."""
+"""Floors, turntables and walls: the large planes that have nothing behind them. And ground cover."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,9 @@ from petiole.photos.scene import Camera
 _MOST_PLANES = 6
 _CANDIDATES = 150
 _LEVEL = np.cos(np.radians(25))
+_SECTORS = 12
+_COVER_RELIEF = 0.5  # Of the distance to the plant. What is rougher is a hedge, or the plant's own crown.
+_COVER_TOP = 0.98  # The quantile of its heights. A few stalks may stand above it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,3 +85,31 @@ def find_planes(
         rest = ~planes[-1].claims(xyz, colours, cell)
         xyz, colours, green, normals, framed = (of[rest] for of in (xyz, colours, green, normals, framed))
     return planes
+
+
+def find_cover(
+    xyz: np.ndarray, colours: np.ndarray, framed: np.ndarray, cell: float, ball: Ball
+) -> np.ndarray:
+    """(N,) bool for upright points: a low green layer, such as grass or clover, that the plant rises from.
+
+    It is known by its part far from what the cameras look at, which runs out of their pictures on all sides.
+
+    Args:
+        framed: (N,) share of the pictures that each point falls in.
+    """
+    nothing, offset = np.zeros(len(xyz), bool), xyz[:, :2] - ball.centre[:2]
+    aside = np.linalg.norm(offset, axis=1)
+    outer = (framed < 0.8) & (aside > 0.6 * np.quantile(aside, 0.95))
+    sectors = (np.arctan2(*offset[outer].T) % (2 * np.pi) * _SECTORS / (2 * np.pi)).astype(int)
+    around = np.sum(np.bincount(sectors) > 0.002 * len(xyz)) >= _SECTORS // 2
+    if not around or is_green(colours[outer]).mean() < 0.4:
+        return nothing
+    ground = Plane.through(xyz[outer], ball.centre + np.array([0, 0, 10 * ball.radius]))
+    heights = ground.heights(xyz)
+    bottom, top = np.quantile(heights[outer], [1 - _COVER_TOP, _COVER_TOP])
+    is_layer = ground.is_level(np.eye(3)[2]) and top - bottom < _COVER_RELIEF * np.median(aside[outer])
+    cover = heights < top + cell
+    # A crown has its pot below it, and a flat plant that fills the pictures has nothing above it.
+    if not is_layer or np.mean(heights < bottom - 3 * cell) > 0.05 or np.mean(~cover & ~outer) < 0.01:
+        return nothing
+    return np.asarray(cover | outer)

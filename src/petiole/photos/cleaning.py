@@ -12,12 +12,13 @@ from petiole.core.errors import CloudError
 from petiole.geometry.graphs import group_means
 from petiole.geometry.rims import outline_circle
 from petiole.geometry.voxels import point_spacing, size_for_count, voxelise
-from petiole.photos.backdrop import Plane, find_planes
+from petiole.photos.backdrop import Plane, find_cover, find_planes
 from petiole.photos.colours import commonness, is_green
 from petiole.photos.framing import Ball, rough_up, share_in_frame
 from petiole.photos.fusion import Points
 from petiole.photos.pots import find_pot
 from petiole.photos.scene import Camera, View
+from petiole.photos.silhouettes import in_halo
 from petiole.photos.subject import find_foliage, find_subject, pieces
 
 _CELLS = 40_000  # Shapes are judged on about so many cells.
@@ -44,13 +45,19 @@ class Cleaned:
 
 
 def clean(
-    points: Points, views: Sequence[View], cameras: Sequence[Camera], ball: Ball, paper: bool
+    points: Points,
+    views: Sequence[View],
+    cameras: Sequence[Camera],
+    ball: Ball,
+    paper: bool,
+    box: np.ndarray | None = None,
 ) -> Cleaned:
     """Take away the backdrop, other plants, fringes and strays.
 
     Args:
         cameras: Those of the whole photos, upright, whereas `views` may be cropped.
         paper: Cut off all below the pot's rim, and filter by colour and density at any cost to the plant.
+        box: (2, 3) the least and greatest corners, upright, of what the user says is the plant.
     """
     near = np.linalg.norm(points.xyz - ball.centre, axis=1) < 1.5 * ball.radius
     rows = _enough(np.flatnonzero(near & ~_phantoms(points, views)))
@@ -67,10 +74,22 @@ def clean(
     free = np.ones(len(cells), bool)
     for plane in planes:
         free &= ~plane.claims(cells.centres, shades, cell)
+    upright_ball = Ball(rotation @ ball.centre, ball.radius)
+    if box is None:
+        free &= ~find_cover(
+            cells.centres @ rotation.T, shades, share_in_frame(cameras, cells.centres), cell, upright_ball
+        )
+    else:
+        boxed = ((xyz @ rotation.T >= box[0]) & (xyz @ rotation.T <= box[1])).all(axis=1)
+        free[cells.inverse[~boxed]] = False
+        if free.sum() < _FEWEST:
+            raise CloudError(
+                "almost no point lies inside --crop; take its corners from plant.ply of a run without it"
+            )
     at = _enough(np.flatnonzero(free))
     centres, framed = cells.centres[at] @ rotation.T, share_in_frame(cameras, cells.centres[at])
     leafy = find_foliage(centres, shades[at], framed)
-    own = find_subject(centres, leafy, framed, cell, Ball(rotation @ ball.centre, ball.radius))
+    own = find_subject(centres, leafy, framed, cell, upright_ball) if box is None else np.ones(len(at), bool)
     pot = find_pot(centres[own], leafy[own], cell)
 
     inside = _enough(np.flatnonzero(np.isin(cells.inverse, at[own])))
@@ -87,9 +106,10 @@ def clean(
         kept = dense & ~pale & (xyz[:, 2] > (pot.top + cell if pot else -np.inf))
     else:  # A sparse run of points is a stalk, so only those that stand alone go.
         kept = gaps[:, 2] < 4 * np.median(gaps[:, 2])
-        for floor in floors:  # A turntable's raised edge.
+        for floor in (floor for floor in floors if not floor.green):  # A turntable's raised edge.
             kept &= foliage | potted | (floor.heights(xyz @ rotation) > 6 * cell)
         kept &= ~pale | potted | _flowers(xyz, pale & ~potted & kept, foliage & ~pale, cell)
+        kept &= potted | ~in_halo(views, points.xyz[rows])
     _enough(np.flatnonzero(kept & ~potted))
     return Cleaned(
         rows[kept], potted[kept], rotation, np.array(turntable), np.array(2 * rim.radius if rim else np.nan)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 _LEVELS = 12  # Of each channel, in a palette.
+_BLACK, _WEAVE = 70, 12.0  # The greatest brightness of a lit black cloth, and its variance of grey.
 
 
 def is_green(colours: np.ndarray, vivid: bool = False) -> np.ndarray:
@@ -15,6 +16,20 @@ def is_green(colours: np.ndarray, vivid: bool = False) -> np.ndarray:
     least = 100 if vivid else 50
     green = (hue >= 23) & (hue <= 88) & (saturation >= least) & (saturation * value.astype(int) >= 40 * least)
     return np.asarray(green.reshape(colours.shape[:-1]))
+
+
+def is_blank(colour: np.ndarray) -> np.ndarray:
+    """(H, W) bool: without texture or colour, like a wall, which would take the depth of a leaf's edge.
+
+    A black cloth counts too, though it has noise and a faint weave.
+    """
+    values = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    variance = cv2.blur(values**2, (5, 5)) - cv2.blur(values, (5, 5)) ** 2
+    _, saturation, brightness = cv2.split(cv2.cvtColor(colour, cv2.COLOR_RGB2HSV))
+    plain = (saturation < 45) & (cv2.erode(variance, np.ones((3, 3))) < 1.5)
+    # Soil has coarser grains than a cloth, and a leaf in deep shade is still green.
+    black = (brightness < _BLACK) & (colour[..., 1].astype(np.int16) - colour[..., 2] < 5)
+    return np.asarray(plain | (black & (cv2.erode(variance, np.ones((7, 7))) < _WEAVE)))
 
 
 def commonness(colours: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -38,7 +38,8 @@ def densify(
         views = _replaced(views, lacking, _stereo(views, lacking, ranks, ball, device, cache, progress))
 
     def check(index: int) -> np.ndarray:
-        return fusion.consistent(views[index], [views[other] for other in ranks[index][: fusion.WITNESSES]])
+        view, witnesses = views[index], [views[other] for other in ranks[index][: fusion.WITNESSES]]
+        return fusion.consistent(view, witnesses) & ~view.still_at(view.depth.shape)
 
     def check_all() -> Arrays:
         return {

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
-SIZE = 1200  # The longest side at which features are found.
-_FOUND, _KEPT, _SKIMMED = 6000, 2000, 500
+SIZE = 900  # The longest side at which features are found.
+_FOUND, _KEPT, _SKIMMED = 3000, 2000, 500
 _PARTNERS = 6
 _WITNESSES = 12
-_STILL_PIXELS = 1.5
+STILL_PIXELS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +36,15 @@ class Features:
         return np.asarray(np.sqrt(values / values.sum(axis=1, keepdims=True).clip(1)))
 
 
-def detect(image: np.ndarray) -> Features:
-    """The features of an (H, W, 3) photo. The threshold is low because leaves have little contrast."""
-    sift = cv2.SIFT.create(_FOUND, contrastThreshold=0.008, enable_precise_upscale=True)
+def detect(image: np.ndarray, crowded: bool = True) -> Features:
+    """The features of an (H, W, 3) photo. The threshold is low because leaves have little contrast.
+
+    Args:
+        crowded: Whether a still background may have most of the strongest, so that more are needed.
+    """
+    sift = cv2.SIFT.create(
+        2 * _FOUND if crowded else _FOUND, contrastThreshold=0.008, enable_precise_upscale=True
+    )
     points, descriptors = sift.detectAndCompute(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None)
     if not points:
         return Features(np.zeros((0, 2)), np.zeros(0), np.zeros((0, 128), np.uint8))
@@ -58,7 +64,7 @@ def moving(photos: Sequence[Features]) -> list[Features]:
         others = sorted(range(len(photos)), key=lambda other: abs(other - index))[1 : _WITNESSES + 1]
         witnesses = np.zeros(len(photo), int)
         for other in others:
-            near = trees[index].sparse_distance_matrix(trees[other], _STILL_PIXELS, output_type="ndarray")
+            near = trees[index].sparse_distance_matrix(trees[other], STILL_PIXELS, output_type="ndarray")
             alike = (photo[near["i"]].vectors() * photos[other][near["j"]].vectors()).sum(axis=1) > 0.95
             witnesses[np.unique(near["i"][alike])] += 1
         kept.append(photo[np.flatnonzero(witnesses < max(2, len(others) // 3))[:_KEPT]])

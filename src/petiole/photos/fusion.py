@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import cv2
 import numpy as np
+from numba import njit
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
 
@@ -18,6 +19,7 @@ MOST_POINTS = 500_000
 WITNESSES = 10  # The neighbours that a depth is checked against.
 _RENDERED = 1024  # The longest side of a depth map that is made from a cloud.
 _AGREEING = 2
+_DULLEST = 10.0  # Added to a pixel's excess of red or green over blue, so that grey ones count too.
 _TOLERANCE = 4.0  # In widths of a pixel at that depth.
 
 
@@ -59,7 +61,7 @@ def fuse(views: Sequence[View]) -> Points:
     parts = []
     for index, view in enumerate(views):
         xyz = _positions(view, *np.nonzero(unclaimed[index]))
-        sums, counts = np.zeros((len(xyz), 9)), np.zeros(len(xyz))
+        sums, counts, weights = np.zeros((len(xyz), 9)), np.zeros(len(xyz)), np.zeros(len(xyz))
         for other, free, colour in zip(views, unclaimed, colours, strict=True):
             at, rows, columns, depth = _seen(other, xyz)
             centre = other.camera.centre
@@ -68,10 +70,15 @@ def fuse(views: Sequence[View]) -> Points:
             normal[
                 np.einsum("ni,ni->n", normal, view.camera.centre - place) < 0
             ] *= -1  # A blade's other side.
-            sums[at] += np.hstack([place, normal, colour[rows, columns]])
+            shown = colour[rows, columns]
+            # On a thin stalk most pixels are mixed with the backdrop, which is duller.
+            weight = (shown.max(axis=1) - shown[:, 2] + _DULLEST) ** 2
+            sums[at] += np.hstack([place, normal, shown * weight[:, None]])
+            weights[at] += weight
             counts[at] += 1
             free[rows, columns] = False
-        parts.append((sums / counts.clip(1)[:, None])[counts > _AGREEING])
+        sure = counts > _AGREEING
+        parts.append(np.hstack([sums[sure, :6] / counts[sure, None], sums[sure, 6:] / weights[sure, None]]))
     merged = np.concatenate(parts)
     return Points(
         merged[:, :3], unit(merged[:, 3:6]).astype(np.float32), merged[:, 6:].round().astype(np.uint8)
@@ -140,6 +147,24 @@ def _positions(view: View, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 def _seen(view: View, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """As `Camera.pixels` of the depth map, for the points that lie at its depth."""
     camera = view.depth_camera
-    at, rows, columns, depth = camera.pixels(xyz)
-    agrees = np.abs(view.depth[rows, columns] - depth) < _TOLERANCE / camera.matrix[0, 0] * depth
-    return at[agrees], rows[agrees], columns[agrees], depth[agrees]
+    projection = camera.matrix @ np.column_stack([camera.rotation, camera.translation])
+    tolerance = _TOLERANCE / camera.matrix[0, 0]
+    return _agreeing(np.ascontiguousarray(xyz), projection, np.ascontiguousarray(view.depth), tolerance)
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _agreeing(
+    xyz: np.ndarray, projection: np.ndarray, depths: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Compiled, since every view's points are put to every other view, and few of them agree."""
+    found, along, count = np.empty((3, len(xyz)), np.intp), np.empty(len(xyz)), 0
+    (ux, uy, uz, u0), (vx, vy, vz, v0), (dx, dy, dz, d0) = projection
+    for point in range(len(xyz)):
+        x, y, z = xyz[point, 0], xyz[point, 1], xyz[point, 2]
+        depth = dx * x + dy * y + dz * z + d0
+        u, v = (ux * x + uy * y + uz * z + u0) / depth, (vx * x + vy * y + vz * z + v0) / depth
+        inside = 0 <= u < depths.shape[1] and 0 <= v < depths.shape[0]
+        if inside and abs(depths[int(v), int(u)] - depth) < tolerance * depth:
+            found[0, count], found[1, count], found[2, count], along[count] = point, int(v), int(u), depth
+            count += 1
+    return found[0, :count], found[1, :count], found[2, :count], along[:count]

@@ -16,7 +16,7 @@ from petiole.photos.masks import SATURATION
 from petiole.photos.prompting import FEWEST_NODES, Testimony, question
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene, View
-from petiole.photos.sketch import FRUIT, LEAF, Sketch
+from petiole.photos.sketch import FRUIT, LEAF, STEM, Sketch
 from petiole.photos.work import Progress
 
 MOST_VIEWS = 10
@@ -67,9 +67,13 @@ def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
     """The answer for each point, from the model's sketch and what SAM has said. A class of -1 is none."""
     classes = sketch.probabilities.argmax(axis=1)
     leaf, fruit = classes == LEAF, classes == FRUIT
-    leaves = sketch.organs(sketch.per_node(leaf) > 0, _informed_links(sketch, heard))
+    leafy = sketch.per_node(leaf) > 0
+    leaves = sketch.organs(leafy, sketch.graph.links)
+    if heard:
+        leaves = sketch.organs(leafy, _informed_links(sketch, heard, leaves))
+        leaves = _mended(leaves, heard, _are_stalked(sketch, leaves))
     fruits = sketch.organs(sketch.per_node(fruit) > 0, sketch.graph.links)
-    leaves = leaf * _spread(sketch, _mended(leaves, heard))
+    leaves = leaf * _spread(sketch, leaves)
     litter = _is_litter(leaves, sketch.colours)
     return {
         "classes": np.where(litter, -1, classes),
@@ -96,7 +100,19 @@ def _doubt(sketch: Sketch, leafy: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     return np.where(leaves > 0, (sums / np.maximum(counts, 1))[leaves], leafy)
 
 
-def _informed_links(sketch: Sketch, heard: Sequence[Testimony]) -> np.ndarray:
+def _are_stalked(sketch: Sketch, leaves: np.ndarray) -> np.ndarray:
+    """(L + 1,) bool: the leaves that reach a stem.
+
+    Two such are two leaves, whatever the masks say: SAM misses the edge of a leaf that lies on another.
+    """
+    neighbours = sketch.graph.pairs[sketch.graph.near]
+    on_stem = sketch.per_node(sketch.probabilities[:, STEM])[neighbours] > 0.5
+    stalked = np.bincount(leaves[neighbours][on_stem[:, ::-1]], minlength=leaves.max() + 1) > 0
+    stalked[0] = False
+    return stalked
+
+
+def _informed_links(sketch: Sketch, heard: Sequence[Testimony], draft: np.ndarray) -> np.ndarray:
     """(P,) links, raised by each view that has a pair in one mask and lowered by each that parts it."""
     odds = logit(sketch.graph.links.clip(1 - _SUREST, _SUREST))
     for testimony in heard:
@@ -106,10 +122,12 @@ def _informed_links(sketch: Sketch, heard: Sequence[Testimony]) -> np.ndarray:
         first, second = (testimony.inside[:, ends] for ends in column[sketch.graph.pairs[shown]].T)
         votes = testimony.trust @ (_SAME * (first & second) - _APART * (first ^ second))
         odds[shown] += votes / np.maximum((first | second).sum(axis=0), 1)
-    return np.asarray(expit(odds))
+    links, ends = expit(odds), draft[sketch.graph.pairs]
+    two_leaves = (ends[:, 0] != ends[:, 1]) & _are_stalked(sketch, draft)[ends].all(axis=1)
+    return np.where(two_leaves, np.minimum(links, sketch.graph.links), links)
 
 
-def _mended(leaves: np.ndarray, heard: Sequence[Testimony]) -> np.ndarray:
+def _mended(leaves: np.ndarray, heard: Sequence[Testimony], stalked: np.ndarray) -> np.ndarray:
     """(M,) leaves, joined where the masks of several views hold both. Links seldom cross a wide hole."""
     balance = np.zeros((leaves.max() + 1,) * 2)
     for testimony in heard:
@@ -123,7 +141,12 @@ def _mended(leaves: np.ndarray, heard: Sequence[Testimony]) -> np.ndarray:
             for table, others in ((together, held), (apart, left)):
                 table[np.ix_(held, others)] = table[np.ix_(held, others)].clip(min=trust)
         balance += together - 2 * np.maximum(apart, apart.T)
-    return np.where(leaves > 0, components(len(balance), np.argwhere(balance > 1).T)[leaves], 0)
+    np.fill_diagonal(balance, 0)
+    loose = np.flatnonzero(
+        ~stalked & (balance.max(axis=1) > 1)
+    )  # Each joins one other, so it ties no two together.
+    joined = components(len(balance), np.stack([loose, balance[loose].argmax(axis=1)]))
+    return np.where(leaves > 0, joined[leaves], 0)
 
 
 def _spread(sketch: Sketch, organs: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 
 from petiole.core.errors import CloudError
@@ -15,11 +16,14 @@ from petiole.photos.colmap import Poses, pycolmap
 from petiole.photos.features import Features
 from petiole.photos.images import Header, read_header, read_photo, shrunk
 from petiole.photos.scene import Camera
+from petiole.photos.still import is_fixed_camera
 from petiole.photos.work import Progress, each
 from petiole.photos.workspace import FEWEST
 
 _USUAL_FOCAL = 0.9  # In diagonals: a phone's main camera, or a little longer.
 _LEAST_ARC = 10.0  # Degrees between the two views that differ most.
+_MATCH_PIXELS = 2.0  # How far a match may lie from where a pair's geometry puts it.
+_FEWEST_MATCHES = 15
 _BUNCHED = (
     "the cameras are bunched in one place, so depth cannot be told: walk around the plant or turn it by "
     "about 10 degrees between photos; with a turntable, fix the camera and use a plain background"
@@ -29,15 +33,18 @@ _BUNCHED = (
 def find_poses(folder: Path, names: Sequence[str], progress: Progress) -> Poses:
     """Structure from motion. Of several groups of photos that do not overlap, the largest is returned."""
     headers = [read_header(folder / name) for name in names]
-    found = each(
-        "features", lambda name: features.detect(read_photo(folder / name, features.SIZE)), names, progress
-    )
+    crowded = is_fixed_camera([folder / name for name in names])
+
+    def detect(name: str) -> Features:
+        return features.detect(read_photo(folder / name, features.SIZE), crowded)
+
+    found = each("features", detect, names, progress)
     photos = features.moving(found)
     with TemporaryDirectory(prefix="petiole-") as scratch:
         path = Path(scratch, "features.db")
         with pycolmap.Database.open(path) as database:
-            lenses = _write_photos(database, headers, photos)
-            flat = _write_matches(database, lenses, photos, progress)
+            _write_photos(database, headers, photos)
+            matched = _write_matches(database, photos, progress)
         progress("poses", 0, 1)
         models = pycolmap.incremental_mapping(path, scratch, scratch, _mapping_options()).values()
         progress("poses", 1, 1)
@@ -46,7 +53,7 @@ def find_poses(folder: Path, names: Sequence[str], progress: Progress) -> Poses:
     if best and placed >= max(FEWEST, len(names) / 4):
         poses = Poses.of(recentred(best))
         return replace(poses, names=np.array(names)[poses.names.astype(int) - 1])
-    if flat or _nothing_moves(found, photos):
+    if _show_no_depth(matched) or _nothing_moves(found, photos):
         raise CloudError(_BUNCHED)
     raise CloudError(
         f"only {placed} of the {len(names)} photos could be placed: they overlap too little, or are blurred; "
@@ -90,10 +97,8 @@ def _nothing_moves(found: Sequence[Features], moving: Sequence[Features]) -> boo
     return bool(sum(map(np.sum, moved)) < 0.25 * sum(map(len, moved)))
 
 
-def _write_photos(
-    database: pycolmap.Database, headers: Sequence[Header], photos: Sequence[Features]
-) -> list[pycolmap.Camera]:
-    """Enter the photos, named 1, 2, ..., and return their lenses. Those of one size and zoom share one."""
+def _write_photos(database: pycolmap.Database, headers: Sequence[Header], photos: Sequence[Features]) -> None:
+    """Enter the photos, named 1, 2, ..., and their lenses. Those of one size and zoom share one."""
     cropped = len({header.size for header in headers}) > max(4, len(headers) / 4)  # Then none is shared.
     kinds = [row if cropped else (h.size, h.turns, h.lens) for row, h in enumerate(headers)]
     lenses: dict[object, pycolmap.Camera] = {}
@@ -110,35 +115,44 @@ def _write_photos(
         camera_id = lenses[kind].camera_id
         database.write_image(pycolmap.Image(name=str(number), camera_id=camera_id, image_id=number), True)
         database.write_keypoints(number, photo.uv.astype(np.float32))
-    return [lenses[kind] for kind in kinds]
 
 
 def _write_matches(
-    database: pycolmap.Database,
-    lenses: Sequence[pycolmap.Camera],
-    photos: Sequence[Features],
-    progress: Progress,
-) -> bool:
-    """Enter the matches that fit a pair's geometry. Returns whether most pairs overlap but show no depth."""
-    options = pycolmap.TwoViewGeometryOptions(
-        filter_stationary_matches=True, stationary_matches_max_error=1.5, detect_watermark=False
-    )
-    options.ransac.mergedict({"random_seed": 0, "max_error": 2.5, "max_num_trials": 700})
+    database: pycolmap.Database, photos: Sequence[Features], progress: Progress
+) -> list[np.ndarray]:
+    """Enter the matches that fit a pair's geometry. Returns the (2, M, 2) places of each pair's."""
     vectors = [photo.vectors() for photo in photos]
 
-    def verify(pair: tuple[int, int]) -> pycolmap.TwoViewGeometry:
-        a, b = pair
-        matches = features.match(vectors[a], vectors[b])
-        return pycolmap.estimate_two_view_geometry(
-            lenses[a], photos[a].uv, lenses[b], photos[b].uv, matches, options
+    def places(pair: tuple[int, int], matches: np.ndarray) -> np.ndarray:
+        return np.stack([photos[photo].uv[rows] for photo, rows in zip(pair, matches.T, strict=True)])
+
+    def verify(pair: tuple[int, int]) -> np.ndarray:
+        """By OpenCV, whose search gives up on a wrong guess far sooner than COLMAP's."""
+        matches = features.match(vectors[pair[0]], vectors[pair[1]])
+        first, second = places(pair, matches)
+        moved = np.linalg.norm(first - second, axis=1) > features.STILL_PIXELS
+        if moved.sum() < _FEWEST_MATCHES:
+            return matches[:0]
+        _, fits = cv2.findFundamentalMat(
+            first[moved], second[moved], cv2.USAC_DEFAULT, _MATCH_PIXELS, 0.999, 2000
         )
+        return matches[:0] if fits is None else matches[moved][fits.ravel() > 0]
 
     pairs = features.choose_pairs(photos)
-    geometries = each("matches", verify, pairs, progress)
-    for (a, b), geometry in zip(pairs, geometries, strict=True):
-        database.write_two_view_geometry(a + 1, b + 1, geometry)
-    flat = pycolmap.TwoViewGeometryConfiguration.PLANAR_OR_PANORAMIC
-    return sum(geometry.config == flat for geometry in geometries) > len(pairs) / 2
+    verified = zip(pairs, each("matches", verify, pairs, progress), strict=True)
+    kept = {pair: matches for pair, matches in verified if len(matches) >= _FEWEST_MATCHES}
+    for (a, b), matches in kept.items():
+        config = pycolmap.TwoViewGeometryConfiguration.UNCALIBRATED
+        database.write_two_view_geometry(
+            a + 1, b + 1, pycolmap.TwoViewGeometry(config=config, inlier_matches=matches)
+        )
+    return [places(pair, matches) for pair, matches in kept.items()]
+
+
+def _show_no_depth(matched: Sequence[np.ndarray]) -> bool:
+    """Whether most pairs overlap as flat pictures do, or as those that were taken from one place."""
+    fits = (cv2.findHomography(first, second, cv2.RANSAC, _MATCH_PIXELS)[1] for first, second in matched)
+    return sum(fit is not None and fit.mean() > 0.8 for fit in fits) > len(matched) / 2
 
 
 def _mapping_options() -> pycolmap.IncrementalPipelineOptions:
@@ -147,6 +161,8 @@ def _mapping_options() -> pycolmap.IncrementalPipelineOptions:
         num_threads=1,
         random_seed=0,
         extract_colors=False,
+        # Foliage keeps few features over three views, and one photo that is refused breaks the ring.
+        mapper=pycolmap.IncrementalMapperOptions(abs_pose_min_num_inliers=_FEWEST_MATCHES),
         min_model_size=FEWEST,
         max_num_models=3,
         init_num_trials=30,

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError, FileError
+from petiole.photos import still
 from petiole.photos.cleaning import Cleaned, clean
 from petiole.photos.colmap import Poses
 from petiole.photos.copies import find_copies
 from petiole.photos.cuda import has_cuda_stereo
 from petiole.photos.dense import densify
 from petiole.photos.framing import Ball
+from petiole.photos.images import read_photo
 from petiole.photos.markers import Sightings, marker_side, sight_markers
 from petiole.photos.poses import check_spread, find_poses, recentred
 from petiole.photos.scene import Scene, View
@@ -21,6 +24,7 @@ from petiole.photos.views import load_view, turned, turned_camera
 from petiole.photos.work import Progress, each, silent
 from petiole.photos.workspace import FEWEST, Workspace
 from petiole.runtime.store import Arrays, Cache
+from petiole.runtime.threads import in_threads
 
 MOST_PHOTOS = 120
 _MARKER_SIZE = 2400  # The longest side at which markers are looked for.
@@ -43,21 +47,38 @@ def reconstruct(
     if settings.marker_size:
         scale = settings.marker_size / _marker_side(workspace, poses, cache, progress)
 
+    paths = [workspace.images / str(name) for name in poses.names]
+    small = (
+        list(in_threads(partial(read_photo, longest=still.SIZE), paths))
+        if still.is_fixed_camera(paths)
+        else []
+    )
+
     def load(index: int) -> tuple[View, int]:
         camera = cameras[index]
         whole = workspace.maps(poses.names[index])
         box = (0, 0, camera.width, camera.height) if whole else ball.box(camera)
-        return load_view(workspace, str(poses.names[index]), poses.lens(index), camera, box)
+        background = still.still_background(small[index], small) if small else None
+        return load_view(workspace, str(poses.names[index]), poses.lens(index), camera, box, still=background)
 
     views, turns = zip(*each("photos", load, range(len(poses)), progress), strict=True)
     cache = cache.given(has_cuda_stereo(settings.device))
     dense, points = densify(views, workspace, ball, settings.device, cache, progress)
     upright = [turned_camera(camera, count) for camera, count in zip(cameras, turns, strict=True)]
     cache = cache.given(settings.method)
-    paper = settings.method == "paper"
-    cleaned = Cleaned(**cache.keep("clean", lambda: asdict(clean(points, dense, upright, ball, paper))))
+
+    def cleaned_within(box: np.ndarray | None) -> Cleaned:
+        paper = settings.method == "paper"
+        return Cleaned(**cache.keep("clean", lambda: asdict(clean(points, dense, upright, ball, paper, box))))
+
+    if settings.circle or not settings.crop:
+        cleaned = cleaned_within(None)
     if settings.circle and settings.circle_diameter:
         scale = settings.circle_diameter / _diameter(cleaned, settings.circle)
+    if settings.crop:
+        box = np.sort(np.reshape(settings.crop, (2, 3)), axis=0) / scale
+        cache = cache.given(box.tolist())
+        cleaned = cleaned_within(box)
 
     points, rotation = points[cleaned.rows], cleaned.rotation
     colours = dict(zip(("red", "green", "blue"), points.colours.T.copy(), strict=True))

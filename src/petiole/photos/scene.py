@@ -79,6 +79,7 @@ class View:
         image: (H, W, 3) uint8 RGB.
         depth: (h, w) float32 distance along the camera's z; 0 where it is unknown.
         normals: (h, w, 3) float32 unit normals in the camera's frame, facing it; 0 where depth is.
+        still: (H, W) bool: the background of a fixed camera, if there is one. It gets no depth.
     """
 
     name: str
@@ -86,6 +87,17 @@ class View:
     image: np.ndarray
     depth: np.ndarray
     normals: np.ndarray
+    still: np.ndarray | None = None
+
+    def still_at(self, shape: tuple[int, ...]) -> np.ndarray:
+        """`still` for a picture of this height and width."""
+        if self.still is None:
+            return np.zeros(shape[:2], bool)
+        rows, columns = (
+            ((np.arange(new) + 0.5) * old / new).astype(int)
+            for old, new in zip(self.still.shape, shape, strict=False)
+        )
+        return np.asarray(self.still[rows[:, None], columns])
 
     @property
     def depth_camera(self) -> Camera:

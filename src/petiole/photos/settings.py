@@ -1,14 +1,17 @@
 """The choices that a user makes for a folder of photos."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from petiole.core.cloud import Unit
 from petiole.core.errors import UsageError
+from petiole.io import Reading
 
 Method = Literal["default", "paper"]
 RoundThing = Literal["turntable", "rim"]
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts")
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Settings:
         circle: What has the `circle_diameter`. It is never guessed, as a wrong guess would spoil every size.
         units: The unit of the stated size, and so of the cloud.
         sam: A Hub name or a folder. None is SAM 2.1 tiny.
+        crop: Two opposite corners of the box that holds the plant, in the coordinates of the result.
     """
 
     method: Method = "default"
@@ -28,8 +32,10 @@ class Settings:
     units: Unit | None = None
     sam: str | None = None
     device: str = "auto"
+    crop: Sequence[float] | str | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "crop", Reading(crop=self.crop).crop)
         choices = {"method": get_args(Method), "circle": get_args(RoundThing), "units": get_args(Unit)}
         for name, allowed in choices.items():
             value = getattr(self, name)

@@ -16,7 +16,7 @@ from petiole.segmentation.classes import view_herbs
 from petiole.segmentation.granularity import find_granularity
 from petiole.segmentation.instances import Graph
 
-SOIL, LEAF, FRUIT = 0, 2, 3
+SOIL, STEM, LEAF, FRUIT = range(4)
 """Columns of the probabilities, which are in the order of `ORGAN_CLASSES`."""
 
 HAZE = 0.15  # Of the usual density of points.

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from petiole.geometry.graphs import unit
-from petiole.photos.colours import is_green
+from petiole.photos.colours import is_blank, is_green
 from petiole.photos.framing import Ball
 from petiole.photos.patchmatch import WORST, pack, sweep
 from petiole.photos.scene import Camera, View
@@ -45,7 +45,9 @@ def with_depth(view: View, neighbours: Sequence[View], ball: Ball, pixels: int) 
         grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
         guide = _guide(colour)
         near, far = ball.depths(camera)
-        limits = np.dstack([1 / far, 1 / np.where(_blank(colour), far, near)]).astype(np.float32)
+        limits = np.dstack(
+            [1 / far, 1 / np.where(is_blank(colour) | view.still_at(grey.shape), far, near)]
+        ).astype(np.float32)
         planes = _random_planes(limits) if planes is None else _enlarged(planes, camera)
         costs = np.full(grey.shape, WORST, np.float32)
         sources = _sources(camera, [_reduced(other, pixels, coarseness) for other in neighbours[:count]])
@@ -64,7 +66,7 @@ def with_depth(view: View, neighbours: Sequence[View], ball: Ball, pixels: int) 
 def affordable_pixels(views: Sequence[View]) -> int:
     """How many pixels a depth map may have. Blank ones cost nothing, so a plain background buys detail."""
     pictures = [_reduced(view, _BUSY_PIXELS)[1] for view in views[:: len(views) // 8 + 1]]
-    return int(_BUSY_PIXELS / max(np.mean([1 - _blank(colour).mean() for colour in pictures]), 0.25))
+    return int(_BUSY_PIXELS / max(np.mean([1 - is_blank(colour).mean() for colour in pictures]), 0.25))
 
 
 def _reduced(view: View, pixels: int, coarseness: int = 1) -> tuple[Camera, np.ndarray]:
@@ -79,14 +81,6 @@ def _guide(colour: np.ndarray) -> np.ndarray:
     """The colours that say which pixels of a window belong together. Veins and spots belong to their leaf."""
     smooth = cv2.medianBlur(colour, 5)
     return np.where((is_green(colour) & is_green(smooth))[..., None], smooth, colour)
-
-
-def _blank(colour: np.ndarray) -> np.ndarray:
-    """(H, W) bool: without texture or colour, like a wall, which would take the depth of a leaf's edge."""
-    values = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    variance = cv2.blur(values**2, (5, 5)) - cv2.blur(values, (5, 5)) ** 2
-    plain = cv2.cvtColor(colour, cv2.COLOR_RGB2HSV)[..., 1] < 45
-    return plain & (cv2.erode(variance, np.ones((3, 3))) < 1.5)
 
 
 def _sources(

@@ -20,10 +20,11 @@ def load_view(
     camera: Camera,
     box: tuple[int, int, int, int],
     longest: int = SIZE,
+    still: np.ndarray | None = None,
 ) -> tuple[View, int]:
     """The view, still without depth, of the part `box` of a camera's picture, and the turns that it lacks.
 
-    It lacks some only in the user's own model, since COLMAP ignores EXIF rotation.
+    It lacks some only in the user's own model, since COLMAP ignores EXIF rotation. `still` is upright.
     """
     path = workspace.images / name
     header, shape = read_header(path), camera.width / camera.height
@@ -41,8 +42,13 @@ def load_view(
     stretch = np.divide(photo.shape[1::-1], (camera.width, camera.height))
     places = lens.img_from_cam(part.rays().reshape(-1, 3)).reshape(height, width, 2) * stretch - 0.5
     image = cv2.remap(photo, places.astype(np.float32), None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
-    view = View(name, part, image, np.zeros((1, 1), np.float32), np.zeros((1, 1, 3), np.float32))
-    return view, header.turns if as_stored else 0
+    turns = header.turns if as_stored else 0
+    if still is not None:
+        mask = cv2.resize(np.rot90(still, -turns).astype(np.uint8), photo.shape[1::-1])
+        still = cv2.remap(mask, places.astype(np.float32), None, cv2.INTER_NEAREST) > 0
+    return View(
+        name, part, image, np.zeros((1, 1), np.float32), np.zeros((1, 1, 3), np.float32), still
+    ), turns
 
 
 def turned(view: View, turns: int) -> View:

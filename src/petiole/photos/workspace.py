@@ -1,7 +1,10 @@
 """What a folder holds: photos alone, or a COLMAP workspace with some of the work done."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +15,8 @@ from petiole.io import read
 from petiole.photos.fusion import Points, surface_normals, thinned
 from petiole.photos.images import SUFFIXES, find_photos, natural_order, read_header
 from petiole.photos.scene import View
+from petiole.photos.settings import VIDEO_SUFFIXES
+from petiole.photos.work import Progress, silent
 from petiole.runtime.store import digest, digest_of
 
 if TYPE_CHECKING:
@@ -39,7 +44,7 @@ class Workspace:
     @classmethod
     def at(cls, folder: Path) -> "Workspace":
         if not folder.is_dir():
-            raise FileError(f"{folder} is not a folder; name the folder that holds the photos of one plant")
+            raise FileError(f"{folder} is not a folder or a video; name the folder of one plant's photos")
         dense = (path for path in (folder / "dense", folder / "dense" / "0") if (path / "images").is_dir())
         root = next((path for path in dense if _models(path)), folder)
         models, images = _models(root), root / "images"
@@ -106,6 +111,31 @@ class Workspace:
                 f"the COLMAP model in {self.root / 'sparse'} is damaged; export it again, or name the folder "
                 "of photos alone"
             ) from error
+
+
+def video_at(path: Path) -> Path | None:
+    """The video that a path names: itself, or the only one in a folder without photos."""
+    if not path.is_dir():
+        return path if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file() else None
+    if find_photos(path) or (path / "images").is_dir() or (path / "dense").is_dir():
+        return None
+    videos = [file for file in path.glob("[!.]*") if file.suffix.lower() in VIDEO_SUFFIXES]
+    if len(videos) > 1:
+        raise FileError(f"the folder holds {len(videos)} videos; name each of them, as one plant")
+    return videos[0] if videos else None
+
+
+@contextmanager
+def open_workspace(path: Path, progress: Progress = silent) -> Iterator[Workspace]:
+    """The workspace of a folder, or that of a video's frames for as long as the block runs."""
+    if (video := video_at(path)) is None:
+        yield Workspace.at(path)
+        return
+    from petiole.photos.video import save_frames  # Loads FFmpeg.
+
+    with TemporaryDirectory(prefix="petiole-") as frames:
+        save_frames(video, Path(frames), progress)
+        yield Workspace.at(Path(frames))
 
 
 def read_points(path: Path) -> Points:

@@ -3,7 +3,7 @@
 The frame turns with the plant: it is in metres with z up, and the camera seems to circle it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -12,6 +12,8 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 from petiole.geometry.graphs import subsample
 from petiole.geometry.voxels import group_sums
 from petiole.simulation import materials
+from petiole.simulation.habits import Habit
+from petiole.simulation.herbs import herb
 from petiole.simulation.parts import Organ, Part, Surface
 from petiole.simulation.scenes import scene
 from petiole.simulation.shapes import heading, ripple, triangulate, unit
@@ -21,6 +23,12 @@ _FOCAL = 1.15  # In long sides of the photo, about as on a phone.
 _SPECKLE = 4.0  # In pixels.
 _LIGHT_CELLS = 40
 _LAMPS = 10
+FLAT_ROSETTE = "flatrosette"  # Only for photos. Its leaves lie on each other.
+_FLAT = Habit(
+    (0.02, 0.04), (8, 14), ("spoon", "entire"), aspect=(0.55, 0.75), petiole=(0.1, 0.3), bare=(0.06, 0.1),
+    internode=(0.002, 0.004), elevation=(0.0, 0.08), droop=(0.0, 0.05), cup=(-0.1, 0.0),
+    crumple=(0.002, 0.005),
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +64,10 @@ class Turntable:
         from embreex.mesh_construction import TriangleMesh
         from embreex.rtcore_scene import EmbreeScene
 
-        plant = scene(rng, species, "none", 1)
+        if species == FLAT_ROSETTE:
+            plant = [replace(part, plant=1) for part in herb(rng, _FLAT)]
+        else:
+            plant = scene(rng, species, "none", 1)
         pot = flowerpot(rng, rng.uniform(0.13, 0.2) * np.ptp(Surface(plant).triangles, axis=(0, 1)).max())
         self.diameter = float(rng.uniform(1.8, 2.2) * np.ptp(pot[1].triangles[..., 0]))
         self.parts = [*plant, *pot, *_platter(self.diameter / 2, pot[1].triangles[..., 2].min())]
