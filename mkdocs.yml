@@ -22,7 +22,8 @@ plugins:
         python:
           paths: [src]
           options:
-            members_order: __all__
+            group_by_category: true
+            members_order: alphabetical
             separate_signature: true
             show_root_toc_entry: false
             show_signature_annotations: true

@@ -34,15 +34,24 @@ def report(browser: Browser, results: Path) -> Page:
     return page
 
 
+def picture(browser: Browser, result: petiole.Segmentation, colouring: str, name: str) -> None:
+    page = browser.new_page(viewport={"width": 720, "height": 500}, offline=True)
+    page.set_default_timeout(0)
+    page.set_content(petiole.picture(result))
+    page.select_option("select", colouring)
+    page.wait_for_selector("canvas[aria-busy=false]")
+    save(page, name)
+
+
 def reports(browser: Browser, work: Path) -> None:
     examples = petiole.write_examples(work / "examples")
     petiole.process(examples / "plants", work / "first", units="m", metadata=examples / "genotypes.csv")
     page = report(browser, work / "first")
     save(page, "report")
-    save(page.locator("#leaf-plots"), "batch")
+    save(page.locator("#plant-plots"), "batch")
 
     petiole.process(examples / "tray.laz", work / "tray", units="m")
-    save(report(browser, work / "tray").locator("#viewer .stage"), "tray")
+    picture(browser, petiole.from_labels(work / "tray/tray.laz", up="z"), "plant", "tray")
 
     petiole.process(examples / "capture.ply", work / "phone", circle="rim", circle_diameter=119, units="mm")
     save(report(browser, work / "phone").locator("#viewer"), "capture")

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from petiole.core.arguments import naming_arguments
 from petiole.core.errors import PetioleError
+from petiole.core.extras import refusing
 
 __version__ = "0.4.0.dev0"
 
-# In the order of the manual's reference.
 __all__ = [
     "Cloud",
     "CloudOptions",
@@ -17,7 +17,6 @@ __all__ = [
     "Listener",
     "Measurements",
     "PetioleError",
-    "Reading",
     "Segmentation",
     "evaluate",
     "find_model",
@@ -27,17 +26,20 @@ __all__ = [
     "import_model",
     "list_models",
     "measure",
+    "picture",
     "process",
     "process_labelled",
+    "process_photos",
     "read",
     "remove_model",
     "segment",
+    "serve",
     "simulate",
     "track",
     "train",
     "write",
     "write_examples",
-]  # fmt: skip
+]
 
 # Names resolve on first use, so that importing the package loads no library.
 _HOMES = {
@@ -49,16 +51,19 @@ _HOMES = {
     "engine.predictor": ("import_model",),
     "evaluation.api": ("Evaluation", "evaluate"),
     "fewshot.fitting": ("fit",),
-    "io": ("Reading", "read", "write"),
+    "io": ("read", "write"),
     "models.registry": ("find_model", "list_models", "remove_model"),
-    "photos.workflow": ("from_photos",),
+    "photos.workflow": ("from_photos", "process_photos"),
+    "report.notebook": ("picture",),
     "segmentation.pipeline": ("segment",),
+    "server.listening": ("serve",),
     "simulation.api": ("simulate",),
     "simulation.examples": ("write_examples",),
     "tracking.growth": ("Growth",),
     "training.run": ("train",),
     "traits": ("Measurements", "from_labels", "measure"),
 }
+_EXTRAS = {"serve": "app", "train": "torch"}  # The other functions load without theirs.
 
 if TYPE_CHECKING:
     from petiole.batch.api import Listener, process, process_labelled
@@ -69,10 +74,12 @@ if TYPE_CHECKING:
     from petiole.engine.predictor import import_model
     from petiole.evaluation.api import Evaluation, evaluate
     from petiole.fewshot.fitting import fit
-    from petiole.io import Reading, read, write
+    from petiole.io import read, write
     from petiole.models.registry import find_model, list_models, remove_model
-    from petiole.photos.workflow import from_photos
+    from petiole.photos.workflow import from_photos, process_photos
+    from petiole.report.notebook import picture
     from petiole.segmentation.pipeline import segment
+    from petiole.server.listening import serve
     from petiole.simulation.api import simulate
     from petiole.simulation.examples import write_examples
     from petiole.tracking.growth import Growth
@@ -84,7 +91,12 @@ else:
         home = next((home for home, names in _HOMES.items() if name in names), None)
         if home is None:
             raise AttributeError(f"module 'petiole' has no attribute {name!r}")
-        found = getattr(import_module(f"petiole.{home}"), name)
+        try:
+            found = getattr(import_module(f"petiole.{home}"), name)
+        except ModuleNotFoundError:
+            if name not in _EXTRAS:
+                raise
+            return refusing(f"petiole.{name}", _EXTRAS[name])
         if not isinstance(found, type):
             found = naming_arguments(found)
             found.__module__ = __name__  # Where pickle looks for it.

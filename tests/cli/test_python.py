@@ -4,6 +4,7 @@ import inspect
 import json
 import pickle
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,10 +25,12 @@ FUNCTIONS = {
     "traits": "process_labelled",
     "track": "track",
     "evaluate": "evaluate",
+    "fit": "fit",
+    "serve": "serve",
     "train": "train",
     "simulate": "simulate",
 }
-OTHER_NAMES = {"output": "out", "inputs": "scans", "stop_after": "minutes"}
+OTHER_NAMES = {"output": "out", "inputs": "scans", "stop_after": "minutes", "no_browser": "browser"}
 
 
 def test_process_does_what_the_command_does_and_returns_the_tables():
@@ -154,6 +157,14 @@ def test_a_wrong_argument_is_named_and_nothing_is_written(arguments, cause):
 )
 def test_flags_are_reworded_as_arguments(flags, arguments):
     assert as_arguments(flags) == arguments
+
+
+def test_a_missing_extra_is_named_when_its_function_is_called(monkeypatch):
+    monkeypatch.delitem(vars(petiole), "serve", raising=False)
+    monkeypatch.setitem(sys.modules, "petiole.server.listening", None)
+    serve = petiole.serve
+    with pytest.raises(petiole.PetioleError, match=re.escape('pip install ".[app]"')):
+        serve()
 
 
 def test_public_functions_can_go_to_other_processes():

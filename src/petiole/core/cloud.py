@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from petiole.core.errors import CloudError
+from petiole.core.notebook import Pictured
 from petiole.core.texture import Texture
 from petiole.core.up import Up
 
@@ -18,7 +19,7 @@ _HOW_TO_CHOOSE = "choose points as in cloud[mask], by a mask, a slice or rows; a
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
+class Cloud(Pictured):
     """Points and their named fields, in the file's order and units.
 
     Attributes:

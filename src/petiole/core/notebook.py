@@ -1,7 +1,9 @@
 """How tables and pictures show themselves in a notebook."""
 
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
+
+import petiole
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,9 +30,13 @@ class Tables:
         return "".join(f"<h4>{name}</h4>{table._repr_html_()}" for name, table in filled.items())
 
 
-def framed(page: str, title: str) -> str:
-    """A whole page as an element, in which its scripts cannot reach the notebook's."""
-    return (
-        f'<iframe title="{escape(title)}" sandbox="allow-scripts" srcdoc="{escape(page)}" '
-        f'style="width: 100%; height: {_PICTURE_HEIGHT}px; border: 0"></iframe>'
-    )
+class Pictured:
+    """A cloud or a result."""
+
+    def _repr_html_(self) -> str:
+        # A notebook asks the object itself, so this is the one place where the core calls a higher layer.
+        page = petiole.picture(cast("petiole.Cloud | petiole.Segmentation", self))
+        return (  # The frame keeps the page's scripts from the notebook's.
+            f'<iframe title="A point cloud" sandbox="allow-scripts" srcdoc="{escape(page)}" '
+            f'style="width: 100%; height: {_PICTURE_HEIGHT}px; border: 0"></iframe>'
+        )

@@ -9,11 +9,12 @@ import numpy as np
 from petiole.core.classes import FRUIT_ID, LEAF_ID, ORGAN_CLASSES, PLANT_ID, TREE_CLASSES, LabelClass, Role
 from petiole.core.cloud import ClassNames, Cloud
 from petiole.core.field_names import CONFIDENCE, make_room
+from petiole.core.notebook import Pictured
 from petiole.core.up import Up
 
 
 @dataclass(frozen=True, eq=False)
-class Segmentation:
+class Segmentation(Pictured):
     """Labels for every point of a cloud. All arrays are (N,), in the cloud's order.
 
     Attributes:
