@@ -1,11 +1,5 @@
-"""How quickly the app labels a small scan, shows a large one and cancels a job, and its memory when idle.
+"""The app, with a large cloud in a real browser."""
 
-PYTHONPATH=tests python benchmarks/app.py FOLDER
-
-The cloud is simulated, and kept in FOLDER for the next run.
-"""
-
-import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -114,16 +108,15 @@ def time_correction(app: App, scan: str) -> None:
     print(f"The slower of two corrections: {max(one.elapsed.total_seconds() for one in answers):.1f} s")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--points", type=int, default=5_000_000)
-    parser.add_argument("--formats", nargs="*", default=["ply", "laz", "xyz"])
-    arguments = parser.parse_args()
-    paths = [arguments.folder / f"tray_{arguments.points}.{suffix}" for suffix in arguments.formats]
+def app(folder: Path, points: int = 5_000_000, formats: str = "ply,laz,xyz") -> None:
+    """How quickly the app shows a large cloud and cancels a job, and how much memory it holds when idle.
+
+    The cloud is simulated, and kept in FOLDER for the next run. With --formats '' only small scans are timed.
+    """
+    paths = [folder / f"tray_{points}.{suffix}" for suffix in formats.split(",") if suffix]
     for path in paths:
         if not path.exists():
-            petiole.write(tray(arguments.points), path)
+            petiole.write(tray(points), path)
     with tempfile.TemporaryDirectory() as name, serving(Path(name)) as app:
         time_small_scans(app)
         print(f"Idle, with warm workers: {idle_megabytes(app)}")
@@ -142,7 +135,3 @@ def main() -> None:
         time_cancel(app, scan)
         time_correction(app, scan)
         print(f"Idle at the end: {idle_megabytes(app)}")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,13 +1,5 @@
-"""Tables 1-4 of AGS-PlantSeg, and the quick search against the full sweep, for any labelled clouds.
+"""Fitted models, by the tables of AGS-PlantSeg."""
 
-    python benchmarks/few_shot.py --support cotton/support --test cotton/query --classes stem leaf fruit
-
-A set is PATTERN[@LAYOUT[@CODES]]: a file, a folder or a wildcard; a label layout such as planest3d; and what
-its codes mean, such as 0=stem,1=leaf. Soil is removed unless it is among the classes. Points of any other
-class stay in the cloud, and are not scored. Cells are accuracy / mIoU, each a mean over the set's clouds.
-"""
-
-import argparse
 import glob
 import time
 from collections import defaultdict
@@ -16,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from few_shot_trees import fit_trees, local_geometry
-from scenes import tray
 
+from benchmarks.baselines import fit_trees, local_geometry
+from benchmarks.organs import tray
 from petiole.core.classes import parse_classes
 from petiole.core.cloud import Cloud
 from petiole.engine.fitted import open_encoder
@@ -76,7 +68,7 @@ def read_set(text: str, classes: Sequence[str], most: int | None = None) -> Iter
         yield labelled(cloud, read_labels(cloud, layout, item.path), classes)
 
 
-def trays(folder: Path, classes: Sequence[str], count: int) -> Iterator[LabelledPlant]:
+def tray_set(folder: Path, classes: Sequence[str], count: int) -> Iterator[LabelledPlant]:
     for seed in range(count):
         cloud = tray(folder, TRAY_PLANTS, overlapping=False, seed=seed)
         yield labelled(cloud, read_labels(cloud, Layout(instance_field=None)), classes)
@@ -118,80 +110,80 @@ def print_table(title: str, rows: Sequence[str], scores: dict[str, dict[str, lis
         print(f"| {row} | {' | '.join(cells)} |")
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--support", nargs="+", required=True, metavar="SET", help="the few labelled plants")
-    parser.add_argument("--full", nargs="+", default=[], metavar="SET", help="a whole training split")
-    parser.add_argument("--test", nargs="+", required=True, metavar="SET", help="a column each")
-    parser.add_argument("--trays", type=Path, metavar="FOLDER", help="a column for trays of its plants")
-    parser.add_argument("--classes", nargs="+", default=["stem", "leaf"], help="as the layouts name them")
-    parser.add_argument("--tables", nargs="*", choices=TITLES, default=list(TITLES), help="1 includes 2")
-    parser.add_argument("--scales", nargs="+", type=float, help="of Table 3")
-    parser.add_argument("--most", type=int, help="clouds to score of each set, evenly spread")
-    parser.add_argument("--encoder", default="organs")
-    parser.add_argument("--colour", action="store_true", help="give the encoder the colours")
-    parser.add_argument("--device", default="auto")
-    return parser.parse_args()
-
-
 @without_blas_threads()
-def main() -> None:
-    args = parse_arguments()
-    package, utonia = find_encoder(args.encoder)
-    predictor = Predictor(package, args.device)
-    encoder = Remembering(
-        open_encoder(predictor, utonia and utonia.model_copy(update={"colour": args.colour}))
+def few_shot(
+    support: str,
+    test: list[str],
+    full: str | None = None,
+    trays: Path | None = None,
+    classes: str = "stem,leaf",
+    tables: str = ",".join(TITLES),
+    scales: str = "",
+    most: int | None = None,
+    encoder: str = "organs",
+    colour: bool = False,
+    device: str = "auto",
+) -> None:
+    """Tables 1-4 of AGS-PlantSeg, and the quick search against the full sweep, for any labelled clouds.
+
+    SUPPORT, each TEST and --full, a whole training split, are sets: PATTERN[@LAYOUT[@CODES]], that is a file,
+    folder or wildcard; a label layout such as planest3d; and what its codes mean, such as 0=stem,1=leaf.
+    Soil is removed unless it is among the classes. Points of any other class stay in the cloud, and are not
+    scored. Cells are accuracy / mIoU, each a mean over a set's clouds, or over --most of them.
+    --trays adds a column for trays of that folder's plants.
+    """
+    names = classes.split(",")
+    package, utonia = find_encoder(encoder)
+    predictor = Predictor(package, device)
+    remembering = Remembering(
+        open_encoder(predictor, utonia and utonia.model_copy(update={"colour": colour}))
     )
 
     def scan_of(plant: LabelledPlant) -> Scan:
-        return plant.scan(predictor, encoder, args.colour)
+        return plant.scan(predictor, remembering, colour)
 
     def examples_of(plants: Iterable[LabelledPlant]) -> list[Example]:
         return [plant.example(scan_of(plant)) for plant in plants]
 
-    methods = table_methods(args.scales or FIXED_SCALES["utonia" if utonia else "network"])
-    support = [plant for text in args.support for plant in read_set(text, args.classes)]
-    examples = examples_of(support)
+    methods = table_methods(
+        [float(scale) for scale in scales.split(",") if scale]
+        or FIXED_SCALES["utonia" if utonia else "network"]
+    )
+    few = list(read_set(support, names))
+    examples = examples_of(few)
 
     def learnt(examples: list, method: Method) -> Callable[[LabelledPlant, Scan], np.ndarray]:
-        classifier = learn(encoder, examples, args.classes, method)
+        classifier = learn(remembering, examples, names, method)
         return lambda plant, scan: classifier.predict(scan)[0].argmax(axis=1)
 
-    rows = {table: list(methods[table]) for table in args.tables}
+    rows = {table: list(methods[table]) for table in tables.split(",") if table}
     labellers = [(DEFAULT, learnt(examples, Method()))]
     if "1" in rows:
-        trees = fit_trees(support)
+        trees = fit_trees(few)
         labellers.append((TREES, lambda plant, scan: trees.predict(local_geometry(plant.cloud.xyz))))
         labellers += [(ONE_SHOT, learnt([example], Method())) for example in examples]
-        if full := examples_of(plant for text in args.full for plant in read_set(text, args.classes)):
-            labellers.append((FULL_SPLIT, learnt(full, Method())))
+        if full:
+            labellers.append((FULL_SPLIT, learnt(examples_of(read_set(full, names)), Method())))
         rows["1"] = [TREES, ONE_SHOT, *([FULL_SPLIT] if full else [])]
     for table in sorted(rows, key="3".__eq__):  # No other row uses the fixed scales' answers.
         labellers += [(row, learnt(examples, method)) for row, method in methods[table].items()]
 
     scores: dict[str, dict[str, list]] = defaultdict(lambda: defaultdict(list))
     columns = {
-        "/".join(Path(text.partition("@")[0]).parts[-2:]): read_set(text, args.classes, args.most)
-        for text in args.test
+        "/".join(Path(text.partition("@")[0]).parts[-2:]): read_set(text, names, most) for text in test
     }
-    if args.trays:
-        columns["trays"] = trays(args.trays, args.classes, args.most or 3)
+    if trays:
+        columns["trays"] = tray_set(trays, names, most or 3)
     for column, plants in columns.items():
         for plant in plants:
-            encoder.kept.clear()
+            remembering.kept.clear()
             scan, known = scan_of(plant), plant.labels != UNLABELLED
             for row, label in labellers:
                 result = class_scores(plant.labels[known], label(plant, scan)[known])
                 scores[row][column].append((result.accuracy, result.miou))
         print(f"{column}: {len(scores[DEFAULT][column])} clouds", flush=True)
-    for table, names in rows.items():
-        print_table(TITLES[table], [*names, DEFAULT], scores)
+    for table, titles in rows.items():
+        print_table(TITLES[table], [*titles, DEFAULT], scores)
     if not rows:
         print_table("The default method", [DEFAULT], scores)
     print(f"\n{time.process_time():.0f} CPU seconds")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,11 +1,5 @@
-"""The forest inventory on real, planted and simulated plots, with Sylva beside it.
+"""The forest inventory and the ground filter, on real, planted and simulated plots."""
 
-python benchmarks/forest.py DATA [--simulated FOLDER] [--sylva PYTHON] [--only parting|dbh|heights]
-
-DATA holds forests/ and trees/. PYTHON is that of an environment with `sylva-rs`. Times are CPU seconds.
-"""
-
-import argparse
 import csv
 import subprocess
 import tempfile
@@ -13,26 +7,52 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from unittest.mock import patch
 
 import numpy as np
-from forest_plots import planted
 
 import petiole
 from petiole.core.cloud import Cloud
 from petiole.core.result import Segmentation
 from petiole.evaluation.metrics import LeafScores, instance_ious, leaf_scores
-from petiole.geometry.graphs import groups
+from petiole.geometry.graphs import groups, subsample
+from petiole.geometry.picker import SAMPLE_POINTS
+from petiole.geometry.rotations import turn_about_z
+from petiole.geometry.terrain import find_terrain
 from petiole.geometry.voxels import voxelise
+from petiole.io.inputs import find_inputs
 from petiole.segmentation import trees
 from petiole.traits import Measurements
 
+SLOPE = 0.2
+GROUND_POINTS = 60  # To the square metre.
 VOXEL, SHORTEST = 0.1, 3.0  # Metres: trees are scored on a point to a voxel, without lower segments.
 SPACINGS = (6, 4.5, 9)  # Metres between the planted trees, whose crowns are 5 to 16 m wide.
 TALLEST = {"one_plot_mobile": 31.6, "one_plot_drone": 31.6, "one_plot_airborne": 31.6, "hills_airborne": 21.0}
 OTHERS = ("sparse_floor", "plantation", "low_vegetation_airborne", "palm")
 TERRAIN = 2  # In `true_part`.
+GROUND = 3
+
+
+def planted(paths: list[Path], spacing: float, seed: int, side: int = 4) -> Cloud:
+    """Rows of trees, turned at random, about `spacing` metres apart on a slope, with `true_plant`."""
+    rng = np.random.default_rng(seed)
+    trees = [on_its_foot(petiole.read(path).xyz) for path in paths]
+    places = (np.argwhere(np.ones((side, side))) + rng.uniform(-0.3, 0.3, (side**2, 2))) * spacing
+    parts = []
+    for place, choice in zip(places, rng.permutation(side**2) % len(trees), strict=True):
+        parts.append(trees[choice] @ turn_about_z(rng.uniform(0, 2 * np.pi)) + [*place, SLOPE * place[0]])
+    xy = rng.uniform(-spacing, side * spacing, (int(GROUND_POINTS * ((side + 1) * spacing) ** 2), 2))
+    ground = np.column_stack([xy, rng.normal(SLOPE * xy[:, 0], 0.01)])
+    ids = np.repeat(np.arange(len(parts) + 1), [len(part) for part in (ground, *parts)])
+    return Cloud(np.vstack([ground, *parts]), {"true_plant": ids}, unit="m")
+
+
+def on_its_foot(xyz: np.ndarray) -> np.ndarray:
+    """A tree, moved so that the bottom of its stem is at the origin."""
+    lowest = xyz[:, 2].min()
+    return xyz - [*np.median(xyz[xyz[:, 2] < lowest + 1, :2], axis=0), lowest]
 
 
 @dataclass
@@ -60,11 +80,11 @@ def run(cloud: Cloud, stem_map: Path | None = None) -> Run:
     return Run(result, tables, labelling, time.process_time() - started - labelling)
 
 
-def sylva(python: Path, xyz: np.ndarray, has_ground: bool) -> dict[str, np.ndarray]:
+def by_sylva(python: Path, xyz: np.ndarray, has_ground: bool) -> dict[str, np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "points.npy"), Path(folder, "result.npz")
         np.save(source, xyz - xyz.min(axis=0))
-        script = Path(__file__).with_name("forest_sylva.py")
+        script = Path(__file__).with_name("sylva_trees.py")
         subprocess.run([python, script, source, target, "ground" if has_ground else "level"], check=True)
         return dict(np.load(target))
 
@@ -113,7 +133,7 @@ def parting(data: Path, simulated: Path | None, python: Path | None) -> None:
             f"{whole.inventory:.1f}",
         ]
         if python:
-            other = sylva(python, cloud.xyz, whole.result.mask("ground").any())
+            other = by_sylva(python, cloud.xyz, whole.result.mask("ground").any())
             score = tree_scores(cloud, other["ids"])
             cells.append(f"{score.f1:.2f}, {score.coverage:.3f}; {other['seconds']:.1f}")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
@@ -126,7 +146,7 @@ def dbh(data: Path, python: Path | None) -> None:
         found = run(cloud).tables.plants["dbh"].to_numpy()
         errors["Petiole"].append(100 * found[0] - true if len(found) == 1 else np.nan)
         if python:
-            errors["Sylva"].append(100 * sylva(python, cloud.xyz, False)["dbh"] - true)
+            errors["Sylva"].append(100 * by_sylva(python, cloud.xyz, False)["dbh"] - true)
     for tool, own in errors.items():
         if own:
             print(f"{tool}: DBH of {np.isfinite(own).sum()} of {len(own)} trees, RMSE {rms(own):.1f} cm")
@@ -177,21 +197,60 @@ def rms(errors: list[float]) -> float:
     return float(np.sqrt(np.nanmean(np.square(errors))))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--simulated", type=Path)
-    parser.add_argument("--sylva", type=Path)
-    parser.add_argument("--only", choices=["parting", "dbh", "heights"])
-    options = parser.parse_args()
-    run(petiole.read(next(iter(diameters(options.data))))[::20])  # So that imports are not timed.
-    if options.only in (None, "parting"):
-        parting(options.data, options.simulated, options.sylva)
-    if options.only in (None, "dbh"):
-        dbh(options.data, options.sylva)
-    if options.only in (None, "heights"):
-        heights(options.data)
+def forest(
+    data: Path,
+    simulated: Path | None = None,
+    sylva: Path | None = None,
+    only: Literal["parting", "dbh", "heights"] | None = None,
+) -> None:
+    """Parting, DBH and heights of the trees in DATA/forests and DATA/trees. Times are CPU seconds.
+
+    --simulated adds a folder of plots, and --sylva is the Python of an environment with `sylva-rs`.
+    """
+    run(petiole.read(next(iter(diameters(data))))[::20])  # So that imports are not timed.
+    if only in (None, "parting"):
+        parting(data, simulated, sylva)
+    if only in (None, "dbh"):
+        dbh(data, sylva)
+    if only in (None, "heights"):
+        heights(data)
 
 
-if __name__ == "__main__":
-    main()
+def ground(paths: list[Path]) -> None:
+    """The ground filter against the `true_class` of plots and trees, in which 3 is ground."""
+    scores, precisions, false_ground = [], [], []
+    print("| File | Points | Ground | Slope | IoU | Precision | CPU s |\n|---|---|---|---|---|---|---|")
+    for item in find_inputs(paths):
+        cloud = petiole.read(item.path)
+        started = time.process_time()
+        found = find_ground(cloud.xyz)
+        seconds, classes = time.process_time() - started, cloud.fields["true_class"]
+        found, true = found[classes > 0], classes[classes > 0] == GROUND
+        if not true.any():
+            false_ground.append(found.sum())
+            continue
+        scores.append((found & true).sum() / (found | true).sum())
+        precisions.append((found & true).sum() / max(found.sum(), 1))
+        degrees = slope(cloud.xyz[classes == GROUND])
+        print(
+            f"| {item.relative} | {len(cloud):,} | {true.mean():.0%} | {degrees:.0f}° "
+            f"| {scores[-1]:.3f} | {precisions[-1]:.3f} | {seconds:.1f} |"
+        )
+    if scores:
+        print(
+            f"\n{len(scores)} with ground: mean IoU {np.mean(scores):.3f}, least {min(scores):.3f}, "
+            f"mean precision {np.mean(precisions):.3f}"
+        )
+    if false_ground:
+        print(f"{len(false_ground)} without ground: some was found in {np.count_nonzero(false_ground)}")
+
+
+def find_ground(xyz: np.ndarray) -> np.ndarray:
+    terrain = find_terrain(xyz[subsample(len(xyz), SAMPLE_POINTS)], lambda: [xyz])
+    return terrain.is_ground(xyz) if terrain else np.zeros(len(xyz), bool)
+
+
+def slope(xyz: np.ndarray) -> float:
+    """Of the plane through the points, in degrees."""
+    normal = np.linalg.eigh(np.cov(xyz.T))[1][:, 0]
+    return float(np.degrees(np.arccos(abs(normal[2]))))

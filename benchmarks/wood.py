@@ -1,11 +1,5 @@
-"""Leaf and wood: a model beside a geometric method and boosted trees, on labelled trees in metres with z up.
+"""Wood and leaf: a model beside a geometric method and boosted trees."""
 
-python benchmarks/wood.py TEST... [--train FOLDER] [--leaf-off FILE] [--model M] [--support INPUT...]
-
-The baselines learn from --train, or are left out. --support adds the model fitted on those trees.
-"""
-
-import argparse
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Memory
-from wood_baselines import Boosted, Geometric, Labelled
 
 import petiole
+from benchmarks.baselines import Boosted, Geometric, Labelled
 from petiole.evaluation.metrics import boundary_band, class_scores
 from petiole.io.inputs import find_inputs
 from petiole.models.package import ModelPackage
@@ -47,19 +41,21 @@ def trained(kind: type[Geometric] | type[Boosted], trees: Sequence[Labelled]) ->
     return kind.fit(trees)
 
 
-def methods(arguments: argparse.Namespace) -> dict[str, Method]:
+def methods(
+    train: Path | None, model: str, support: list[Path] | None, kept: Path | None
+) -> dict[str, Method]:
     chosen: dict[str, Method] = {}
-    if arguments.train:
-        cache = Memory(arguments.cache, verbose=0).cache
-        trees = [labelled(item.path) for item in find_inputs([arguments.train])]
+    if train:
+        cache = Memory(kept, verbose=0).cache
+        trees = [labelled(item.path) for item in find_inputs([train])]
         for name, kind in (("geometric", Geometric), ("boosted trees", Boosted)):
             chosen[name] = partial(cache(by_baseline), cache(trained)(kind, trees))
-    if arguments.model != "none":
-        package = find_model(arguments.model)
+    if model != "none":
+        package = find_model(model)
         chosen[package.spec.name] = partial(by_model, package)
-        if arguments.support:
+        if support:
             start = time.process_time()
-            fitted = petiole.fit(arguments.support, {WOOD: "wood", LEAF: "leaf"}, encoder=package)
+            fitted = petiole.fit(support, {WOOD: "wood", LEAF: "leaf"}, encoder=package)
             print(f"Fitting took {time.process_time() - start:.0f} CPU s.")
             chosen["fitted"] = partial(by_model, fitted)
     return chosen
@@ -85,27 +81,27 @@ def table(title: str, columns: Sequence[str], rows: dict[str, np.ndarray], form:
         print(f"| {name} | {' | '.join(format(value, form) for value in values)} |")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("test", nargs="+", type=Path)
-    parser.add_argument("--train", type=Path, help="Labelled trees for the baselines.")
-    parser.add_argument("--leaf-off", type=Path, help="A tree that is all wood.")
-    parser.add_argument("--model", default="wood", help="A model of trees, or none.")
-    parser.add_argument("--support", nargs="+", type=Path, help="Labelled trees to fit the model on.")
-    parser.add_argument("--cache", type=Path, help="Keeps the baselines, their labels and their times.")
-    arguments = parser.parse_args()
-    chosen, paths = methods(arguments), [item.path for item in find_inputs(arguments.test)]
+def wood(
+    test: list[Path],
+    train: Path | None = None,
+    leaf_off: Path | None = None,
+    model: str = "wood",
+    support: list[Path] | None = None,
+    cache: Path | None = None,
+) -> None:
+    """Wood and leaf of labelled trees, in metres with z up.
+
+    The baselines learn from --train, or are left out, and --cache keeps their work. --leaf-off is a tree that
+    is all wood. --support adds the model fitted on those trees, and --model none runs no model.
+    """
+    chosen, paths = methods(train, model, support, cache), [item.path for item in find_inputs(test)]
     trees = [tree_scores(path, chosen) for path in paths]
     titles = ("mIoU, all points", "mIoU, without the 2 cm band", "Wood IoU", "CPU seconds")
     for index, title in enumerate(titles):
         rows = {name: [tree[name][index] for tree in trees] for name in chosen}
         means = {name: np.append(values, np.mean(values)) for name, values in rows.items()}
         table(title, [*(path.stem for path in paths), "mean"], means, ".1f" if "CPU" in title else ".3f")
-    if arguments.leaf_off:
-        xyz = petiole.read(arguments.leaf_off).xyz
+    if leaf_off:
+        xyz = petiole.read(leaf_off).xyz
         recall = {name: np.array([np.mean(method(xyz)[0] == WOOD)]) for name, method in chosen.items()}
-        table("Wood recall", [arguments.leaf_off.stem], recall, ".3f")
-
-
-if __name__ == "__main__":
-    main()
+        table("Wood recall", [leaf_off.stem], recall, ".3f")

@@ -1,7 +1,7 @@
 """Fit the weights of src/petiole/tracking/costs.py, and print them.
 
     petiole segment DATA/plants/train/trackplant_* DATA/plants/val/trackplant_* -o segmented
-    PYTHONPATH=benchmarks:tests python recipes/links.py DATA segmented
+    PYTHONPATH=.:tests python recipes/links.py DATA segmented
 
 The examples are the steps of the training series, at one to six days apart: with the model's leaves, and with
 the true ones turned, pruned and split; and of simulated seedlings and bushes. The weights make each step's
@@ -15,11 +15,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from growth import Series, find_outputs, find_series, segmented_scans, true_scans
 from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 from tracking.seedlings import bush, labelled, seedling
 
+from benchmarks.tracking import Series, find_outputs, find_series, segmented_scans, true_scans
 from petiole.core.result import Segmentation
 from petiole.evaluation.metrics import instance_ious
 from petiole.tracking.costs import WEIGHTS, Weights

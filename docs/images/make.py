@@ -20,6 +20,7 @@ import petiole
 
 HERE = Path(__file__).parent
 WINDOW = {"width": 1360, "height": 780}
+PATIENCE = 300_000  # Milliseconds, for a busy machine.
 
 
 def save(shown: Page | Locator, name: str) -> None:
@@ -28,15 +29,15 @@ def save(shown: Page | Locator, name: str) -> None:
 
 def report(browser: Browser, results: Path) -> Page:
     page = browser.new_page(viewport=WINDOW, device_scale_factor=1.25, offline=True)
-    page.set_default_timeout(0)
+    page.set_default_timeout(PATIENCE)
     page.goto((results / "report.html").as_uri())
-    page.wait_for_selector("#viewer canvas:not([aria-busy])")
+    page.wait_for_selector("#viewer canvas[aria-busy=false]")
     return page
 
 
 def picture(browser: Browser, result: petiole.Segmentation, colouring: str, name: str) -> None:
     page = browser.new_page(viewport={"width": 720, "height": 500}, offline=True)
-    page.set_default_timeout(0)
+    page.set_default_timeout(PATIENCE)
     page.set_content(petiole.picture(result))
     page.select_option("select", colouring)
     page.wait_for_selector("canvas[aria-busy=false]")
@@ -67,7 +68,7 @@ def reports(browser: Browser, work: Path) -> None:
 def app(browser: Browser) -> None:
     with TemporaryDirectory() as name, serving(Path(name)) as server:
         page = browser.new_page(viewport=WINDOW, device_scale_factor=1.25)
-        page.set_default_timeout(0)
+        page.set_default_timeout(PATIENCE)
         page.goto(server.address)
         page.click("#example")
         page.click("#segment-all")

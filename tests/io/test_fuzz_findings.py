@@ -1,4 +1,4 @@
-"""The smallest files that show what fuzzing found (``benchmarks/fuzz.py``), and their near relatives."""
+"""The smallest files that show what fuzzing found (``tests/io/fuzz.py``), and their near relatives."""
 
 import laspy
 import numpy as np

@@ -1,17 +1,5 @@
-"""Score tracking on the series of a data set whose true leaf ids are stable over time.
+"""How well leaves and the plants of trays keep their ids over time."""
 
-python benchmarks/growth.py DATA --splits test unseen
-python benchmarks/growth.py DATA --splits test unseen --segmented DIR...
-
-DATA holds manifest.csv. The first form tracks the true leaves: as scanned, and then disturbed. The second
-is end to end: it tracks the leaves in the folders that `petiole segment` wrote for the same scans.
-Each series is also taken at steps of two and of four days, from every day that it can start on.
-
-A link is a true leaf that is present in two successive scans. It is right if each scan has a leaf that
-overlaps it at IoU 0.5 or more, and those two have the same track id.
-"""
-
-import argparse
 import csv
 import time
 from collections import Counter, defaultdict
@@ -24,13 +12,20 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
+from tracking.seedlings import bush, labelled
+from tracking.trays import PITCH, tray
 
+import petiole
+from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.evaluation.metrics import instance_ious
 from petiole.io import read
+from petiole.tracking.grid import Grid
+from petiole.tracking.places import find_stand, with_plant_ids
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import follow
+from petiole.tracking.trays import lasting_plant_ids
 from petiole.traits.labelled import from_labels
 
 SOURCES = ("trackplant", "pheno4d")
@@ -40,6 +35,7 @@ Scans = list[Segmentation]
 Tracks = list[tuple[np.ndarray, set[int]]]  # For each scan, its (N,) track ids and those that are doubtful.
 Outputs = dict[str, tuple[Path, Up]]
 Disturbance = Callable[[Scans, np.random.Generator], Scans]
+ROWS, COLUMNS, DAYS = 4, 6, 6
 
 
 @dataclass(frozen=True)
@@ -216,21 +212,21 @@ def print_table(totals: dict[str, dict[str, Counter[str]]]) -> None:
         print(f"| {group} | " + " | ".join(cells) + " |")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--splits", nargs="+", default=["val"])
-    parser.add_argument("--segmented", type=Path, nargs="+", metavar="DIR")
-    parser.add_argument("--repeats", type=int, default=3, help="random draws of each disturbance")
-    args = parser.parse_args()
-    outputs = find_outputs(args.segmented or [])
+def links(data: Path, splits: str = "val", segmented: list[Path] | None = None, repeats: int = 3) -> None:
+    """Links between the true leaves of the series in DATA/manifest.csv, also two and four days apart.
+
+    By default the true leaves are tracked: as scanned, and then disturbed so many times. With --segmented,
+    a folder that `petiole segment` wrote for the same scans, it is end to end. A link is right if each scan
+    has a leaf that overlaps the true one at IoU 0.5 or more, and those two have the same track id.
+    """
+    outputs = find_outputs(segmented or [])
     rng = np.random.default_rng(0)
     totals: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-    every = find_series(args.data, args.splits)
+    every = find_series(data, splits.split(","))
     if not every:
-        raise SystemExit(f"there are no series in {', '.join(args.splits)}")
+        raise SystemExit(f"there are no series in {splits}")
     for series in every:
-        scores = end_to_end(series, outputs) if args.segmented else from_truth(series, args.repeats, rng)
+        scores = end_to_end(series, outputs) if segmented else from_truth(series, repeats, rng)
         for title, counts in scores:
             totals[series.group][title] += counts
             totals["all"][title] += counts
@@ -239,5 +235,86 @@ def main() -> None:
     print(f"\n{len(every)} plants, {scans} scans, {time.process_time():.0f} s of CPU time")
 
 
-if __name__ == "__main__":
-    main()
+def scans_of(seed: int, every: int) -> list[petiole.Cloud]:
+    rng = np.random.default_rng(seed)
+    return [
+        tray(
+            day,
+            ROWS,
+            COLUMNS,
+            empty=1 + np.flatnonzero(rng.random(ROWS * COLUMNS) < 0.1),
+            jitter=0.15,
+            pots=True,
+            turn=rng.uniform(-5, 5),
+            shift=np.append(rng.uniform(-0.5, 0.5, 2) * PITCH, 0),
+            every=every,
+            seed=seed,
+        )
+        for day in range(DAYS)
+    ]
+
+
+def kept_ids(results: list[petiole.Segmentation], grid: Grid | None) -> int:
+    """How many plants keep their id, summed over the scans. A series that is refused keeps none."""
+    try:
+        results = [grid.number(result) for result in results] if grid else results
+        numberings = lasting_plant_ids(list(map(find_stand, results)), grid)
+    except CloudError as error:
+        print(f"Refused: {error}")
+        return 0
+    seen: Counter[tuple[int, int]] = Counter()
+    for result in map(with_plant_ids, results, numberings):
+        truth = result.cloud.fields["true_plant"]
+        for position in np.unique(truth[truth > 0]):
+            seen[position, np.bincount(result.plant_ids[truth == position]).argmax()] += 1
+    if grid:
+        return sum(count for (position, plant), count in seen.items() if position == plant)
+    usual: dict[int, int] = {}
+    for (position, plant), _ in seen.most_common():
+        if plant and position not in usual and plant not in usual.values():
+            usual[position] = plant
+    return sum(seen[pair] for pair in usual.items())
+
+
+def score_trays(trays: int, end_to_end: bool) -> None:
+    totals: Counter[str] = Counter()
+    for seed in range(trays):
+        clouds = scans_of(seed, every=1 if end_to_end else 10)
+        if end_to_end:
+            results = [replace(petiole.segment(cloud.xyz), cloud=cloud) for cloud in clouds]
+        else:
+            results = list(map(labelled, clouds))
+        totals["plants"] += sum(len(np.unique(cloud.fields["true_plant"])) - 1 for cloud in clouds)
+        totals["without a grid"] += kept_ids(results, None)
+        totals["with --grid"] += kept_ids(results, Grid(ROWS, COLUMNS, provisional=True))
+    plants = totals.pop("plants", 0)
+    for name, kept in totals.items():
+        print(f"Plants that keep their id, {name}: {kept / plants:.1%} ({kept}/{plants})")
+
+
+def time_linking() -> None:
+    for leaves in (10, 100, 1000):
+        scans = [labelled(bush(day, leaves, turn=50 * day)) for day in (0, 2)]
+        start = time.process_time()
+        steps = follow([describe(scan) for scan in scans])
+        seconds = time.process_time() - start
+        before, after = (
+            dict(zip(scan.cloud.fields["true_instance"], links.relabel(scan.instances), strict=True))
+            for scan, links in zip(scans, steps, strict=True)
+        )
+        right = np.mean([after[leaf] == track for leaf, track in before.items() if leaf])
+        print(f"A turned bush of {leaves} leaves: {seconds:.2f} CPU-seconds, {right:.1%} of the links right")
+
+
+def trays(count: int = 10, end_to_end: bool = False) -> None:
+    """How many plants of simulated trays keep their ids, and how linking scales with the number of leaves.
+
+    A tray has 4 x 6 pots and is scanned on six days. Each pot is set down anew each day, up to 15% of the
+    pitch from its position along each axis, and is away with a chance of 10%. The whole tray is shifted by up
+    to half a pitch and turned by up to 5 degrees. A plant in a scan keeps its id if most of its points have
+    the id that it has most often, and that id is no other plant's; with the grid, if that is its position.
+    The labels and the parting are the true ones, or with --end-to-end those of the bundled model.
+    """
+    score_trays(count, end_to_end)
+    if not end_to_end:
+        time_linking()

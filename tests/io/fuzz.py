@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing of Petiole's own parsers. Needs ``pip install atheris``.
 
-python benchmarks/fuzz.py ply findings/ --seconds 60
+python tests/io/fuzz.py ply findings/ --seconds 60
 
 Any input must be read or refused with a message, within a second; and what is read must be writable or
 refused likewise. The first input to break this in each way is saved in the folder.

@@ -1,6 +1,6 @@
 """Sylva's trees of a cloud, for forest.py. Sylva is under the GPL, so this runs in an environment of its own.
 
-python forest_sylva.py POINTS.npy RESULT.npz ground|level
+python sylva_trees.py POINTS.npy RESULT.npz ground|level
 """
 
 import sys

@@ -1,20 +1,13 @@
-"""Time, core-seconds, peak memory and accuracy of whole commands, beside a checkout of an earlier release.
+"""Whole commands, beside a checkout of an earlier release. It imports little, to leave their peaks true."""
 
-    git worktree add ../release 75b0511
-    python benchmarks/speed.py ../release data clouds
-
-The earlier release simulates two clouds in the last folder, once: a potted tomato 1 m tall of 3.4 million
-points, and a tree of 2 million. Memory is that of a command's largest process. Needs Linux or macOS.
-"""
-
-import argparse
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
+
+from benchmarks.costs import Cost
 
 HERE = Path(__file__).resolve().parent
 MAKE_CLOUDS = """
@@ -45,16 +38,6 @@ print(*(f"{name} {numpy.mean(found):.3f}" for name, found in (("mIoU", mious), (
 """
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    core_seconds: float
-    megabytes: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:6.1f} s {self.core_seconds:6.1f} core-s {self.megabytes:6.0f} MB"
-
-
 def python(checkout: Path, *arguments: object, quiet: bool = False) -> Cost:
     """Run Python with a checkout's Petiole."""
     start, output = time.perf_counter(), subprocess.DEVNULL if quiet else None
@@ -77,36 +60,30 @@ def measured(title: str, checkout: Path, command: list[object]) -> Cost:
     return cost
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("release", type=Path, help="a checkout of the release to compare with")
-    parser.add_argument("data", type=Path, help="the folder of real data")
-    parser.add_argument("clouds", type=Path, help="where the simulated clouds are kept")
-    parser.add_argument("--only", nargs="+", choices=["tomato", "many", "plant", "tree", "fit"])
-    args = parser.parse_args()
+def release(checkout: Path, data: Path, clouds: Path, only: str = "") -> None:
+    """Time, core-seconds, peak memory and accuracy of whole commands, beside an earlier release.
 
-    python(args.release, "-m", "compileall", "-q", args.release / "src", HERE.parent / "src")
-    plant, tree = args.clouds / "plant-3400000.ply", args.clouds / "tree.ply"
+    That release simulates two clouds in CLOUDS, once: a potted tomato 1 m tall of 3.4 million points, and a
+    tree of 2 million. Memory is that of a command's largest process. Needs Linux or macOS.
+    """
+    python(checkout, "-m", "compileall", "-q", checkout / "src", HERE.parent / "src")
+    plant, tree = clouds / "plant-3400000.ply", clouds / "tree.ply"
     if not tree.exists():
-        args.clouds.mkdir(parents=True, exist_ok=True)
-        python(args.release, "-c", MAKE_CLOUDS, plant, tree)
-    support = sorted((args.data / "fewshot/cotton/support").iterdir())[:3]
+        clouds.mkdir(parents=True, exist_ok=True)
+        python(checkout, "-c", MAKE_CLOUDS, plant, tree)
+    support = sorted((data / "fewshot/cotton/support").iterdir())[:3]
     commands: dict[str, list[object]] = {
-        "tomato": ["segment", args.data / "formats/tomato_cloudcompare.ply"],
-        "many": ["segment", args.data / "plants/unseen"],
+        "tomato": ["segment", data / "formats/tomato_cloudcompare.ply"],
+        "many": ["segment", data / "plants/unseen"],
         "plant": ["segment", plant],
         "tree": ["segment", tree, "--model", "wood"],
         "fit": ["fit", *support, "--classes", "2=stem,3=leaf,4=boll"],
     }
-    for name in args.only or commands:
+    for name in only.split(",") if only else commands:
         print(name)
         before, now = (
-            measured("release", args.release, commands[name]),
+            measured("release", checkout, commands[name]),
             measured("now", HERE.parent, commands[name]),
         )
         faster, cheaper = before.seconds / now.seconds, before.core_seconds / now.core_seconds
         print(f"  {faster:.2f} times as fast; {cheaper:.2f} times in core-seconds", flush=True)
-
-
-if __name__ == "__main__":
-    main()
