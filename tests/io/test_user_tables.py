@@ -26,6 +26,7 @@ def table(tmp_path):
         (",genotype,treatment,\np09,a,b,c\np10,d,e,f\np12,g,h,i\n", ["column_1", "column_4"]),
         ("name,genotype,treatment,\nann,a,b,died\nbob,c,d,\neve,e,f,\n", ["name", "column_4"]),
         ("Trial 3,,\nBy:,Ann,2024\n\npot,genotype,treatment\np09,a,b\np10,c,d\np12,e,f\n", ["pot"]),
+        ("Trial 3;2026;Ann\npot;genotype;treatment\np09;a;b\np10;c;d\np12;e;f\n", ["pot"]),
         ("Plant;Maize\nfile;genotype;treatment\np09;a;1,5\np10;c;2,5\np12;e;3\n", ["file"]),
     ],
 )

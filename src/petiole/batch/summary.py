@@ -15,7 +15,7 @@ from petiole.io.tables import write_csv
 from petiole.report import Picture, render_report
 from petiole.traits import COLUMNS
 
-PLANTS, LEAVES, REPORT, RUN = SUMMARY_FILES = ("plants.csv", "leaves.csv", "report.html", "run.json")
+REPORT, RUN = "report.html", "run.json"
 RESERVED_NAMES = (*(f"{name}.csv" for name in COLUMNS), REPORT, RUN)
 RUN_FORMAT_VERSION = 1
 _ROOT = re.compile(r"/|[A-Za-z]:[\\/]|\\\\")

@@ -18,6 +18,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ROWS_COMPARED = 200
 _FILE_TITLE = re.compile(r"(?i)file([ _]?name)?")
 _KEY_TITLE = re.compile(r"(?i)file([ _]?name)?|plant(_id)?")
+_USUAL_TITLE = re.compile(r"(?i)plant(_id)?|pot|scan|sample|name|id|genotype|treatment")  # Not of a heading.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"[+-](\d*[.,]?\d+([eE][+-]?\d+)?)?|-[xyz]")  # a sign, signed number or axis
 
@@ -98,7 +99,7 @@ def _find_header(rows: Rows, is_data: Callable[[str], bool]) -> int:
             continue
         if _resembles_rows_below(line, rows, key_column):
             break
-        widths[line] = min(own, width)
+        widths[line] = min(own, width), any(map(_USUAL_TITLE.fullmatch, cells))
     if not widths:
         raise FileError("each column needs a title in a line above the values, as in file,genotype,treatment")
     return max(widths, key=widths.__getitem__)
