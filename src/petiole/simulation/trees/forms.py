@@ -14,7 +14,6 @@ class Crown(IntEnum):
     HEMISPHERICAL = 2
     CYLINDRICAL = 3
     TAPERED = 4
-    FLAME = 5
     INVERSE_CONICAL = 6
     TEND_FLAME = 7
 
