@@ -22,7 +22,7 @@ from petiole.core.up import Up
 from petiole.evaluation.metrics import instance_ious
 from petiole.io import read
 from petiole.tracking.grid import Grid
-from petiole.tracking.places import find_stand, with_plant_ids
+from petiole.tracking.places import find_stand, renumbered, with_plant_ids
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import follow
 from petiole.tracking.trays import lasting_plant_ids
@@ -75,7 +75,10 @@ def true_scans(series: Series) -> Scans:
 
 def tracked(scans: Scans) -> Tracks:
     steps = zip(scans, follow([describe(scan) for scan in scans]), strict=True)
-    return [(links.relabel(scan.instances), set(links.track_ids[links.doubtful])) for scan, links in steps]
+    return [
+        (renumbered(scan.instances, links.by_leaflet), set(links.track_ids[links.doubtful]))
+        for scan, links in steps
+    ]
 
 
 def nearest_centroids(scans: Scans) -> Tracks:
@@ -299,7 +302,13 @@ def time_linking() -> None:
         steps = follow([describe(scan) for scan in scans])
         seconds = time.process_time() - start
         before, after = (
-            dict(zip(scan.cloud.fields["true_instance"], links.relabel(scan.instances), strict=True))
+            dict(
+                zip(
+                    scan.cloud.fields["true_instance"],
+                    renumbered(scan.instances, links.by_leaflet),
+                    strict=True,
+                )
+            )
             for scan, links in zip(scans, steps, strict=True)
         )
         right = np.mean([after[leaf] == track for leaf, track in before.items() if leaf])

@@ -9,6 +9,7 @@ from tracking.seedlings import bush, each_its_own, keeps_ids, labelled, seedling
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
 from petiole.io import read
+from petiole.tracking.places import renumbered
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import MAX_LEAVES, MEMORY, Tracker
 from petiole.traits.labelled import from_labels
@@ -24,7 +25,9 @@ def link(scans):
 
 def follow(clouds, scans=None):
     scans = scans or [labelled(cloud) for cloud in clouds]
-    tracks = [links.relabel(scan.instances) for links, scan in zip(link(scans), scans, strict=True)]
+    tracks = [
+        renumbered(scan.instances, links.by_leaflet) for links, scan in zip(link(scans), scans, strict=True)
+    ]
     return tracks_by_leaf(clouds, tracks)
 
 

@@ -9,7 +9,6 @@ from petiole.core.errors import CloudError
 from petiole.tracking.costs import WEIGHTS, Weights
 from petiole.tracking.cues import SAME_SIZE, pace
 from petiole.tracking.matching import Match, match
-from petiole.tracking.places import renumbered
 from petiole.tracking.shoot import LEAF, Shoot, sizes
 
 MEMORY = 3  # For how many scans running a leaf may be missed and still get its id back.
@@ -43,10 +42,6 @@ class Links:
     @property
     def by_leaflet(self) -> dict[int, int]:
         return dict(zip(self.leaflet_ids.tolist(), self.track_ids.tolist(), strict=True))
-
-    def relabel(self, instances: np.ndarray) -> np.ndarray:
-        """(N,) int32 lasting ids for the scan's (N,) own; 0 is none."""
-        return renumbered(instances, self.by_leaflet)
 
 
 def follow(shoots: Sequence[Shoot], fixed: Sequence[Mapping[int, int]] = ()) -> list[Links]:
