@@ -183,6 +183,8 @@ def test_a_photo_job_says_why_it_failed(app):
     files = [("files", (f"../{number}.jpg", b"not a photo")) for number in range(5)]
     job = app.wait(app.ok("POST", "photos", files=files))
     assert job["state"] == "failed" and "0.jpg" in job["error"] and str(app.home) not in job["error"]
+    job = app.wait(app.ok("POST", "photos", files={"files": ("walk.MP4", b"no video")}))
+    assert job["title"] == "Reconstructing walk" and "the video is damaged" in job["error"]
     for half in ({"circle": "rim"}, {"circle_diameter": 12}):
         assert app.post("/api/photos", files=files, data=half).status_code == 422
 

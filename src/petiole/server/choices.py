@@ -17,16 +17,18 @@ class Choices(Settings):
     model: str = "organs"
     units: Unit | None = None
     up: Axis | None = None
-    grid: str | None = Field(None, pattern=r"^[1-9]\d?x[1-9]\d?$", description="A tray's `ROWSxCOLUMNS`.")
-    scale: Positive | None = Field(None, description="The coordinates times this are in `units`.")
+    grid: str | None = Field(
+        default=None, pattern=r"^[1-9]\d?x[1-9]\d?$", description="A tray's `ROWSxCOLUMNS`."
+    )
+    scale: Positive | None = Field(default=None, description="The coordinates times this are in `units`.")
     crop: tuple[float, float, float, float, float, float] | None = Field(
-        None, description="Two opposite corners of a box, in the file's coordinates."
+        default=None, description="Two opposite corners of a box, in the file's coordinates."
     )
     intrinsics: tuple[Positive, Positive, float, float] | None = Field(
-        None, description="FX, FY, CX and CY of a depth image."
+        default=None, description="FX, FY, CX and CY of a depth image."
     )
     columns: tuple[Title, Title, Title] | None = Field(
-        None, description="Those of x, y and z in a text file."
+        default=None, description="Those of x, y and z in a text file."
     )
 
     @property

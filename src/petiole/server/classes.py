@@ -47,7 +47,7 @@ def painted_with(workspace: Workspace, name: str) -> list[str]:
 
 
 def _painted(workspace: Workspace) -> dict[LabelClass, list[str]]:
-    found = defaultdict(list)
+    found: dict[LabelClass, list[str]] = defaultdict(list)
     for scan in workspace.scans():
         with suppress(FileError):
             for label in History(scan).classes():

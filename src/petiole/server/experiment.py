@@ -17,9 +17,9 @@ from petiole.server.traits import measuring_settings
 class Design(Settings):
     """The table that `petiole track` takes as `--metadata`, and its columns for `--group-by`."""
 
-    titles: list[str] = Field([])
-    rows: list[list[str]] = Field([])
-    group_by: list[str] = Field([])
+    titles: list[str] = Field(default_factory=list)
+    rows: list[list[str]] = Field(default_factory=list)
+    group_by: list[str] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _is_a_table(self) -> "Design":

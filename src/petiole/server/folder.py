@@ -7,11 +7,11 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from petiole.io import READABLE, format_suffix
+from petiole.photos.settings import VIDEO_SUFFIXES
 from petiole.server.errors import NotFoundError, OutsideError
 from petiole.server.sorting import Run, earlier_outputs, is_scan
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif")
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm")
 FEWEST_PHOTOS = 5
 
 
@@ -22,6 +22,7 @@ class Contents:
     Attributes:
         clouds: The `stamp` of each point cloud.
         photos: How many photos each folder of them has.
+        videos: Each is of one plant, as a folder of photos is.
         outside: The links that were passed over because they lead elsewhere.
         others: The files that are named like scans, but are tables, notes or earlier outputs.
     """
@@ -58,7 +59,8 @@ class Folder:
 
     def contents(self, exclude: Path) -> Contents:
         """Look through all but hidden folders and `exclude`."""
-        found, runs = Contents(), {}
+        found = Contents()
+        runs: dict[str, Run] = {}
         if self.path.is_file():
             found.clouds[self.path.name] = stamp(self.path)
         for parent, children, files in os.walk(self.path):

@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from petiole.core.cloud import Cloud, Unit
 from petiole.core.errors import FileError
@@ -114,6 +114,6 @@ class Scan:
         return shared.model_dump(mode="json") | stated | {"model": self.kept_model or self.shared.model}
 
     @property
-    def _layout(self) -> list:
+    def _layout(self) -> list[Any]:
         """The columns and the intrinsics, on which the points themselves depend."""
         return [self.own.get(name, getattr(self.shared, name)) for name in ("columns", "intrinsics")]

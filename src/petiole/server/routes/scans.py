@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 
 from petiole import __version__
 from petiole.io import READABLE
+from petiole.photos.settings import VIDEO_SUFFIXES
 from petiole.server.choices import Choices
 from petiole.server.errors import ConflictError
-from petiole.server.folder import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from petiole.server.folder import PHOTO_SUFFIXES
 from petiole.server.glimpse import glimpse_of, is_slow, save_glimpse
 from petiole.server.jobs import Job
 from petiole.server.models import find_entry

@@ -11,12 +11,11 @@ from pydantic import Field
 from petiole.core.cloud import Unit
 from petiole.core.errors import UsageError
 from petiole.models.spec import NAME_PATTERN, Settings
-from petiole.photos.settings import Method, RoundThing
+from petiole.photos.settings import VIDEO_SUFFIXES, Method, RoundThing
 from petiole.photos.settings import Settings as PhotoSettings
 from petiole.runtime.store import digest_of
 from petiole.server.batches import start_batch
 from petiole.server.choices import Choices
-from petiole.server.folder import VIDEO_SUFFIXES
 from petiole.server.jobs import Job
 from petiole.server.labelling import load_labelling
 from petiole.server.models import check_free, output_field
@@ -63,7 +62,7 @@ def segment_batch(server: Served, batch: Batch | None = None) -> JobState:
 
     If it is cancelled or the server stops, the scans that it did not reach stay unsegmented or `outdated`.
     """
-    workspace, named = server.workspace, batch and batch.scans
+    workspace, named = server.workspace, batch.scans if batch else None
     scans = workspace.scans() if named is None else list(map(workspace.scan, dict.fromkeys(named)))
     states = [scan_state(scan, workspace) for scan in scans]
     if named is None:
