@@ -33,29 +33,30 @@ WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more 
 def find_classes(predictor: Predictor, part: Part, up: Up | None) -> tuple[LabelledPart, Views | None]:
     """A part's sites with their classes, and the views that its organs can be found in."""
     spec = predictor.spec
-    views, evidence, voxel = None, None, part.frame.scale
+    views, soil, evidence, voxel = None, None, None, part.frame.scale
     if spec.trees:
         sites, inverse, probabilities = _of_trees(predictor, part)
     else:
         sites, inverse, probabilities, views = view_herbs(predictor, part.points, part.views, part.spacing)
+        soil = probabilities[:, with_role(spec, Role.GROUND)].sum(axis=1)
         evidence = None if up else _up_evidence(spec, part, sites, probabilities, views)
 
-    if spec.few_shot and not spec.trees:
-        ground = probabilities[:, with_role(spec, Role.GROUND)].sum(axis=1)[inverse]
+    if spec.few_shot and soil is not None:
+        soil = soil[inverse]
         if evidence is not None:
             up = choose_up(evidence)
         assert up
         sites, inverse = part.points, np.arange(len(part.points))
         if len(sites) > MANY_POINTS and not spec.few_shot.utonia:  # Utonia thins them in its own way.
             sites, inverse = sites.thinned(HEAD_SITE)
-        ground = group_means(ground[:, None], inverse)[:, 0]
-        probabilities, voxel = _by_fitted_head(predictor, replace(part, points=sites), ground, up)
+        soil = group_means(soil[:, None], inverse)[:, 0]
+        probabilities, voxel = _by_fitted_head(predictor, replace(part, points=sites), soil, up)
 
     values = np.array([label.value for label in spec.classes], np.uint8)
     labels = values[probabilities.argmax(axis=1)]
     confidence = calibrated(probabilities.max(axis=1), spec.temperature).astype(np.float32)
     found = LabelledPart(part.frame, sites, spec.classes, labels, {}, part.rows, inverse, confidence, voxel)
-    return replace(found, up_evidence=evidence), views
+    return replace(found, soil=soil, up_evidence=evidence), views
 
 
 def site_size(spec: ModelSpec, views: int | None) -> float:

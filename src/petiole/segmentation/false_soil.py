@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from petiole.core.classes import Role, role_of
+
 _PLAIN = 0.9
 _FEW = 0.02
 _SMALL = 0.15
@@ -14,7 +16,7 @@ def without_false_soil(probabilities: np.ndarray, classes: Sequence[str]) -> np.
 
     A rough leaf can look like soil, but never plainly so. Where a scan has soil, most of it is plain.
     """
-    is_soil = np.array(classes) == "soil"
+    is_soil = np.array([role_of(name) is Role.GROUND for name in classes])
     soil = probabilities[is_soil[probabilities.argmax(axis=1)]].max(axis=1)
     if not 0 < len(soil) < _SMALL * len(probabilities) or np.mean(soil > _PLAIN) > _FEW:
         return probabilities

@@ -6,7 +6,7 @@ import numpy as np
 
 from petiole.core.classes import Role
 from petiole.engine.predictor import Predictor
-from petiole.engine.views import with_role
+from petiole.engine.views import Views, with_role
 from petiole.geometry.graphs import components
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.points import Points
@@ -15,7 +15,8 @@ from petiole.runtime.threads import taken
 from petiole.segmentation.false_soil import with_large_fruit, without_false_soil
 
 SCALE = 5.0  # The coarse voxel, in fine ones. It is a whole number of sites.
-FEWEST_POINTS, FEWEST_VOXELS = 60_000, 1500  # A smaller cloud is quick to see whole.
+SECOND_VIEW = 1.3  # In coarse voxels.
+FEWEST_VOXELS = 1500  # A smaller cloud fits in a few fine crops, which see all the context that there is.
 PLAIN = 0.95  # The least probability of plain soil.
 PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in smaller patches than this.
 CONTEXT_ODDS = (0.05, 3.0)  # The limits of its say: less for soil, as small plants are lost at this scale.
@@ -94,11 +95,11 @@ def sparse_surroundings(cells: Points, cell_of: np.ndarray) -> np.ndarray:
 def glance_at_soil(predictor: Predictor, voxels: Points, inverse: np.ndarray) -> Glance | None:
     """A glance at points, as `thinned` to the `SCALE`; None if they are few, or all plain soil."""
     is_soil = with_role(predictor.spec, Role.GROUND)
-    if not is_soil.any() or len(inverse) < FEWEST_POINTS or len(voxels) < FEWEST_VOXELS:
+    if not is_soil.any() or len(voxels) < FEWEST_VOXELS:
         return None
     centres = voxels.xyz / SCALE
     solid = voxels.at(centres)[voxels.solid]  # On so coarse a grid, haze fills more voxels than surfaces do.
-    probabilities = predictor.predict(solid.xyz, solid.colours).probabilities
+    probabilities = Views(predictor, solid, (1.0, SECOND_VIEW)).probabilities()
     plain = probabilities[:, is_soil].sum(axis=1) > PLAIN
     links = quick_tree(solid.xyz[plain]).query_pairs(DOUBTED, output_type="ndarray").T
     patches = components(int(plain.sum()), links)

@@ -22,6 +22,7 @@ from petiole.segmentation.classes import find_classes
 from petiole.segmentation.instances import find_organs
 from petiole.segmentation.parting import find_plants
 from petiole.segmentation.parts import divide, refuse_trees
+from petiole.segmentation.shreds import without_shreds
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.subject import Subject
 from petiole.segmentation.survey import Survey
@@ -98,4 +99,4 @@ def agreed_up(parts: Sequence[LabelledPart], stated: Up | None = None) -> Up:
 
 def _with_plants(predictor: Predictor, sites: LabelledPart, up: Up, survey: Survey) -> LabelledPart:
     plants, unsure = find_plants(predictor, sites, up, survey.stand, survey.terrain)
-    return replace(sites, ids={**sites.ids, PLANT_ID: plants}, unsure_plants=unsure)
+    return without_shreds(replace(sites, ids={**sites.ids, PLANT_ID: plants}, unsure_plants=unsure))

@@ -170,12 +170,12 @@ def _plants_of(graph: Graph, squashed: np.ndarray, stem: np.ndarray, leaves: np.
     is_centred = np.linalg.norm(votes - centres, axis=1) < ASTRAY * radii
     is_plant = (sizes >= SMALLEST) & is_centred & (own_radii > WHOLE * radii)
     stems = np.bincount(pieces, stem)
+    blades = np.bincount(commonest(leaves, pieces)[np.unique(leaves[leaves > 0])], minlength=len(sizes))
     if leaves.any():  # Neither a lone leaf nor a bare stalk is a plant, beside plants that have both.
-        blades = np.bincount(commonest(leaves, pieces)[np.unique(leaves[leaves > 0])], minlength=len(sizes))
         is_plant &= blades + (stems >= SMALLEST / 3) >= 2
     is_plant[sizes.argmax()] |= not is_plant.any()
-    # A shoot with no plant near it is a plant, whatever its votes say.
-    is_shoot = np.minimum(stems, sizes - stems) >= SMALLEST / 2
+    # A shoot or a tuft of leaves with no plant near it is a plant, whatever its votes say.
+    is_shoot = (np.minimum(stems, sizes - stems) >= SMALLEST / 2) | (blades >= 3)
     is_plant |= is_shoot & (_owners(votes, radii, is_plant) == 0)
     return _owners(votes, radii, is_plant)[pieces]
 

@@ -49,6 +49,7 @@ class LabelledPart(Sites):
         inverse: (M,) the site of each point.
         confidence: (S,) float32.
         voxel: The granularity of the classes, in the cloud's units.
+        soil: (S,) the probability that the network gives to soil, in a model of herbs.
         up_evidence: For each direction, if up is not known yet.
         unsure_plants: The plants whose parting is in doubt.
     """
@@ -57,5 +58,6 @@ class LabelledPart(Sites):
     inverse: np.ndarray
     confidence: np.ndarray
     voxel: float
+    soil: np.ndarray | None = None
     up_evidence: np.ndarray | None = None
     unsure_plants: frozenset[int] = frozenset()

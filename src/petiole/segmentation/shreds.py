@@ -1,0 +1,40 @@
+"""Shreds of a rig or a room that pass for foliage point by point, but not as a plant."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from petiole.core.classes import PLANT_ID, Role
+from petiole.geometry.graphs import group_means
+from petiole.segmentation.sites import LabelledPart
+
+DOUBTED = 0.07  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
+OUTDONE = (
+    4.0  # It must also be this many times that of the surest plant, so that a hard scan keeps its plants.
+)
+SOME_STEM = 0.1  # Shreds have a smaller share of stem.
+SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
+
+
+def without_shreds(sites: LabelledPart) -> LabelledPart:
+    """The sites, with stemless plants turned to soil if they are far more doubtful than the surest one.
+
+    The scraps that belong to no plant are judged together, as one more.
+    """
+    is_soil = sites.has_role(Role.GROUND)
+    if sites.soil is None or not SOME_SOIL < is_soil.mean() < 1:
+        return sites
+    present, group = np.unique(sites.ids[PLANT_ID][~is_soil], return_inverse=True)
+    cues = np.column_stack([sites.soil, sites.has_role(Role.STEM)])[~is_soil]
+    doubt, stem = group_means(cues, group).T
+    surest = doubt[present > 0].min(initial=1)
+    is_shred = np.zeros_like(is_soil)
+    is_shred[~is_soil] = ((doubt > max(DOUBTED, OUTDONE * surest)) & (stem < SOME_STEM))[group]
+    ids = {name: np.where(is_shred, 0, numbers) for name, numbers in sites.ids.items()}
+    return replace(
+        sites,
+        labels=np.where(is_shred, sites.labels[is_soil][0], sites.labels),
+        ids=ids,
+        confidence=np.where(is_shred, np.float32(0.5), sites.confidence),
+        unsure_plants=sites.unsure_plants & set(np.unique(ids[PLANT_ID]).tolist()),
+    )
