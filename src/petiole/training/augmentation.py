@@ -21,7 +21,7 @@ _FEWEST_POINTS = 100
 _CRUMPLED = 0.25  # Times the share that is warped.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
-_RESCANNED, _SPARSE_SOIL, _FRAYED = 0.35, 0.07, 0.4  # Shares of the whole scenes.
+_RESCANNED, _SPARSE_SOIL, _FRAYED = 0.35, 0.07, 0.65  # Shares of the whole scenes.
 
 
 def augment(
@@ -182,14 +182,14 @@ def thin_soil(specimen: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
 def fray_soil(scene: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
     """Dent, blur and tear the surroundings in patches, as a camera does with dark and distant things."""
     rows = np.flatnonzero(scene.may_be(soil))
-    xyz, wavelength = scene.xyz[rows], between(rng, (1.5, 8))
-    amount = (_waves(xyz, between(rng, (8, 40)), 1, rng) + rng.uniform(0, 0.8)).clip(0, 1)
+    xyz, wavelength = scene.xyz[rows], between(rng, (1.5, 14))
+    amount = (_waves(xyz, between(rng, (8, 40)), 1, rng) + rng.uniform(0.2, 1.5)).clip(0, 1)
     sight = unit(rng.normal(0, 0.3, 3) + np.array([0, 0, 1]))
-    dents = _waves(xyz, wavelength, 3, rng) * wavelength * rng.uniform(0, 0.12)
-    blur = rng.normal(0, between(rng, (0.02, 0.35)), (len(rows), 1)) * sight
+    dents = _waves(xyz, wavelength, 3, rng) * wavelength * rng.uniform(0.03, 0.2)
+    blur = rng.normal(0, between(rng, (0.005, 0.3)), (len(rows), 1)) * sight
     frayed, kept = scene.xyz.copy(), np.ones(len(scene), bool)
     frayed[rows] += amount * (dents + blur)
-    kept[rows] = (amount * _waves(xyz, 1.5 * wavelength, 1, rng))[:, 0] < rng.uniform(0.05, 1)
+    kept[rows] = (amount * _waves(xyz, 1.5 * wavelength, 1, rng))[:, 0] < rng.uniform(0.1, 1.8)
     return replace(scene, xyz=frayed).take(kept) if kept.sum() >= _FEWEST_POINTS else scene
 
 
