@@ -101,7 +101,7 @@ def teach(app: App) -> None:
 
 
 def download(app: App) -> None:
-    app.download("all")
+    app.download("results.zip")
 
 
 def reconstruct(app: App) -> None:
