@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from petiole.core.classes import LEAF_ID, PLANT_ID
+from petiole.geometry.cleaning import Frame
+from petiole.geometry.points import Points
+from petiole.models.registry import find_model
+from petiole.segmentation.shreds import without_shreds
+from petiole.segmentation.sites import LabelledPart
+
+SOIL, STEM, LEAF = 1, 2, 3
+FLOOR, PLANT = (SOIL, 0, 0.99), (LEAF, 1, 0.01)
+
+
+def part(*groups):
+    """Ten sites for each (class, plant, probability of soil)."""
+    labels, plants, soil = (np.repeat(column, 10) for column in zip(*groups, strict=True))
+    xyz = np.random.default_rng(0).random((len(labels), 3))
+    sites = Frame.of(xyz), Points(xyz), find_model("organs").spec.classes, labels.astype(np.uint8)
+    ids, confidence = {PLANT_ID: plants, LEAF_ID: plants * (labels == LEAF)}, np.ones(len(xyz), np.float32)
+    rows = slice(None), np.arange(len(xyz))
+    return LabelledPart(*sites, ids, *rows, confidence, 1.0, soil, unsure_plants=frozenset({1, 2}))
+
+
+def test_doubtful_foliage_beside_a_sure_plant_is_soil():
+    found = without_shreds(part(FLOOR, PLANT, (LEAF, 2, 0.3), (LEAF, 0, 0.3)))
+    assert found.labels[::10].tolist() == [SOIL, LEAF, SOIL, SOIL]
+    assert found.ids[PLANT_ID][::10].tolist() == found.ids[LEAF_ID][::10].tolist() == [0, 1, 0, 0]
+    assert found.unsure_plants == {1}
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        [FLOOR, (LEAF, 1, 0.2), (LEAF, 2, 0.3)],
+        [FLOOR, PLANT, (LEAF, 2, 0.3), (STEM, 2, 0.3)],
+        [PLANT, (LEAF, 2, 0.3)],
+        [FLOOR, (LEAF, 0, 0.3)],
+    ],
+    ids=["all are doubtful", "it has a stem", "there is no soil", "there is no plant to compare with"],
+)
+def test_doubtful_foliage_stays_when(groups):
+    assert np.array_equal(without_shreds(part(*groups)).labels, part(*groups).labels)
