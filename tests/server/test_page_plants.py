@@ -212,3 +212,13 @@ def test_a_textured_mesh_and_a_depth_image_are_added(page, app, tmp_path):
     page.click("#save-settings")
     expect(page.locator("#drawn")).to_have_text("1,200 points")
     expected(page, "422")
+
+
+def test_a_video_is_offered_as_a_photo_job(page, app):
+    page.goto(app.address)
+    expect(page.locator("#welcome")).to_be_visible()
+    page.set_input_files("#files", {"name": "walk.mov", "mimeType": "", "buffer": b"no video"})
+    expect(page.locator("#photos [name=source]")).to_have_text("walk.mov (video)")
+    keep_picture(page, "video")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator(".notice")).to_contain_text("Reconstructing walk failed: the video is damaged")
