@@ -62,7 +62,7 @@ def naming_arguments(function: Callable[Arguments, Result]) -> Callable[Argument
 
 def _hints(function: Callable[..., object]) -> dict[str, Any]:
     """The annotation of each argument, also of those in ``**options: Unpack[...]``."""
-    hints = {}
+    hints: dict[str, Any] = {}
     for name, parameter in signature(function).parameters.items():
         hint = parameter.annotation
         hints |= get_args(hint)[0].__annotations__ if get_origin(hint) is Unpack else {name: hint}

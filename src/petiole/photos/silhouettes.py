@@ -27,7 +27,7 @@ def in_halo(views: Sequence[View], xyz: np.ndarray) -> np.ndarray:
 
 def _backdrop(image: np.ndarray) -> np.ndarray:
     """(H, W) bool: blank areas that reach the picture's edge, up to what stands before them."""
-    _, areas = cv2.connectedComponents(is_blank(image).astype(np.uint8))
+    areas = np.asarray(cv2.connectedComponents(is_blank(image).astype(np.uint8))[1], np.int32)
     is_outer = np.zeros(areas.max() + 1, np.uint8)
     is_outer[areas[[0, -1]]] = is_outer[areas[:, [0, -1]]] = 1
     is_outer[0] = 0
