@@ -19,7 +19,9 @@ SECOND_VIEW = 1.3  # In coarse voxels.
 FEWEST_VOXELS = 1500  # A smaller cloud fits in a few fine crops, which see all the context that there is.
 PLAIN = 0.95  # The least probability of plain soil.
 PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in smaller patches than this.
-CONTEXT_ODDS = (0.05, 3.0)  # The limits of its say: less for soil, as small plants are lost at this scale.
+CONTEXT_WEIGHT = 1.5  # Against a close view's. In a rig, the coarse views are right far more often.
+SURROUNDED = 2.5  # A factor on the odds of soil, as real surroundings are more varied than simulated ones.
+CONTEXT_ODDS = (0.02, 40.0)  # The limits of their say, which a small plant that they miss can still overcome.
 LONE = 10.0  # A point with fewer than three others within this many voxels is beyond the network's reach.
 LONE_SHARE, FEWEST_DENSE = 0.03, 100  # Lone points are surroundings if this share, beside this many others.
 
@@ -77,7 +79,7 @@ def _with_context(close: np.ndarray, afar: np.ndarray, is_soil: np.ndarray) -> n
     Close by, a shred of a rig is like a leaf, and a dense crown like rough soil. From afar they differ.
     """
     soil = afar[:, is_soil].sum(axis=1, keepdims=True)
-    odds = np.clip(soil / (1 - soil + 1e-6), *CONTEXT_ODDS)
+    odds = np.clip(SURROUNDED * (soil / (1 - soil.clip(max=1) + 1e-6)) ** CONTEXT_WEIGHT, *CONTEXT_ODDS)
     weighted = close * np.where(is_soil, odds, 1)
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True), close.dtype)
 
