@@ -90,8 +90,13 @@ def sparse_surroundings(cells: Points, cell_of: np.ndarray) -> np.ndarray:
     A few such points are only noise around a plant, and none is marked.
     """
     third_nearest = quick_tree(cells.xyz).query(cells.xyz, [4], distance_upper_bound=LONE)[0][:, 0]
-    is_lone = taken(np.isinf(third_nearest) & (cells.weights < 3), cell_of)
-    return is_lone & (LONE_SHARE < is_lone.mean() < 1 - FEWEST_DENSE / len(cell_of))
+    is_thin = cells.weights < 3
+    lone_share = np.average(np.isinf(third_nearest) & is_thin, weights=cells.weights)
+    if lone_share < LONE_SHARE or cells.weights[~is_thin].sum() < FEWEST_DENSE:
+        return np.zeros(len(cell_of), bool)
+    # Some of such points have neighbours by chance, so all go that lie away from everything dense.
+    to_dense = quick_tree(cells.xyz[~is_thin]).query(cells.xyz, distance_upper_bound=LONE)[0]
+    return taken(np.isinf(to_dense), cell_of)
 
 
 def glance_at_soil(predictor: Predictor, voxels: Points, inverse: np.ndarray) -> Glance | None:
