@@ -1,7 +1,6 @@
 """The clouds of a run: found or simulated, split by plant, and prepared once."""
 
 import glob
-import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from petiole.io import read
 from petiole.io.atomic import atomic_path
 from petiole.io.inputs import find_inputs
 from petiole.models.spec import ModelSpec
+from petiole.runtime.store import digest, digest_of
 from petiole.runtime.workers import open_workers
 from petiole.simulation.folder import simulate_any
 from petiole.simulation.scans import Choices
@@ -27,7 +27,6 @@ from petiole.training.specimen import Specimen
 
 _CACHE_VERSION = 2
 _TREE_POINTS = 40_000  # A model of herbs sees trees only from afar.
-_NARROWING = ("sensors", "surroundings", "plants")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,19 +97,17 @@ def _entries(source: Source, config: TrainingConfig) -> tuple[list[_Entry], list
     """A source's clouds to train on and to validate on."""
     spec = config.model_spec()
     reading = source.model_dump_json(include={"layout", "up", "fruit_field", "plant_field", "are_trees"})
-    settings = repr((_CACHE_VERSION, reading, spec.network_classes, spec.geometry, spec.trees)).encode()
+    settings = repr((_CACHE_VERSION, reading, spec.network_classes, spec.geometry, spec.trees))
 
-    def entry(path: Path, content: bytes, make: Callable[[], Cloud]) -> _Entry:
-        key = hashlib.sha256(settings + path.name.encode() + content).hexdigest()
+    def entry(path: Path, content: str, make: Callable[[], Cloud]) -> _Entry:
+        key = digest_of(settings, path.name, content)
         return _Entry(source, path, make, config.output / "cache" / f"{key[:32]}.npz")
 
     def of_file(path: Path) -> _Entry:
-        return entry(path, path.read_bytes(), partial(read, path))
+        return entry(path, digest(path), partial(read, path))
 
     if wanted := source.simulate:
-        content = wanted.model_dump_json(
-            exclude={"count", *(name for name in _NARROWING if not getattr(wanted, name))}
-        ).encode()
+        content = wanted.model_dump_json(exclude={"count"})
         scans = [
             entry(Path(f"scan_{i}"), content, partial(_simulated, wanted, i, spec))
             for i in range(wanted.count)
