@@ -7,17 +7,18 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 1900
-start_from: ../runs/organs-rigs
-batch_voxels: 9000
+steps: 1150
+start_from: organs
+batch_voxels: 13000
 echoes: 1
 precision: float32
-augmentation: {surroundings: 0.2, tray: 0.16, props: 0.5, cut: 0.04, lines: 0.05, swell: 0.1}
+augmentation:
+  {bare: 0.04, cut: 0.06, lines: 0.05, overhead: 0.08, props: 0.5, surroundings: 0.2, swell: 0.12, tray: 0.16}
 workers: 0
-learning_rate: 0.0006
-validate_every: 900
-odds: {stem: 2}  # The best on the validation plants, where the model otherwise finds too little stem.
-seed: 2
+learning_rate: 0.0005
+validate_every: 1150
+odds: {stem: 1.3}  # The validation plants score best at 1, and maize from other laboratories at over 2.
+seed: 10
 
 sources:
   - name: plantnet
@@ -57,53 +58,136 @@ sources:
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
-    simulate: {count: 110, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
+    simulate: {count: 335, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
     val_share: 0.02
     up: z
-    weight: 7
+    weight: 14
     credit: &simulated petiole simulate, with plant models from Helios (Bailey 2019).
     terms: &ours Made by this project.
   - name: scenes
     simulate: {kind: scenes, count: 480, seed: 2, exclude: *left_out}
     val_share: 0.02
     up: z
-    weight: 19
+    weight: 13
+    credit: *simulated
+    terms: *ours
+  - name: overhead
+    simulate:
+      kind: scenes
+      count: 260
+      seed: 4
+      exclude: *left_out
+      sensors: [camera, gantry]
+      surroundings: [single, pots, empty]
+    val_share: 0.02
+    up: z
+    weight: 3
     credit: *simulated
     terms: *ours
   - name: rigs
     simulate:
-      {kind: scenes, count: 260, seed: 4, exclude: *left_out, sensors: [camera, gantry], surroundings: [single, pots, empty]}
+      kind: scenes
+      count: 155
+      seed: 7
+      exclude: *left_out
+      sensors: [camera]
+      surroundings: [rig]
     val_share: 0.02
     up: z
-    weight: 18
+    weight: 10
+    credit: *simulated
+    terms: *ours
+  - name: houseplants
+    simulate:
+      kind: scenes
+      count: 145
+      seed: 8
+      species: [shrub, palm, vine, houseplant, bush, cucumber, sunflower, currant, cabbage, tobacco]
+      sensors: [camera]
+      surroundings: [rig]
+    val_share: 0.02
+    up: z
+    weight: 10
+    credit: *simulated
+    terms: *ours
+  - name: benches
+    simulate:
+      kind: scenes
+      count: 140
+      seed: 14
+      exclude: *left_out
+      sensors: [camera, gantry]
+      surroundings: [pots, tray]
+    val_share: 0.02
+    up: z
+    weight: 7
+    credit: *simulated
+    terms: *ours
+  - name: rooms
+    simulate:
+      kind: scenes
+      count: 65
+      seed: 10
+      sensors: [mesh, laser, photogrammetry, phone]
+      surroundings: [empty]
+    val_share: 0.02
+    up: z
+    weight: 3
+    credit: *simulated
+    terms: *ours
+  - name: grasses
+    simulate:
+      kind: scenes
+      count: 155
+      seed: 11
+      species: [tallmaize, maizewhorl, maizeseedling, headedsorghum]
+      sensors: [mesh, phone, blobby]
+      surroundings: [bare]
+      plants: 1
+    val_share: 0.02
+    up: z
+    weight: 8
     credit: *simulated
     terms: *ours
   - name: mature
     simulate:
       kind: scenes
-      count: 130
-      seed: 5
-      species: [tallmaize, earedcereal, headedsorghum, maizewhorl, boltingarabidopsis, boltingrapeseed]
-      sensors: [laser, photogrammetry, phone, blobby]
+      count: 85
+      seed: 12
+      species: [tallmaize, earedcereal, headedsorghum, boltingarabidopsis, boltingrapeseed]
+      sensors: [laser, photogrammetry, field]
       surroundings: [bare]
       plants: 1
     val_share: 0.02
     up: z
-    weight: 11
+    weight: 5
     credit: *simulated
     terms: *ours
   - name: leafless
     simulate:
       kind: scenes
-      count: 60
-      seed: 6
+      count: 85
+      seed: 13
       species: [baresoybean, barecotton]
-      sensors: [laser, photogrammetry, phone, blobby]
+      sensors: [field, photogrammetry, phone, blobby]
       surroundings: [bare]
       plants: 1
     val_share: 0.02
     up: z
     weight: 7
+    credit: *simulated
+    terms: *ours
+  - name: cereals
+    simulate:
+      kind: scenes
+      count: 55
+      seed: 15
+      species: [cereal, tuft, earedcereal]
+      sensors: [gantry]
+      surroundings: [single, pots]
+    val_share: 0.02
+    up: z
+    weight: 3
     credit: *simulated
     terms: *ours
   - name: simulated-trees
