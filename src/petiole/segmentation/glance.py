@@ -21,7 +21,7 @@ PLAIN = 0.95  # The least probability of plain soil.
 PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in smaller patches than this.
 CONTEXT_WEIGHT = 1.5  # Against a close view's. In a rig, the coarse views are right far more often.
 SURROUNDED = 2.5  # A factor on the odds of soil, as real surroundings are more varied than simulated ones.
-CONTEXT_ODDS = (0.02, 40.0)  # The limits of their say, which a small plant that they miss can still overcome.
+CONTEXT_ODDS = (0.02, 40.0)  # The limits of their say.
 LONE = 10.0  # A point with fewer than three others within this many voxels is beyond the network's reach.
 LONE_SHARE, FEWEST_DENSE = 0.03, 100  # Lone points are surroundings if this share, beside this many others.
 
@@ -79,7 +79,11 @@ def _with_context(close: np.ndarray, afar: np.ndarray, is_soil: np.ndarray) -> n
     Close by, a shred of a rig is like a leaf, and a dense crown like rough soil. From afar they differ.
     """
     soil = afar[:, is_soil].sum(axis=1, keepdims=True)
-    odds = np.clip(SURROUNDED * (soil / (1 - soil.clip(max=1) + 1e-6)) ** CONTEXT_WEIGHT, *CONTEXT_ODDS)
+    odds = SURROUNDED * (soil / (1 - soil.clip(max=1) + 1e-6)) ** CONTEXT_WEIGHT
+    # Thin or small plants do not show from afar. If many plain ones are missed, soil gains next to nothing.
+    on_plant = close[:, is_soil].sum(axis=1) < 1 - PLAIN
+    agreement = np.mean(soil[on_plant] < 0.5) if on_plant.any() else 1.0
+    odds = odds.clip(CONTEXT_ODDS[0], CONTEXT_ODDS[1] ** (agreement**4))
     weighted = close * np.where(is_soil, odds, 1)
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True), close.dtype)
 

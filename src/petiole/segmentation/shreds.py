@@ -8,7 +8,7 @@ from petiole.core.classes import PLANT_ID, Role
 from petiole.geometry.graphs import group_means
 from petiole.segmentation.sites import LabelledPart
 
-DOUBTED = 0.07  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
+DOUBTED = 0.12  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
 OUTDONE = (
     4.0  # It must also be this many times that of the surest plant, so that a hard scan keeps its plants.
 )
