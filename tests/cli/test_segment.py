@@ -63,7 +63,7 @@ def test_results_beside_the_scans_replace_none_and_are_not_segmented_again():
     assert Path("scans/a.ply").read_bytes() == before
 
 
-def test_a_correction_is_measured_in_place_and_survives_another_run(capsys):
+def test_a_correction_is_measured_in_place_and_survives_another_run():
     run("segment", scan("a.ply"), "-o", "out")
     truth = plant().fields
     fields = {"plant_organ": truth["true_class"], "leaflet_id": truth["true_instance"] * 10}
@@ -79,8 +79,9 @@ def test_a_correction_is_measured_in_place_and_survives_another_run(capsys):
     assert results("out") == measured
 
     assert run("segment", "a.ply", "-o", "out", "--up", "z") == 0
-    assert Path("out/a.ply.bak").read_bytes() == corrected
-    assert "kept as a.ply.bak" in capsys.readouterr().err
+    assert Path("out/a.ply").read_bytes() == corrected
+    assert not Path("out/a.ply.bak").exists()
+    assert {int(cell) for cell in column("out/leaves.csv", "leaflet_id")} == set(fields["leaflet_id"]) - {0}
 
 
 def test_plantcloudfit_has_soil_stem_and_leaflets_from_2():

@@ -47,7 +47,7 @@ def test_pycolmap_and_torch_never_share_a_process(turntable):
     code = f"""
 import pickle, sys
 import petiole
-from petiole.photos import leaves
+from petiole.photos import doubts, leaves
 from petiole.runtime.workers.child import Child
 
 def before_the_end(child, end=Child.end):
@@ -56,7 +56,7 @@ def before_the_end(child, end=Child.end):
     assert "pycolmap" in modules and "torch" not in modules
 
 Child.end, stages = before_the_end, set()
-leaves.find_leaves = lambda scene, *others: scene
+leaves.find_leaves, doubts.doubts = lambda scene, *others: scene, lambda *_: ()
 scene = petiole.from_photos({str(turntable)!r}, progress=lambda stage, *counts: stages.add(stage))
 assert len(scene.views) == 20 and "photos" in stages
 assert "pycolmap" not in sys.modules

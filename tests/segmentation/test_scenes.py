@@ -10,8 +10,11 @@ from petiole.core.errors import CloudError
 from petiole.core.up import Up
 from petiole.evaluation.metrics import leaf_scores
 from petiole.simulation import simple_plant
+from petiole.simulation.clutter import box, furnishing
+from petiole.simulation.parts import Organ, Part, Surface
 from petiole.simulation.shapes import unit
 from petiole.simulation.trees.scans import TreeChoices, simulate_trees
+from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
 
 PLANT = simple_plant(1, 9000)  # It has no bud so small that it is found or missed by chance.
 
@@ -84,3 +87,28 @@ def test_a_tree_is_refused_unless_the_model_of_herbs_is_named():
 def test_a_plant_overrules_the_up_of_its_format_only_when_it_plainly_stands_otherwise():
     assert petiole.segment(replace(PLANT, up=Up.given("x"))).up.name == "z"
     assert petiole.segment(replace(PLANT, up=Up.given("z"))).up.source == "given"
+
+
+def test_a_stake_sets_no_height():
+    rng, plant = np.random.default_rng(0), PLANT.xyz[PLANT.fields["true_class"] > 1]
+    foot, height = plant[plant[:, 2].argmin()], np.ptp(plant[:, 2])
+    turn, along = rng.uniform(0, 2 * np.pi, 2500), rng.uniform(0, 1.7, 2500)
+    stake = foot + height * np.column_stack([0.09 + 0.015 * np.cos(turn), 0.015 * np.sin(turn), along])
+    alone, staked = (
+        petiole.measure(petiole.segment(xyz)).plants for xyz in (PLANT.xyz, np.r_[PLANT.xyz, stake])
+    )
+    assert staked["height"].to_list() == pytest.approx(alone["height"].to_list(), rel=0.05)
+
+
+def test_pots_from_above_keep_their_soil_and_their_thin_plants():
+    choices = SceneChoices(["maizeseedling"], [], ["gantry"], ["pots"], points=200_000, plants=6)
+    cloud = simulate_scene(300, 3, choices).cloud
+    result, is_plant = petiole.segment(cloud), cloud.fields["true_class"] > 1
+    assert np.mean(result.labels[is_plant] > 1) > 0.85
+    assert np.mean(is_plant[result.labels > 1]) > 0.95
+
+
+def test_a_furnished_room_is_no_plant():
+    rng = np.random.default_rng(1)
+    room = Surface([Part(box([5, 4, 2.5]), Organ.SOIL), *furnishing(rng, 0.7)])
+    assert not petiole.segment(room.sample(rng, 30_000)[0]).plant_ids.any()

@@ -17,7 +17,7 @@ from woods import wood
 import petiole
 from petiole.models.registry import BUNDLED_ROOT
 
-CLOUDS = {"organs": lambda: petiole.Cloud(plant(0, 3000).xyz), "wood": lambda: wood(trees=1, points=2000)}
+CLOUDS = {"organs": lambda: petiole.Cloud(plant(0, 3000).xyz), "wood": lambda: wood(trees=1, points=4000)}
 
 
 @pytest.fixture(scope="module")

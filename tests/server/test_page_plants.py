@@ -107,6 +107,7 @@ def test_an_experiment_from_upload_to_figure(page, app, tmp_path):
     page.check("#groups input")
     keep_picture(page, "experiment-design")
     page.click("#track")
+    expect(page.locator("#download-experiment")).to_be_enabled()  # Until then, older figures may be on show.
     with page.expect_download() as figure:
         page.get_by_role("link", name="Download leaf_area.svg").click()
     assert all(group in figure.value.path().read_text() for group in ("dry", "wet"))

@@ -108,7 +108,7 @@ def test_from_above_a_pot_hides_the_bench_under_it(seedling):
 
 def test_fraying_tears_the_surroundings_and_leaves_the_plant(seedling):
     scene = seedling.plus(np.random.default_rng(0).uniform(-30, 30, (5000, 3)) * [1, 1, 0], SOIL)
-    frayed = [fray_soil(scene, SOIL, np.random.default_rng(seed)) for seed in range(5)]
+    frayed = [fray_soil(scene, SOIL, np.random.default_rng(seed)) for seed in range(20)]
     assert all(np.array_equal(each.xyz[~each.may_be(SOIL)], seedling.xyz) for each in frayed)
     assert all(each.xyz[each.may_be(SOIL), 2].any() for each in frayed)
     assert min(map(len, frayed)) < 0.95 * len(scene)

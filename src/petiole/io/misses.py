@@ -61,7 +61,7 @@ def _placeholder_zeros(cloud: Cloud) -> np.ndarray:
     if cloud.faces is not None:
         zeros[cloud.faces] = False
     if zeros.sum() > 2:
-        fingerprints = xyz[~zeros] @ np.array([1, np.e, np.pi])
+        fingerprints = xyz[~zeros] @ np.array([1, np.sqrt(2), np.pi])
         repeats = np.unique(fingerprints[np.isfinite(fingerprints)], return_counts=True)[1]
         if zeros.sum() > 2 * repeats.max(initial=0):
             return zeros
