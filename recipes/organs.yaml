@@ -17,6 +17,7 @@ augmentation:
 workers: 0
 learning_rate: 0.0005
 validate_every: 1150
+odds: {stem: 1.3}  # The validation plants score best at 1, and maize from other laboratories at over 2.
 seed: 10
 
 sources:

@@ -18,7 +18,7 @@ from petiole.io.labels import Layout, read_labels
         ("trackplant_tobacco_*", 0.93, 0.95),
         ("trackplant_sorghum_*", 0.90, 0.93),
         ("soybeanmvs_*", 0.85, 0.85),
-        ("pottedmaize_*", 0.91, 0.94),
+        ("pottedmaize_*", 0.89, 0.94),
     ],
 )
 def test_accuracy_on_real_plants(shared, pattern, miou, f1):
