@@ -135,9 +135,13 @@ def test_an_experiment_from_upload_to_figure(page, app, tmp_path):
     expect(page.locator("#leaf h3")).to_have_text(f"Leaf {first}")
     measured(page)
     keep_picture(page, "experiment-leaf")
+    days = page.locator("#leaf-days tbody tr")
+    expect(days).to_have_count(3)
     history = cells(page, "#leaf-days")
     page.get_by_label("On other days it is").select_option(second)
     expect(page.locator("#leaf h3")).to_have_text(f"Leaf {second}")
+    expect(days.first.locator("td").nth(2)).not_to_have_text(history[0][2])
+    expect(days).to_have_count(3)
     relinked = cells(page, "#leaf-days")
     assert len(history) == 3 and relinked[2][2] == history[2][2] and relinked[0][2] != history[0][2]
 
