@@ -22,10 +22,8 @@ CROPS, CROP = 6, 1300  # A later round sees this many sample crops, of this many
 ROUNDS = 7
 ENOUGH = 20  # Fewer voxels are no evidence of a leaf or a stem,
 LEAFY = 0.1  # and nor are leaves that are under this share of the plant.
-PLAINLY_PLANT, SUREST = (
-    0.03,
-    0.3,
-)  # Leaves count if soil is this unlikely there, or if among the surest share.
+PLAINLY_PLANT = 0.03  # Shreds of a rig must not set the voxel, so leaves count if soil is this unlikely,
+SUREST = 0.3  # or if they are among this share of the surest.
 BARE_STEM = 400  # So many voxels of stem, with no leaves, are a leafless plant seen closely enough.
 SEVERAL_LEAVES = 1.3  # The least radius of a plant, in radii of its leaves.
 CROWDED = 25  # A voxel with this many times the usual points may hide a whole plant.

@@ -9,9 +9,7 @@ from petiole.geometry.graphs import group_means
 from petiole.segmentation.sites import LabelledPart
 
 DOUBTED = 0.12  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
-OUTDONE = (
-    4.0  # It must also be this many times that of the surest plant, so that a hard scan keeps its plants.
-)
+OUTDONE = 4.0  # It must also be this many times the surest plant's, so that a hard scan keeps its plants.
 SOME_STEM = 0.1  # Shreds have a smaller share of stem.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 

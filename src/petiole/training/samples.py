@@ -20,9 +20,7 @@ from petiole.training.specimen import Specimen, organ_shapes
 
 _KINDS = {Role.GROUND: Organ.SOIL, Role.STEM: Organ.STEM, Role.LEAF: Organ.LEAF, Role.ORGAN: Organ.FRUIT}
 _OVERVIEW_VOXELS = (2000, 8000)  # Around the count at which a cloud is first surveyed.
-_FROM_AFAR = (
-    0.22  # The further share of lone plants in surroundings that are seen as the coarse pass sees them.
-)
+_FROM_AFAR = 0.22  # The further share of lone plants in surroundings that are seen as by the coarse pass.
 _PLANT_RADII = (5, 22)  # In voxels, around the radius at which plants are parted.
 _LARGEST_PLANT = 25  # A plant of a larger radius overflows a crop, and its votes count for less.
 _SMALLEST_LEAF = 1.5  # Likewise a leaf of a smaller size, which has no shape left.
