@@ -12,6 +12,7 @@ from petiole.simulation.shapes import Pose, arc, heading, pipe, ripple, triangul
 _ALONG = np.linspace(0, 1, 64)
 _ACROSS = np.linspace(-1, 1, 11)
 _TUBE_ROWS = 4  # Of `_ALONG`, for which every blade in the whorl is still wrapped round the next.
+_FLARED = 0.7  # The share of the plants with a whorl whose stem widens below it.
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,8 @@ def culm(
     swelling = np.exp(-(((heights[:, None] - collars) / (2 * radius)) ** 2)).sum(axis=1).clip(max=1)
     radii = radius * rng.uniform(0.55, 0.95) ** (passed / max(len(collars), 1))
     radii *= 1 + rng.uniform(0, 0.2) * swelling + 0.04 * ripple(rng, heights[:, None], 12 * radius)
+    if any(leaf.rolled for leaf in leaves) and rng.random() < _FLARED:
+        radii *= _flare(rng, heights, radius)
     parts = [Part(pipe(line, radii, sides=12), Organ.STEM)]
     forward, waviness = unit(np.gradient(line, axis=0)), between(rng, (0.02, 0.16))
     outermost = min((leaf.rolled for leaf in leaves if leaf.rolled), default=0)
@@ -134,6 +137,12 @@ def culm(
         sheet = blades.rest_on_ground(_sheet(rng, start, girth, leaf, waviness), 0.1 * leaf.width)
         parts += _blade(sheet, leaf, compound)
     return parts
+
+
+def _flare(rng: np.random.Generator, heights: np.ndarray, radius: float) -> np.ndarray:
+    """(n,) factors on a stem's radius at these heights, where loose sheaths widen it under the whorl."""
+    within = _ease(1 + (heights / heights[-1] - 0.9) / rng.uniform(0.2, 0.55)) ** 2
+    return np.asarray(1 + within * (rng.uniform(0.4, 1.6) + 0.2 * ripple(rng, heights[:, None], 6 * radius)))
 
 
 def _blade(sheet: np.ndarray, leaf: GrassLeaf, compound: int) -> list[Part]:

@@ -5,6 +5,7 @@ Lengths are in units of the typical leaf's size.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +21,7 @@ from petiole.training.staging import add_props, bench, cut_leaves, defoliate, po
 _FEWEST_POINTS = 100
 _CRUMPLED = 0.25  # Times the share that is warped.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
+_DETACHED_SCENES = 8  # Times the share that is detached. Bare simulated plants stand in for such meshes.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
 _RESCANNED, _SPARSE_SOIL, _FRAYED = 0.35, 0.07, 0.65  # Shares of the whole scenes.
 
@@ -31,9 +33,11 @@ def augment(
     soil, stem, leaf = (np.array(classes) == name for name in ("soil", "stem", "leaf"))
     is_overhead = rng.random() < chances.overhead
 
+    detach_leaves = partial(detach, stem=stem)
+
     def plant(specimen: Specimen) -> Specimen:
         growing = [(chances.prune, prune), (_CRUMPLED * chances.warp, crumple), (chances.warp, warp)]
-        specimen = _sometimes(specimen, growing, rng)
+        specimen = _sometimes(specimen, [*growing, (chances.detach, detach_leaves)], rng)
         if is_overhead or rng.random() < chances.surroundings:
             specimen = pot(specimen, soil, stem, rng)
         specimen = add_props(specimen, soil, rng) if rng.random() < chances.props else specimen
@@ -46,6 +50,8 @@ def augment(
 
     if (first := draw()).is_staged:  # Bent, its stakes and walls would be lost, and it is scanned already.
         scene = stretch(first, rng, strength=0.6) if rng.random() < chances.warp else first
+        if scene.plants.max() == 1 and not scene.may_be(soil).any():
+            scene = _sometimes(scene, [(_DETACHED_SCENES * chances.detach, detach_leaves)], rng)
         scene = fray_soil(scene, soil, rng) if rng.random() < _FRAYED else scene
         scene = thin_soil(scene, soil, rng) if rng.random() < _SPARSE_SOIL else scene
         return rescan(scene, chances, rng) if rng.random() < _RESCANNED else scene
@@ -77,6 +83,16 @@ def prune(specimen: Specimen, rng: Generator) -> Specimen:
     kept = rng.random(specimen.organs.max() + 1) > rng.uniform(0.05, 0.3)
     kept[0] = True
     return specimen.take(kept[specimen.organs])
+
+
+def detach(specimen: Specimen, rng: Generator, stem: np.ndarray) -> Specimen:
+    """Cut away the foot of each blade, as in meshes that are made organ by organ."""
+    on_stem, gaps = specimen.may_be(stem), rng.uniform(0.3, 1, specimen.organs.max() + 1)
+    on_blade = ~on_stem & (specimen.organs > 0)
+    to_stem = KDTree(specimen.xyz[on_stem]).query(specimen.xyz[on_blade], distance_upper_bound=1)[0]
+    kept = ~on_blade
+    kept[on_blade] = to_stem > between(rng, (0.15, 0.9)) * gaps[specimen.organs[on_blade]]
+    return specimen.take(kept)
 
 
 def crumple(specimen: Specimen, rng: Generator) -> Specimen:

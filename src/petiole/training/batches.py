@@ -15,7 +15,7 @@ from petiole.models.spec import ModelSpec
 from petiole.training.augmentation import augment
 from petiole.training.config import TrainingConfig
 from petiole.training.corpus import Holding
-from petiole.training.samples import Sample, draw_voxel, make_sample
+from petiole.training.samples import Sample, draw_view, make_sample
 from petiole.training.tree_samples import tree_scene
 
 _COLOURED = 0.35  # The share of crops with colour. Most files have none, and must not suffer for the rest.
@@ -98,7 +98,7 @@ class TrainingBatches(Dataset[Batch]):
             return make_sample(*tree_scene(pool, chances, spec, rng), spec, rng)
         scene = augment(lambda: pool[rng.integers(len(pool))], chances, spec.network_classes, rng)
         coloured = "rgb" in spec.channels and rng.random() < _COLOURED
-        return make_sample(scene, draw_voxel(scene, spec, rng), spec, rng, coloured)
+        return make_sample(*draw_view(scene, spec, rng), spec, rng, coloured)
 
 
 def validation_batches(corpus: list[Holding], spec: ModelSpec, per_source: int = 12) -> list[Batch]:

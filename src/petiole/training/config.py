@@ -120,6 +120,7 @@ class Augmentation(Settings):
     bare: Share = 0.0
     overhead: Share = 0.0
     lines: Share = 0.0
+    detach: Share = 0.0
 
 
 class TrainingConfig(Settings):

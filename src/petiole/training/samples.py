@@ -20,7 +20,14 @@ from petiole.training.specimen import Specimen, organ_shapes
 
 _KINDS = {Role.GROUND: Organ.SOIL, Role.STEM: Organ.STEM, Role.LEAF: Organ.LEAF, Role.ORGAN: Organ.FRUIT}
 _OVERVIEW_VOXELS = (2000, 8000)  # Around the count at which a cloud is first surveyed.
-_FROM_AFAR = 0.22  # The further share of lone plants in surroundings that are seen as by the coarse pass.
+# How often a scene is seen whole, as by the coarse pass, as when plants are parted, and as when leaves are.
+_LOOKS = {
+    "lone": (0.1, 0.05, 0.1, 0.75),
+    "staged": (0.08, 0.22, 0.25, 0.45),
+    "several": (0.08, 0.12, 0.42, 0.38),
+}
+_WITHOUT_SOIL = 0.8  # Plants are parted with the soil taken away, so that is how they are mostly shown.
+_FEWEST_ON_PLANTS = 300
 _PLANT_RADII = (5, 22)  # In voxels, around the radius at which plants are parted.
 _LARGEST_PLANT = 25  # A plant of a larger radius overflows a crop, and its votes count for less.
 _SMALLEST_LEAF = 1.5  # Likewise a leaf of a smaller size, which has no shape left.
@@ -37,22 +44,23 @@ class Sample:
         return len(self.arrays["weights"])
 
 
-def draw_voxel(scene: Specimen, spec: ModelSpec, rng: Generator) -> float:
-    """A voxel for a scene of herbs: mostly one that suits its leaves, else its plants or the whole of it."""
-    usual, look = 1 / spec.geometry.leaf_size, rng.random()
-    crowded = scene.plants.max() > 1
-    if scene.is_tree or look < 0.1:
+def draw_view(scene: Specimen, spec: ModelSpec, rng: Generator) -> tuple[Specimen, float]:
+    """A scene of herbs and a voxel for it, as one of the steps of a segmentation would show it."""
+    usual, finest = 1 / spec.geometry.leaf_size, scene.spacing * FINEST * rng.uniform(0.8, 1.5)
+    kind = "several" if scene.plants.max() > 1 else "staged" if scene.is_staged else "lone"
+    look = rng.choice(["whole", "afar", "plants", "leaves"], p=_LOOKS[kind])
+    if scene.is_tree or look == "whole":
         voxel = size_for_count(scene.xyz[::3], round(between(rng, _OVERVIEW_VOXELS)), usual / 4)
-    elif look < 0.15 or (scene.is_staged and not crowded and look > 1 - _FROM_AFAR):
+    elif look == "afar":
         voxel = usual * 2 ** rng.uniform(1, 2.5)
-    elif look < (0.55 if crowded else 0.23) and scene.plants.any():
-        radii = organ_shapes(scene.xyz[::3], scene.plants[::3])[1][1:]
-        voxel = (
-            max(np.median(radii[radii > 0]) / between(rng, _PLANT_RADII), usual / 2) if radii.any() else usual
-        )
+    elif look == "plants" and np.count_nonzero(scene.plants) >= _FEWEST_ON_PLANTS:
+        radii = organ_shapes(scene.xyz, scene.plants)[1][1:]
+        voxel = max(np.median(radii[radii > 0]) / between(rng, _PLANT_RADII), usual / 2)
+        if rng.random() < _WITHOUT_SOIL:
+            scene = scene.take(scene.plants > 0)
     else:
         voxel = usual * 2 ** rng.uniform(-0.9, 0.9)
-    return float(max(voxel, scene.spacing * FINEST * rng.uniform(0.8, 1.5)))
+    return scene, float(max(voxel, finest))
 
 
 def make_sample(
@@ -88,7 +96,8 @@ def make_sample(
     plant_radii = np.maximum(plant_radii, 1)[plants]
     plant_weights = crop_weight * (plants > 0) * _favouring_small(plants, all_plants)
     plant_weights *= np.minimum(_LARGEST_PLANT / plant_radii, 1) ** 1.5
-    plant_weights *= 1 if all_plants.max() > 1 else 0.4  # A plant that stands alone is easy.
+    if all_plants.max() == 1 and not specimen.is_staged:
+        plant_weights *= 0.4  # A plant that is seen whole and alone is easy.
     colours = np.zeros_like(xyz)
     if coloured:
         kinds = np.array([_KINDS[role] for role in roles])[allowed.argmax(axis=1)]
