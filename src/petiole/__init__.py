@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from petiole.core.arguments import naming_arguments
 from petiole.core.errors import PetioleError
 from petiole.core.extras import refusing
+from petiole.core.notebook import Pictured
 
 __version__ = "0.4.0.dev0"
 
@@ -106,3 +107,6 @@ else:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+Pictured.as_page = lambda source: import_module(__name__).picture(source)

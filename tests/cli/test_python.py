@@ -102,6 +102,14 @@ def test_examples_that_were_edited_stay():
         (lambda: petiole.read(None), "path takes"),
         (lambda: petiole.fit(scan("a.ply"), {"stem": 2, "leaf": 3}), "classes= takes VALUE=NAME"),
         (lambda: petiole.simulate("out", views=1), "views= must be from 3"),
+        (
+            lambda: petiole.segment(plant(), units="mm"),
+            "segment has no option 'units'; it takes cloud, model",
+        ),
+        (lambda: petiole.process("a.ply"), "process: missing a required argument: 'out'"),
+        (lambda: petiole.segment(Path().glob("*.ply")), "a table of x, y and z, not generator"),
+        (lambda: petiole.track(plant()), "scans takes Iterable or str or Path, not Cloud"),
+        (lambda: petiole.Cloud(plant().xyz, unit="inch"), "the unit must be one of"),
         (lambda: plant()["red"], "cloud.fields[name]"),
         (lambda: plant()[np.ones(3, bool)], "this cloud has 1,500 points"),
     ],
@@ -117,6 +125,26 @@ def test_a_bug_is_not_blamed_on_good_arguments():
 
     with pytest.raises(TypeError):
         naming_arguments(faulty)(np.float32(1), names=None)
+
+
+def test_an_item_of_the_wrong_kind_is_named():
+    def total(sizes: list[float]):
+        return sum(sizes)
+
+    with pytest.raises(petiole.PetioleError, match="sizes takes a list of float, not str"):
+        naming_arguments(total)([1, "2"])
+
+
+def test_a_mask_chooses_points_of_a_result_with_their_fields_and_ids():
+    result = petiole.from_labels(plant(), label_field="true_class", instance_field="true_instance", up="z")
+    leaf = result[result.instances == 2].to_cloud()
+    assert len(leaf) == np.count_nonzero(result.instances == 2) > 0
+    assert set(leaf.fields["leaflet_id"]) == {2} and set(leaf.fields["true_class"]) == {3}
+
+
+def test_named_columns_are_a_cloud():
+    petiole.write(dict(zip("XYZ", plant().xyz.T, strict=True)), "a.ply")
+    assert np.array_equal(petiole.read("a.ply").xyz, plant().xyz)
 
 
 def test_a_failed_input_is_a_warning_that_names_arguments():

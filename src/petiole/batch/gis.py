@@ -11,6 +11,7 @@ from scipy.ndimage import distance_transform_edt
 from petiole.core.classes import Role
 from petiole.core.cloud import Cloud
 from petiole.core.errors import UsageError
+from petiole.core.extras import needs_extra
 from petiole.geometry.surfaces import Surfaces
 from petiole.io.gis import write_points, write_raster
 from petiole.traits.forest.tally import Tally
@@ -21,7 +22,7 @@ FILLED = 2  # Pixels. An empty one takes the canopy's height from one this near,
 
 def require_gis() -> None:
     if not (find_spec("rasterio") and find_spec("pyogrio")):
-        raise UsageError("--gis needs the extra 'gis': pip install 'petiole[gis]'")
+        raise UsageError(needs_extra("--gis", "gis"))
 
 
 def write_gis(parts: Parts, plants: pl.DataFrame, crs_of: Cloud, stem: Path) -> list[Path]:

@@ -48,8 +48,6 @@ class CloudOptions(TypedDict, total=False):
 
 def cloud_settings(**options: Unpack[CloudOptions]) -> dict[str, Any]:
     """The keyword arguments that give a `CloudTask` these options."""
-    if unknown := options.keys() - CloudOptions.__annotations__.keys():
-        raise UsageError(f"there is no option {min(unknown)!r}")
     of_reading: dict[str, Any] = {field.name: options.get(field.name) for field in fields(Reading)}
     grid, mean_of = options.get("grid"), options.get("mean_of") or ()
     if grid is not None and not isinstance(grid, str):

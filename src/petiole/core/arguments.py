@@ -1,7 +1,7 @@
 """The arguments of public functions, from what people pass to what the code takes."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import wraps
 from inspect import signature
 from numbers import Integral, Real
@@ -14,7 +14,9 @@ from petiole.core.errors import PetioleError, UsageError, as_arguments
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 PathLike = str | os.PathLike[str]
+Hints = dict[str, Any]  # Annotations, by the name of their argument.
 
+_ANY_NAME = "**"
 _KIN: dict[type, type] = {float: Real, int: Integral}  # NumPy's numbers too.
 _WORDS: dict[type, str] = {NoneType: "None", os.PathLike: "Path"}
 
@@ -34,49 +36,75 @@ def as_paths(argument: str, value: object) -> list[Path]:
     return [as_path(argument, item) for item in given]
 
 
+class CallError(UsageError, TypeError):
+    """An argument is missing, unknown, or of the wrong type."""
+
+
 def naming_arguments(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """The function, with errors that name its arguments: in place of flags, and if one has a wrong type.
+    """The function, with errors that name its arguments: in place of flags, and if one is wrong.
 
     Types are looked at only after a failure, so that nothing is refused that would have worked.
     """
+    hints = _hints(function)
 
     @wraps(function)
     def reworded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        given = signature(function).bind(*args, **kwargs)
+        given = _by_name(function, hints, args, kwargs)
         try:
             return function(*args, **kwargs)
         except PetioleError as error:
             error.args = (as_arguments(str(error)),)
             raise
-        except (TypeError, AttributeError) as error:
-            hints = _hints(function)
-            for name, value in (given.arguments | kwargs).items():
-                kinds = list(_classes(hints.get(name, object)))
-                if not isinstance(value, tuple(_KIN.get(kind, kind) for kind in kinds)):
-                    wanted = " or ".join(dict.fromkeys(_WORDS.get(kind, kind.__name__) for kind in kinds))
-                    raise UsageError(f"{name} takes {wanted}, not {type(value).__name__}") from error
+        except (TypeError, AttributeError, ValueError) as error:
+            for name, value in given.items():
+                if fault := _misfit(value, hints.get(name, object)):
+                    raise CallError(f"{name} takes {fault}") from error
             raise
 
     return reworded
 
 
-def _hints(function: Callable[..., object]) -> dict[str, Any]:
+def _by_name(function: Callable[..., object], hints: Hints, args: tuple, kwargs: dict) -> dict[str, Any]:
+    """The arguments of a call, if they are the function's."""
+    if _ANY_NAME not in hints and (unknown := kwargs.keys() - hints.keys()):
+        raise CallError(f"{function.__name__} has no option {min(unknown)!r}; it takes {', '.join(hints)}")
+    try:
+        return signature(function).bind(*args, **kwargs).arguments | kwargs
+    except TypeError as error:
+        raise CallError(f"{function.__name__}: {error}") from None
+
+
+def _misfit(value: object, hint: Any) -> str | None:
+    """What an annotation asks for and what it was given, if a value or an item of a list does not fit."""
+    members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    kinds = [_class_of(member) for member in members]
+    fitting = [
+        one for one, kind in zip(members, kinds, strict=True) if isinstance(value, _KIN.get(kind, kind))
+    ]
+    if not fitting:
+        wanted = " or ".join(dict.fromkeys(_WORDS.get(kind, kind.__name__) for kind in kinds))
+        return f"{wanted}, not {type(value).__name__}"
+    if isinstance(value, list) and len(fitting) == 1 and get_args(fitting[0]):
+        item_faults = (_misfit(item, get_args(fitting[0])[0]) for item in value)
+        return next((f"a list of {fault}" for fault in item_faults if fault), None)
+    return None
+
+
+def _hints(function: Callable[..., object]) -> Hints:
     """The annotation of each argument, also of those in ``**options: Unpack[...]``."""
-    hints: dict[str, Any] = {}
+    hints: Hints = {}
     for name, parameter in signature(function).parameters.items():
-        hint = parameter.annotation
-        hints |= get_args(hint)[0].__annotations__ if get_origin(hint) is Unpack else {name: hint}
+        if get_origin(parameter.annotation) is Unpack:
+            hints |= get_args(parameter.annotation)[0].__annotations__
+        else:
+            hints[_ANY_NAME if parameter.kind is parameter.VAR_KEYWORD else name] = parameter.annotation
     return hints
 
 
-def _classes(hint: Any) -> Iterator[type]:
-    """The classes that an annotation allows, whatever they may hold."""
+def _class_of(hint: Any) -> type:
+    """The class that an annotation allows, whatever that may hold."""
     origin = get_origin(hint) or hint
-    if origin in (Union, UnionType):
-        for member in get_args(hint):
-            yield from _classes(member)
-    elif origin is Literal:
-        yield from map(type, get_args(hint))
-    else:
-        is_plain = isinstance(origin, type) and not getattr(origin, "_is_protocol", origin is Any)
-        yield origin if is_plain else object
+    if origin is Literal:
+        return type(get_args(hint)[0])
+    is_plain = isinstance(origin, type) and not getattr(origin, "_is_protocol", origin is Any)
+    return origin if is_plain else object

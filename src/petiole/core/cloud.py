@@ -48,6 +48,8 @@ class Cloud(Pictured):
     texture: Texture | None = None
     up: Up | None = None
 
+    __iter__ = None  # It is indexed like an array, but is one cloud and no sequence of them.
+
     def __post_init__(self) -> None:
         try:
             xyz = np.asarray(self.xyz, dtype=np.float64)
@@ -55,6 +57,10 @@ class Cloud(Pictured):
             raise CloudError(f"coordinates must be numbers: {error}") from error
         if xyz.ndim != 2 or xyz.shape[1] != 3:
             raise CloudError(f"coordinates must have the shape (N, 3), not {xyz.shape}")
+        if self.unit not in (None, *METRES_PER_UNIT):
+            raise CloudError(f"the unit must be one of {', '.join(METRES_PER_UNIT)}, not {self.unit!r}")
+        if not hasattr(self.fields, "items"):
+            raise CloudError("give fields by name, as in Cloud(xyz, {'intensity': values})")
         object.__setattr__(self, "xyz", xyz)
         object.__setattr__(self, "fields", {name: np.asanyarray(one) for name, one in self.fields.items()})
         for name, values in self.fields.items():

@@ -8,7 +8,7 @@ from petiole.core.errors import UsageError
 
 def needs_extra(what: str, extra: str) -> str:
     """The message for something that a plain install cannot do."""
-    return f'{what} needs an extra: in your clone of Petiole, run pip install ".[{extra}]"'
+    return f'{what} needs an extra: install Petiole again with it, as in pip install ".[{extra}]" in a clone'
 
 
 def refusing(what: str, extra: str) -> Callable[..., NoReturn]:

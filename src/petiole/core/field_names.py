@@ -28,9 +28,14 @@ def unused_name(name: str, taken: Collection[str]) -> str:
     return next(numbered for n in count(2) if (numbered := f"{name}_{n}") not in taken)
 
 
+def is_numeric(values: np.ndarray) -> bool:
+    """Whether a field holds one number for each point, and no text or lists."""
+    return values.ndim == 1 and values.dtype.kind in "iuf"
+
+
 def is_confidence(values: np.ndarray) -> bool:
     """Whether a field holds probabilities, perhaps with gaps."""
-    return values.ndim == 1 and values.dtype.kind in "iuf" and not ((values < 0) | (values > 1)).any()
+    return is_numeric(values) and not ((values < 0) | (values > 1)).any()
 
 
 def make_room(cloud: Cloud, written: Collection[str]) -> dict[str, str]:

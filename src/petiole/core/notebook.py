@@ -1,9 +1,8 @@
 """How tables and pictures show themselves in a notebook."""
 
+from collections.abc import Callable
 from html import escape
-from typing import TYPE_CHECKING, cast
-
-import petiole
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,11 +30,16 @@ class Tables:
 
 
 class Pictured:
-    """A cloud or a result."""
+    """A cloud or a result.
+
+    Attributes:
+        as_page: Draws one as a page of HTML. The core cannot draw, so the package's root supplies this.
+    """
+
+    as_page: ClassVar[Callable[[Any], str]]
 
     def _repr_html_(self) -> str:
-        # A notebook asks the object itself, so this is the one place where the core calls a higher layer.
-        page = petiole.picture(cast("petiole.Cloud | petiole.Segmentation", self))
+        page = Pictured.as_page(self)
         return (  # The frame keeps the page's scripts from the notebook's.
             f'<iframe title="A point cloud" sandbox="allow-scripts" srcdoc="{escape(page)}" '
             f'style="width: 100%; height: {_PICTURE_HEIGHT}px; border: 0"></iframe>'

@@ -38,9 +38,17 @@ class Segmentation(Pictured):
     model: str | None = None
     unsure_plants: frozenset[int] = frozenset()
 
+    __iter__ = None  # It is indexed like an array, but is one result and no sequence of them.
+
     def __repr__(self) -> str:
         counts = (f"{name}: {np.count_nonzero(np.unique(ids))}" for name, ids in self.ids.items())
         return f"<Segmentation of {len(self.labels):,} points, with {self.up.name} up; {', '.join(counts)}>"
+
+    def __getitem__(self, rows: np.ndarray | slice | list[int]) -> "Segmentation":
+        """The points that a mask, a slice or row numbers choose, with their fields, labels and ids."""
+        cloud = self.cloud[rows]
+        ids = {name: values[rows] for name, values in self.ids.items()}
+        return replace(self, cloud=cloud, labels=self.labels[rows], confidence=self.confidence[rows], ids=ids)
 
     @property
     def instances(self) -> np.ndarray:
@@ -63,13 +71,8 @@ class Segmentation(Pictured):
 
     def take(self, rows: np.ndarray) -> "Segmentation":
         """These rows of the result, without the cloud's fields."""
-        return replace(
-            self,
-            cloud=Cloud(self.cloud.xyz[rows], unit=self.cloud.unit, stretch=self.cloud.stretch),
-            labels=self.labels[rows],
-            confidence=self.confidence[rows],
-            ids={name: values[rows] for name, values in self.ids.items()},
-        )
+        bare = Cloud(self.cloud.xyz, unit=self.cloud.unit, stretch=self.cloud.stretch)
+        return replace(self, cloud=bare)[rows]
 
     def has_role(self, role: Role) -> np.ndarray:
         """(N,) bool: the points of every class with this role."""

@@ -1,6 +1,6 @@
 """Point clouds from and to files. A format's library is imported only when that format is used."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -73,7 +73,7 @@ def stated_unit(path: Path, reading: Reading) -> Unit | None:
 
 
 def as_cloud(source: CloudLike) -> Cloud:
-    """A cloud as it is, or that of a result, a file, a data frame, or any array that NPY may hold."""
+    """A cloud as it is, or that of a result, a file, named columns, or any array that NPY may hold."""
     if isinstance(source, Segmentation):
         return source.cloud
     if isinstance(source, Cloud):
@@ -82,13 +82,7 @@ def as_cloud(source: CloudLike) -> Cloud:
         return read(source)
     _refuse_many(source)
     try:
-        frame: Any = source  # Of pandas or Polars. One with numbers for titles is an array.
-        if (titles := list(getattr(frame, "columns", ()))) and all(isinstance(one, str) for one in titles):
-            return mark_misses(from_columns({one: np.asarray(frame[one]) for one in titles}, Reading()))
-        values = np.asarray(source)
-        if values.shape[1:] == (3,):
-            return Cloud(values)
-        return mark_misses(from_array(values, Reading()))
+        return _from_memory(source)
     except (FileError, ValueError) as error:
         raise CloudError(str(error)) from error
 
@@ -112,8 +106,19 @@ def write(cloud: Cloud | Segmentation | ArrayLike, path: str | PathLike[str]) ->
 
 
 def _refuse_many(source: object) -> None:
-    if isinstance(source, list | tuple) and source and isinstance(source[0], str | PathLike | Cloud):
+    first = source[0] if isinstance(source, list | tuple) and source else None
+    if isinstance(first, str | PathLike | Cloud | Segmentation):
         raise UsageError("this takes one cloud; for several, call it on each, or use petiole.process")
+
+
+def _from_memory(source: Any) -> Cloud:
+    titles = list(source if isinstance(source, Mapping) else getattr(source, "columns", ()))
+    if titles and all(isinstance(title, str) for title in titles):  # With numbers for titles, it is an array.
+        return mark_misses(from_columns({title: np.asarray(source[title]) for title in titles}, Reading()))
+    values = np.asarray(source)
+    if not values.ndim:
+        raise CloudError(f"a cloud is a file, an array or a table of x, y and z, not {type(source).__name__}")
+    return Cloud(values) if values.shape[1:] == (3,) else mark_misses(from_array(values, Reading()))
 
 
 def _read_file(path: Path, reading: Reading) -> Cloud:

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import FileError
+from petiole.core.extras import needs_extra
 from petiole.io.fields import NORMALS, narrowed, with_usual_names
 from petiole.io.joining import joined_scans
 from petiole.io.limits import check_size
@@ -18,9 +19,7 @@ from petiole.io.reading import Reading
 try:
     from pye57 import libe57
 except ImportError as error:
-    raise FileError(
-        'reading E57 needs an extra: in your clone of Petiole, run pip install ".[e57]"'
-    ) from error
+    raise FileError(needs_extra("reading E57", "e57")) from error
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 _SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
@@ -36,10 +35,9 @@ def read(path: Path, reading: Reading) -> Cloud:
         file = libe57.ImageFile(str(path), "r")
         try:
             nodes = file.root()["data3D"]
-            check_size(points=sum(nodes[i]["points"].childCount() for i in range(len(nodes))))
-            scans = {
-                i: _read_scan(file, nodes[i]) for i in range(len(nodes)) if nodes[i]["points"].childCount()
-            }
+            counts = [nodes[index]["points"].childCount() for index in range(len(nodes))]
+            check_size(points=sum(counts))
+            scans = {index: _read_scan(file, nodes[index]) for index, count in enumerate(counts) if count}
         finally:
             file.close()
     except libe57.E57Exception as error:
@@ -56,10 +54,8 @@ def _read_scan(file: Any, scan: Any) -> Cloud:
         state = fields.get("cartesianInvalidState")
     elif fields.keys() >= set(_SPHERICAL):
         distance, azimuth, elevation = (fields.pop(name).astype(np.float64) for name in _SPHERICAL)
-        level = distance * np.cos(elevation)
-        xyz = np.stack(
-            [level * np.cos(azimuth), level * np.sin(azimuth), distance * np.sin(elevation)], axis=1
-        )
+        level, height = distance * np.cos(elevation), distance * np.sin(elevation)
+        xyz = np.stack([level * np.cos(azimuth), level * np.sin(azimuth), height], axis=1)
         state = fields.get("sphericalInvalidState")
     else:
         raise FileError("a scan has neither Cartesian nor spherical coordinates")
