@@ -17,20 +17,10 @@ from petiole.cli.console import complain, warn
 from petiole.core.errors import PetioleError, UsageError
 
 # In the order of --help. The module cli/NAME.py holds the function NAME, or a Typer `app` of sub-commands.
-COMMANDS: list[str] = [
-    "demo",
-    "examples",
-    "segment",
-    "photos",
-    "traits",
-    "track",
-    "evaluate",
-    "fit",
-    "train",
-    "simulate",
-    "models",
-    "serve",
-]
+COMMANDS = [
+    "demo", "examples", "segment", "photos", "traits", "track",
+    "evaluate", "fit", "train", "simulate", "models", "serve",
+]  # fmt: skip
 
 
 def _show_version(asked: bool) -> None:

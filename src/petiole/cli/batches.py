@@ -62,7 +62,7 @@ class _Printer(Listener):
             say(f"{len(files) - self.failed} of {len(files)} inputs done: {_counts(done)}")
         if kept := len(records) - len(files):
             say(f"The tables and the report also hold {_plural(kept, 'input', 'inputs')} from earlier runs.")
-        if any(plant["unit"] == "file" for record in done for plant in record.plants):
+        if any(record.plants for record in done) and not any(record.is_metric for record in records):
             say(f"Sizes are in the files' own units; give {self.scale} for metres.")
         tables = dict.fromkeys(name for record in records for name in record.tables)
         say("Tables: " + ", ".join(str(plan.folder.path / f"{name}.csv") for name in tables))

@@ -53,12 +53,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
 
     console = Console(stderr=True, soft_wrap=True)
     columns = (SpinnerColumn(), *Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        redirect_stdout=sys.stdout.isatty(),
-    ) as bar:
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(description, total=total)
         yield lambda: bar.advance(task)
 

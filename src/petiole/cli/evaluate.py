@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
@@ -14,41 +14,39 @@ from petiole.cli.console import complain, progress, say, warn
 if TYPE_CHECKING:
     from petiole.evaluation.files import Scored
 
-Preset = Annotated[
-    str | None, Option("--layout", metavar="PRESET", help="A public data set's labels, as in pheno4d-tomato.")
-]
-TrueField = Annotated[str | None, Option(metavar="FIELD", help="The true classes.  [default: true_class]")]
-TrueLeaves = Annotated[str | None, Option(metavar="FIELD", help="The true leaves.  [default: true_instance]")]
-TruePlants = Annotated[str | None, Option(metavar="FIELD", help="The true plants.  [default: true_plant]")]
-PredictedField = Annotated[
-    str | None, Option(metavar="FIELD", help="Score the classes in this field, and run no model.")
-]
-PredictedLeaves = Annotated[str, Option(metavar="FIELD", help="The leaves that go with --predicted-field.")]
-PredictedClasses = Annotated[
-    str | None, Option(metavar="VALUE=NAME,...", help="What the values of --predicted-field mean.")
-]
-JsonFile = Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help="Also save all scores here.")]
+
+def _field(help: str) -> Any:
+    return Option(metavar="FIELD", help=help)
 
 
-def evaluate(
-    inputs: options.Inputs,
-    model: options.Model = "organs",
-    layout: Preset = None,
-    label_field: TrueField = None,
-    instance_field: TrueLeaves = None,
-    plant_field: TruePlants = None,
-    classes: options.Classes = None,
-    json: JsonFile = None,
-    predicted_field: PredictedField = None,
-    predicted_instance_field: PredictedLeaves = "leaflet_id",
-    predicted_classes: PredictedClasses = None,
-    up: options.UpAxis = None,
-    voxel: options.Voxel = None,
-    crop: options.Crop = None,
-    columns: options.Columns = None,
-    device: options.Device = "auto",
-    jobs: options.Jobs = None,
-) -> None:
+class Scoring:
+    layout: options.Layout = None
+    label_field: Annotated[str | None, _field("The true classes.  [default: true_class]")] = None
+    instance_field: Annotated[str | None, _field("The true leaves.  [default: true_instance]")] = None
+    plant_field: Annotated[str | None, _field("The true plants.  [default: true_plant]")] = None
+    classes: options.Classes = None
+    json: Annotated[
+        Path | None, Option(metavar="FILE", dir_okay=False, help="Also save all scores here.")
+    ] = None
+    predicted_field: Annotated[str | None, _field("Score the classes in this field, and run no model.")] = (
+        None
+    )
+    predicted_instance_field: Annotated[str, _field("The leaves that go with --predicted-field.")] = (
+        "leaflet_id"
+    )
+    predicted_classes: Annotated[
+        str | None, Option(metavar="VALUE=NAME,...", help="What the values of --predicted-field mean.")
+    ] = None
+    up: options.UpAxis = None
+    voxel: options.Voxel = None
+    crop: options.Crop = None
+    columns: options.Columns = None
+    device: options.Device = "auto"
+    jobs: options.Jobs = None
+
+
+@options.taking(Scoring)
+def evaluate(inputs: options.Inputs, model: options.Model = None, **given: Any) -> None:
     """Score a model, or existing labels, against true labels.
 
     \b
@@ -73,27 +71,8 @@ def evaluate(
                 complain(f"{file.path}: {file.error}")
             bar(total)()
 
-        result = api.evaluate(
-            inputs,
-            model if predicted_field else options.load_model(model),
-            layout=layout,
-            label_field=label_field,
-            instance_field=instance_field,
-            plant_field=plant_field,
-            classes=classes,
-            json=json,
-            predicted_field=predicted_field,
-            predicted_instance_field=predicted_instance_field,
-            predicted_classes=predicted_classes,
-            up=up,
-            voxel=voxel,
-            crop=crop,
-            columns=columns,
-            device=device,
-            jobs=jobs,
-            on_scored=tell,
-            warn=doubts.append,
-        )
+        package = model if given["predicted_field"] else options.load_model(model)
+        result = api.evaluate(inputs, package or "organs", on_scored=tell, warn=doubts.append, **given)
     if result.scores:
         for line in [*cloud_table(result.scores), "", *summary_lines(result.summary)]:
             say(line)

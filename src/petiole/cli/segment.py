@@ -6,21 +6,19 @@ from typer import Option
 
 from petiole.cli import options
 
-Format = Annotated[
-    Literal["ply", "las", "laz", "txt", "plantcloudfit"] | None,
-    Option("--format", help="The format of the labelled clouds. By default the input's, or else PLY."),
-]
+
+class Labelling:
+    format: Annotated[
+        Literal["ply", "las", "laz", "txt", "plantcloudfit"] | None,
+        Option(help="The format of the labelled clouds. By default the input's, or else PLY."),
+    ] = None
+    voxel: options.Voxel = None
+    device: options.Device = "auto"
 
 
-@options.taking(options.OfScans, options.OfForests)
+@options.taking(Labelling, options.OfScans, options.OfForests)
 def segment(
-    inputs: options.Inputs,
-    output: options.OutputFolder,
-    model: options.ModelIfAny = None,
-    format: Format = None,
-    voxel: options.Voxel = None,
-    device: options.Device = "auto",
-    **shared: Any,
+    inputs: options.Inputs, output: options.OutputFolder, model: options.Model = None, **given: Any
 ) -> None:
     """Label every point, and number and measure every leaf.
 
@@ -36,14 +34,4 @@ def segment(
     from petiole.cli.batches import telling
 
     with telling("Segmenting") as listener:
-        package = None if model is None else options.load_model(model)
-        process(
-            inputs,
-            output,
-            model=package,
-            format=format,
-            voxel=voxel,
-            device=device,
-            listener=listener,
-            **shared,
-        )
+        process(inputs, output, model=options.load_model(model), listener=listener, **given)

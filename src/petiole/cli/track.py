@@ -11,38 +11,32 @@ from petiole.cli.console import say
 if TYPE_CHECKING:
     from petiole.tracking.growth import Growth
 
-Days = Annotated[
-    str | None,
-    Option(
-        "--days",
-        metavar="DAY,...",
-        help="The days or dates of a series' scans, if no table or name has them.",
-    ),
-]
-GroupBy = Annotated[
-    str | None,
-    Option("--group-by", metavar="COLUMN,...", help="The columns of the metadata whose groups are compared."),
-]
-Format = Annotated[
-    Literal["ply", "las", "laz", "txt"] | None,
-    Option("--format", help="The format of the tracked clouds. By default the input's, or else PLY."),
-]
+
+class Tracking:
+    group_by: Annotated[
+        str | None,
+        Option(metavar="COLUMN,...", help="The columns of the metadata whose groups are compared."),
+    ] = None
+    days: Annotated[
+        str | None,
+        Option(metavar="DAY,...", help="The days or dates of a series, if no table or name has them."),
+    ] = None
+    format: Annotated[
+        Literal["ply", "las", "laz", "txt"] | None,
+        Option(help="The format of the tracked clouds. By default the input's, or else PLY."),
+    ] = None
+    voxel: options.Voxel = None
+    label_field: Annotated[str, Option(metavar="FIELD", help="The field of each point's class.")] = (
+        "plant_organ"
+    )
+    instance_field: options.InstanceField = "leaflet_id"
+    classes: options.Classes = None
+    device: options.Device = "auto"
 
 
-@options.taking(options.OfScans)
+@options.taking(Tracking, options.OfScans)
 def track(
-    inputs: options.Inputs,
-    output: options.OutputFolder,
-    group_by: GroupBy = None,
-    days: Days = None,
-    format: Format = None,
-    model: options.ModelIfAny = None,
-    voxel: options.Voxel = None,
-    label_field: options.LabelField = "plant_organ",
-    instance_field: options.InstanceField = "leaflet_id",
-    classes: options.Classes = None,
-    device: options.Device = "auto",
-    **shared: Any,
+    inputs: options.Inputs, output: options.OutputFolder, model: options.Model = None, **given: Any
 ) -> None:
     """Follow every plant and leaf of an experiment from scan to scan.
 
@@ -60,21 +54,7 @@ def track(
     from petiole.cli.batches import telling
 
     with telling("Tracking") as listener:
-        growth = api.track(
-            inputs,
-            None if model is None else options.load_model(model),
-            days=days,
-            group_by=group_by,
-            out=output,
-            label_field=label_field,
-            instance_field=instance_field,
-            classes=classes,
-            format=format,
-            voxel=voxel,
-            device=device,
-            listener=listener,
-            **shared,
-        )
+        growth = api.track(inputs, options.load_model(model), out=output, listener=listener, **given)
         if len(growth.plants):
             _tell(growth, output)
 
@@ -84,15 +64,13 @@ def _tell(growth: "Growth", folder: Path) -> None:
     from petiole.tracking.figures import FIGURES
 
     for (name,), rows in growth.plants.partition_by("plant", as_dict=True).items():
-        plants, tracks = (len(table.filter(plant=name)) for table in (growth.rates, growth.tracks))
-        days = rows["day"].drop_nulls()
-        facts = [
-            f"{rows['scan'].n_unique()} scans"
-            + (f" from day {days[0]:g} to {days[-1]:g}" if len(days) else "")
-        ]
-        facts += [f"{plants} plants"] * (plants > 1) + [f"{tracks} leaves followed"]
+        scans, days = rows["scan"].n_unique(), rows["day"].drop_nulls()
+        plants, leaves = len(growth.rates.filter(plant=name)), len(growth.tracks.filter(plant=name))
         doubtful = growth.leaves.filter(plant=name)["doubtful"].sum()
-        say(f"{name}: {', '.join(facts)}" + (f"; doubtful links: {doubtful}" if doubtful else ""))
+        span = f" from day {days[0]:g} to {days[-1]:g}" if len(days) else ""
+        tray = f", {plants} plants" if plants > 1 else ""
+        doubts = f"; doubtful links: {doubtful}" if doubtful else ""
+        say(f"{name}: {scans} scans{span}{tray}, {leaves} leaves followed{doubts}")
     if growth.time != "day":
         say("The days are not known, so there are no growth rates; give --days or a table.")
     say("Growth: " + ", ".join(str(folder / name) for name in TABLES))

@@ -6,22 +6,21 @@ from typer import Option
 
 from petiole.cli import options
 
-Layout = Annotated[
-    str | None,
-    Option("--layout", metavar="NAME", help="The labels of a public data set, as in `petiole evaluate`."),
-]
+
+class Labels:
+    label_field: Annotated[
+        str | None,
+        Option(
+            metavar="FIELD", help="The field of each point's class.  [default: plant_organ or wood_class]"
+        ),
+    ] = None
+    instance_field: options.InstanceField = "leaflet_id"
+    classes: options.Classes = None
+    layout: options.Layout = None
 
 
-@options.taking(options.OfScans, options.OfForests)
-def traits(
-    inputs: options.Inputs,
-    output: options.OutputFolder,
-    label_field: options.LabelFieldIfAny = None,
-    instance_field: options.InstanceField = "leaflet_id",
-    classes: options.Classes = None,
-    layout: Layout = None,
-    **shared: Any,
-) -> None:
+@options.taking(Labels, options.OfScans, options.OfForests)
+def traits(inputs: options.Inputs, output: options.OutputFolder, **given: Any) -> None:
     """Measure clouds that were labelled or corrected elsewhere.
 
     \b
@@ -36,13 +35,4 @@ def traits(
     from petiole.cli.batches import telling
 
     with telling("Measuring") as listener:
-        process_labelled(
-            inputs,
-            output,
-            label_field=label_field,
-            instance_field=instance_field,
-            classes=classes,
-            layout=layout,
-            listener=listener,
-            **shared,
-        )
+        process_labelled(inputs, output, listener=listener, **given)
