@@ -6,14 +6,4 @@ from petiole.batch.records import Record
 from petiole.batch.running import run_batch
 from petiole.batch.tasks import Segment, Task, Traits
 
-__all__ = [
-    "Job",
-    "Plan",
-    "Record",
-    "Segment",
-    "Task",
-    "Traits",
-    "plan_batch",
-    "plan_folders",
-    "run_batch",
-]
+__all__ = ["Job", "Plan", "Record", "Segment", "Task", "Traits", "plan_batch", "plan_folders", "run_batch"]

@@ -40,8 +40,8 @@ def inconsistencies(records: Sequence[Record], run: dict[str, Any]) -> Iterator[
     unknown = [record.file for record in records if record.plants and not record.is_metric]
     if unknown and any(record.is_metric for record in records):
         yield (
-            f"the tables mix metres with the unknown units of {listed(unknown)}; "
-            "run those again with --units, into the same folder"
+            f"the units of {listed(unknown)} are unknown, so their rows cannot be compared with those in "
+            "metres. To convert them, run again on these files alone, with --units and the same -o"
         )
     if unmapped := [name for record in records for name in _without_a_row(record)]:
         yield f"the metadata has no row for {listed(unmapped)}"

@@ -78,11 +78,8 @@ class ResultsFolder:
 
     def keep(self, record: Record) -> None:
         """Store a record, in place of any with the same name."""
-        stored = {
-            "format_version": FORMAT_VERSION,
-            "place": self.path_to(Path(record.source)),
-            **vars(record),
-        }
+        place = self.path_to(Path(record.source))
+        stored = {"format_version": FORMAT_VERSION, "place": place, **vars(record)}
         stored["samples"] = list(map(vars, record.samples))
         self._note(json.dumps(stored), self._entry(record.file, ".json"))
 

@@ -79,9 +79,8 @@ class Metadata:
                 )
         of_file = values.pop(None).values if None in values else {}
         of_plants = {str(plant_id): row.values for plant_id, row in values.items()}
-        return Values(
-            _agreed(list(of_plants.values())) | of_file, of_plants, frozenset(row.name for row in rows)
-        )
+        names = frozenset(row.name for row in rows)
+        return Values(_agreed(list(of_plants.values())) | of_file, of_plants, names)
 
 
 def cell(values: Mapping[str, str], title: str) -> str | None:
@@ -101,11 +100,8 @@ def read_metadata(path: Path, sources: Sequence[Path], has_grid: bool = False) -
     if ids == names or (names is not None and not columns.differ_within(ids, names)):
         ids = None  # With one for each file, it is the user's own name for the plant.
     by_plant = names is not None and names == columns.titled("plant")
-    titles = {
-        index: title
-        for index, title in enumerate(table.titles)
-        if index != ids and (by_plant or index != names)
-    }
+    keys = {ids} if by_plant else {ids, names}
+    titles = {index: title for index, title in enumerate(table.titles) if index not in keys}
     if not titles:
         raise UsageError(f"{path} names inputs but gives no values for them, as in file,genotype,treatment")
 
@@ -132,7 +128,7 @@ class _Columns:
         """The column that names files, folders or plants; None for the map of a tray."""
         files, folders = _keys(_file_names, sources), _keys(_folder_names, sources)
         titled, plants, ids = self.titled(*_FILE_TITLES), self.titled("plant"), self.titled("plant_id")
-        if titled is not None and self._matches(titled, files | folders):
+        if titled is not None and self._cells(titled) & (files | folders):
             return titled
         is_map = titled is None and ids is not None and self._are_positions(ids)
         if is_map and not has_grid and all(_keys(_file_names, [one]) & self._cells(ids) for one in sources):
@@ -140,9 +136,9 @@ class _Columns:
                 f"{self.path}: 'plant_id' could name the files or a tray's positions; "
                 "title it 'file' for the one, or give --grid for the other"
             )
-        never = {self.titled(title) for title in _TIME_TITLES if plants is not None} | {
-            ids if is_map else None
-        }
+        never = set() if plants is None else {self.titled(title) for title in _TIME_TITLES}
+        if is_map:
+            never.add(ids)
         if (column := self._best(files, never)) is not None:
             return column
         names_scans = self._cells(plants) & (folders | _keys(_plant_names, sources))
@@ -168,9 +164,8 @@ class _Columns:
 
     def _best(self, known: set[str], never: set[int | None]) -> int | None:
         """The column that holds most of the known names, if any holds some."""
-        counts = {
-            index: self._matches(index, known) for index in range(len(self.titles)) if index not in never
-        }
+        candidates = (index for index in range(len(self.titles)) if index not in never)
+        counts = {index: len(self._cells(index) & known) for index in candidates}
         best = [index for index, count in counts.items() if count and count == max(counts.values())]
         if len(best) > 1:
             raise UsageError(
@@ -178,19 +173,15 @@ class _Columns:
             )
         return best[0] if best else None
 
-    def _matches(self, column: int, known: set[str]) -> int:
-        return len(self._cells(column) & known)
+    def _filled(self, column: int | None) -> list[str]:
+        return [] if column is None else [cells[column] for cells in self.rows.values() if cells[column]]
 
     def _cells(self, column: int | None) -> set[str]:
-        return (
-            set()
-            if column is None
-            else {_key(cells[column]) for cells in self.rows.values() if cells[column]}
-        )
+        return set(map(_key, self._filled(column)))
 
     def _are_positions(self, column: int) -> bool:
         """Whether a column holds whole numbers, each once."""
-        cells = [cells[column] for cells in self.rows.values() if cells[column]]
+        cells = self._filled(column)
         return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
 

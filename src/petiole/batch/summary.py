@@ -18,6 +18,7 @@ from petiole.traits import COLUMNS
 REPORT, RUN = "report.html", "run.json"
 RESERVED_NAMES = (*(f"{name}.csv" for name in COLUMNS), REPORT, RUN)
 RUN_FORMAT_VERSION = 1
+_OF_INPUTS = ("file", "source", "sha256", "output", "status", "error", "warnings", "settings")
 _ROOT = re.compile(r"/|[A-Za-z]:[\\/]|\\\\")
 _FOLDERS_IN_TEXT = re.compile(rf"(?<![^\s'\"(])(?:{_ROOT.pattern})(?:[^\s\\/][^\\/:;'\"]*[\\/])+")
 
@@ -29,15 +30,9 @@ def write_summary(folder: ResultsFolder, records: Sequence[Record], run: dict[st
         Picture(record.file, record.classes, sample) for record in records for sample in record.samples
     ]
     groups = list(user_columns(records).values())
-    report = render_report(
-        tables["plants"],
-        tables["leaves"],
-        pictures,
-        groups,
-        _makers(records),
-        tables=tables,
-        group_by=run.get("group_by", ()),
-    )
+    plants, leaves = tables["plants"], tables["leaves"]
+    makers, group_by = _makers(records), run.get("group_by", ())
+    report = render_report(plants, leaves, pictures, groups, makers, tables=tables, group_by=group_by)
     savers: dict[str, Callable[[Path], None]] = {
         f"{name}.csv": partial(write_csv, table)
         for name, table in tables.items()
@@ -52,14 +47,12 @@ def write_summary(folder: ResultsFolder, records: Sequence[Record], run: dict[st
 
 def _makers(records: Sequence[Record]) -> list[str]:
     """What made the results, in words."""
-    return sorted(
-        {
-            f"Petiole {record.run['petiole_version']} with "
-            + (f"the model {model}" if model else "given labels")
-            for record, model in zip(records, model_names(records), strict=True)
-            if record.plants
-        }
-    )
+    makers = set()
+    for record, model in zip(records, model_names(records), strict=True):
+        if record.plants:
+            labels = f"the model {model}" if model else "given labels"
+            makers.add(f"Petiole {record.run['petiole_version']} with {labels}")
+    return sorted(makers)
 
 
 def _history(records: Sequence[Record], run: dict[str, Any]) -> dict[str, Any]:
@@ -68,10 +61,8 @@ def _history(records: Sequence[Record], run: dict[str, Any]) -> dict[str, Any]:
     for record in records:
         if record.run["started"] not in runs:
             runs[record.run["started"]] = _shareable(record.run) | {"inputs": []}
-        names = ("file", "source", "sha256", "output", "status", "error", "warnings", "settings")
-        runs[record.run["started"]]["inputs"].append(
-            _shareable({name: getattr(record, name) for name in names})
-        )
+        entry = {name: getattr(record, name) for name in _OF_INPUTS}
+        runs[record.run["started"]]["inputs"].append(_shareable(entry))
     latest = runs.pop(run["started"])
     return {"format_version": RUN_FORMAT_VERSION, **latest, "earlier_runs": [runs[at] for at in sorted(runs)]}
 

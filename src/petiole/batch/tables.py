@@ -16,19 +16,14 @@ OWN_COLUMNS = frozenset({"file", "model", *_OF_PLANTS, *OPTIONAL_COLUMNS}.union(
 
 def make_tables(records: Sequence[Record]) -> dict[str, pl.DataFrame]:
     """Every table of `Measurements` by its name, with each row's file first and the user's columns last."""
-    titles, models = user_columns(records), model_names(records)
+    titles = user_columns(records)
+    with_models = list(zip(records, model_names(records), strict=True))
     tables = {}
     for name, fixed in COLUMNS.items():
-        types: dict[str, Any] = {"file": pl.String, **fixed}
-        types |= {
-            column: OPTIONAL_COLUMNS.get(column) for column in _measured(name, records) if column not in types
-        }
-        types |= dict.fromkeys(
-            ["model", *(_OF_PLANTS if name == "plants" else ()), *titles.values()], pl.String
-        )
-        rows = [
-            row for one, model in zip(records, models, strict=True) for row in _rows(name, one, model, titles)
-        ]
+        optional = {own: OPTIONAL_COLUMNS.get(own) for own in _measured(name, records) if own not in fixed}
+        texts = ["model", *(_OF_PLANTS if name == "plants" else ()), *titles.values()]
+        types: dict[str, Any] = {"file": pl.String, **fixed, **optional, **dict.fromkeys(texts, pl.String)}
+        rows = [row for one, model in with_models for row in _rows(name, one, model, titles)]
         columns = {column: [row.get(column) for row in rows] for column in types}
         tables[name] = pl.DataFrame(columns, schema=types, strict=False)
     return tables
@@ -49,9 +44,8 @@ def user_values(record: Record, plant_id: int | None) -> dict[str, str]:
 
 def _measured(name: str, records: Sequence[Record]) -> list[str]:
     """The columns that some record has in a table."""
-    return list(
-        dict.fromkeys(key for record in records for row in record.tables.get(name, ()) for key in row)
-    )
+    rows = (row for record in records for row in record.tables.get(name, ()))
+    return list(dict.fromkeys(column for row in rows for column in row))
 
 
 def _rows(name: str, record: Record, model: str | None, titles: Mapping[str, str]) -> Iterator[Row]:

@@ -11,14 +11,8 @@ import numpy as np
 
 from petiole.core.cloud import COLOURS, Cloud
 from petiole.core.errors import FileError
-from petiole.io.columns import (
-    NAME_THEM,
-    chosen_columns,
-    guess_names,
-    refuse_leading_column,
-    titled_axes,
-    with_byte_channels,
-)
+from petiole.core.field_names import is_numeric
+from petiole.io.columns import NAME_THEM, coordinate_columns, guess_names, refuse_leading_column
 from petiole.io.fields import NORMALS, unnamed, with_usual_names
 from petiole.io.limits import check_size, check_unpacked
 from petiole.io.reading import Reading
@@ -38,11 +32,10 @@ def read(path: Path, reading: Reading) -> Cloud:
     lone = [name for name, values in arrays.items() if values.ndim > 1 or values.dtype.names]
     main = next((name for key in _POINTS for name in arrays if name.lower() == key), None)
     vectors = {name: values for name, values in arrays.items() if values.ndim == 1 and not values.dtype.names}
-    if main is None and (axes := _axes(list(vectors), reading)):
+    if main is None and (axes := coordinate_columns(list(vectors), reading.columns)):
         count = len(list(vectors.values())[axes[0]])
-        cloud = from_columns(
-            {name: values for name, values in vectors.items() if len(values) == count}, reading
-        )
+        of_points = {name: values for name, values in vectors.items() if len(values) == count}
+        cloud = from_columns(of_points, reading)
         return _with_arrays(cloud, {name: arrays[name] for name in lone})
     candidates = [main] if main else [name for name in lone if name.lower() not in (*_TRIPLES, *_FACES)]
     if len(candidates) != 1:
@@ -72,10 +65,6 @@ def _load(path: Path) -> dict[str, np.ndarray]:
         raise FileError(f"the NumPy file is truncated or damaged ({error})") from error
 
 
-def _axes(titles: list[str], reading: Reading) -> list[int] | None:
-    return chosen_columns(reading.columns, titles) if reading.columns else titled_axes(titles)
-
-
 def from_array(values: np.ndarray, reading: Reading) -> Cloud:
     """Records, or an (N, K), (K, N) or (H, W, K) array of numbers."""
     if values.dtype.names:
@@ -87,15 +76,13 @@ def from_array(values: np.ndarray, reading: Reading) -> Cloud:
     if values.ndim != 2 or values.shape[1] < 3 or values.dtype.kind not in "iuf":
         raise FileError(f"points are an array of numbers of the shape (N, 3) or wider, not {values.shape}")
     if not reading.columns and values.shape[1] > 100:
-        raise FileError(
-            f"an array of the shape {values.shape} looks like an image; if it is not, {NAME_THEM}"
-        )
+        raise FileError(f"an array of {values.shape} looks like an image; if it is not, {NAME_THEM}")
     check_size(points=len(values), fields=values.shape[1])
     columns = {unnamed(index): column for index, column in enumerate(values.T)}
     cloud = from_columns(columns, replace(reading, columns=reading.columns or (1, 2, 3)))
     if not len(cloud):
         return cloud
-    cloud = replace(cloud, fields=with_byte_channels(guess_names(cloud.fields)))
+    cloud = replace(cloud, fields=guess_names(cloud.fields))
     if not reading.columns:
         refuse_leading_column(cloud.xyz, cloud.fields)
     return cloud
@@ -104,8 +91,8 @@ def from_array(values: np.ndarray, reading: Reading) -> Cloud:
 def from_columns(columns: Mapping[str, np.ndarray], reading: Reading) -> Cloud:
     """Columns by their titles."""
     titles = list(columns)
-    axes = [titles[index] for index in _axes(titles, reading) or ()]
-    if not axes or any(columns[axis].ndim > 1 or columns[axis].dtype.kind not in "iuf" for axis in axes):
+    axes = [titles[index] for index in coordinate_columns(titles, reading.columns) or ()]
+    if not axes or not all(is_numeric(columns[axis]) for axis in axes):
         raise FileError(f"no x, y and z are among its columns {', '.join(titles)[:80]}; {NAME_THEM}")
     fields = {name: _as_field(values) for name, values in columns.items() if name not in axes}
     return Cloud(np.stack([columns[axis] for axis in axes], axis=1), with_usual_names(fields))

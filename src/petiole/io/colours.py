@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from petiole.core.cloud import Cloud
-from petiole.io.fields import COLOURS
+from petiole.core.cloud import COLOURS, Cloud
+from petiole.core.field_names import is_numeric
 
 _EXACT = ("exact_r", "exact_g", "exact_b")
 
@@ -25,9 +25,8 @@ def are_fractions(fields: Mapping[str, np.ndarray]) -> bool:
 def with_byte_colours(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The fields with colours that viewers show: bytes or fractions. Others are kept beside their bytes."""
     channels = _channels(fields, COLOURS)
-    if not channels or are_fractions(fields) or fields.keys() & set(_EXACT):
-        return dict(fields)
-    if all(values.dtype == np.uint8 for values in channels):
+    are_shown = all(values.dtype == np.uint8 for values in channels) or are_fractions(fields)
+    if are_shown or fields.keys() & set(_EXACT):
         return dict(fields)
     shown = dict(zip(COLOURS, _as_bytes(channels).T, strict=True))
     return {**fields, **shown, **dict(zip(_EXACT, channels, strict=True))}
@@ -45,8 +44,7 @@ def with_exact_colours(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray
 def _channels(fields: Mapping[str, np.ndarray], names: tuple[str, ...]) -> list[np.ndarray]:
     """The three fields, or none unless all are numbers."""
     channels = [fields[name] for name in names if name in fields]
-    usable = len(channels) == 3 and all(v.ndim == 1 and v.dtype.kind in "iuf" for v in channels)
-    return channels if usable else []
+    return channels if len(channels) == 3 and all(map(is_numeric, channels)) else []
 
 
 def _full_scale(channels: list[np.ndarray]) -> int:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 import numpy as np
 
 from petiole.core.errors import FileError
+from petiole.core.field_names import is_numeric
 from petiole.io.fields import COLOURS, NORMALS
 
 NAME_THEM = "name the columns of x, y and z with --columns, as in --columns 2,3,4"
@@ -23,8 +25,13 @@ _FEWEST_IN_ORDER = 10  # Fewer rows may be in order by chance.
 _MOST_DECIMALS = 6  # Numbers with more are taken to be written in full.
 
 
-def chosen_columns(columns: Sequence[str | int], titles: Sequence[str]) -> list[int] | None:
-    """The indices of the columns that the user named, by title or else by number; None if one is absent."""
+def coordinate_columns(titles: Sequence[str], chosen: Sequence[str | int] | None) -> list[int] | None:
+    """The indices of x, y and z: those that the user has `chosen`, or else those with such titles."""
+    return _chosen_axes(chosen, titles) if chosen else _titled_axes(titles)
+
+
+def _chosen_axes(columns: Sequence[str | int], titles: Sequence[str]) -> list[int] | None:
+    """Columns are named by title, or else by number. None if one is absent."""
     indices = []
     for column in map(str, columns):
         matches = [index for index, title in enumerate(titles) if title == column]
@@ -35,7 +42,7 @@ def chosen_columns(columns: Sequence[str | int], titles: Sequence[str]) -> list[
     return indices if len(set(indices)) == 3 else None
 
 
-def titled_axes(titles: Sequence[str]) -> list[int] | None:
+def _titled_axes(titles: Sequence[str]) -> list[int] | None:
     """The columns of x, y and z, which may be called ``X (mm)``, ``posX`` or ``Easting``."""
     exact = [title.casefold() for title in titles]
     if set(exact) >= {"x", "y", "z"}:
@@ -44,9 +51,8 @@ def titled_axes(titles: Sequence[str]) -> list[int] | None:
     words = [next((word for word in choices if word in bare), None) for choices in _AXIS_WORDS]
     if None in words:
         return None
-    if twice := [
-        title for title, word in zip(titles, bare, strict=True) if word in words and bare.count(word) > 1
-    ]:
+    repeated = {word for word in words if bare.count(str(word)) > 1}
+    if twice := [title for title in titles if _bare(title) in repeated]:
         raise FileError(f"{' and '.join(map(repr, twice[:2]))} may be the same axis; {NAME_THEM}")
     return [bare.index(str(word)) for word in words]
 
@@ -68,34 +74,33 @@ def refuse_leading_column(xyz: np.ndarray, later: Mapping[str, np.ndarray]) -> N
     Args:
         later: The columns after these three, with colours and normals named.
     """
-    rest = [v for name, v in later.items() if v.dtype.kind in "iuf"]
-    named = [name in (*COLOURS, *NORMALS) for name, v in later.items() if v.dtype.kind in "iuf"]
-    if not rest or (len(rest) == 3 and all(named)) or (len(rest) == 6 and all(named)):
+    unnamed = takewhile(lambda name: name not in (*COLOURS, *NORMALS), later)
+    spare = [later[name] for name in unnamed if is_numeric(later[name])][:3]
+    if not spare:
         return
-    spare = rest[: (*named, True).index(True)][:3]
-    decimals = [_decimals(values) for values in (*xyz.T, *spare)]
+    first, *decimals = (_decimals(values) for values in (*xyz.T, *spare))
     steps = np.diff(xyz[np.isfinite(xyz[:, 0]), 0])
     in_order = len(steps) >= _FEWEST_IN_ORDER - 1 and ((steps >= 0).all() or (steps <= 0).all())
-    counts_rows = in_order and not decimals[0] and steps.all()
-    for start in range(1, len(spare) + 1):
-        triple = decimals[start : start + 3]
-        alike = len(set(triple)) == 1 and decimals[0] != triple[0] <= _MOST_DECIMALS
-        unlike_first = not decimals[0] or (start == 1 and (in_order or alike))
-        if (counts_rows and (all(triple) or not any(triple))) or (all(triple) and unlike_first):
+    counts_rows = in_order and not first and steps.all()
+    for skipped in range(len(spare)):
+        rival = decimals[skipped : skipped + 3]  # Of three later columns that could be x, y and z.
+        rounded_otherwise = len(set(rival)) == 1 and first != rival[0] <= _MOST_DECIMALS
+        first_stands_out = not first or (not skipped and (in_order or rounded_otherwise))
+        if (all(rival) and first_stands_out) or (counts_rows and not any(rival)):
             raise FileError(f"the first column may be x, or an id or a time; {NAME_THEM}")
 
 
 def guess_names(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Untitled columns, with colours and normals named where the values show them."""
     names, values = list(columns), list(columns.values())
-    free = [i for i in range(len(names) - 2) if all(v.dtype.kind in "iuf" for v in values[i : i + 3])]
+    free = [i for i in range(len(names) - 2) if all(map(is_numeric, values[i : i + 3]))]
     for usual, score in ((NORMALS, _likeness_to_normals), (COLOURS, _likeness_to_colours)):
         scores = {i: score(np.stack([_sample(v) for v in values[i : i + 3]])) for i in free}
         if any(scores.values()):
             best = max(scores, key=lambda i: scores[i])
             names[best : best + 3] = usual
             free = [i for i in free if abs(i - best) > 2]
-    return dict(zip(names, values, strict=True))
+    return with_byte_channels(dict(zip(names, values, strict=True)))
 
 
 def are_bytes(channels: Sequence[np.ndarray]) -> bool:

@@ -11,22 +11,7 @@ from petiole.io import read
 from petiole.io.formats import is_readable
 from petiole.io.organ_folders import has_labels, organ_files
 
-OWN_TABLES = frozenset(
-    f"{name}.csv"
-    for name in (
-        "plants",
-        "leaves",
-        "organs",
-        "stems",
-        "plots",
-        "growth",
-        "tracks",
-        "summary",
-        "rates",
-        "trees",
-        "field_trees",
-    )
-)
+_OWN_TABLE = re.compile(r"(plants|leaves|organs|stems|plots|(field_)?trees|growth|tracks|summary|rates)\.csv")
 _OWN_TITLES = re.compile(
     rb"file,plant_id,unit,|(?!.*,x,y,z\b)(\W*(file|scan|track_id|plant)\b|.*\btrait,unit,)"
 )
@@ -52,8 +37,11 @@ def find_inputs(
     Arguments keep their order and each folder's files are sorted. Hidden files, Petiole's own tables and
     the `exclude` folder are passed over unless they are named themselves. A missing path or a folder without
     clouds stays in the list, so that it fails when it is read and is reported like any other bad input.
-    `on_excluded` is told where the search met the `exclude` folder, and `on_passed_over` of each file that
-    it left out as no cloud. With `organ_folders`, a folder of unlabelled organs, a file each, is one input.
+
+    Args:
+        on_excluded: Is told where the search met the `exclude` folder.
+        on_passed_over: Is told of each file that was left out as no cloud.
+        organ_folders: Whether a folder of unlabelled organs, a file each, is one input.
     """
     found: dict[str, Input] = {}
     for path in map(Path, paths):
@@ -61,9 +49,7 @@ def find_inputs(
         for file in sorted(_files_below(path, exclude, on_excluded)) if path.is_dir() else []:
             if file.is_dir() or is_cloud(file):
                 clouds.append(file)
-            elif (
-                not file.name.startswith(".") and not _is_own_table(file) and not file.match("figures/*.svg")
-            ):
+            elif not (file.name.startswith(".") or _is_own_table(file) or file.match("figures/*.svg")):
                 on_passed_over(file)
         if organ_folders:
             plants = set(filter(_is_one_plant, {file.parent for file in clouds}))
@@ -108,7 +94,7 @@ def is_cloud(path: Path) -> bool:
 
 def _is_own_table(path: Path) -> bool:
     """The name is not enough, since a scan of plants may well be called ``plants.csv``."""
-    if path.name not in OWN_TABLES or not os.access(path, os.R_OK):
+    if not _OWN_TABLE.fullmatch(path.name) or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
         return _OWN_TITLES.match(file.readline(4096)) is not None

@@ -18,10 +18,8 @@ def joined(parts: Sequence[Cloud]) -> Cloud:
     fields = {}
     for name in dict.fromkeys(name for table in tables for name in table):
         filler = np.uint8(0) if name in COLOURS else np.float32("nan")
-        own = [
-            table.get(name, np.broadcast_to(filler, size)) for table, size in zip(tables, sizes, strict=True)
-        ]
-        fields[name] = np.concatenate(own)
+        own = zip(tables, sizes, strict=True)
+        fields[name] = np.concatenate([table.get(name, np.broadcast_to(filler, size)) for table, size in own])
     starts = np.cumsum(sizes) - sizes
     faces = [part.faces + start for part, start in zip(parts, starts, strict=True) if part.faces is not None]
     return Cloud(
@@ -45,6 +43,5 @@ def joined_scans(scans: dict[int, Cloud]) -> Cloud:
 def _joined_marks(marks: Sequence[np.ndarray | None], sizes: Sequence[int]) -> np.ndarray | None:
     if all(own is None for own in marks):
         return None
-    return np.concatenate(
-        [np.zeros(n, bool) if own is None else own for own, n in zip(marks, sizes, strict=True)]
-    )
+    pairs = zip(marks, sizes, strict=True)
+    return np.concatenate([np.zeros(size, bool) if own is None else own for own, size in pairs])

@@ -30,6 +30,7 @@ _INTEGER_AXES = ("X", "Y", "Z")
 _EXACT_AXES = ("exact_x", "exact_y", "exact_z")
 _EXTRA_TYPES = (*(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)), "float32", "float64")
 _MOST_EXTRA_DIMENSIONS = 341  # Their descriptions, of 192 bytes each, must fit in one record.
+_FROM_ONE = ("return_number", "number_of_returns")  # Without a field these are 1, and the others 0.
 _SOFTWARE = "Petiole"
 _NOTES_ID = "petiole"
 _NOTES_PER_RECORD = 65_000
@@ -73,9 +74,8 @@ def _notes_text(header: laspy.LasHeader) -> bytes:
 
 def _add_notes(header: laspy.LasHeader, text: str) -> None:
     for start in range(0, len(text), _NOTES_PER_RECORD):
-        header.vlrs.append(
-            laspy.VLR(_NOTES_ID, 1, "Fields", text[start : start + _NOTES_PER_RECORD].encode())
-        )
+        part = text[start : start + _NOTES_PER_RECORD]
+        header.vlrs.append(laspy.VLR(_NOTES_ID, 1, "Fields", part.encode()))
 
 
 def _grid(header: laspy.LasHeader) -> Grid:
@@ -90,13 +90,8 @@ def _drop_filler(
     noted = {column for note in notes for column in note.columns}
     stored_elsewhere = {note.name for note in notes if note.columns[:1] != [note.name]}
     for name in set(layout.standard_dimension_names) - noted - set(_INTEGER_AXES):
-        if (name in COLOURS and name in stored_elsewhere) or (columns[name] == _filler(name)).all():
+        if (name in COLOURS and name in stored_elsewhere) or (columns[name] == (name in _FROM_ONE)).all():
             del columns[name]
-
-
-def _filler(name: str) -> int:
-    """The value of a standard dimension without a field. Return numbers count from 1."""
-    return int(name in ("return_number", "number_of_returns"))
 
 
 def write(cloud: Cloud, path: Path) -> None:
@@ -115,9 +110,7 @@ def write(cloud: Cloud, path: Path) -> None:
     if reached.any():
         nodes[~reached] = nodes[reached.argmax()]
     defaults = dict(zip(_INTEGER_AXES, nodes.T, strict=True))
-    defaults |= {
-        name: np.ones(len(cloud), np.uint8) for name in points.point_format.dimension_names if _filler(name)
-    }
+    defaults |= dict.fromkeys(_FROM_ONE, np.ones(len(cloud), np.uint8))
     if colours is not None and "red" in header.point_format.standard_dimension_names:
         defaults |= zip(COLOURS, np.rint(colours * 65535).astype(np.uint16).T, strict=True)
     for name, values in (defaults | columns).items():
@@ -161,9 +154,8 @@ def _starting_header(cloud: Cloud, coloured: bool) -> laspy.LasHeader:
         return header
     original = cloud.header["las"]
     own = set(original.point_format.extra_dimension_names)
-    set_aside = {
-        name: INPUT_PREFIX + name for name in own if INPUT_PREFIX + name in cloud.fields.keys() - own
-    }
+    added = cloud.fields.keys() - own
+    set_aside = {name: INPUT_PREFIX + name for name in own if INPUT_PREFIX + name in added}
     return _reusable(original, {old: new for old, new in set_aside.items() if _spell(new) == new})
 
 

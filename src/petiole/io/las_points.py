@@ -71,9 +71,9 @@ def _check_records(path: Path) -> None:
             raise FileError(
                 "the file is truncated or damaged: its header promises records that are not there"
             )
-        position, extended = (
-            struct.unpack_from("<QI", start.ljust(375, b"\0"), 235) if start[25] >= 4 else (0, 0)
-        )
+        if start[25] < 4:  # Only version 1.4 has records after the points.
+            return
+        position, extended = struct.unpack_from("<QI", start.ljust(375, b"\0"), 235)
         for _ in range(extended):
             file.seek(min(position + 20, size))
             position += _EVLR_SIZE + int.from_bytes(file.read(8), "little")

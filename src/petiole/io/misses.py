@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from petiole.core.cloud import Cloud
+from petiole.core.field_names import is_numeric
 from petiole.io.fields import field_name
 
 MISS_FIELD = "scanner_miss"
@@ -34,7 +35,7 @@ def with_noise_classes(cloud: Cloud, values: Collection[int]) -> Cloud:
 def mark_misses(cloud: Cloud) -> Cloud:
     """The cloud with `missed` from the field that `record_misses` wrote, or else from rows of zeros."""
     marks = cloud.fields.get(MISS_FIELD)
-    if marks is not None and marks.ndim == 1 and marks.dtype.kind in "iuf":
+    if marks is not None and is_numeric(marks):
         fields = {name: values for name, values in cloud.fields.items() if name != MISS_FIELD}
         return replace(cloud, fields=fields, missed=marks > 0)
     zeros = _placeholder_zeros(cloud)
@@ -47,8 +48,8 @@ def record_misses(cloud: Cloud) -> Cloud:
     """The cloud with a field for its misses, unless their coordinates give them away."""
     if cloud.missed is None:
         return cloud
-    evident = _placeholder_zeros(cloud) | ~np.isfinite(cloud.xyz).all(axis=1)
-    if np.array_equal(evident, cloud.missed | ~np.isfinite(cloud.xyz).all(axis=1)):
+    no_position = ~np.isfinite(cloud.xyz).all(axis=1)
+    if np.array_equal(_placeholder_zeros(cloud) | no_position, cloud.missed | no_position):
         return cloud
     return cloud.with_fields({MISS_FIELD: cloud.missed.astype(np.uint8)})
 

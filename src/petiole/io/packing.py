@@ -114,9 +114,7 @@ def cast_exactly(values: np.ndarray, dtype: np.dtype | str) -> np.ndarray | None
 def shortest_floats(values: np.ndarray) -> np.ndarray:
     """The values as float32 if that holds every one exactly, and else as they are."""
     blocks = (values[start : start + _ROWS_AT_ONCE] for start in range(0, len(values), _ROWS_AT_ONCE))
-    exact = values.dtype.kind in "biuf" and all(
-        cast_exactly(block, "float32") is not None for block in blocks
-    )
+    exact = all(cast_exactly(block, "float32") is not None for block in blocks)
     return values.astype(np.float32, copy=False) if exact else values
 
 
@@ -218,8 +216,7 @@ def _decode(note: Note, parts: list[np.ndarray]) -> np.ndarray | None:
         fits = all(part.dtype == np.uint32 for part in parts)
         return (values.astype(np.uint64) << 32 | parts[1]).astype(note.dtype) if fits else None
     if note.coding == "colour":
-        return (
-            None if (values % _TO_16_BIT).any() else cast_exactly(values // _TO_16_BIT, note.dtype or "uint8")
-        )
+        fits = not (values % _TO_16_BIT).any()
+        return cast_exactly(values // _TO_16_BIT, note.dtype or "uint8") if fits else None
     cast = cast_exactly(values, note.dtype or values.dtype)
     return values if cast is None else cast

@@ -111,9 +111,8 @@ def _unpack_colour(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     for name, values in fields.items():
         if name in ("rgb", "rgba") and values.ndim == 1 and values.itemsize == 4 and "red" not in fields:
             shifts = {"red": 16, "green": 8, "blue": 0} | ({"alpha": 24} if name == "rgba" else {})
-            unpacked |= {
-                channel: (values.view(np.uint32) >> n).astype(np.uint8) for channel, n in shifts.items()
-            }
+            bits = values.view(np.uint32)
+            unpacked |= {channel: (bits >> shift).astype(np.uint8) for channel, shift in shifts.items()}
         else:
             unpacked[name] = values
     return unpacked

@@ -11,14 +11,7 @@ from petiole.core.errors import FileError
 from petiole.core.field_names import SCALAR_PREFIX
 from petiole.io import packing, ply_body
 from petiole.io.colours import with_byte_colours, with_exact_colours
-from petiole.io.fields import (
-    AXES,
-    COLOURS,
-    NORMALS,
-    distinct_names,
-    pop_coordinates,
-    with_usual_names,
-)
+from petiole.io.fields import AXES, COLOURS, NORMALS, distinct_names, pop_coordinates, with_usual_names
 from petiole.io.limits import check_size
 from petiole.io.ply_faces import TEXTURE_REMARK, face_columns, with_faces
 from petiole.io.ply_header import TYPE_NAMES, Header, Property, read_header

@@ -152,11 +152,8 @@ def read_text(file: BinaryIO, element: Element) -> list[np.ndarray]:
     """Read an element of a text file, leaving the file after it."""
     lines = text_rows(file, element)
     if all(p.length_type is None for p in element.properties):
-        try:
+        with suppress(ValueError):  # Integers written as 255.0, or a fault that the careful way will name.
             rows = np.loadtxt(lines, [("", _widest(p)) for p in element.properties], comments=None, ndmin=1)
-        except ValueError:
-            pass  # Integers written as 255.0, or a fault: the careful way reads the one and names the other.
-        else:
             named = zip(rows.dtype.names or (), element.properties, strict=True)
             return [_as_declared(rows[name], p) for name, p in named]
     elif len(element.properties) == 1:
@@ -203,12 +200,14 @@ def _read_text_carefully(lines: Sequence[bytes], element: Element) -> list[np.nd
 
 def binary_rows(columns: Sequence[np.ndarray], properties: Sequence[Property]) -> np.ndarray:
     """The bytes of the rows: the reverse of `read_binary`."""
-    if all(p.length_type is None for p in properties):
-        return np.rec.fromarrays(list(columns), dtype=[("", p.dtype) for p in properties]).view(np.uint8)
-    if all(values.dtype != object for values in columns):
-        return np.hstack(
-            [part for column in zip(columns, properties, strict=True) for part in _bytes(*column)]
-        ).ravel()
+    if all(values.dtype != object for values in columns):  # Rows of one length are records.
+        parts = []
+        for values, p in zip(columns, properties, strict=True):
+            if p.length_type is not None:
+                parts.append(np.full(len(values), values.shape[1], p.length_type))
+            parts.append(values.astype(p.dtype, copy=False))
+        layout = [("", part.dtype, part.shape[1:]) for part in parts]
+        return np.rec.fromarrays(parts, dtype=layout).view(np.uint8)
     pieces = []  # Each is a property's values, or its lists' lengths, with their number in each row.
     ones = np.ones(len(columns[0]), np.int64)
     for values, p in zip(columns, properties, strict=True):
@@ -224,10 +223,3 @@ def binary_rows(columns: Sequence[np.ndarray], properties: Sequence[Property]) -
         data[_runs(starts, counts * values.itemsize)] = values.view(np.uint8)
         starts += counts * values.itemsize
     return data
-
-
-def _bytes(values: np.ndarray, p: Property) -> list[np.ndarray]:
-    """(N, B) bytes of a column whose rows are of one length, after those of the length if they are lists."""
-    parts = [] if p.length_type is None else [np.full(len(values), values.shape[1], p.length_type)]
-    parts.append(np.ascontiguousarray(values, p.dtype))
-    return [part.reshape(len(values), -1).view(np.uint8) for part in parts]

@@ -16,6 +16,7 @@ from petiole.io.limits import check_size
 from petiole.io.reading import Reading
 
 _FIELDS = {3: (), 4: ("intensity",), 7: ("intensity", *COLOURS)}
+_HEAD_LINES = 10
 _ROWS_PER_BLOCK = 1 << 18
 
 
@@ -23,7 +24,7 @@ def read(path: Path, reading: Reading) -> Cloud:
     """Every scan is moved by its pose. Rows of ``0 0 0`` are the scanner's misses."""
     scans: dict[int, Cloud] = {}
     with path.open("rb") as file:
-        while head := list(islice((line for line in file if not line.isspace()), 10)):
+        while head := _lines(file, _HEAD_LINES):
             count, pose = _parse_head(head, len(scans))
             if count * len("0 0 0") > path.stat().st_size - file.tell():
                 raise FileError(f"the file is truncated: a scan's header promises {count:,} points")
@@ -32,6 +33,10 @@ def read(path: Path, reading: Reading) -> Cloud:
     if not scans:
         raise FileError("the file is empty")
     return joined_scans(scans)
+
+
+def _lines(file: BinaryIO, count: int) -> list[bytes]:
+    return list(islice((line for line in file if not line.isspace()), count))
 
 
 def _parse_head(lines: list[bytes], index: int) -> tuple[int, np.ndarray]:
@@ -51,7 +56,7 @@ def _read_rows(file: BinaryIO, count: int) -> np.ndarray:
     blocks = []
     for start in range(0, count, _ROWS_PER_BLOCK):
         wanted = min(_ROWS_PER_BLOCK, count - start)
-        lines = list(islice((line for line in file if not line.isspace()), wanted))
+        lines = _lines(file, wanted)
         if len(lines) < wanted:
             raise FileError(f"the file is truncated: a scan's header promises {count:,} points")
         blocks.append(_numbers(b"".join(lines)))
@@ -75,6 +80,5 @@ def _numbers(text: bytes) -> np.ndarray:
 
 def _scan(rows: np.ndarray, pose: np.ndarray) -> Cloud:
     fields = with_byte_channels(dict(zip(_FIELDS[rows.shape[1]], rows.T[3:].copy(), strict=True)))
-    return Cloud(
-        rows[:, :3] @ pose[:3, :3] + pose[3, :3], fields, missed=np.asarray(~rows[:, :3].any(axis=1))
-    )
+    missed = np.asarray(~rows[:, :3].any(axis=1))
+    return Cloud(rows[:, :3] @ pose[:3, :3] + pose[3, :3], fields, missed=missed)

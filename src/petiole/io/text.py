@@ -20,8 +20,9 @@ from petiole.io.limits import check_size
 from petiole.io.reading import Reading
 from petiole.io.text_header import COMMENT, Header, find_header, is_count
 from petiole.io.text_numbers import as_floats, as_numbers
-from petiole.io.text_writing import FORMULA, PTS_COLUMNS
-from petiole.io.text_writing import write as write
+from petiole.io.text_writing import FORMULA, PTS_COLUMNS, write
+
+__all__ = ["read", "write"]
 
 _HEAD_LINES = 300
 _MOST_HEAD_LINES = 100_000
@@ -150,7 +151,7 @@ def _fields(columns: list[pl.Series], lines: pl.Series, header: Header, suffix: 
     elif suffix == ".pts" and len(values) in PTS_COLUMNS and (len(values) == 1 or are_bytes(values[-3:])):
         fields = dict(zip(PTS_COLUMNS[len(values)], values, strict=True))
     else:
-        fields = guess_names(fields)
+        return guess_names(fields)
     return with_byte_channels(fields)
 
 

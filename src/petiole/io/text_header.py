@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from petiole.core.errors import FileError
-from petiole.io.columns import NAME_THEM, chosen_columns, names_an_axis, title_unit, titled_axes
+from petiole.io.columns import NAME_THEM, coordinate_columns, names_an_axis, title_unit
 from petiole.io.delimited import SEPARATORS, WHITESPACE, Rows, split_rows, trimmed, usual_width
 from petiole.io.text_numbers import MISSING, decimal_mark, is_number
 
@@ -34,7 +34,8 @@ def find_header(head: str, columns: Sequence[str | int] | None) -> Header:
     rows, points = splits[separator], _point_rows(splits[separator])
     if not points:
         raise FileError("not a point cloud: no line near its start holds three numbers")
-    width, filled = usual_width(points.values()), max(len(trimmed(cells)) for cells in points.values())
+    width = usual_width(points.values())
+    filled = max(len(trimmed(cells)) for cells in points.values())
     if separator == "," and _is_pandas_header(points):
         del rows[min(points)], points[min(points)]
 
@@ -48,8 +49,9 @@ def find_header(head: str, columns: Sequence[str | int] | None) -> Header:
 
     titles += [""] * (width - len(titles))
     axes = _find_axes(titles, points, columns)
-    unit_row = next((c for line, c in below.items() if line < first_line and len(c) >= filled), None)
-    units = [title_unit(f"({unit_row[axis].strip('()[]')})" if unit_row else titles[axis]) for axis in axes]
+    unit_rows = [cells for line, cells in below.items() if line < first_line and len(cells) >= filled]
+    with_units = [f"({cell.strip('()[]')})" for cell in unit_rows[0]] if unit_rows else titles
+    units = [title_unit(with_units[axis]) for axis in axes]
     mark = decimal_mark([cells[axis] for cells in points.values() for axis in axes if axis < width])
     counts = [int(cells[0]) for line, cells in rows.items() if line < first_line and is_count(cells)]
     required = max(filled, max(axes) + 1)
@@ -96,11 +98,11 @@ def _find_titles(
     lines: list[str], separator: str, width: int, columns: Sequence[str | int] | None
 ) -> tuple[int, list[str]]:
     """The line of the titles among those above the points, and the titles; 0 and none if there are none."""
-    by_title = [column for column in columns or () if not str(column).isdecimal()]
+    by_title = any(not str(column).isdecimal() for column in columns or ())
     above = [(number, line) for number, line in enumerate(lines, 1) if line.strip()][::-1]
     for number, line in above:
         for titles in (_titles(line, own, width) for own in (separator, WHITESPACE, ",")):
-            chosen = columns and by_title and len(titles) >= width and chosen_columns(columns, titles)
+            chosen = by_title and len(titles) >= width and coordinate_columns(titles, columns)
             if chosen or sum(map(names_an_axis, titles)) >= 3:
                 return number, titles
     for number, line in above[:1]:
@@ -129,20 +131,18 @@ def _titles(line: str, separator: str, width: int) -> list[str]:
 
 
 def _find_axes(titles: list[str], points: Rows, columns: Sequence[str | int] | None) -> list[int]:
+    if not columns and not any(titles):
+        by_column = enumerate(zip(*points.values(), strict=True))
+        numeric = [index for index, cells in by_column if 2 * sum(map(is_number, cells)) >= len(cells)]
+        if len(numeric) < 3:
+            raise FileError("not a point cloud: fewer than three of its columns hold numbers")
+        return numeric[:3]
+    if axes := coordinate_columns(titles, columns):
+        return axes
     listed = ", ".join(titles)[:80] if any(titles) else f"{len(titles)} untitled columns"
     if columns:
-        axes = chosen_columns(columns, titles)
-        fault = f"--columns {','.join(map(str, columns))} names no three of its columns: {listed}"
-    elif any(titles):
-        axes = titled_axes(titles)
-        fault = f"no columns are named x, y and z in {listed!r}; if this is a point cloud, {NAME_THEM}"
-    else:
-        by_column = enumerate(zip(*points.values(), strict=True))
-        axes = [index for index, cells in by_column if 2 * sum(map(is_number, cells)) >= len(cells)][:3]
-        fault = "not a point cloud: fewer than three of its columns hold numbers"
-    if not axes or len(axes) < 3:
-        raise FileError(fault)
-    return axes
+        raise FileError(f"--columns {','.join(map(str, columns))} names no three of its columns: {listed}")
+    raise FileError(f"no columns are named x, y and z in {listed!r}; if this is a point cloud, {NAME_THEM}")
 
 
 def _refuse_split_decimals(points: Rows, titled: int) -> None:

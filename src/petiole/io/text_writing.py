@@ -41,10 +41,8 @@ def write(cloud: Cloud, path: Path) -> None:
 
 
 def _title_line(titles: list[str], separator: str) -> str:
-    line = StringIO()
-    csv.writer(line, delimiter=separator, lineterminator="\n").writerow(
-        " ".join(t.splitlines()) for t in titles
-    )
+    line, one_line_each = StringIO(), (" ".join(title.splitlines()) for title in titles)
+    csv.writer(line, delimiter=separator, lineterminator="\n").writerow(one_line_each)
     return line.getvalue()
 
 
