@@ -69,6 +69,7 @@ nav:
       - contributing/segmentation.md
       - contributing/engine.md
       - contributing/measuring.md
+      - contributing/files.md
       - contributing/photos.md
       - contributing/weights.md
       - contributing/simulation.md
