@@ -15,12 +15,15 @@ WEIGHTS = {
     "radius": 0.3,
     "size": 0.3,
     "up": 0.25,
-    "plant_offset": 0.8,
-    "plant_links": 1.5,
+    "plant_offset": 1.3,
+    "plant_links": 2.5,
     "plant_radius": 0.2,
     "tree": 0.2,
 }
 _VERTICAL = 0.4  # Plants stand side by side, so a vote's error in height counts for only this share.
+# The weight of one crop of several plants. A small batch often has none, and its easy crops must not stand in.
+_A_STAND = 3000.0
+_NEXT_TO_NONE = 1e-6
 
 
 def losses(network: PointNeXt, outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
@@ -52,8 +55,10 @@ def _plant_losses(network: PointNeXt, outputs: Outputs, batch: Batch) -> dict[st
     is_tree = functional.binary_cross_entropy_with_logits(outputs.tree, targets.tree, reduction="none")
     on_plant = targets.tree_weights * (targets.plants > 0)
     return {
-        "plant_offset": _mean(_length(miss), targets.plant_weights),
-        "plant_links": _link_loss(links, targets.plant_pairs, targets.plants, targets.plant_weights),
+        "plant_offset": _mean(_length(miss), targets.plant_weights, _A_STAND),
+        "plant_links": _link_loss(
+            links, targets.plant_pairs, targets.plants, targets.plant_weights, _A_STAND
+        ),
         "plant_radius": _mean((plant.log_radius - targets.plant_log_radius).abs(), on_plant),
         "tree": _mean(is_tree, targets.tree_weights),
     }
@@ -69,10 +74,13 @@ def set_loss(logits: Tensor, allowed: Tensor) -> Tensor:
     return logits.logsumexp(dim=1) - logits.masked_fill(~allowed, -1e4).logsumexp(dim=1)
 
 
-def _link_loss(logits: Tensor, pairs: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
+def _link_loss(
+    logits: Tensor, pairs: Tensor, ids: Tensor, weights: Tensor, least: float = _NEXT_TO_NONE
+) -> Tensor:
     first, second = pairs.T
     same = (ids[first] == ids[second]).float()
-    return _mean(functional.binary_cross_entropy_with_logits(logits, same, reduction="none"), weights[first])
+    errors = functional.binary_cross_entropy_with_logits(logits, same, reduction="none")
+    return _mean(errors, weights[first], least)
 
 
 def _length(vectors: Tensor) -> Tensor:
@@ -80,5 +88,6 @@ def _length(vectors: Tensor) -> Tensor:
     return (vectors.square().sum(dim=1) + 1e-3).sqrt()
 
 
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum() / weights.sum().clamp(min=1e-6)
+def _mean(values: Tensor, weights: Tensor, least: float = _NEXT_TO_NONE) -> Tensor:
+    """The weighted mean, scaled down if the weights sum to less than `least`."""
+    return (values * weights).sum() / weights.sum().clamp(min=least)

@@ -24,7 +24,7 @@ _OVERVIEW_VOXELS = (2000, 8000)  # Around the count at which a cloud is first su
 _LOOKS = {
     "lone": (0.1, 0.05, 0.1, 0.75),
     "staged": (0.08, 0.22, 0.25, 0.45),
-    "several": (0.08, 0.12, 0.42, 0.38),
+    "several": (0.05, 0.1, 0.57, 0.28),
 }
 _WITHOUT_SOIL = 0.8  # Plants are parted with the soil taken away, so that is how they are mostly shown.
 _FEWEST_ON_PLANTS = 300
@@ -95,9 +95,9 @@ def make_sample(
     plant_centroids, plant_radii, _ = organ_shapes(voxels.centres, all_plants)
     plant_radii = np.maximum(plant_radii, 1)[plants]
     plant_weights = crop_weight * (plants > 0) * _favouring_small(plants, all_plants)
-    plant_weights *= np.minimum(_LARGEST_PLANT / plant_radii, 1) ** 1.5
+    plant_weights *= np.minimum(_LARGEST_PLANT / plant_radii, 1) ** 2.5
     if all_plants.max() == 1 and not specimen.is_staged:
-        plant_weights *= 0.4  # A plant that is seen whole and alone is easy.
+        plant_weights *= 0.25  # A plant that is seen whole and alone is easy.
     colours = np.zeros_like(xyz)
     if coloured:
         kinds = np.array([_KINDS[role] for role in roles])[allowed.argmax(axis=1)]
