@@ -21,7 +21,7 @@ WEIGHTS = {
     "tree": 0.2,
 }
 _VERTICAL = 0.4  # Plants stand side by side, so a vote's error in height counts for only this share.
-# The weight of one crop of several plants. A small batch often has none, and its easy crops must not stand in.
+# The weight of one crop of several plants. A small batch often has none; its easy crops must not stand in.
 _A_STAND = 3000.0
 _NEXT_TO_NONE = 1e-6
 
