@@ -22,7 +22,7 @@ _STANDARD = (*COLOURS, "alpha", *NORMALS)
 _KINDS = {"vertex": "vertex", "vertices": "vertex", "face": "face"}
 _NOTES = "comment petiole_fields "
 _NOTES_PER_LINE = 900  # Common readers refuse header lines of over 1,024 characters.
-_ROWS_PER_BLOCK = 1 << 18
+_ROWS_PER_BLOCK = 1 << 15  # They stay in the processor's cache while each column is put in.
 
 
 def read(path: Path, reading: Reading) -> Cloud:

@@ -12,6 +12,7 @@ from petiole.core.errors import ModelError
 from petiole.models.package import NETWORK, ModelPackage
 from petiole.nets.network import Network
 from petiole.nets.ops import Layer
+from petiole.runtime.threads import in_threads
 
 _TILE = 49_152  # Values in a tile. Larger tiles leave the cache, and smaller ones wait for the interpreter.
 _EPSILON = 1e-5  # Of torch's layer norm.
@@ -131,13 +132,14 @@ class NumpyOps:
 
     def by_rows(self, work: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
         count, step = len(arrays[0]), max(1, _TILE // arrays[0].shape[1])
-        first = work(*(array[:step] for array in arrays))
         if count <= step:
-            return first
-        result = np.empty((count, *first.shape[1:]), first.dtype)
-        result[:step] = first
-        for start in range(step, count, step):
-            result[start : start + step] = work(*(array[start : start + step] for array in arrays))
+            return work(*arrays)
+        starts = range(0, count, step)
+        tiles = in_threads(lambda start: work(*(array[start : start + step] for array in arrays)), starts)
+        for start, tile in zip(starts, tiles, strict=True):
+            if not start:
+                result = np.empty((count, *tile.shape[1:]), tile.dtype)
+            result[start : start + step] = tile
         return result
 
     def transposed(self, x: np.ndarray) -> np.ndarray:

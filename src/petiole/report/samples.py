@@ -54,9 +54,9 @@ def points_each(plants: int) -> int:
 def sample_plants(segmentation: Segmentation, most: int = MOST_POINTS) -> list[Sample]:
     """A sample of each plant with the soil below it; of all classified points if there is no plant."""
     rng, segmentation = np.random.default_rng(0), over_surface(segmentation)
-    soil = np.flatnonzero(segmentation.has_role(Role.GROUND) & segmentation.cloud.measured)
-    soil = _some(soil, 10 * MOST_POINTS, rng)
     plants = groups(segmentation.plant_ids)
+    soil = np.flatnonzero(segmentation.has_role(Role.GROUND) & segmentation.cloud.measured)
+    soil = _some(soil, min(len(plants) + 1, 10) * MOST_POINTS, rng)
     if not plants:
         classified = _some(np.flatnonzero(segmentation.labels), most, rng)
         return [_pack(segmentation, 0, classified)] if len(classified) else []

@@ -26,6 +26,7 @@ FEW_SITES = 5000  # So sparse a plant gains 0.002 mIoU from a third view, which 
 MANY_SITES, DENSE = 200_000, 0.4  # So large a scan, with a spacing under this in voxels, needs only one.
 MANY_POINTS, HEAD_SITE = 100_000, 0.3  # Of more points, a fitted head labels sites of this size in voxels.
 POSTURE_REACH = 8  # Specks and floor beyond this many radii of a plant tell nothing of how it stands.
+POSTURE_SITES = 100_000  # More tell nothing more of it.
 SEVERAL_PLANTS = 2.2  # A cloud of this many times the radius of its plants has no posture of its own.
 WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
 
@@ -139,7 +140,8 @@ def _up_evidence(
     spec: ModelSpec, part: Part, sites: Points, probabilities: np.ndarray, views: Views
 ) -> np.ndarray:
     """The evidence for each direction of the cloud's own frame."""
-    likeliest, to_cloud = probabilities.argmax(axis=1), part.frame.axes.T
+    some = slice(None, None, 1 + len(sites) // POSTURE_SITES)
+    sites, likeliest, to_cloud = sites[some], probabilities[some].argmax(axis=1), part.frame.axes.T
     soil, stem = (with_role(spec, role)[likeliest] for role in (Role.GROUND, Role.STEM))
     middle = np.median(sites.xyz[~soil] if not soil.all() else sites.xyz, axis=0)
     away = np.linalg.norm(sites.xyz - middle, axis=1)

@@ -15,7 +15,7 @@ from petiole.engine.predictor import Prediction, Predictor
 from petiole.engine.views import with_role
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST, Spacing, rms_radius, size_for_count
-from petiole.runtime.threads import in_blocks
+from petiole.runtime.threads import BLOCK, in_blocks
 
 OVERVIEW = 4000  # The voxels that the cloud fills in the first round.
 CROPS, CROP = 6, 1300  # A later round sees this many sample crops, of this many voxels.
@@ -32,7 +32,7 @@ CLOSER = 3  # How many times finer a look for something that did not show is.
 VAST, COARSER = 12, 1.5  # A voxel this many times finer than the overview's may be made this much coarser.
 LARGE = 100_000  # Of more points, only those near the sample crops are put on a grid,
 PLENTY = 400_000  # and an overview takes no more than about these.
-REACH = 80  # Of a sample crop from its seed, in voxels.
+REACH = 48  # Of a sample crop from its seed, in voxels.
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class _Look:
 
     @classmethod
     def at(cls, predictor: Predictor, points: Points, seeds: np.ndarray, voxel: float) -> "_Look":
-        voxels = _around(points, seeds, REACH * voxel).thinned(voxel)[0]
+        voxels = points.thinned(voxel)[0]
         solid = voxels[voxels.solid]  # In haze, the network takes everything for large leaves.
         sample = solid[_sample(solid.xyz, seeds)]
         prediction = predictor.predict(sample.xyz / voxel, sample.colours)
@@ -117,10 +117,11 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
     if "instances" not in predictor.spec.taught:
         return Granularity(size_for_count(points.xyz, geometry.leafless_voxels, FINEST * spacing), spacing)
     overview = size_for_count(points.xyz[:: max(1, len(points) // LARGE)], overview_voxels, FINEST * spacing)
-    voxel, seeds = overview, points.xyz[:0]
+    voxel, seeds, near = overview, points.xyz[:0], points
     found, wanted, tree = Granularity(overview, spacing), None, None
     for _ in range(ROUNDS):
-        look = _Look.at(predictor, points, seeds, voxel)
+        near = _around(near, seeds, REACH * voxel)
+        look = _Look.at(predictor, near if len(seeds) else near[:: max(1, len(near) // PLENTY)], seeds, voxel)
         tree = look.tree if tree is None else tree
         if look.shows_leaves:
             seeds, spacing = look.seeds(look.leaf), spacings.at(look.voxels.xyz[look.leaf])
@@ -153,19 +154,16 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
 
 
 def _around(points: Points, seeds: np.ndarray, reach: float) -> Points:
-    """Of a large cloud, the points within reach of the (S, 3) seeds or, with none, plenty for an overview."""
+    """Of a large cloud, the points within reach of the (S, 3) seeds, if there are any."""
     if len(points) <= LARGE or not len(seeds):
-        return points[:: max(1, len(points) // PLENTY)]
+        return points
 
     def near_a_seed(block: slice) -> np.ndarray:
-        x, y, z = points.xyz[block].T
-        near = np.zeros(len(x), bool)
-        for seed in seeds:
-            slab = np.flatnonzero(np.abs(x - seed[0]) < reach)
-            near[slab[np.maximum(np.abs(y[slab] - seed[1]), np.abs(z[slab] - seed[2])) < reach]] = True
-        return near
+        columns = points.xyz[block].T
+        squared_distances = (seeds * seeds).sum(axis=1, keepdims=True) - 2 * seeds @ columns
+        return np.asarray(squared_distances.min(axis=0) + np.einsum("in,in->n", columns, columns) < reach**2)
 
-    return points[np.concatenate(in_blocks(near_a_seed, len(points)))]
+    return points[np.concatenate(in_blocks(near_a_seed, len(points), BLOCK // len(seeds)))]
 
 
 def _spread(total: float) -> np.ndarray:

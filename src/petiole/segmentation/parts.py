@@ -18,10 +18,8 @@ from petiole.segmentation.stand import check_voxel
 from petiole.segmentation.survey import Survey
 
 FEWEST_POINTS = 300  # Of an island that may be a plant of its own.
-ISLAND_CELL, MOST_CELLS = (
-    2.0,
-    60_000,
-)  # Islands are sought on a grid of this many voxels, or one that fills these.
+ISLAND_CELL = 2.0  # Islands are sought on a grid of this many voxels,
+MOST_CELLS = 60_000  # or on a coarser one that they fill no more than this.
 FEW_ISLANDS, ISLAND_OVERVIEW = 8, 1500  # Of more islands, the first look at each has only these voxels.
 UNLIKE = 1.4  # Plants whose voxels differ by less than this factor are labelled together.
 MOSTLY = 0.7  # With fewer of the points on whole plants, the islands are the shreds of one.
@@ -87,7 +85,7 @@ def refuse_trees(parts: list[Part]) -> None:
 def _sized(predictor: Predictor, subject: Points, rows: Rows, overview: int) -> tuple[Part, bool]:
     """These rows at the voxel that suits them, and whether they show a whole plant."""
     points = subject[rows]
-    frame = Frame.of(points.xyz)
+    frame = Frame.of(_plenty(points.xyz))
     points = points.at(frame.apply(points.xyz))
     found = find_granularity(predictor, points, overview)
     np.divide(points.xyz, found.voxel, out=points.xyz)
@@ -97,10 +95,13 @@ def _sized(predictor: Predictor, subject: Points, rows: Rows, overview: int) -> 
 
 def _by_size(predictor: Predictor, subject: Points, whole: Part) -> list[Part]:
     """A part for each size of free-standing plant, or the whole if all are alike."""
-    cell = size_for_count(whole.points.xyz[:: 1 + len(subject) // PLENTY], MOST_CELLS, ISLAND_CELL)
-    island_of = find_islands(whole.points.xyz, cell, FEWEST_POINTS)
+    sample = _plenty(whole.points.xyz)
+    cell = size_for_count(sample, MOST_CELLS, ISLAND_CELL)
+    island_of = find_islands(sample, cell, FEWEST_POINTS * len(sample) // len(subject))
     if not island_of.any():
         return [whole]
+    if len(sample) < len(subject):
+        island_of = find_islands(whole.points.xyz, cell, FEWEST_POINTS)
     overview = OVERVIEW if island_of.max() < FEW_ISLANDS else ISLAND_OVERVIEW
 
     def size_up(rows: np.ndarray) -> tuple[Part, bool]:
@@ -118,6 +119,10 @@ def _by_size(predictor: Predictor, subject: Points, whole: Part) -> list[Part]:
         typical = islands[alike[voxels[alike].argsort()[len(alike) // 2]]]
         parts.append(replace(Part.of(subject, rows, typical.frame), spacing=typical.spacing, tree=whole.tree))
     return parts
+
+
+def _plenty(xyz: np.ndarray) -> np.ndarray:
+    return np.asfortranarray(xyz[:: 1 + len(xyz) // PLENTY])
 
 
 def _with_fragments(owners: np.ndarray, xyz: np.ndarray) -> np.ndarray:
