@@ -1,11 +1,12 @@
-"""What is left to do of each job: nothing, measuring a correction, or all of it."""
+"""What is left to do of each job: nothing, measuring its earlier or its corrected labels, or all of it."""
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from petiole.batch.earlier import EarlierLabels
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.jobs import Job
 from petiole.batch.matching import Digests
@@ -18,69 +19,94 @@ _IMMATERIAL = {"device", "metadata", "model_is_default"}  # They change neither 
 _MEASURING = {"units", "scale", "circle", "circle_diameter", "crop", "mean_of", "grid", "inventory", "gis"}
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """What an earlier run has done of a job. Files are compared by content.
+
+    Attributes:
+        finished: The job would only make its record again.
+        corrected: The user has edited its output. If that is measured already, the job is finished too.
+        labels: Those of its output, if the model would give the same again.
+    """
+
+    finished: bool = False
+    corrected: bool = False
+    labels: EarlierLabels | None = None
+
+
 def sort_out(
     jobs: Sequence[Job],
-    earlier: Sequence[Record],
+    records: dict[str, Record],
     folder: ResultsFolder,
     run: dict[str, Any],
     digests: Digests,
-) -> tuple[dict[str, Record], set[str]]:
-    """The records that jobs would only make again, by name; and the names of jobs with a corrected output.
+) -> list[Verdict]:
+    """The verdict on each job, given the folder's earlier records by name."""
 
-    Files are compared by content. A correction that is measured already is among both.
-    """
-    records = {record.file: record for record in earlier}
-
-    def judge(job: Job) -> tuple[bool, bool]:
+    def judge(job: Job) -> Verdict:
         record = records.get(job.replaces or "")
         if not record:
-            return False, False
-        is_finished, is_corrected = compare(job, record)
+            return Verdict()
+        wanted = run | {"settings": run["settings"] | job.settings}
+        if job.writes:
+            verdict = _judge_output(job, record, folder, wanted, digests)
+        else:
+            verdict = Verdict(finished=_is_measured(job, record, wanted, digests))
         in_place = (
             name.rpartition("_")[0] == job.gis_stem and (folder.path / name).exists()
             for name in record.gis_files
         )
-        return is_finished and all(in_place), is_corrected
-
-    def compare(job: Job, record: Record) -> tuple[bool, bool]:
-        wanted = run | {"settings": run["settings"] | job.settings}
-        if job.writes:
-            return _judge_output(job, record, folder, wanted, digests)
-        if record.output_sha256:  # Its output need not be measured again unless it, or the question, differs.
-            as_written = not record.error and not job.is_copy and digests(job.path) == record.output_sha256
-            return as_written and _asks_nothing_new(wanted, record), False
-        same_names = all(record.names.get(field) == names for field, names in job.names.items())
-        same_input = not record.error and digests(job.path) == record.sha256
-        return same_names and same_input and _recipe(record.own_run) == _recipe(wanted), False
+        return replace(verdict, finished=verdict.finished and all(in_place))
 
     with ThreadPoolExecutor(threads()) as pool:
-        verdicts = list(zip(jobs, pool.map(judge, jobs), strict=True))
-    finished = {
-        job.file: replace(records[str(job.replaces)], file=job.file, output=job.supersedes or job.output)
-        for job, (is_finished, _) in verdicts
-        if is_finished
-    }
-    return finished, {job.file for job, (_, is_corrected) in verdicts if is_corrected}
+        return list(pool.map(judge, jobs))
+
+
+def _is_measured(job: Job, record: Record, wanted: dict[str, Any], digests: Digests) -> bool:
+    """Whether a job that writes no cloud is finished."""
+    if record.output_sha256:  # Its output need not be measured again unless it, or the question, differs.
+        as_written = not record.error and not job.is_copy and digests(job.path) == record.output_sha256
+        return as_written and _asks_nothing_new(wanted, record)
+    same_names = all(record.names.get(field) == names for field, names in job.names.items())
+    same_input = not record.error and digests(job.path) == record.sha256
+    return same_names and same_input and _recipe(record.own_run) == _recipe(wanted)
 
 
 def _judge_output(
     job: Job, record: Record, folder: ResultsFolder, wanted: dict[str, Any], digests: Digests
-) -> tuple[bool, bool]:
-    """Whether a job that writes a cloud is finished, and whether that cloud was corrected."""
+) -> Verdict:
     if not record.written_sha256 or digests(job.path) != record.scan_sha256:
-        return False, False
+        return Verdict()
     places = (folder.path / str(name) for name in (record.output, job.output))  # The user may rename both.
     output = next(filter(Path.is_file, places), None)
     content = output and Digests(digest)(output)
     if not output or not content:
-        return False, False
+        return Verdict()
     if content == record.written_sha256 or folder.has_written_content(output, content):
-        same_recipe = not job.supersedes and _recipe(record.maker) == _recipe(wanted)
-        return same_recipe and content == record.output_sha256 and not record.error, False
+        if content != record.output_sha256 or record.error:
+            return Verdict()
+        is_finished = not job.supersedes and _recipe(record.maker) == _recipe(wanted)
+        path = folder.path / str(job.supersedes or job.output)  # It follows a scan that was renamed.
+        return Verdict(
+            is_finished, labels=EarlierLabels.of(record, path) if _labels_hold(record, wanted) else None
+        )
     measured = content == record.sha256 and not record.error
     measuring = _MEASURING | ({"up"} if wanted["settings"].get("up") else set())
     measured_alike = not unlike_settings(record.own_run, wanted, measuring)
-    return measured and measured_alike and record.run["petiole_version"] == wanted["petiole_version"], True
+    same_version = record.run["petiole_version"] == wanted["petiole_version"]
+    return Verdict(finished=measured and measured_alike and same_version, corrected=True)
+
+
+def _labels_hold(record: Record, wanted: dict[str, Any]) -> bool:
+    """Whether a record's output holds all that the model would say in the wanted run."""
+    settings = record.maker["settings"]
+    ignored = _MEASURING - {"crop"} | {"format"}
+    if settings.get("grid"):  # It may have joined plants.
+        ignored -= {"grid"}
+    if settings.get("voxel"):  # It is a true length.
+        ignored -= {"scale"}
+    is_whole = not record.given_labels and settings.get("format") != "plantcloudfit"
+    return is_whole and _recipe(record.maker, ignored) == _recipe(wanted, ignored)
 
 
 def _asks_nothing_new(wanted: dict[str, Any], record: Record) -> bool:
@@ -91,10 +117,10 @@ def _asks_nothing_new(wanted: dict[str, Any], record: Record) -> bool:
     return same_version and _settings(wanted, names) == _settings({"settings": had}, names)
 
 
-def _recipe(run: dict[str, Any]) -> object:
+def _recipe(run: dict[str, Any], ignored: Collection[str] = ()) -> object:
     """All of a run that decides its results."""
     model = {key: value for key, value in (run.get("model") or {}).items() if key != "path"}
-    settings = _settings(run, run["settings"].keys() - _IMMATERIAL)
+    settings = _settings(run, run["settings"].keys() - _IMMATERIAL - set(ignored))
     return run["petiole_version"], run["command"], as_stored(model), settings
 
 

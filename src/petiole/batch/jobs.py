@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from petiole.batch.earlier import EarlierLabels
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.matching import Digests, earlier_records
 from petiole.batch.records import Record
@@ -38,6 +39,7 @@ class Job:
         settings: Those that this input has in place of the task's.
         frame: That of its scan, if it is an earlier output.
         gis_stem: What the names of its rasters and layers begin with.
+        earlier: The labels that its model gave in an earlier run, if it would give the same again.
     """
 
     path: Path
@@ -52,6 +54,7 @@ class Job:
     settings: dict[str, Any] = field(default_factory=dict)
     frame: dict[str, Any] = field(default_factory=dict)
     gis_stem: str = ""
+    earlier: EarlierLabels | None = None
 
 
 def identity(path: Path | str) -> object:

@@ -163,11 +163,17 @@ def _plan(
             for job, one in zip(jobs, makers, strict=True)
         ]
     jobs = with_gis_stems(jobs, earlier)
-    finished, corrected = sort_out(jobs, earlier, folder, run, digests)
-    corrections = {}
-    for job in jobs:
-        if job.file in corrected:  # Its output keeps its format, but follows a scan that was renamed.
-            record = replace(records[str(job.replaces)], output=job.supersedes or job.output)
+    verdicts = sort_out(jobs, records, folder, run, digests)
+    jobs = [replace(job, earlier=verdict.labels) for job, verdict in zip(jobs, verdicts, strict=True)]
+    finished, corrections = {}, {}
+    for job, verdict in zip(jobs, verdicts, strict=True):
+        if not (verdict.finished or verdict.corrected):
+            continue
+        # Its output keeps its format, but follows a scan that was renamed.
+        record = replace(records[str(job.replaces)], output=job.supersedes or job.output)
+        if verdict.finished:
+            finished[job.file] = replace(record, file=job.file)
+        if verdict.corrected:
             corrections[job.file] = correction_job(job, record, folder, not run["settings"].get("up"))
             warnings += check_correction(corrections[job.file], record, run, task)
     pending = (corrections.get(job.file, job) for job in jobs if job.file not in finished)

@@ -76,6 +76,15 @@ class Record:
         return {"plants": self.plants, "leaves": self.leaves, **self.more_tables}
 
     @property
+    def voxel(self) -> float | None:
+        """That of its labels. Only its rows hold it, as they do the `unsure_plants`."""
+        return self.plants[0].get("voxel") if self.plants else None
+
+    @property
+    def unsure_plants(self) -> frozenset[int]:
+        return frozenset(row["plant_id"] for row in self.plants if "unsure_parting" in (row["flags"] or ""))
+
+    @property
     def own_run(self) -> dict[str, Any]:
         """The run that made the rows, with this input's own settings."""
         return self.run | {"settings": self.run.get("settings", {}) | self.settings}

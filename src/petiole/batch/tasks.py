@@ -213,6 +213,16 @@ class Segment(CloudTask):
     def class_names(self) -> dict[int, str]:
         return {label.value: label.name for label in self.model.spec.classes}
 
+    def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        if not job.earlier:
+            return super().load(job, cache, warn)
+        result = job.earlier.on(self.read(job), read(job.earlier.path), self.model.spec)
+        return (
+            scaled_by_circle(result, self.reading)
+            if job.earlier.on_grid
+            else self._scaled_and_numbered(result)
+        )
+
     def label(self, cloud: Cloud) -> Segmentation:
         from petiole.segmentation.pipeline import segment  # A run that has nothing to do need not load it.
 

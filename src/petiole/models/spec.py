@@ -124,6 +124,12 @@ class ModelSpec(Settings):
         adds_ground = self.trees or (self.few_shot and self.few_shot.adds_ground)
         return self.classes[:-1] if adds_ground else self.classes
 
+    @property
+    def organ_fields(self) -> list[str]:
+        """The names of the fields in which the model numbers leaves and other organs."""
+        fields = dict.fromkeys(label.id_field for label in self.classes if label.id_field)
+        return list(fields) if "instances" in self.taught else []
+
     @field_validator("format_version", mode="before")
     @classmethod
     def _migrated(cls, version: Any) -> Any:

@@ -11,7 +11,6 @@ from petiole.core.up import Up
 from petiole.geometry.numbering import along_the_row, new_numbers
 from petiole.models.spec import ModelSpec
 from petiole.runtime.threads import taken
-from petiole.segmentation.instances import counted_fields
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.subject import Subject
 
@@ -35,7 +34,7 @@ def assemble(
     positions = np.concatenate([np.zeros((0, 3)), *(part.positions(up) for part in parts)])
     weights = np.concatenate([np.zeros(0), *(part.points.weights for part in parts)])
     ids, unsure = {}, set()
-    for name in (*counted_fields(spec), PLANT_ID):
+    for name in (*spec.organ_fields, PLANT_ID):
         joined, offsets = _numbered_on([part.ids[name] for part in parts])
         counted = np.flatnonzero(joined)
         order = along_the_row(positions[counted, :2]) if name == PLANT_ID else positions[counted, 2]

@@ -17,7 +17,7 @@ from petiole.geometry.pairs import jump_pairs, near_pairs
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import voxelise
 from petiole.models.spec import ModelSpec
-from petiole.runtime.threads import thread_count
+from petiole.runtime.threads import meanwhile, thread_count
 from petiole.segmentation.sites import Sites
 
 BANDWIDTH = 0.25  # Of the mean shift, in radii of the organ.
@@ -76,31 +76,36 @@ class Graph:
         return np.where(is_whole(found, self.nodes, self.radii)[found], found + 1, 0)
 
 
-def counted_fields(spec: ModelSpec) -> list[str]:
-    """The names of the fields in which a model numbers organs."""
-    fields = (
-        [label.id_field for label in spec.classes if label.id_field] if "instances" in spec.taught else []
-    )
-    return list(dict.fromkeys(fields))
-
-
 def find_organs(spec: ModelSpec, sites: Sites, views: Views | None) -> dict[str, np.ndarray]:
     """The (S,) organs of each countable class, by the name of their field; 0 for none and lone specks."""
-    ids = {name: np.zeros(len(sites.labels), np.int32) for name in counted_fields(spec)}
-    for name, organs in ids.items():
+
+    def numbered(name: str) -> np.ndarray:
+        organs = np.zeros(len(sites.labels), np.int32)
         members = np.isin(sites.labels, [label.value for label in spec.classes if label.id_field == name])
         if views and members.any():
             organs[members] = _organs(views, sites.points[members])
-    return ids
+        return organs
+
+    names = spec.organ_fields
+    # Leaves come first, and are most of the work, so they keep the threads.
+    with meanwhile(lambda: {name: numbered(name) for name in names[1:]}) as others:
+        return {name: numbered(name) for name in names[:1]} | others()
 
 
 def _organs(views: Views, sites: Points) -> np.ndarray:
     """(S,) organs of sites that are all of one class."""
-    nodes = voxelise(sites.xyz, 1.0, sites.counts).centres
-    found = Graph.of(views, nodes).instances()
-    tree = quick_tree(nodes[found > 0])
-    nearest = tree.query(sites.xyz, distance_upper_bound=REACH, workers=thread_count())[1]
-    return np.append(found[found > 0], 0)[nearest]
+    nodes = voxelise(sites.xyz, 1.0, sites.counts)
+    graph = Graph.of(views, nodes.centres)
+    found = graph.instances()
+    # Only at a border, or on a scrap, may a site be nearer to a node of another organ than to its own.
+    is_plain = found > 0
+    neighbours = graph.pairs[graph.near]
+    is_plain[neighbours[found[neighbours[:, 0]] != found[neighbours[:, 1]]]] = False
+    organs, rows = found[nodes.inverse], np.flatnonzero(~is_plain[nodes.inverse])
+    tree = quick_tree(nodes.centres[found > 0])
+    nearest = tree.query(sites.xyz[rows], distance_upper_bound=REACH, workers=thread_count())[1]
+    organs[rows] = np.append(found[found > 0], 0)[nearest]
+    return organs
 
 
 def is_whole(organs: np.ndarray, xyz: np.ndarray, radii: np.ndarray) -> np.ndarray:

@@ -25,7 +25,6 @@ from petiole.models.package import ModelPackage
 from petiole.runtime.store import digest, digest_of
 from petiole.runtime.workers import Workers
 from petiole.segmentation.assembly import as_result
-from petiole.segmentation.instances import counted_fields
 from petiole.segmentation.parting import plant_margin
 from petiole.segmentation.survey import Survey
 from petiole.tiling import Progress, arrays
@@ -62,7 +61,7 @@ class LabelledPlot:
             with_fields: Read the file again for its own fields.
         """
         spec, stand, empty = self.package.spec, self.cut.stand, self.source.empty
-        names = [*counted_fields(spec), PLANT_ID]
+        names = [*spec.organ_fields, PLANT_ID]
         bare = (replace(p, fields={}, unit=empty.unit, classes=empty.classes) for p in self._pieces())
         clouds = self.source.clouds() if with_fields else bare
         for cloud, (ground, answers, owned) in zip(clouds, self.workspace.answered(self.cut), strict=True):
@@ -77,13 +76,24 @@ class LabelledPlot:
                 cloud, labels, confidence, named, ground, spec, self.cut.up, voxel, self.unsure_plants
             )
 
-    def write(self, path: Path, progress: Progress = lambda *_: None, unit: Unit | None = None) -> None:
-        """Save the source with the output fields, in the format that the suffix names, and any `unit`."""
-        added = (replace(part.to_cloud(), unit=unit) for part in self.parts())
-        self.source.copy(path, _told(added, "Writing", self.source, progress))
+    def write(self, path: Path) -> None:
+        """Save the source with the output fields, in the format that the suffix names."""
+        write_plot(self.source, self.parts(), path)
 
     def _pieces(self) -> Iterator[Cloud]:
         return self.workspace.pieces(self.source.empty.stretch)
+
+
+def write_plot(
+    source: LasStream,
+    parts: Iterable[Segmentation],
+    path: Path,
+    progress: Progress = lambda *_: None,
+    unit: Unit | None = None,
+) -> None:
+    """Save the source with the output fields of its parts, and any `unit`."""
+    added = (replace(part.to_cloud(), unit=unit) for part in parts)
+    source.copy(path, _told(added, "Writing", source, progress))
 
 
 def label_plot(
@@ -119,7 +129,7 @@ def label_plot(
             progress(stage, done, total)
 
     share_out("Labelling tiles", label_tile, cut.unfinished(), len(tiles))
-    organs = _number_organs(tiles, len(counted_fields(package.spec)))
+    organs = _number_organs(tiles, len(package.spec.organ_fields))
     regions = plan_regions(organs, plant_margin(package.spec, cut.stand), workspace.terrain)
     unfinished = [region for region in regions.values() if not region.nodes.exists()]
     share_out("Parting plants", part_region, unfinished, len(regions))

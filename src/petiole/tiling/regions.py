@@ -12,7 +12,6 @@ from petiole.engine.tiles import TILE, Place, within
 from petiole.geometry.points import Points
 from petiole.geometry.terrain import Terrain
 from petiole.runtime.threads import without_blas_threads
-from petiole.segmentation.instances import counted_fields
 from petiole.segmentation.parting import find_plants
 from petiole.segmentation.sites import Sites
 from petiole.tiling import arrays
@@ -89,7 +88,7 @@ def part_region(region: Region, labeller: Labeller) -> None:
         labels.append(nodes.labels[used[tile]])
         organs.append(nodes.ids[used[tile]])
 
-    ids = dict(zip(counted_fields(spec), np.concatenate(organs).T, strict=True))
+    ids = dict(zip(spec.organ_fields, np.concatenate(organs).T, strict=True))
     sites = Sites(stand.frame(up), Points.joined(points), spec.classes, np.concatenate(labels), ids)
     terrain = Terrain(**arrays.load(region.terrain)) if region.terrain.exists() else None
     plants, unsure = find_plants(Predictor(labeller.package, labeller.device), sites, up, stand, terrain)

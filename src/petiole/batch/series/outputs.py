@@ -44,6 +44,4 @@ def _load(task: Track, output: Output) -> Segmentation:
     """The output's labels and ids as they stand, with what only its record knows."""
     reader = replace(task.for_corrections(), grid=None).with_settings(output.job.settings)
     result = reader.load(output.job, output.staged.parent, lambda warning: None)
-    plants = output.record.plants
-    unsure = frozenset(plant["plant_id"] for plant in plants if "unsure_parting" in (plant["flags"] or ""))
-    return replace(result, voxel=plants[0]["voxel"], unsure_plants=unsure)
+    return replace(result, voxel=output.record.voxel, unsure_plants=output.record.unsure_plants)

@@ -1,10 +1,11 @@
 """What is done to each scan of an experiment by itself: it is labelled, unless it has labels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from petiole.batch.jobs import Job
 from petiole.batch.tasks import Segment, Traits
 from petiole.core.classes import LEAF_ID, PLANT_ID
 from petiole.core.cloud import Cloud
@@ -34,13 +35,15 @@ class Track(Segment):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"command": "track"}
 
+    def load(self, job: Job, cache: Path, warn: Callable[[str], None]) -> Segmentation:
+        result = super().load(job, cache, warn)
+        return _untracked(result) if job.earlier else result
+
     def label(self, cloud: Cloud) -> Segmentation:
         """The scan's own labels if it has any, or if the settings name some; else the model's."""
         by_default = (self.label_field, self.instance_field, self.classes) == (LABEL_FIELD, LEAF_ID, None)
         if by_default and not field_name(cloud, LABEL_FIELD):
-            stale = field_name(cloud, TRACK_FIELD)  # It numbers other leaves than the model will find.
-            fields = {name: values for name, values in cloud.fields.items() if name != stale}
-            return super().label(replace(cloud, fields=fields))
+            return _untracked(super().label(cloud))
         result = self.for_corrections().label(cloud)
         if not field_name(cloud, self.instance_field):
             raise CloudError(
@@ -65,3 +68,10 @@ class Track(Segment):
 
     def save(self, segmentation: Segmentation, path: Path) -> None:
         write(self.cloud_of(segmentation), path)
+
+
+def _untracked(result: Segmentation) -> Segmentation:
+    """A model's result without any ``track_id`` of its scan, which numbers other leaves."""
+    stale = field_name(result.cloud, TRACK_FIELD)
+    fields = {name: values for name, values in result.cloud.fields.items() if name != stale}
+    return replace(result, cloud=replace(result.cloud, fields=fields))
