@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from petiole.training.augmentation import augment, crumple, fray_soil, from_above, lines
+from petiole.models.registry import find_model
+from petiole.training.augmentation import augment, crumple, detach, fray_soil, from_above, lines
 from petiole.training.config import Augmentation
+from petiole.training.samples import draw_view
 from petiole.training.specimen import Specimen
 from petiole.training.staging import add_props, cut_leaves, defoliate, pot
 
@@ -41,6 +43,26 @@ def test_a_plant_without_leaves_or_without_a_stem_can_be_crumpled(seedling, orga
     specimen = replace(seedling, organs=np.full_like(seedling.organs, organ))
     xyz = crumple(specimen, np.random.default_rng(0)).xyz
     assert np.isfinite(xyz).all() and np.array_equal(xyz, specimen.xyz) == (organ == 0)
+
+
+def test_detaching_takes_only_the_foot_of_a_blade(seedling):
+    for seed in range(10):
+        detached = detach(seedling, np.random.default_rng(seed), STEM)
+        blade = detached.xyz[detached.organs == 1]
+        assert np.count_nonzero(detached.organs == 0) == 50
+        assert 0.04 < np.linalg.norm(blade, axis=1).min() < 1
+        assert len(detached) > 0.9 * len(seedling)
+
+
+def test_soil_is_taken_away_only_at_the_scale_at_which_plants_are_parted(seedling):
+    pair = seedling.beside(replace(seedling, xyz=seedling.xyz + np.array([0, 6, 0])))
+    scene = replace(pair, spacing=0.01).plus(np.random.default_rng(0).uniform(-9, 9, (500, 3)), SOIL)
+    spec, rng = find_model("organs").spec, np.random.default_rng(0)
+    views = [draw_view(scene, spec, rng) for _ in range(60)]
+    radius = np.sqrt(seedling.xyz.var(axis=0).sum())
+    radii = [radius / voxel for shown, voxel in views if not shown.may_be(SOIL).any()]
+    assert 15 < len(radii) < 45
+    assert min(radii) > 4.9 and max(radii) < 22.1
 
 
 def test_props_are_soil_and_keep_clear_of_the_plant(seedling):

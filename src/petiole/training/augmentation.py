@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
+from petiole.core.classes import Role, role_of
 from petiole.geometry.voxels import point_spacing
 from petiole.simulation.parts import between
 from petiole.simulation.shapes import unit
@@ -30,7 +31,8 @@ def augment(
     draw: Callable[[], Specimen], chances: Augmentation, classes: Sequence[str], rng: Generator
 ) -> Specimen:
     """A changed copy of one drawn specimen, or a tray of several."""
-    soil, stem, leaf = (np.array(classes) == name for name in ("soil", "stem", "leaf"))
+    roles = np.array([role_of(name) for name in classes])
+    soil, stem, leaf = (roles == role for role in (Role.GROUND, Role.STEM, Role.LEAF))
     is_overhead = rng.random() < chances.overhead
 
     detach_leaves = partial(detach, stem=stem)

@@ -96,6 +96,7 @@ _OPTIONAL = (
     "bare",
     "overhead",
     "lines",
+    "detach",
     "simulate",
     "plant_field",
     "are_trees",
