@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from browser import chromium
+from pages import keep_picture
 from playwright.sync_api import Page, expect
 from serving import App, serving
 
@@ -33,6 +34,16 @@ SHOWN = """async ([name, whole]) => {
   while (!drawn()) await new Promise((done) => setTimeout(done, 30));
   await new Promise(requestAnimationFrame);
   return (performance.now() - window.uploaded) / 1000;
+}"""
+# The milliseconds of a frame while the cloud turns.
+TURNING = """async () => {
+  const { viewer } = await import("/page/viewer.js"), start = performance.now(), frames = 20;
+  for (let frame = 0; frame < frames; frame++) {
+    viewer.camera.turn(0.05, 0);
+    viewer.redraw({ moving: true });
+    await new Promise(requestAnimationFrame);
+  }
+  return (performance.now() - start) / frames;
 }"""
 
 
@@ -71,11 +82,13 @@ def time_small_scans(app: App) -> None:
         petiole.write(petiole.Cloud(simple_plant(seed, SMALL_POINTS).xyz), path)
         time.sleep(3)
         cpu, start = cpu_seconds(app), time.perf_counter()
-        app.run(f"scans/{app.upload(path)}/segment")
-        seconds, cpu = time.perf_counter() - start, cpu_seconds(app) - cpu
-        print(
-            f"The {order} small scan, uploaded, labelled and measured: {seconds:.2f} s ({cpu:.2f} s of CPU)"
-        )
+        job = app.ok("POST", f"scans/{app.upload(path)}/segment")
+        app.wait(job, lambda job: job["stage"] in ("Measuring", "Done"))
+        labelled = time.perf_counter() - start
+        app.wait(job, lambda job: job["state"] == "done")
+        measured, cpu = time.perf_counter() - start, cpu_seconds(app) - cpu
+        print(f"The {order} small scan: labelled in {labelled:.2f} s, measured in {measured:.2f} s", end=" ")
+        print(f"({cpu:.2f} s of CPU)")
 
 
 def cpu_seconds(app: App) -> float:
@@ -125,12 +138,15 @@ def app(folder: Path, points: int = 5_000_000, formats: str = "ply,laz,xyz") -> 
     with tempfile.TemporaryDirectory() as name, serving(Path(name)) as app:
         with chromium() as browser:
             page = browser.new_page(viewport={"width": 1440, "height": 860})
+            page.set_default_timeout(0)
             page.goto(app.address)
             expect(page.locator("#welcome")).to_be_visible(timeout=0)
             page.evaluate(STOPWATCH)
             print(f"Idle at the start: {idle_megabytes(app)}")
             for path in paths:
                 time_display(page, path)
+            keep_picture(page, "large")
+            print(f"A frame while it turns: {page.evaluate(TURNING):.0f} ms")
         scan = app.scans()[paths[0].name]["id"]
         time_cancel(app, scan)
         time_correction(app, scan)

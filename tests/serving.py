@@ -57,6 +57,7 @@ class App(httpx.Client):
         for scan in self.ok("GET", "scans"):
             self.ok("DELETE", f"scans/{scan['id']}")
         self.ok("PATCH", "settings", Choices().model_dump())
+        self.ok("PUT", "experiment/design", {})
 
     def wait(self, job, until=lambda job: job["state"] not in ("queued", "running")):
         deadline = time.monotonic() + PATIENCE

@@ -42,8 +42,7 @@ class Desk(TestClient):
         return scan.id
 
     def result(self, key) -> petiole.Segmentation:
-        scan = self.workspace.scan(key)
-        return current_result(scan, open_scan(scan, silent))[0]
+        return current_result(self.workspace.scan(key))
 
     def correct(self, key, tool, **edit):
         return self.ok("POST", f"scans/{key}/corrections", {"tool": tool, **edit})

@@ -149,6 +149,24 @@ def test_a_tab_that_is_behind_cannot_undo_or_redo_the_step_of_another(desk):
     assert desk.scans()["a.ply"]["corrections"] == 0
 
 
+def test_an_undo_or_redo_that_is_sent_again_is_made_once(desk):
+    scan = desk.label("a.ply")
+    for _ in range(2):
+        seen = desk.correct(scan, "merge", leaves=[1, 2])["revision"]
+    for verb, left in (("undo", 1), ("undo", 0), ("redo", 1)):
+        answers = [desk.ok("POST", f"scans/{scan}/{verb}", params={"revision": seen}) for _ in range(2)]
+        assert [answer["corrections"] for answer in answers] == [left, left]
+        seen = answers[0]["revision"]
+
+
+def test_no_tool_changes_what_the_crop_hides(desk):
+    scan, top = desk.label("a.ply"), gap(Z)
+    desk.ok("PATCH", f"scans/{scan}", {"crop": [-9, -9, -9, 9, 9, top]})
+    desk.correct(scan, "paint", region=desk.box(scan), label="fruit")
+    desk.ok("PATCH", f"scans/{scan}", {"crop": None})
+    assert np.array_equal(desk.result(scan).labels, np.where(top > Z, 4, CLASSES))
+
+
 def test_an_edit_that_cannot_be_made_says_why_and_leaves_no_step(desk):
     scan = desk.label("a.ply")
     everything, nothing = desk.box(scan), desk.box(scan, x=(5, 6))

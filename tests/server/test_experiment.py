@@ -38,4 +38,3 @@ def test_scans_are_tracked_as_the_app_shows_them_and_links_outlast_a_removal(app
         petiole.read(app.home / "workspace" / "experiment" / "results" / "c.ply").fields["track_id"].max() > 6
     )
     assert not (app.home / "workspace" / "experiment" / "results" / "b.ply").exists()
-    app.ok("PUT", "experiment/design", {})

@@ -80,7 +80,7 @@ def test_no_step_is_dropped_or_refused_while_another_is_being_saved(page, app):
     expect(page.locator(".notice")).to_have_count(0)
 
 
-@pytest.mark.parametrize("fault", ["down", "answer lost", "disk full"])
+@pytest.mark.parametrize("fault", ["down", "answer lost", "disk full", "other workspace"])
 def test_a_stroke_that_cannot_be_saved_stays_and_is_saved_once_when_it_can_be(page, app, fault):
     scan = open_seedling(page, app)
 
@@ -89,6 +89,8 @@ def test_a_stroke_that_cannot_be_saved_stays_and_is_saved_once_when_it_can_be(pa
             return route.continue_()
         if fault == "disk full":
             return route.fulfill(status=500, json={"detail": "no space left"})
+        if fault == "other workspace":
+            return route.fulfill(status=404, json={"detail": "there is no such scan"})
         if fault == "answer lost":
             app.ok("POST", f"scans/{scan}/corrections", route.request.post_data_json)
         return route.abort()
@@ -108,6 +110,26 @@ def test_a_stroke_that_cannot_be_saved_stays_and_is_saved_once_when_it_can_be(pa
     expect(page.locator("#saved")).to_have_text("✓ Saved")
     expect(page.locator(".notice")).to_have_count(0)
     assert app.ok("GET", f"scans/{scan}")["corrections"] == 1
+    expected(page, FAILED)
+
+
+def test_a_design_that_cannot_be_saved_stays_in_the_page_and_gains_rows_for_new_scans(page, app):
+    open_seedling(page, app)
+    page.click("#open-experiment")
+    page.route("**/design", lambda route: route.abort())
+    page.get_by_label("treatment in row 1").fill("dry")
+    page.keyboard.press("Tab")
+    expect(page.locator("#experiment .problem")).to_contain_text("does not answer")
+    page.click("#experiment [data-close]")
+    page.unroute("**/design")
+    petiole.write(bare(0), app.home / "b.ply")
+    page.set_input_files("#files", app.home / "b.ply")
+    expect(page.locator("#scans li")).to_have_count(2)
+    page.click("#open-experiment")
+    page.click("#list-scans")
+    while len(design := app.ok("GET", "experiment")["design"]["rows"]) < 2:
+        page.wait_for_timeout(50)
+    assert design == [["a.ply", "", "", "dry"], ["b.ply", "", "", ""]]
     expected(page, FAILED)
 
 
@@ -224,7 +246,7 @@ def test_a_folder_gives_its_scans_once_and_none_of_its_tables_notes_or_outputs(p
     page.goto(app.address)
     expect(page.locator("#welcome")).to_be_visible()
     page.set_input_files("#folder", folder)
-    expect(page.locator(".notice li")).to_have_count(4)
+    expect(page.locator(".notice li")).to_have_count(5)  # With run.json.
     expect(page.locator("#scans li")).to_have_count(2)
     page.set_input_files("#folder", folder)
     expect(page.locator(".notice", has_text="2 scans were here already")).to_be_visible()

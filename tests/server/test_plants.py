@@ -4,6 +4,7 @@ from base64 import b64decode
 
 import numpy as np
 import pytest
+from commands import rows, run
 from tracking.trays import PITCH, tray
 
 import petiole
@@ -34,9 +35,9 @@ def shown_plants(desk, scan):
 
 def test_plants_are_merged_split_and_given_leaves_while_the_others_keep_their_numbers(desk):
     scan = desk.label("a.ply")
-    desk.correct(scan, "merge_plants", plants=[2, 1])
+    desk.correct(scan, "merge", plants=[2, 1])
     assert np.array_equal(shown_plants(desk, scan), np.maximum(TRUE_PLANTS, 2))
-    desk.correct(scan, "split_plant", region=desk.box(scan, x=(-PITCH, PITCH / 2), z=TALL))
+    desk.correct(scan, "split", of="plant", region=desk.box(scan, x=(-PITCH, PITCH / 2), z=TALL))
     parted = np.where(TRUE_PLANTS == 1, 4, TRUE_PLANTS)
     assert np.array_equal(shown_plants(desk, scan), parted)
     leaf = int(desk.result(scan).instances[LEAVES == 62][0])
@@ -59,7 +60,7 @@ def test_a_selection_takes_each_leaf_whole_or_not_at_all(desk):
 
 def test_corrected_plants_outlast_labels_that_number_them_otherwise(desk):
     scan = desk.label("a.ply")
-    desk.correct(scan, "merge_plants", plants=[1, 2])
+    desk.correct(scan, "merge", plants=[1, 2])
     desk.label("a.ply", plant_id=4 - TRUE_PLANTS)
     plants = shown_plants(desk, scan)
     assert set(plants[TRUE_PLANTS < 3]) == {1} and len(set(plants[TRUE_PLANTS == 3]) - {1}) == 1
@@ -77,7 +78,7 @@ def test_a_grid_numbers_the_plants_by_position_and_the_tools_go_by_those_numbers
 def test_an_edit_that_is_sent_twice_is_made_once_and_tools_spare_what_is_hidden(desk):
     scan = desk.label("a.ply")
     for _ in range(2):
-        assert desk.correct(scan, "merge_plants", plants=[1, 2], id="a" * 32)["corrections"] == 1
+        assert desk.correct(scan, "merge", plants=[1, 2], id="a" * 32)["corrections"] == 1
     half = desk.box(scan, x=(-PITCH, np.median(X[LEAVES == 22])), z=TALL)
     for hiding in ({"spare": [3]}, {"within": 3}):
         refused = desk.post(
@@ -85,3 +86,31 @@ def test_an_edit_that_is_sent_twice_is_made_once_and_tools_spare_what_is_hidden(
         )
         assert refused.status_code == 422
     assert desk.correct(scan, "split", region=half)["corrections"] == 2
+
+
+def test_a_files_own_leaf_numbers_stay_although_each_plant_starts_from_one(app, tmp_path):
+    ranks = LEAVES % 20 * (LEAVES > 0)
+    scan = app.adopt(CLOUD.with_fields({"leaflet_id": ranks}), "ranks.ply")
+    assert run("traits", app.home / "uploads" / "ranks.ply", "--up", "z", "-o", tmp_path) == 0
+    assert app.download("leaves.csv").read_bytes() == (tmp_path / "leaves.csv").read_bytes()
+    correct = f"/api/scans/{scan}/corrections"
+    assert "more than one leaf 1" in app.post(correct, json={"tool": "merge", "leaves": [1, 2]}).text
+
+    xyz, _, shown = app.drawn(scan)
+    point = int(np.where(shown == 2, xyz[:, 0], -np.inf).argmax())  # In the last plant.
+    app.post(correct, json={"tool": "move", "leaf": {"point": point}, "plant": 1}).raise_for_status()
+    moved, written = LEAVES == 62, app.cloud(scan).fields
+    assert np.array_equal(written["leaflet_id"], np.where(moved, ranks.max() + 1, ranks))
+    assert np.array_equal(written["plant_id"], np.where(moved, 1, TRUE_PLANTS))
+
+
+def test_the_design_joins_every_download_and_one_that_cannot_blocks_none(app):
+    app.adopt(CLOUD, "tray.ply")
+    app.ok(
+        "PUT", "experiment/design", {"titles": ["plant_id", "water"], "rows": [["1", "dry"], ["3", "wet"]]}
+    )
+    assert [row["water"] for row in rows(app.download("plants.csv"))] == ["dry", "", "wet"]
+    for titles, reason in ((["file", "water"], "no row names an input"), (["file", "scale"], "is a setting")):
+        app.ok("PUT", "experiment/design", {"titles": titles, "rows": [["other.ply", "2"]]})
+        (warning,) = app.run("downloads", {"what": "plants.csv"})["warnings"]
+        assert reason in warning and str(app.home) not in warning

@@ -161,6 +161,38 @@ def test_tables_notes_and_earlier_outputs_in_the_folder_are_no_scans(start, tmp_
         assert desk.ok("GET", "workspace")["passed_over"] == passed
 
 
+def test_photo_sets_true_sizes_and_downloads_in_the_folder_are_no_scans(start, tmp_path):
+    folder = tmp_path / "scans"
+    scans = ["day 1/a.laz", "pot/own.ply", "zip/pot.ply"]
+    others = [
+        "a_segmented (1).ply",
+        "pot/fused.ply",
+        "pot/truth/view.xyz",
+        "truth/leaves.csv",
+        "zip/day 1/a.ply",
+    ]
+    for name in (*scans, *others):
+        scan(folder / name)
+    (folder / "pot/sparse/0").mkdir(parents=True)
+    (folder / "pot/sparse/0/points3D.bin").touch()
+    inputs = [{"source": "day 1/a.laz", "output": "day 1/a.ply"}, {"source": "pot", "output": "pot.ply"}]
+    (folder / "zip" / "run.json").write_text(json.dumps({"inputs": inputs}))
+    with start() as desk:
+        assert list(desk.scans()) == scans and desk.ok("GET", "workspace")["passed_over"] == others
+
+
+def test_what_can_be_made_again_is_made_again_if_it_is_damaged(start, tmp_path):
+    scan(tmp_path / "scans" / "a.ply")
+    with start() as desk:
+        key = desk.label("a.ply")
+        before, cache = desk.ok("GET", f"scans/{key}/labels"), desk.workspace.scan(key).cache
+        (tmp_path / "workspace" / "experiment").mkdir()
+        for path in (*cache.iterdir(), cache / "traits.json", tmp_path / "workspace/experiment/outcome.json"):
+            path.write_text("")
+        assert desk.scans()["a.ply"]["error"] is None and desk.ok("GET", f"experiment/series/{key}") == []
+        assert desk.ok("GET", f"scans/{key}/labels") == before
+
+
 def test_a_newer_or_damaged_workspace_is_left_as_it_is(start, tmp_path):
     for name in ("a.ply", "b.ply"):
         scan(tmp_path / "scans" / name)

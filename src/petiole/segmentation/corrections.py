@@ -103,6 +103,31 @@ def corrected(state: Corrected, steps: Iterable[Step], positions: np.ndarray, up
     return replace(state, plants=_plants(state, positions))
 
 
+def distinct_leaves(leaves: np.ndarray, plants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N,) leaves as corrections need them, from 1 across all plants; and the number that each had."""
+    pairs = (leaves > 0) * (leaves.astype(np.int64) << 32 | plants)
+    distinct = np.union1d(pairs, [0])
+    return np.searchsorted(distinct, pairs).astype(np.int32), distinct >> 32
+
+
+def kept_numbers(before: Corrected, after: Corrected, numbers: np.ndarray) -> np.ndarray:
+    """For each leaf after some steps, the number that most of it had, of the `numbers` of those before.
+
+    Where leaves of one plant would share a number, the one with most points that stayed in that plant keeps
+    it. The others, and leaves that are all new, follow the highest.
+    """
+    rows = np.flatnonzero((after.instances > 0) & (before.instances > 0))
+    leaves, plants = after.instances[rows], after.plants[rows]
+    wanted, owners = np.zeros((2, len(after.leaf_pins)), np.int64)
+    wanted[leaves] = numbers[commonest(leaves, before.instances[rows])][leaves]
+    owners[leaves] = plants
+    by_claim = np.argsort(-np.bincount(leaves, plants == before.plants[rows], len(wanted)), kind="stable")
+    keepers = by_claim[np.unique((owners << 32 | wanted)[by_claim], return_index=True)[1]]
+    others = np.setdiff1d(np.arange(1, len(wanted)), keepers[wanted[keepers] > 0])
+    wanted[others] = numbers.max() + 1 + np.arange(len(others))
+    return wanted
+
+
 def nearest_ids(ids: np.ndarray, positions: np.ndarray, rows: np.ndarray, default: int) -> np.ndarray:
     """For each row, the id of about the nearest point that has one; `default` if no point has."""
     anchors = np.flatnonzero(ids)

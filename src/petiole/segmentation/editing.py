@@ -49,10 +49,6 @@ class Canvas:
         part = _part(self.state.instances, rows, leaf, "leaf")
         return self._moved(Step("split a leaf"), part, self._new_leaf)
 
-    def rows_of_leaf(self, leaf: int) -> np.ndarray:
-        self._check_leaves(leaf)
-        return np.flatnonzero(self.state.instances == leaf)
-
     def move(self, rows: np.ndarray, plant: int | None) -> Step:
         """Give to a plant, or to a new one, those of these rows that are in any."""
         self._check_plants(*([] if plant is None else [plant]))

@@ -11,6 +11,7 @@ from petiole.models.spec import Settings
 from petiole.segmentation.corrections import Step
 from petiole.segmentation.editing import Canvas
 from petiole.server.regions import Region
+from petiole.server.standing import Standing
 
 
 class At(Settings):
@@ -22,13 +23,23 @@ class At(Settings):
 Which = int | At
 
 
-def _number(which: Which, numbers: np.ndarray, drawn: np.ndarray) -> int:
-    """A leaf's or a plant's number, among the (N,) `numbers` of all points."""
-    if isinstance(which, int):
-        return which
-    if which.point >= len(drawn) or not numbers[drawn[which.point]]:
+def _at(which: At, ids: np.ndarray, drawn: np.ndarray) -> int:
+    if which.point >= len(drawn) or not ids[drawn[which.point]]:
         raise UsageError("the leaf or plant that was chosen is no longer there")
-    return int(numbers[drawn[which.point]])
+    return int(ids[drawn[which.point]])
+
+
+def _plant(which: Which, shown: Standing) -> int:
+    return _at(which, shown.state.plants, shown.drawn) if isinstance(which, At) else which
+
+
+def _leaf(which: Which, shown: Standing) -> int:
+    if isinstance(which, At):
+        return _at(which, shown.state.instances, shown.drawn)
+    leaves = np.flatnonzero(shown.leaf_numbers == which)
+    if len(leaves) != 1:
+        raise UsageError(f"there is {'more than one' if len(leaves) else 'no'} leaf {which}")
+    return int(leaves[0])
 
 
 class _Edit(Settings):
@@ -44,11 +55,11 @@ class _Drawn(_Edit):
     spare: list[int] = Field([], description="The values of classes whose points must not change.")
     within: Which | None = Field(None, description="The only plant whose points may change.")
 
-    def rows(self, region: Region, canvas: Canvas, drawn: np.ndarray) -> np.ndarray:
-        state, rows = canvas.state, region.rows(canvas.positions)
+    def rows(self, region: Region, shown: Standing) -> np.ndarray:
+        rows = region.rows(shown.positions)
         if self.within is not None:
-            rows = rows[state.plants[rows] == _number(self.within, state.plants, drawn)]
-        return rows[~np.isin(state.labels[rows], self.spare)]
+            rows = rows[shown.state.plants[rows] == _plant(self.within, shown)]
+        return rows[~np.isin(shown.state.labels[rows], self.spare)]
 
 
 class Paint(_Drawn):
@@ -59,31 +70,40 @@ class Paint(_Drawn):
     label: str | None = Field(description="The name of the class. Null leaves the points unclassified.")
     leaf: Which | Literal["nearest", "new"] = Field("nearest", description="For the class `leaf`: which one.")
 
-    def step(self, canvas: Canvas, drawn: np.ndarray) -> Step:
-        leaf = self.leaf if isinstance(self.leaf, str) else _number(self.leaf, canvas.state.instances, drawn)
-        return canvas.paint(self.rows(self.region, canvas, drawn), self.label, leaf)
+    def step(self, canvas: Canvas, shown: Standing) -> Step:
+        leaf = self.leaf if isinstance(self.leaf, str) else _leaf(self.leaf, shown)
+        return canvas.paint(self.rows(self.region, shown), self.label, leaf)
 
 
 class Merge(_Edit):
-    """Make one leaf of several."""
+    """Make one leaf of several, or one plant, which has the number of the first."""
 
     tool: Literal["merge"]
-    leaves: list[Which] = Field(min_length=2)
+    leaves: list[Which] | None = Field(None, min_length=2)
+    plants: list[Which] | None = Field(None, min_length=2)
 
-    def step(self, canvas: Canvas, drawn: np.ndarray) -> Step:
-        return canvas.merge([_number(leaf, canvas.state.instances, drawn) for leaf in self.leaves])
+    def step(self, canvas: Canvas, shown: Standing) -> Step:
+        if self.leaves and not self.plants:
+            return canvas.merge([_leaf(leaf, shown) for leaf in self.leaves])
+        if self.plants and not self.leaves:
+            return canvas.merge_plants([_plant(plant, shown) for plant in self.plants])
+        raise UsageError("give either leaves or plants to merge")
 
 
 class Split(_Drawn):
-    """Make a leaf of its own from the part of a leaf that is in a region."""
+    """Make a leaf or a plant of its own from the part of one that is in a region."""
 
     tool: Literal["split"]
     region: Region
+    of: Literal["leaf", "plant"] = "leaf"
     leaf: Which | None = Field(None, description="By default, the one that has most points in the region.")
+    plant: Which | None = Field(None, description="Likewise.")
 
-    def step(self, canvas: Canvas, drawn: np.ndarray) -> Step:
-        leaf = None if self.leaf is None else _number(self.leaf, canvas.state.instances, drawn)
-        return canvas.split(self.rows(self.region, canvas, drawn), leaf)
+    def step(self, canvas: Canvas, shown: Standing) -> Step:
+        rows = self.rows(self.region, shown)
+        if self.of == "plant":
+            return canvas.split_plant(rows, _plant(self.plant, shown) if self.plant else None)
+        return canvas.split(rows, _leaf(self.leaf, shown) if self.leaf else None)
 
 
 class Move(_Drawn):
@@ -94,37 +114,13 @@ class Move(_Drawn):
     region: Region | None = None
     plant: Which | Literal["new"]
 
-    def step(self, canvas: Canvas, drawn: np.ndarray) -> Step:
-        state = canvas.state
-        if self.region and self.leaf is None:
-            rows = self.rows(self.region, canvas, drawn)
-        elif self.leaf is not None and not self.region:
-            rows = canvas.rows_of_leaf(_number(self.leaf, state.instances, drawn))
-        else:
-            raise UsageError("give either a leaf or a region to move")
-        return canvas.move(rows, None if self.plant == "new" else _number(self.plant, state.plants, drawn))
+    def step(self, canvas: Canvas, shown: Standing) -> Step:
+        plant = None if self.plant == "new" else _plant(self.plant, shown)
+        if self.region and not self.leaf:
+            return canvas.move(self.rows(self.region, shown), plant)
+        if self.leaf and not self.region:
+            return canvas.move(np.flatnonzero(shown.state.instances == _leaf(self.leaf, shown)), plant)
+        raise UsageError("give either a leaf or a region to move")
 
 
-class MergePlants(_Edit):
-    """Make one plant of several. It has the number of the first."""
-
-    tool: Literal["merge_plants"]
-    plants: list[Which] = Field(min_length=2)
-
-    def step(self, canvas: Canvas, drawn: np.ndarray) -> Step:
-        return canvas.merge_plants([_number(plant, canvas.state.plants, drawn) for plant in self.plants])
-
-
-class SplitPlant(_Drawn):
-    """Make a plant of its own from the part of a plant that is in a region."""
-
-    tool: Literal["split_plant"]
-    region: Region
-    plant: Which | None = Field(None, description="By default, the one that has most points in the region.")
-
-    def step(self, canvas: Canvas, drawn: np.ndarray) -> Step:
-        plant = None if self.plant is None else _number(self.plant, canvas.state.plants, drawn)
-        return canvas.split_plant(self.rows(self.region, canvas, drawn), plant)
-
-
-Edit = Annotated[Paint | Merge | Split | Move | MergePlants | SplitPlant, Field(discriminator="tool")]
+Edit = Annotated[Paint | Merge | Split | Move, Field(discriminator="tool")]

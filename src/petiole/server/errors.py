@@ -39,9 +39,9 @@ class WorkerError(PetioleError):
 
 
 @contextmanager
-def without_folder(folder: Path) -> Iterator[None]:
-    """Let errors name a folder's files alone, since where an upload is kept means nothing to the user."""
+def renaming(path: Path, name: str = "") -> Iterator[None]:
+    """Let errors have a name, or nothing, in place of a path that would mean nothing to the user."""
     try:
         yield
     except PetioleError as error:
-        raise type(error)(str(error).replace(f"{folder}{os.sep}", "")) from error
+        raise type(error)(str(error).replace(f"{path}{os.sep}", name).replace(str(path), name)) from error

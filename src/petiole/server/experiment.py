@@ -1,16 +1,17 @@
 """A workspace's experiment: its design, and what tracking last made of its scans."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, Field, model_validator
 
+from petiole.core.errors import PetioleError
 from petiole.models.spec import Settings
 from petiole.runtime.store import digest_of
-from petiole.server.history import History, revision
-from petiole.server.labelling import load_labelling
+from petiole.server.history import History
 from petiole.server.scan import Scan
-from petiole.server.stored import read_json, write_json
+from petiole.server.stored import read_cached, read_json, write_json
 from petiole.server.traits import measuring_settings
 
 
@@ -53,10 +54,18 @@ class Visit(BaseModel):
 
 
 class Outcome(BaseModel):
-    inputs: str = Field(description="Stands for the design and the scans that were tracked.")
-    visits: list[Visit]
-    figures: list[str]
-    warnings: list[str]
+    inputs: str = Field("", description="Stands for the design and the scans that were tracked.")
+    visits: list[Visit] = []
+    figures: list[str] = []
+    warnings: list[str] = []
+
+    def visit(self, scan: Scan) -> Visit | None:
+        """A scan as it was tracked, unless it has changed since."""
+        with suppress(PetioleError):  # Its labels may be gone or damaged.
+            return next(
+                (one for one in self.visits if one.scan == scan.id and one.version == version_of(scan)), None
+            )
+        return None
 
 
 @dataclass(frozen=True)
@@ -76,9 +85,8 @@ class Experiment:
     def save_design(self, design: Design) -> None:
         write_json(self.home / "design.json", design.model_dump())
 
-    def outcome(self) -> Outcome | None:
-        path = self.home / "outcome.json"
-        return Outcome(**read_json(path)) if path.exists() else None
+    def outcome(self) -> Outcome:
+        return Outcome(**read_cached(self.home / "outcome.json") or {})
 
     def save_outcome(self, outcome: Outcome) -> None:
         write_json(self.home / "outcome.json", outcome.model_dump())
@@ -86,7 +94,7 @@ class Experiment:
 
 def version_of(scan: Scan) -> str:
     """A text that differs whenever a scan's labels or measurements may."""
-    return digest_of(revision(load_labelling(scan)[0], History(scan)), measuring_settings(scan))
+    return digest_of(History(scan).revision(), measuring_settings(scan))
 
 
 def inputs_of(design: Design, scans: list[Scan]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from petiole.io import READABLE, format_suffix
 from petiole.photos.settings import VIDEO_SUFFIXES
 from petiole.server.errors import NotFoundError, OutsideError
-from petiole.server.sorting import Run, earlier_outputs, is_scan
+from petiole.server.sorting import Run, by_products, is_scan
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif")
 FEWEST_PHOTOS = 5
@@ -24,7 +24,7 @@ class Contents:
         photos: How many photos each folder of them has.
         videos: Each is of one plant, as a folder of photos is.
         outside: The links that were passed over because they lead elsewhere.
-        others: The files that are named like scans, but are tables, notes or earlier outputs.
+        others: The files that are named like scans, but are tables, notes or `by_products`.
     """
 
     clouds: dict[str, list[int]] = field(default_factory=dict)
@@ -61,14 +61,14 @@ class Folder:
         """Look through all but hidden folders and `exclude`."""
         found = Contents()
         runs: dict[str, Run] = {}
+        everything = []
         if self.path.is_file():
             found.clouds[self.path.name] = stamp(self.path)
         for parent, children, files in os.walk(self.path):
             children[:] = [name for name in children if name[0] != "." and Path(parent, name) != exclude]
-            if "sparse" in children and "images" in children:
-                children.remove("sparse")  # COLMAP's text files are no scans.
             photos = 0
             for path in (Path(parent, name) for name in [*children, *files] if name[0] != "."):
+                everything.append(self._name(path))
                 if path.is_symlink() and not self._holds(path):
                     found.outside.append(self._name(path))
                 elif path.is_file() and _is_scan(path, *stamp(path)):
@@ -84,7 +84,7 @@ class Folder:
                     found.others.append(self._name(path))
             if photos >= FEWEST_PHOTOS:
                 found.photos[self._name(Path(parent))] = photos
-        for name in earlier_outputs(found.clouds, runs):
+        for name in by_products(found.clouds, everything, runs):
             del found.clouds[name]
             found.others.append(name)
         for name, photos in list(found.photos.items()):

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from petiole.core.classes import LabelClass
 from petiole.segmentation.corrections import Step
 from petiole.server.errors import ConflictError
-from petiole.server.labelling import Labelling
+from petiole.server.labelling import load_labelling
 from petiole.server.scan import Scan
 from petiole.server.stored import read_arrays, read_json, write_arrays, write_json
 
@@ -53,25 +54,31 @@ class History:
         for old in dropped:
             self._file(old).unlink(missing_ok=True)
 
-    def undo(self) -> None:
-        self._move(self.done, self.undone, "undo")
+    def revision(self) -> str:
+        """A text that differs whenever the corrected labels may."""
+        return self._revision_after(self.done)
 
-    def redo(self) -> None:
-        self._move(self.undone, self.done, "redo")
+    def check(self, seen: str | None) -> None:
+        """Another tab may have made a step, or a job new labels, since a page saw this revision."""
+        if seen not in (None, self.revision()):
+            raise ConflictError("the labels have changed meanwhile; look at them and try again")
 
-    def _move(self, source: list[dict[str, str]], target: list[dict[str, str]], verb: str) -> None:
+    def move(self, verb: Literal["undo", "redo"], seen: str | None) -> None:
+        """Undo or redo a step. A request that comes again, as its answer was lost, changes nothing more."""
+        source, target = (self.done, self.undone) if verb == "undo" else (self.undone, self.done)
+        if target and seen == self._revision_after(self.undone if verb == "undo" else self.done[:-1]):
+            return
+        self.check(seen)
         if not source:
             raise ConflictError(f"there is nothing to {verb}")
         target.append(source.pop())
         self._save()
+
+    def _revision_after(self, steps: list[dict[str, str]]) -> str:
+        return "-".join([load_labelling(self._scan)[0].id, *(entry["id"] for entry in steps[-1:])])
 
     def _save(self) -> None:
         write_json(self._index, {"done": self.done, "undone": self.undone})
 
     def _file(self, entry: dict[str, str]) -> Path:
         return self._scan.home / "corrections" / f"{entry['id']}.npz"
-
-
-def revision(labelling: Labelling, history: History) -> str:
-    """A text that differs whenever the corrected labels may."""
-    return "-".join([labelling.id, *(entry["id"] for entry in history.done[-1:])])

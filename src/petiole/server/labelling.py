@@ -29,6 +29,7 @@ class Labelling:
         sha256: Of the file that was labelled.
         run: The version, model and settings that made it, as in ``run.json``.
         scale: The true length of a step along x when it was labelled, on which `voxel` rests.
+        leaf_numbers: If the labels are the file's, the number that each stored leaf has there.
     """
 
     id: str
@@ -42,6 +43,7 @@ class Labelling:
     id_fields: list[str]
     unsure_plants: list[int]
     scale: float = 1.0
+    leaf_numbers: list[int] | None = None
 
     @property
     def repeatable(self) -> bool:
@@ -65,23 +67,27 @@ def load_labelling(scan: Scan, *names: str) -> tuple[Labelling, list[np.ndarray]
     return Labelling(**facts, classes=classes, up=Up(tuple(up["vector"]), up["source"])), arrays
 
 
-def load_result(scan: Scan, cloud: Cloud) -> tuple[Labelling, Segmentation]:
-    """The labelling, and the result that it was saved from."""
+def load_result(scan: Scan, cloud: Cloud) -> Segmentation:
+    """The result that a labelling was saved from."""
     labelling, (labels, confidence) = load_labelling(scan, "labels", "confidence")
     _, ids = load_labelling(scan, *(_STORED_AS.get(name, name) for name in labelling.id_fields))
     stated: Facts = {name: getattr(labelling, name) for name in ("up", "classes", "field", "model")}
     stated["voxel"] = labelling.voxel and labelling.voxel * (cloud.stretch[0] / labelling.scale)
     named, unsure = dict(zip(labelling.id_fields, ids, strict=True)), frozenset(labelling.unsure_plants)
-    return labelling, Segmentation(cloud, labels, confidence, named, **stated, unsure_plants=unsure)
+    if labelling.leaf_numbers:
+        named[LEAF_ID] = np.array(labelling.leaf_numbers, np.int32)[named[LEAF_ID]]
+    return Segmentation(cloud, labels, confidence, named, **stated, unsure_plants=unsure)
 
 
-def save_labelling(scan: Scan, result: Segmentation, description: Facts) -> None:
+def save_labelling(
+    scan: Scan, result: Segmentation, description: Facts, leaf_numbers: list[int] | None = None
+) -> None:
     """Keep a result in place of any earlier one. `description` has its command, model and settings."""
     run = {"petiole_version": __version__, "started": datetime.now(UTC).isoformat(), **description}
     stated = (result.model, result.field, result.classes, result.up, result.voxel and float(result.voxel))
     ids, unsure = list(result.ids), sorted(result.unsure_plants)
     labelling = Labelling(
-        uuid4().hex, digest(scan.source()), run, *stated, ids, unsure, result.cloud.stretch[0]
+        uuid4().hex, digest(scan.source()), run, *stated, ids, unsure, result.cloud.stretch[0], leaf_numbers
     )
     arrays = {name: getattr(result, name) for name in ("labels", "confidence", "instances", "plant_ids")}
     arrays |= {_STORED_AS.get(name, name): ids for name, ids in result.ids.items()}

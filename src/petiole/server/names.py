@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Container, Iterable
+from itertools import chain, count
 from pathlib import PurePosixPath
 
 from petiole.core.errors import UsageError
@@ -39,10 +39,18 @@ def unmarked(name: str) -> str:
     return re.sub(r" \(\d+\)$", "", name.removesuffix(suffix)) + suffix
 
 
-def unused(name: str, is_taken: Callable[[str], bool]) -> str:
-    """The name, or else the first of ``name (2).ply``, ``name (3).ply``... that is free."""
-    others = (marked(name, number) for number in count(2))
-    return next(other for other in others if not is_taken(other)) if is_taken(name) else name
+def unused(name: str, taken: Container[str], fold: Callable[[str], str] = str) -> str:
+    """The name, or else the first of ``name (2).ply``, ``name (3).ply``... that is not taken."""
+    return next(one for one in chain([name], (marked(name, k) for k in count(2))) if fold(one) not in taken)
+
+
+def file_names(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str]:
+    """A `portable` path for each name. They differ even where letter case does not count."""
+    files, taken = [], set(reserved)
+    for name in names:
+        files.append(unused(str(portable(name)), taken, str.casefold))
+        taken.add(files[-1].casefold())
+    return files
 
 
 def full_suffix(name: str) -> str:

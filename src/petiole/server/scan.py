@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from petiole import __version__
 from petiole.core.cloud import Cloud, Unit
-from petiole.core.errors import FileError
 from petiole.io import Reading, read
 from petiole.io.atomic import atomic_path
 from petiole.runtime.store import digest_of
 from petiole.server.choices import Choices
-from petiole.server.errors import ConflictError
+from petiole.server.errors import ConflictError, renaming
 from petiole.server.folder import Folder, stamp
 from petiole.server.names import full_suffix
 from petiole.server.sorting import companions
-from petiole.server.stored import Facts, read_arrays
+from petiole.server.stored import Facts, read_cached
 
 
 @dataclass(frozen=True)
@@ -55,18 +55,22 @@ class Scan:
 
     @property
     def cache(self) -> Path:
-        """The folder of what can be made again."""
-        return self.home / "cache"
+        """The folder of what can be made again. Another release may read or measure the file otherwise."""
+        return self.home / "cache" / __version__
 
     @property
     def view_file(self) -> Path:
         """There is one for each way of reading the file."""
-        return self.cache / (f"view-{digest_of(*self._layout)[:8]}.npz" if any(self._layout) else "view.npz")
+        return self.cache / f"view-{digest_of(*self._layout)[:8]}.npz"
+
+    @property
+    def has_view(self) -> bool:
+        return read_cached(self.view_file) is not None
 
     @property
     def file_units(self) -> Unit | None:
         """Those that the file states, once it has been opened."""
-        return read_arrays(self.view_file)[0]["unit"] if self.view_file.exists() else None
+        return (read_cached(self.view_file) or {}).get("unit")
 
     @property
     def choices(self) -> Choices:
@@ -77,7 +81,7 @@ class Scan:
         """The scan with these settings. One that is as for all scans follows those from then on."""
         own, inherited = self.own | changes, self._inherited
         # Units belong to the scale beside them, and may overrule a file that has not been opened yet.
-        holds_units = own.get("units") and (own.get("scale") or not self.view_file.exists())
+        holds_units = own.get("units") and (own.get("scale") or not self.has_view)
         kept = [name for name in own if own[name] != inherited[name] or (name == "units" and holds_units)]
         return replace(self, own={name: own[name] for name in kept})
 
@@ -93,10 +97,8 @@ class Scan:
     def read(self) -> Cloud:
         """The whole cloud, neither scaled nor cropped."""
         path = self.source()
-        try:
+        with renaming(path, self.name):
             return read(path, Reading(*self._layout))
-        except FileError as error:
-            raise FileError(str(error).replace(str(path), self.name)) from error
 
     def keep_copy(self) -> None:
         """Corrections name points by their rows, so they need the file as it is now for good."""

@@ -1,12 +1,13 @@
 """Which files of a user's folder are scans, and which are tables, notes, outputs or parts of meshes."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
 from petiole.core.errors import FileError
-from petiole.io import bare_name
+from petiole.io import READABLE, bare_name, format_suffix
 from petiole.io.inputs import is_cloud
 
 COMPANION_SUFFIXES = (".mtl", ".bin", ".png", ".jpg", ".jpeg")
@@ -14,6 +15,9 @@ MESH_SUFFIXES = (".obj", ".gltf", ".ply")  # Those that may refer to other files
 _HEAD_BYTES = 200_000
 _FEWEST_LINES = 10
 _MOST_TABLE_LINES = 1000  # A longer file without x, y and z is more likely a scan whose columns need naming.
+_POSES = re.compile(r"(.*/|)sparse/(?:[^/]+/)?points3D\.(?:bin|txt)")
+_OF_PHOTO_SET = re.compile(r"(sparse|stereo|dense|truth)/.*|fused\.ply|meshed-\w+\.ply")
+_DOWNLOAD = re.compile(r"(.*)_segmented ?(?:\(\d+\))?")  # A browser numbers a file that it saves again.
 
 
 class _Input(BaseModel):
@@ -49,22 +53,39 @@ def is_scan(path: Path) -> bool:
     return len(lines) >= _FEWEST_LINES
 
 
-def earlier_outputs(files: Collection[str], runs: Mapping[str, Run]) -> set[str]:
-    """Those of the files that are labelled copies of others among them. `runs` are by their file's path."""
-    paths = [PurePosixPath(file) for file in files]
+def by_products(scans: Collection[str], files: Collection[str], runs: Mapping[str, Run]) -> set[str]:
+    """Those of a folder's `scans` that are parts of a photo set, true sizes, rasters or labelled copies.
+
+    All are paths below the folder. `files` are all that it holds, and `runs` are by their file's path.
+    """
+    photo_sets = {match[1] for match in map(_POSES.fullmatch, files) if match}
+    results = {PurePosixPath(place).parent: run for place, run in runs.items()}
     sources = {
-        PurePosixPath(place).parent / item.output: item.source
-        for place, run in runs.items()
+        folder / item.output: bare_name(PurePosixPath(item.source))
+        for folder, run in results.items()
         for one in (run, *run.earlier_runs)
         for item in one.inputs
-        if item.output
+        if item.output and format_suffix(PurePosixPath(item.source)) in READABLE
     }
-    originals = [path for path in paths if path not in sources]
-    names, downloads = (
-        {path.name for path in originals},
-        {f"{bare_name(path)}_segmented" for path in originals},
-    )
-    return {str(path) for path in paths if sources.get(path) in names or bare_name(path) in downloads}
+    originals = {bare_name(path) for path in map(PurePosixPath, scans) if path not in sources}
+    inputs = set(sources.values())
+
+    def is_raster(path: PurePosixPath) -> bool:
+        return (
+            path.suffix == ".tif" and path.stem not in inputs and not results.keys().isdisjoint(path.parents)
+        )
+
+    def is_by_product(name: str) -> bool:
+        path = PurePosixPath(name)
+        download = _DOWNLOAD.fullmatch(bare_name(path))
+        return (
+            sources.get(path, download and download[1]) in originals
+            or any(name.startswith(top) and _OF_PHOTO_SET.fullmatch(name, len(top)) for top in photo_sets)
+            or path.match("truth/*.csv")
+            or is_raster(path)
+        )
+
+    return set(filter(is_by_product, scans))
 
 
 def companions(mesh: Path) -> Iterator[Path]:

@@ -9,11 +9,11 @@ from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.geometry.numbering import commonest
-from petiole.segmentation.corrections import Corrected, corrected, uncorrected
+from petiole.segmentation.corrections import Corrected, corrected, kept_numbers, uncorrected
 from petiole.server.history import History
 from petiole.server.labelling import Labelling, load_labelling
 from petiole.server.scan import Scan
-from petiole.server.view import View, load_view
+from petiole.server.view import load_view
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,39 +21,40 @@ class Standing:
     """What the page shows and the tools work on.
 
     Attributes:
-        positions: (N, 3) view coordinates.
+        leaf_numbers: The number in the tables of each of the state's leaves.
+        positions: (N, 3) view coordinates; NaN for points that no tool may change.
         drawn: (D,) the row of each drawn point.
     """
 
     labelling: Labelling
     history: History
     state: Corrected
+    leaf_numbers: np.ndarray
     positions: np.ndarray
     drawn: np.ndarray
 
 
-def load_corrected(scan: Scan, history: History, positions: np.ndarray) -> tuple[Labelling, Corrected]:
-    """A scan's labelling, and what its corrections make of it. `positions` are its (N, 3) points."""
+def load_corrected(scan: Scan) -> Standing:
+    """A scan's labels with its corrections alone."""
     labelling, arrays = load_labelling(scan, "labels", "instances", "plant_ids", "confidence")
-    state = uncorrected(labelling.classes, *arrays)
-    return labelling, corrected(state, history.steps(), positions, labelling.up) if history.done else state
+    history, (_, (positions, drawn)) = History(scan), load_view(scan, "positions", "rows")
+    given = uncorrected(labelling.classes, *arrays)
+    state = corrected(given, history.steps(), positions, labelling.up) if history.done else given
+    numbers = np.array(labelling.leaf_numbers or range(len(state.leaf_pins)))
+    if labelling.leaf_numbers and history.done:
+        numbers = kept_numbers(given, state, numbers)
+    return Standing(labelling, history, state, numbers.astype(np.int32), positions, drawn)
 
 
 def load_standing(scan: Scan) -> Standing:
-    history, choices = History(scan), scan.choices
-    view, (positions, drawn) = load_view(scan, "positions", "rows")
-    labelling, state = load_corrected(scan, history, positions)
+    standing, choices = load_corrected(scan), scan.choices
     if choices.crop:
-        outside = _outside(choices.crop, view, positions)
-        for values in (state.labels, state.instances, state.plants):
-            values[outside] = 0
-    standing = Standing(labelling, history, state, positions, drawn)
+        view, state = load_view(scan)[0], standing.state
+        low, high = (np.sort(np.reshape(choices.crop, (2, 3)), axis=0) - view.origin) / view.scale
+        outside = ~((standing.positions >= low) & (standing.positions <= high)).all(axis=1)
+        state.labels[outside] = state.instances[outside] = state.plants[outside] = 0
+        standing.positions[outside] = np.nan
     return _on_grid(standing, choices.grid) if choices.grid else standing
-
-
-def _outside(crop: tuple[float, ...], view: View, positions: np.ndarray) -> np.ndarray:
-    low, high = (np.sort(np.reshape(crop, (2, 3)), axis=0) - view.origin) / view.scale
-    return np.asarray(~((positions >= low) & (positions <= high)).all(axis=1))
 
 
 def _on_grid(standing: Standing, grid: str) -> Standing:

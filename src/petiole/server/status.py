@@ -5,10 +5,10 @@ from pydantic import BaseModel, Field
 from petiole.core.cloud import Unit
 from petiole.core.errors import FileError
 from petiole.server.choices import Choices
-from petiole.server.history import History, revision
+from petiole.server.history import History
 from petiole.server.labelling import Labelling, has_labelling, load_labelling
 from petiole.server.scan import Scan
-from petiole.server.stored import Facts, read_json, write_json
+from petiole.server.stored import Facts, read_cached, write_json
 from petiole.server.traits import load_measured
 from petiole.server.wording import in_words
 from petiole.server.workspace import Workspace
@@ -64,13 +64,12 @@ def scan_state(scan: Scan, workspace: Workspace) -> ScanState:
             labelling, history = load_labelling(scan)[0], History(scan)
             state.labelling, state.field = labelling.id, labelling.field
             state.model = labelling.model if labelling.repeatable else None
-            state.corrections, state.revision = len(history.done), revision(labelling, history)
+            state.corrections, state.revision = len(history.done), history.revision()
             state.outdated = _differs(labelling, choices) or workspace.to_redo.get(scan.id) == labelling.id
             if traits := load_measured(scan, "traits"):
                 state.blades = len(traits["tables"]["leaves"])
-                state.plants = sum(
-                    bool(row["plant_id"] and row["points"]) for row in traits["tables"]["plants"]
-                )
+                found = [row for row in traits["tables"]["plants"] if row["plant_id"] and row["points"]]
+                state.plants = len(found)
         if reason := load_failure(scan):
             state.failure = in_words(reason)
     except FileError as error:
@@ -88,13 +87,12 @@ def save_failure(scan: Scan, reason: str | None) -> None:
 
 def load_failure(scan: Scan) -> str | None:
     """Why a scan failed, unless its settings or labels have changed since."""
-    path = scan.home / "failure.json"
-    stored = read_json(path) if path.exists() else None
+    stored = read_cached(scan.home / "failure.json")
     return stored["reason"] if stored and stored["of"] == _attempt(scan) else None
 
 
 def _attempt(scan: Scan) -> Facts:
-    labels = revision(load_labelling(scan)[0], History(scan)) if has_labelling(scan) else None
+    labels = History(scan).revision() if has_labelling(scan) else None
     return {"settings": scan.choices.model_dump(mode="json"), "revision": labels}
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -39,6 +39,13 @@ def read_arrays(path: Path, *names: str) -> tuple[Facts, list[np.ndarray]]:
     """An archive's facts, and those of its arrays that are named."""
     with _reading(path), path.open("rb") as file, np.load(file) as archive:
         return _decode(archive["facts"].item(), path), [archive[name] for name in names]
+
+
+def read_cached(path: Path) -> Facts | None:
+    """The facts in a file that can be made again; None if it is missing or damaged."""
+    with suppress(FileError):
+        return read_arrays(path)[0] if path.suffix == ".npz" else read_json(path)
+    return None
 
 
 def _encode(facts: Facts) -> str:

@@ -26,6 +26,7 @@ class View:
         spacing: Between drawn points, in view coordinates.
         coloured: Whether the file has colours.
         unit: The one that the file states.
+        stretch: The true length of a step along each of the file's axes.
         label_field: The field in which the file has labels that Petiole wrote.
     """
 
@@ -36,11 +37,8 @@ class View:
     spacing: float
     coloured: bool
     unit: Unit | None
+    stretch: list[float]
     label_field: str | None
-
-
-def has_view(scan: Scan) -> bool:
-    return scan.view_file.exists()
 
 
 def load_view(scan: Scan, *names: str) -> tuple[View, list[np.ndarray]]:
@@ -78,7 +76,8 @@ def save_view(scan: Scan, cloud: Cloud) -> None:
     coloured = rgb is not None and bool(rgb.any())
     spacing = point_spacing(xyz) if len(xyz) > 1 else 0.0
     label_field = next((name for name in ("plant_organ", "wood_class") if field_name(cloud, name)), None)
-    view = View(len(cloud), len(rows), origin.tolist(), scale, spacing, coloured, cloud.unit, label_field)
+    stated = (cloud.unit, list(cloud.stretch), label_field)
+    view = View(len(cloud), len(rows), origin.tolist(), scale, spacing, coloured, *stated)
     colours = np.rint(255 * (np.zeros_like(xyz) if rgb is None else rgb)).astype(np.uint8)
     arrays = {"positions": positions, "rows": rows, "xyz": xyz, "rgb": colours}
     write_arrays(scan.view_file, asdict(view), arrays)

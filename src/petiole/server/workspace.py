@@ -17,6 +17,7 @@ from uuid import uuid4
 
 import platformdirs
 
+from petiole import __version__
 from petiole.core.classes import LabelClass
 from petiole.core.errors import PetioleError
 from petiole.runtime import store
@@ -75,11 +76,14 @@ class Workspace:
         return Path(tempfile.mkdtemp(dir=self.temporary))
 
     def clean(self) -> None:
-        """Delete temporary files, and what killed workers left half written."""
+        """Delete temporary files, what killed workers left half written, and other releases' caches."""
         shutil.rmtree(self.temporary, ignore_errors=True)
         self.temporary.mkdir(exist_ok=True)
         for path in self.root.glob("scans/**/.partial-*"):
             path.unlink()
+        for folder in self.root.glob("scans/*/cache"):
+            if not (folder / __version__).exists():
+                shutil.rmtree(folder)
 
     def scans(self) -> list[Scan]:
         """By name, with numbers in their order."""
@@ -111,7 +115,7 @@ class Workspace:
 
     def add(self, draft: Scan) -> Scan:
         with self.lock:
-            name = self._unused(draft.name)
+            name = unused(draft.name, {scan.name for scan in self.scans()})
             scan = self._scan(uuid4().hex[:12], name=name, from_photos=draft.from_photos)
             scan.home.parent.mkdir(exist_ok=True)
             draft.home.rename(scan.home)
@@ -214,14 +218,14 @@ class Workspace:
 
     def _name_after_files(self, contents: Contents) -> None:
         """Give scans the names of their files, with a mark where such a file has other content now."""
-        listed, wanted = [scan for key, scan in self._scans.items() if key not in self._missing], {}
+        listed, wanted = self.scans(), {}
         for scan in listed:
             if scan.file and scan.file in contents.clouds:
                 name, is_current = tidy_name(scan.file), contents.clouds[scan.file] == scan.stamp
                 wanted[scan.id] = name if is_current else marked(name, "as corrected")
         taken = {scan.name for scan in listed if scan.id not in wanted}
         for key, name in wanted.items():
-            self._scans[key] = replace(self._scans[key], name=unused(name, taken.__contains__))
+            self._scans[key] = replace(self._scans[key], name=unused(name, taken))
             taken.add(self._scans[key].name)
 
     def _scan(self, key: str, **stored: Any) -> Scan:
@@ -239,10 +243,6 @@ class Workspace:
         self._scans[scan.id] = scan
         self._save()
         return scan
-
-    def _unused(self, name: str) -> str:
-        taken = {scan.name for key, scan in self._scans.items() if key not in self._missing}
-        return unused(name, taken.__contains__)
 
     def _save(self) -> None:
         scans = {key: {name: getattr(scan, name) for name in _STORED} for key, scan in self._scans.items()}

@@ -4,12 +4,14 @@ const ANGLES = { home: [0.5, 0.4], side: [0, 0], top: [0, Math.PI / 2] };
 const FITTED_POINTS = 20_000;
 
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+/** The sum of three vectors, each times its weight. */
+const mix = (weights, [a, b, c]) => a.map((_, k) => dot(weights, [a[k], b[k], c[k]]));
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** The rotation that stands a scan upright, for a signed axis such as "-y". */
 export function axisFrame(name) {
-  const axis = "xyz".indexOf(name.at(-1)),
-    sign = name[0] === "-" ? -1 : 1;
+  const axis = "xyz".indexOf(name.at(-1));
+  const sign = name[0] === "-" ? -1 : 1;
   const along = (k, length) => [0, 1, 2].map((j) => (j === k % 3 ? length : 0));
   return [along(axis + 1, 1), along(axis + 2, sign), along(axis, sign)];
 }
@@ -38,24 +40,15 @@ export class Camera {
       [-sinPitch * sinYaw, -sinPitch * cosYaw, -cosPitch],
       [-cosPitch * sinYaw, -cosPitch * cosYaw, sinPitch],
     ];
-    return upright.map((axis) =>
-      [0, 1, 2].map((k) =>
-        dot(
-          axis,
-          this.frame.map((row) => row[k]),
-        ),
-      ),
-    );
+    return upright.map((axis) => mix(axis, this.frame));
   }
 
   /** Three rows that take (x, y, z, 1) to a pixel's column and row, and to its nearness in pixels. */
   get projection() {
-    const { scale, pivot } = this,
-      middle = [this.width / 2, this.height / 2, 0];
-    return this.axes.map((axis, k) => [
-      ...axis.map((part) => part * scale),
-      middle[k] - scale * dot(axis, pivot),
-    ]);
+    const { scale, pivot } = this;
+    const middle = [this.width / 2, this.height / 2, 0];
+    const scaled = this.axes.map((axis) => axis.map((part) => part * scale));
+    return scaled.map((axis, k) => [...axis, middle[k] - dot(axis, pivot)]);
   }
 
   /** The column and row at which a place shows. */
@@ -77,12 +70,8 @@ export class Camera {
       const kept = places.filter((place) => Math.abs(place - (low + high) / 2) <= high - low);
       return [kept[0] ?? 0, kept.at(-1) ?? 0];
     });
-    this.pivot = [0, 1, 2].map((k) =>
-      dot(
-        ranges.map(([low, high]) => (low + high) / 2),
-        axes.map((axis) => axis[k]),
-      ),
-    );
+    const middles = ranges.map(([low, high]) => (low + high) / 2);
+    this.pivot = mix(middles, axes);
     const [across, down] = ranges.map(([low, high]) => high - low);
     const scale = fill * Math.min((this.width - this.inset) / across, this.height / down);
     this.reach = Math.min(this.width, this.height) / scale || 1;
@@ -110,8 +99,8 @@ export class Camera {
 
   /** Turn about what lies as deep as this place from now on. The picture stays as it is. */
   focus(place) {
-    const towards = this.axes[2],
-      depth = dot(towards, place) - dot(towards, this.pivot);
+    const towards = this.axes[2];
+    const depth = dot(towards, place) - dot(towards, this.pivot);
     this.pivot = this.pivot.map((part, k) => part + depth * towards[k]);
   }
 }

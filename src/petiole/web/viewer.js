@@ -31,9 +31,8 @@ export class Viewer {
    */
   constructor(canvas, { surface = canvas, onClick, grab, onDraw } = {}) {
     Object.assign(this, { canvas, onClick, onDraw });
-    new ResizeObserver(() => (this.#lastLook ? this.lookFrom(...this.#lastLook) : this.redraw())).observe(
-      canvas.parentElement,
-    );
+    const resized = () => (this.#lastLook ? this.lookFrom(...this.#lastLook) : this.redraw());
+    new ResizeObserver(resized).observe(canvas.parentElement);
     const listen = (name, react) => surface.addEventListener(name, react, { passive: false });
     listen("pointerdown", (event) => {
       if (!this.cloud || this.#drag) return;
@@ -72,7 +71,7 @@ export class Viewer {
 
   /** The point that shows at a pixel or within `radius` of it; -1 if there is none. */
   pointAt([x, y], radius = CLICK) {
-    return this.cloud?.xyz.length ? this.#wholeFrame().pointAt(x, y, radius) : -1;
+    return this.#count ? this.#wholeFrame().pointAt(x, y, radius) : -1;
   }
 
   placeOf(point) {
@@ -93,6 +92,10 @@ export class Viewer {
     });
   }
 
+  get #count() {
+    return (this.cloud?.xyz.length ?? 0) / 3;
+  }
+
   #measure() {
     const { clientWidth, clientHeight } = this.canvas.parentElement;
     Object.assign(this.camera, { width: clientWidth || 1, height: clientHeight || 1 });
@@ -100,17 +103,11 @@ export class Viewer {
 
   #wholeFrame() {
     const density = Math.min(devicePixelRatio, 2);
-    return (this.#frame ??= new Frame(
-      this.cloud,
-      this.#colours,
-      this.camera,
-      this.cloud.xyz.length / 3,
-      density,
-    ));
+    return (this.#frame ??= new Frame(this.cloud, this.#colours, this.camera, this.#count, density));
   }
 
   #draw(moving) {
-    const count = (this.cloud?.xyz.length ?? 0) / 3;
+    const count = this.#count;
     this.#measure();
     this.canvas.hidden = !count;
     if (count && moving) {

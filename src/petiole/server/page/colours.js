@@ -5,33 +5,30 @@ import { hasPlants, leafNumber, plantNumber, visitOf } from "./state.js";
 
 /** A tracked leaf has the colour of its track. Any other keeps its colour through corrections. */
 const leafShade = (state, leaf) =>
-  visitOf(state) ? leafNumber(leaf) : (state.labels.shades.get(leaf) ?? leaf);
+  (!visitOf(state) && state.labels.shades.get(leaf)) || (leafNumber(leaf) ?? 1);
 export const leafColour = (state, leaf) => `rgb(${numberColour(leafShade(state, leaf))})`;
 export const plantColour = (plant) => `rgb(${numberColour(plantNumber(plant))})`;
 
 /** For each id of `before`, the id of `after` that has most of its points. The largest overlaps come first. */
 export function successors(before, after) {
-  const span = 2 ** 31;
   const overlaps = new Map();
   after.forEach((id, point) => {
-    const pair = before[point] * span + id;
-    if (id && before[point]) overlaps.set(pair, (overlaps.get(pair) ?? 0) + 1);
+    if (!id || !before[point]) return;
+    const counts = overlaps.get(before[point]) ?? overlaps.set(before[point], new Map()).get(before[point]);
+    counts.set(id, (counts.get(id) ?? 0) + 1);
   });
-  const found = new Map();
-  for (const [pair] of [...overlaps].sort((a, b) => b[1] - a[1])) {
-    if (!found.has(Math.floor(pair / span))) found.set(Math.floor(pair / span), pair % span);
-  }
-  return found;
+  const largest = [...overlaps].map(([old, counts]) => [old, ...[...counts].sort((a, b) => b[1] - a[1])[0]]);
+  return new Map(largest.sort((a, b) => b[2] - a[2]));
 }
 
 /** A correction renumbers the leaves. Give each the shade of the leaf that it mostly was. */
 export function keepShades(before, after, heirs) {
   for (const [old, leaf] of heirs) {
-    if (!after.shades.has(leaf)) after.shades.set(leaf, before.shades.get(old) ?? old);
+    if (!after.shades.has(leaf))
+      after.shades.set(leaf, before.shades.get(old) ?? before.named.get(old).number);
   }
   let unused = [...after.shades.values()].reduce((a, b) => Math.max(a, b), 0);
-  for (const leaf of new Set(after.leaves))
-    if (leaf && !after.shades.has(leaf)) after.shades.set(leaf, ++unused);
+  for (const leaf of after.named.keys()) if (!after.shades.has(leaf)) after.shades.set(leaf, ++unused);
 }
 
 /** The colourings that a scan has something to show for, from the best. */

@@ -3,10 +3,12 @@
 export const $ = (selector) => document.querySelector(selector);
 export const $$ = (selector) => [...document.querySelectorAll(selector)];
 
-/** An element. Keys of `properties` are set on it, as in `{ className, onclick, ariaLabel }`. */
-export function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.flat().filter(Boolean));
+/** An element such as "p" or "p.note". Its content may start with properties, as in `{ onclick, ariaLabel }`. */
+export function make(name, ...content) {
+  const [tag, className] = name.split(".");
+  const properties = content[0]?.constructor === Object ? content.shift() : {};
+  const element = Object.assign(document.createElement(tag), className && { className }, properties);
+  element.append(...content.flat().filter(Boolean));
   return element;
 }
 
@@ -18,10 +20,10 @@ export function icon(name) {
 }
 
 export const iconButton = (name, title, onclick) =>
-  make("button", { type: "button", className: "icon", title, ariaLabel: title, onclick }, icon(name));
+  make("button.icon", { type: "button", title, ariaLabel: title, onclick }, icon(name));
 
 export function swatch(colour) {
-  const dot = make("i", { className: "swatch" });
+  const dot = make("i.swatch");
   dot.style.background = colour;
   return dot;
 }

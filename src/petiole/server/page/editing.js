@@ -10,13 +10,14 @@ const RETRY_AFTER = 1500;
 /** Each has its `scan`, an `action` and a `body`, what it `knows` of the labels, and perhaps a `stroke`. */
 export const queue = [];
 let working = null;
+let storageKey = null;
 
-const storageKey = () => `unsaved ${state.workspace.workspace}`;
 const knowledge = ({ revision, undo, redo }) => ({ revision, undo, redo });
-const isRefusal = ({ status }) => status >= 400 && status < 500 && status !== 401;
+// Not 401 or 404: the server may have been started anew, and by mistake on another folder.
+const isRefusal = ({ status }) => [409, 413, 422].includes(status);
 
 function changed(changes = {}) {
-  sessionStorage.setItem(storageKey(), JSON.stringify(queue));
+  sessionStorage.setItem(storageKey, JSON.stringify(queue));
   update({ saving: queue.length, ...changes });
 }
 
@@ -95,16 +96,14 @@ export function paint(region, stroke) {
 
 export function split(region, stroke) {
   const { level, labels, plant } = state;
-  const what =
-    level === "leaf"
-      ? { tool: "split", leaf: chosenLeaf() }
-      : { tool: "split_plant", plant: plant ? at(labels.plants, plant) : null };
-  correct({ ...what, region, ...shownOnly() }, stroke);
+  const chosen =
+    level === "leaf" ? { leaf: chosenLeaf() } : { plant: plant ? at(labels.plants, plant) : null };
+  correct({ tool: "split", of: level, ...chosen, region, ...shownOnly() }, stroke);
   update({ leaf: 0 });
 }
 
-export const mergeLeaves = (leaves) => correct({ tool: "merge", leaves });
-export const mergePlants = (plants) => correct({ tool: "merge_plants", plants });
+export const join = (level, parts) =>
+  correct({ tool: "merge", [level === "leaf" ? "leaves" : "plants"]: parts });
 
 /** Give { leaf }, or { region } with what it spares, to a plant or to a "new" one. */
 export const move = ({ stroke, ...what }, plant) => correct({ tool: "move", ...what, plant }, stroke);
@@ -112,11 +111,10 @@ export const move = ({ stroke, ...what }, plant) => correct({ tool: "move", ...w
 export const undo = () => state.labels && send("undo");
 export const redo = () => state.labels && send("redo");
 
-let restored = false;
 watch(["workspace"], ({ workspace }) => {
-  if (!workspace || restored) return;
-  restored = true;
-  queue.push(...JSON.parse(sessionStorage.getItem(storageKey()) ?? "[]"));
+  if (!workspace || storageKey) return;
+  storageKey = `unsaved ${workspace.workspace}`;
+  queue.push(...JSON.parse(sessionStorage.getItem(storageKey) ?? "[]"));
   start();
 });
 

@@ -1,9 +1,9 @@
 // What clicks and strokes in the 3D view do with the tool in hand, and how strokes show until they are saved.
 
 import { $ } from "./dom.js";
-import { mergeLeaves, mergePlants, move, paint, queue, shownOnly, split } from "./editing.js";
+import { join, move, paint, queue, shownOnly, split } from "./editing.js";
 import { grabBox, pickEnd } from "./panels/framing.js";
-import { choose, state, update, watch } from "./state.js";
+import { state, update, watch } from "./state.js";
 import { handlers, INK, outline, sketch, sketchers, viewer } from "./viewer.js";
 
 const MOST_CORNERS = 5000;
@@ -17,9 +17,9 @@ const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const viewpoint = () => String(camera.projection.slice(0, 2));
 
 function look(point, leaf, plant) {
-  if (leaf && state.colouring !== "plant" && leaf !== state.leaf) choose({ leaf, plant });
-  else if (plant) choose({ plant });
-  else choose({ plant: state.leaf || state.alone ? state.plant : 0 });
+  if (leaf && state.colouring !== "plant" && leaf !== state.leaf) update({ leaf, plant });
+  else if (plant) update({ leaf: 0, plant });
+  else update({ leaf: 0, plant: state.leaf || state.alone ? state.plant : 0 });
 }
 
 function merge(point, leaf, plant) {
@@ -27,7 +27,7 @@ function merge(point, leaf, plant) {
   const [ids, number] = level === "leaf" ? [labels.leaves, leaf] : [labels.plants, plant];
   if (!number || (held && ids[held[level].point] === number)) return update({ held: null, leaf: 0 });
   if (!held) return update({ held: { [level]: { point } }, plant, leaf: level === "leaf" ? leaf : 0 });
-  (level === "leaf" ? mergeLeaves : mergePlants)([held[level], { point }]);
+  join(level, [held[level], { point }]);
   update({ held: null, leaf: 0 });
 }
 

@@ -8,6 +8,8 @@ import { state, update } from "./state.js";
 import { Activity, complain, dismiss, notify } from "./tray.js";
 
 const PAUSE = 400;
+const SHORT_PAUSE = 80; // For a job's first seconds, which are all that a small scan takes.
+const FIRST_SECONDS = 3;
 const PAUSE_AFTER_FAILURE = 3000;
 const MOST_SINGLY = 10; // Scans that are asked for one by one, since a long list is slow to make.
 const KINDS = ["segment", "teach", "photos", "track", "download"];
@@ -39,29 +41,39 @@ export function follow(job) {
   pollSoon(0);
 }
 
-export function pollSoon(pause = PAUSE) {
+export function pollSoon(pause) {
   clearTimeout(timer);
   timer = setTimeout(() => poll().catch(waitForServer), pause);
 }
 
 async function poll() {
   const jobs = (await get("jobs")).filter((job) => KINDS.includes(job.kind));
-  const ended = jobs.filter((job) => !isActive(job) && followed.delete(job.id));
+  const ended = jobs.filter((job) => !isActive(job) && (followed.delete(job.id) || isMissed(job, jobs)));
   const active = jobs.filter(isActive);
   for (const job of active) followed.add(job.id);
   const busy = busyScans(jobs);
   const finished = [...busyScans(state.jobs)].filter((id) => !busy.has(id));
+  const isLabelled = active.some(({ scan, stage }) => scan === state.scan?.id && stage === "Measuring");
+  if (isLabelled) finished.push(state.scan.id);
   if (ended.some((job) => job.kind === "teach")) await refreshModels();
   if (ended.length || finished.length > MOST_SINGLY) await refreshScans();
   else await Promise.all(finished.map(refreshScan));
   update({ jobs });
   showBars(active);
   ended.forEach(announce);
-  if (active.length) pollSoon();
+  if (active.length) pollSoon(active[0].seconds < FIRST_SECONDS ? SHORT_PAUSE : PAUSE);
 }
 
-function announce({ kind, state: outcome, title, error, result, total }) {
+/** Whether a job whose failure no scan in the list tells of has failed while the page was closed. */
+const isMissed = ({ id, kind, error }, jobs) =>
+  error &&
+  ["photos", "teach"].includes(kind) &&
+  id === jobs.findLast((job) => job.kind === kind).id &&
+  localStorage.getItem(`told ${kind}`) !== id;
+
+function announce({ id, kind, state: outcome, title, error, result, total }) {
   const { done, failed } = onEnd.get(kind) ?? {};
+  localStorage.setItem(`told ${kind}`, id);
   if (outcome === "failed" && !failed?.(error))
     notify(`${title} failed: ${error}`, { failed: true, key: kind });
   if (outcome !== "done") return;

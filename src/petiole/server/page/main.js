@@ -21,5 +21,5 @@ addEventListener("unhandledrejection", ({ reason }) => complain(reason));
 // The folder or the labels may have changed while the user was in another window.
 addEventListener("focus", () => state.workspace && refreshWorkspace());
 
-await Promise.all([refreshModels(), refreshWorkspace()]).catch(complain);
 pollSoon(0);
+await Promise.all([refreshModels(), refreshWorkspace()]).catch(complain);

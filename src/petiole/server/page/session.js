@@ -2,10 +2,11 @@
 
 import { call, get, getBytes } from "./api.js";
 import { keepShades, successors } from "./colours.js";
-import { state, update } from "./state.js";
+import { leafOf, state, update } from "./state.js";
 import { notify, sentence } from "./tray.js";
 
 const MEASURE_AFTER = 700; // Milliseconds without a correction.
+const LOOK_AGAIN_AFTER = 100; // While the job that labelled a scan measures it.
 const ASK_AGAIN_AFTER = 3000; // While the server does not answer.
 
 export const refreshModels = async () => update({ models: await get("ml/models") });
@@ -60,7 +61,7 @@ const layoutOf = (scan) => some(scan, "columns", "intrinsics");
 const numberingOf = (scan) => some(scan, "crop", "grid");
 const measuringOf = (of) => some(of, "units", "scale", "crop", "grid", "columns", "intrinsics");
 
-/** Open a scan, perhaps with a `plant` and a `leaf` chosen; or bring the open one up to date. */
+/** Open a scan, perhaps with a `plant` and its leaf of some `number` chosen; or bring the open one up to date. */
 export async function openScan(id, chosen) {
   const before = state.scan;
   const scan = state.scans.find((scan) => scan.id === id) ?? state.scans[0] ?? null;
@@ -113,7 +114,9 @@ async function load(id, chosen) {
     const series = labels && (await fetchSeries(id, labels));
     if (!isOpen(id)) return;
     const message = cloud.drawn ? "" : "No point of this scan has a position.";
-    update({ cloud, labels, series, message, ...(labels && chosen) });
+    const choice = labels &&
+      chosen && { plant: chosen.plant, leaf: leafOf(chosen.plant, chosen.number, labels) };
+    update({ cloud, labels, series, message, ...choice });
     measureSoon(0);
   } catch (error) {
     if (isOpen(id)) update({ cloud: null, message: sentence(error.message) });
@@ -148,7 +151,7 @@ export function showLabels(id, answer, delay = MEASURE_AFTER) {
   if (sameModel) keepShades(before, labels, heirs);
   const leaf = (sameModel && heirs.get(state.leaf)) || 0;
   const plant = leaf
-    ? labels.plants[labels.leaves.indexOf(leaf)]
+    ? labels.named.get(leaf).plant
     : state.plant && (successors(before.plants, labels.plants).get(state.plant) ?? 0);
   update({ labels, leaf, plant });
   measureSoon(delay);
@@ -158,8 +161,25 @@ function decoded(answer) {
   const bytes = (text) =>
     Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
   const [labels, confidence] = [answer.labels, answer.confidence].map(bytes);
-  const [leaves, plants] = [answer.leaves, answer.plants].map((text) => new Int32Array(bytes(text).buffer));
-  return { ...answer, labels, leaves, plants, confidence, shades: new Map() };
+  const [numbers, plants] = [answer.leaves, answer.plants].map((text) => new Int32Array(bytes(text).buffer));
+  return { ...answer, labels, plants, confidence, shades: new Map(), ...distinctLeaves(numbers, plants) };
+}
+
+/** A file may number the leaves of each plant from 1. A leaf's id is its number, unless another has taken that. */
+function distinctLeaves(numbers, plants) {
+  const [named, idsOfPlant] = [new Map(), new Map()];
+  let spare = numbers.reduce((a, b) => Math.max(a, b), 0);
+  const leaves = numbers.map((number, point) => {
+    if (!number) return 0;
+    const plant = plants[point];
+    const ids = idsOfPlant.get(plant) ?? idsOfPlant.set(plant, new Map()).get(plant);
+    if (!ids.has(number)) {
+      ids.set(number, named.has(number) ? ++spare : number);
+      named.set(ids.get(number), { plant, number });
+    }
+    return ids.get(number);
+  });
+  return { leaves, named, idsOfPlant };
 }
 
 export const isMeasured = ({ scan, labels, traits }) =>
@@ -176,6 +196,8 @@ function measureSoon(delay) {
 async function measure() {
   if (!state.labels || isMeasured(state) || measuring.has(state.scan.id)) return;
   const [{ id, settings }, { revision }] = [state.scan, state.labels];
+  if (state.jobs.some((job) => job.scan === id && job.stage === "Measuring"))
+    return measureSoon(LOOK_AGAIN_AFTER);
   measuring.add(id);
   const traits = await get(`scans/${id}/traits`).catch(
     ({ message, key }) => key !== "server" && { revision, settings, error: message },

@@ -11,7 +11,7 @@ export const state = {
   traits: null,
   series: null, // The tracked scans of its plant or tray, for the `revision` of its labels.
   message: "", // Shown in place of the cloud.
-  leaf: 0, // The chosen leaf's number.
+  leaf: 0, // The chosen leaf's id in `labels.leaves`.
   plant: 0,
   alone: false, // Whether all but the chosen plant is hidden.
   colouring: "leaf",
@@ -47,15 +47,19 @@ export const hasPlants = ({ labels }) => labels?.plant_count > 1;
 export const visitOf = ({ series, labels, scan }) =>
   series?.revision === labels?.revision ? series?.visits.find((visit) => visit.scan === scan.id) : undefined;
 
+/** The id in `labels.leaves` of the leaf that has this number in this plant. */
+export const leafOf = (plant, number, labels = state.labels) =>
+  labels.idsOfPlant.get(plant)?.get(number) ?? 0;
+
 // Once tracked, leaves and plants are shown with the numbers that last from day to day.
-export const trackedLeaf = (leaf) => visitOf(state)?.leaves.find(({ leaflet_id }) => leaflet_id === leaf);
-export const leafNumber = (leaf) => trackedLeaf(leaf)?.track_id ?? leaf;
 export const plantNumber = (plant) => visitOf(state)?.plants[plant] || plant;
+export const leafNumber = (leaf) => trackedLeaf(leaf)?.track_id ?? state.labels.named.get(leaf)?.number;
+
+export function trackedLeaf(leaf) {
+  const { plant, number } = state.labels.named.get(leaf) ?? {};
+  const namesakes = visitOf(state)?.leaves.filter(({ leaflet_id }) => leaflet_id === number) ?? [];
+  return namesakes.find(({ plant_id }) => plant_id === plantNumber(plant)) ?? namesakes[0];
+}
 
 /** A leaf or plant for the server, by one of its points, since a step on its way may change its number. */
 export const at = (ids, number) => ({ point: ids.indexOf(number) });
-
-/** Choose a leaf and its plant; or a plant alone. */
-export function choose({ leaf = 0, plant = state.labels.plants[state.labels.leaves.indexOf(leaf)] ?? 0 }) {
-  update({ leaf, plant });
-}

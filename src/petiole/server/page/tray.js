@@ -16,14 +16,13 @@ export function notify(
   { key = text, failed = false, seconds = failed ? null : 8, items = [], action } = {},
 ) {
   const list = make(
-    "ul",
-    { className: "note" },
-    items.map((item) => make("li", {}, item)),
+    "ul.note",
+    items.map((item) => make("li", item)),
   );
   const notice = make(
     "div",
     { className: failed ? "notice failed" : "notice" },
-    make("div", {}, make("p", {}, text), list),
+    make("div", make("p", text), list),
     action && make("button", { onclick: () => (notice.remove(), action[1]()) }, action[0]),
     iconButton("close", "Dismiss", () => notice.remove()),
   );
@@ -44,13 +43,8 @@ export class Activity {
   constructor(onCancel) {
     [this.title, this.detail] = ["b", "small"].map((tag) => make(tag, { className: "clipped" }));
     this.meter = make("div", { role: "progressbar" }, make("i"));
-    const text = make("div", {}, this.title, this.meter, this.detail);
-    this.element = make(
-      "div",
-      { className: "activity" },
-      text,
-      make("button", { onclick: onCancel }, "Cancel"),
-    );
+    const text = make("div", this.title, this.meter, this.detail);
+    this.element = make("div.activity", text, make("button", { onclick: onCancel }, "Cancel"));
     $("#activities").append(this.element);
   }
 

@@ -40,8 +40,8 @@ async function filesBelow(entry) {
   const ask = (owner, method) => new Promise((resolve, reject) => owner[method](resolve, reject));
   if (isHidden(entry.name)) return [];
   if (entry.isFile) return [{ file: await ask(entry, "file"), path: entry.fullPath.slice(1) }];
-  const reader = entry.createReader(),
-    children = [];
+  const reader = entry.createReader();
+  const children = [];
   for (let batch; (batch = await ask(reader, "readEntries")).length;) children.push(...batch);
   return (await Promise.all(children.map(filesBelow))).flat();
 }
@@ -50,6 +50,11 @@ async function filesBelow(entry) {
 export class Transfer {
   #control = new AbortController();
   #activity = new Activity(() => this.#control.abort());
+  #warn = (event) => event.preventDefault(); // Leaving the page would drop the files that are yet to go.
+
+  constructor() {
+    addEventListener("beforeunload", this.#warn);
+  }
 
   get cancelled() {
     return this.#control.signal.aborted;
@@ -76,6 +81,7 @@ export class Transfer {
   }
 
   end() {
+    removeEventListener("beforeunload", this.#warn);
     this.#activity.end();
   }
 }

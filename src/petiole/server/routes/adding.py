@@ -1,11 +1,9 @@
 """Adding scans: uploads, and simulated plants."""
 
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Query, Request, Response, UploadFile
@@ -15,11 +13,11 @@ from starlette.concurrency import run_in_threadpool
 from petiole.core.errors import FileError, UsageError
 from petiole.io import READABLE, format_suffix
 from petiole.server.errors import NoScanError
-from petiole.server.jobs import Job, Jobs
+from petiole.server.jobs import Job
 from petiole.server.names import portable
 from petiole.server.routes.context import Served, Server, save_upload
 from petiole.server.scan import Scan
-from petiole.server.sorting import COMPANION_SUFFIXES, Run, earlier_outputs, is_scan
+from petiole.server.sorting import COMPANION_SUFFIXES, Run, by_products, is_scan
 from petiole.server.status import ScanState, scan_state
 from petiole.server.tasks.results import get_ready, write_example
 
@@ -31,7 +29,8 @@ _MENDABLE = ("--intrinsics", "--columns")  # An error that asks for one of these
 
 
 class Listing(BaseModel):
-    files: list[str] = Field(description="The paths of the files that are to be added.")
+    files: list[str] = Field(description="The paths of all files in a folder.")
+    scans: list[str] = Field(description="Those that are to be added.")
     runs: dict[str, Run] = Field(description="The content of each `run.json` among them, by its path.")
 
 
@@ -50,7 +49,10 @@ async def upload_scan(
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise UsageError("send the file itself as the body, and not in a form")
     with _draft(server, name) as draft:
-        await _receive(request, draft.copy, server.jobs)
+        server.jobs.forget(server.jobs.submit(Job("open", "Getting ready"), get_ready))
+        with draft.copy.open("wb") as file:
+            async for chunk in request.stream():
+                file.write(chunk)
         return await _admit(request, response, server, draft, check)
 
 
@@ -74,9 +76,10 @@ async def upload_mesh(
 
 
 @router.post("/outputs")
-def find_outputs(listing: Listing) -> list[str]:
-    """Those of a folder's files that are Petiole's labelled copies of others, and so are not to be added."""
-    return sorted(earlier_outputs(listing.files, listing.runs))
+def find_outputs(listing: Listing, server: Served) -> list[str]:
+    """Those of a folder's scans that are by-products, such as labelled copies, and are not to be added."""
+    known = [scan.name for scan in server.workspace.scans()] if listing.runs else []
+    return sorted(by_products({*listing.scans, *known}, listing.files, listing.runs) & {*listing.scans})
 
 
 @router.post("/scans/example", status_code=201)
@@ -98,17 +101,6 @@ def _draft(server: Server, name: str) -> Iterator[Scan]:
         yield draft
     finally:
         shutil.rmtree(draft.home, ignore_errors=True)
-
-
-async def _receive(request: Request, path: Path, jobs: Jobs) -> None:
-    """Save a request's body. Meanwhile, the worker that will read it is started and kept waiting."""
-    woken = 0.0
-    with path.open("wb") as file:
-        async for chunk in request.stream():
-            file.write(chunk)
-            if time.monotonic() > woken + 1:
-                jobs.forget(jobs.submit(Job("open", "Getting ready"), get_ready))
-                woken = time.monotonic()
 
 
 async def _admit(request: Request, response: Response, server: Server, draft: Scan, check: bool) -> ScanState:

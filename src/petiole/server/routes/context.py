@@ -16,7 +16,6 @@ from petiole.server.folder import Folder
 from petiole.server.jobs import Job, Jobs
 from petiole.server.scan import Scan
 from petiole.server.tasks.results import prepare_view
-from petiole.server.view import has_view
 from petiole.server.worker import Task
 from petiole.server.workspace import Workspace
 
@@ -63,10 +62,9 @@ class Server:
 
     async def open(self, request: Request, scan: Scan) -> Scan:
         """The scan, once it has a view."""
-        if not has_view(scan):
-            await self.outcome(
-                request, Job("open", f"Opening {scan.name}", scan.id), partial(prepare_view, scan)
-            )
+        if not scan.has_view:
+            job = Job("open", f"Opening {scan.name}", scan.id)
+            await self.outcome(request, job, partial(prepare_view, scan))
         return scan
 
 

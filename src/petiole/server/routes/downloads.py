@@ -2,7 +2,6 @@
 
 import shutil
 from functools import partial
-from pathlib import Path
 
 from fastapi import APIRouter
 from fastapi.responses import FileResponse
@@ -17,7 +16,8 @@ from petiole.server.routes.context import Served, Server
 from petiole.server.routes.experiment import is_current
 from petiole.server.routes.jobs import JobState
 from petiole.server.status import scan_state
-from petiole.server.tasks.downloads import Format, What, make_download, pack_results
+from petiole.server.tasks.downloads import Format, Made, What, pack_results, write_cloud, write_results
+from petiole.server.wording import in_words
 from petiole.server.worker import Task
 
 router = APIRouter(prefix="/api/downloads", tags=["Downloads"])
@@ -35,7 +35,7 @@ class Download(Settings):
 
 @router.post("", status_code=202)
 def prepare_download(download: Download, server: Served) -> JobState:
-    """Write results with their corrections. The job's result has the file's `url`."""
+    """Write results with their corrections. The job's result has the file's `url`, and `warnings`."""
     workspace = server.workspace
     named = [workspace.scan(key) for key in dict.fromkeys(download.scans or ())]
     scans = named or [
@@ -45,14 +45,12 @@ def prepare_download(download: Download, server: Served) -> JobState:
         raise ConflictError("there are no results yet; segment a scan first")
     if len(named) == 1:
         load_labelling(named[0])
-    if download.what == "cloud" and len(scans) > 1:
+    what, format, folder = download.what, download.format, workspace.new_temporary()
+    if what != "cloud":
+        return _prepare(server, what, partial(write_results, what, scans, format, server.experiment, folder))
+    if len(scans) > 1:
         raise UsageError("name one scan for a cloud, or ask for results.zip")
-    title = scans[0].name if download.what == "cloud" else download.what
-    return _prepare(
-        server,
-        title,
-        partial(make_download, download.what, scans, download.format, workspace.new_temporary()),
-    )
+    return _prepare(server, scans[0].name, partial(write_cloud, scans[0], format, folder))
 
 
 @router.post("/experiment", status_code=202)
@@ -65,11 +63,16 @@ def prepare_experiment(server: Served) -> JobState:
 
 
 def _prepare(server: Server, title: str, task: Task) -> JobState:
-    def offer(path: Path) -> dict[str, str]:
+    def offer(made: Made) -> dict[str, object]:
+        path, warnings = made
         server.downloads[job.id] = path
         for old in list(server.downloads)[:-_KEPT]:
             shutil.rmtree(server.downloads.pop(old).parent, ignore_errors=True)
-        return {"url": f"{router.prefix}/{job.id}", "name": path.name}
+        return {
+            "url": f"{router.prefix}/{job.id}",
+            "name": path.name,
+            "warnings": list(map(in_words, warnings)),
+        }
 
     job = Job("download", f"Preparing {title}")
     return JobState.of(server.jobs.submit(job, task, offer))

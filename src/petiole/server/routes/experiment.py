@@ -12,14 +12,16 @@ from petiole.core.errors import UsageError
 from petiole.models.spec import Settings
 from petiole.server.batches import label_waiting
 from petiole.server.errors import ConflictError, NotFoundError
-from petiole.server.experiment import Design, Visit, inputs_of, version_of
+from petiole.server.experiment import Design, Visit, inputs_of
 from petiole.server.jobs import Job, Run
 from petiole.server.names import portable
 from petiole.server.routes.context import Served, Server
 from petiole.server.routes.jobs import JobState
 from petiole.server.scan import Scan
 from petiole.server.status import scan_state
-from petiole.server.tasks.experiment import correct_link, read_design, track_scans
+from petiole.server.tasks.design import read_design
+from petiole.server.tasks.experiment import correct_link, track_scans
+from petiole.server.workspace import Workspace
 
 router = APIRouter(prefix="/api/experiment", tags=["Experiment"])
 
@@ -27,21 +29,28 @@ router = APIRouter(prefix="/api/experiment", tags=["Experiment"])
 class ExperimentState(BaseModel):
     design: Design
     current: bool = Field(description="Whether it was tracked with this design, and the scans as they stand.")
-    figures: list[str] = []
-    warnings: list[str] = []
+    figures: list[str]
+    warnings: list[str]
 
 
 class Link(Settings):
     scan: str
     leaf: int = Field(description="Its `leaflet_id` in that scan.")
+    plant: int | None = Field(None, description="Its lasting `plant_id`, if plants share leaf numbers.")
     track: int | None = Field(description="The `track_id` of the same leaf on other days; null if it is new.")
 
 
 @router.get("")
 def show_experiment(server: Served) -> ExperimentState:
-    outcome = server.experiment.outcome()
-    found = outcome.model_dump(include={"figures", "warnings"}) if outcome else {}
-    return ExperimentState(design=server.experiment.design(), current=is_current(server), **found)
+    design, outcome = server.experiment.design(), server.experiment.outcome()
+    states = (scan_state(scan, server.workspace) for scan in server.workspace.scans())
+    failures = [
+        f"{one.name} failed: {one.error or one.failure}" for one in states if one.error or one.failure
+    ]
+    warnings = [*failures, *outcome.warnings]
+    return ExperimentState(
+        design=design, current=is_current(server), figures=outcome.figures, warnings=warnings
+    )
 
 
 @router.put("/design")
@@ -94,13 +103,17 @@ def change_link(link: Link, server: Served) -> JobState:
     visit = next((visit for visit in visits if visit.scan == link.scan), None)
     if visit is None:
         raise ConflictError("this scan is not tracked as it stands; track the experiment first")
-    plant = next((leaf.plant_id for leaf in visit.leaves if leaf.leaflet_id == link.leaf), None)
-    tracks = {leaf.track_id for one in visits for leaf in one.leaves if leaf.plant_id == plant}
-    if plant is None or link.track not in (None, *tracks):
+    named = [
+        one for one in visit.leaves if one.leaflet_id == link.leaf and link.plant in (None, one.plant_id)
+    ]
+    if len(named) != 1:
+        raise UsageError(f"this scan has {len(named)} leaves numbered {link.leaf}")
+    tracks = {leaf.track_id for one in visits for leaf in one.leaves if leaf.plant_id == named[0].plant_id}
+    if link.track not in (None, *tracks):
         raise UsageError("a leaf can be linked only to another of the same plant")
 
     def work(run: Run) -> None:
-        run(partial(correct_link, server.experiment, visit.file, link.leaf, link.track))
+        run(partial(correct_link, server.experiment, visit.file, named[0], link.track))
         _track(server, run)
 
     return JobState.of(server.jobs.start(Job("track", "Correcting a link"), work))
@@ -110,39 +123,34 @@ def change_link(link: Link, server: Served) -> JobState:
 def show_series(scan_id: str, server: Served) -> list[Visit]:
     """The scans of the same plant or tray in time order, but for any that changed since tracking."""
     outcome = server.experiment.outcome()
-    visits = outcome.visits if outcome else []
-    series = next((visit.series for visit in visits if visit.scan == scan_id), None)
-    own = {visit.scan: visit for visit in visits if visit.series == series}
-    scans = _herbs(server, [scan for scan in server.workspace.scans() if scan.id in own])
-    current = [own[scan.id] for scan in scans if version_of(scan) == own[scan.id].version]
-    return sorted(current, key=lambda visit: visit.place)
+    series = next((visit.series for visit in outcome.visits if visit.scan == scan_id), None)
+    members = {visit.scan for visit in outcome.visits if visit.series == series}
+    visits = (outcome.visit(scan) for scan in server.workspace.scans() if scan.id in members)
+    return sorted(filter(None, visits), key=lambda visit: visit.place)
 
 
 @router.get("/figures/{name:path}", response_class=FileResponse)
 def fetch_figure(name: str, server: Served) -> FileResponse:
-    outcome = server.experiment.outcome()
-    if not outcome or name not in outcome.figures:
+    if name not in server.experiment.outcome().figures:
         raise NotFoundError("there is no such figure")
     return FileResponse(server.experiment.results / name, filename=name.rpartition("/")[2])
 
 
 def is_current(server: Server) -> bool:
     outcome, workspace = server.experiment.outcome(), server.workspace
-    if outcome is None or any(scan_state(scan, workspace).remains for scan in workspace.scans()):
+    if not outcome.visits or any(scan_state(scan, workspace).remains for scan in workspace.scans()):
         return False
-    return outcome.inputs == inputs_of(server.experiment.design(), _herbs(server, workspace.scans()))
+    return outcome.inputs == inputs_of(server.experiment.design(), _herbs(workspace))
 
 
-def _herbs(server: Server, scans: list[Scan]) -> list[Scan]:
+def _herbs(workspace: Workspace) -> list[Scan]:
     """The scans that can be tracked: those with sound labels that number leaves."""
-    states = (scan_state(scan, server.workspace) for scan in scans)
-    return [
-        scan for scan, one in zip(scans, states, strict=True) if one.field == "plant_organ" and not one.error
-    ]
+    states = ((scan, scan_state(scan, workspace)) for scan in workspace.scans())
+    return [scan for scan, state in states if state.field == "plant_organ" and not state.error]
 
 
 def _track(server: Server, run: Run) -> None:
-    scans = _herbs(server, server.workspace.scans())
+    scans = _herbs(server.workspace)
     if len(scans) < 2:
         raise UsageError("tracking needs two or more scans with numbered leaves")
     run(partial(track_scans, server.experiment, scans))

@@ -17,10 +17,8 @@ from petiole.segmentation.corrections import with_class
 from petiole.segmentation.editing import Canvas
 from petiole.server import classes
 from petiole.server.edits import Edit
-from petiole.server.errors import ConflictError
-from petiole.server.history import History, revision
+from petiole.server.history import History
 from petiole.server.jobs import Job
-from petiole.server.labelling import Labelling, load_labelling
 from petiole.server.routes.context import Opened, Served, Server
 from petiole.server.scan import Scan
 from petiole.server.standing import Standing, load_standing
@@ -64,8 +62,10 @@ class Labels(BaseModel):
     undo: str | None = Field(description="The step that would be undone.")
     redo: str | None
     labels: str = Field(description="Base64 of a byte for each drawn point.")
-    leaves: str = Field(description="Base64 of a little-endian int32 for each.")
-    plants: str = Field(description="Likewise.")
+    leaves: str = Field(
+        description="Base64 of a little-endian int32 for each. Two plants may use one number."
+    )
+    plants: str = Field(description="Base64 of a little-endian int32 for each.")
     confidence: str = Field(description="Base64 of a byte for each: 254 is sure, and 255 is not known.")
 
 
@@ -99,25 +99,20 @@ def correct(scan: Opened, edit: Edit, server: Served) -> Labels:
 @router.post("/scans/{scan_id}/undo")
 def undo(scan: Opened, server: Served, seen: Seen = None) -> Labels:
     with _one_at_a_time:
-        history = History(scan)
-        _check_seen(seen, load_labelling(scan)[0], history)
-        history.undo()
+        History(scan).move("undo", seen)
         return _labels(scan, server)
 
 
 @router.post("/scans/{scan_id}/redo")
 def redo(scan: Opened, server: Served, seen: Seen = None) -> Labels:
     with _one_at_a_time:
-        history = History(scan)
-        _check_seen(seen, load_labelling(scan)[0], history)
-        history.redo()
+        History(scan).move("redo", seen)
         return _labels(scan, server)
 
 
 @router.get("/scans/{scan_id}/traits")
 async def show_traits(request: Request, scan: Opened, server: Served) -> Traits:
     """The scan's rows of the tables, measured again if it was corrected."""
-    load_labelling(scan)
     job = Job("measure", f"Measuring {scan.name}", scan.id)
     traits = load_measured(scan, "traits") or await server.outcome(request, job, partial(measure_scan, scan))
     return Traits(**traits, **traits["tables"], units=traits["settings"]["units"])
@@ -141,16 +136,10 @@ def remove_class(name: str, server: Served) -> None:
     classes.remove_class(server.workspace, name)
 
 
-def _check_seen(seen: str | None, labelling: Labelling, history: History) -> None:
-    """Another tab may have made a step, or a job new labels, since the page last looked."""
-    if seen not in (None, revision(labelling, history)):
-        raise ConflictError("the labels have changed meanwhile; look at them and try again")
-
-
 def _add_step(scan: Scan, edit: Edit, server: Server) -> None:
     standing = load_standing(scan)
-    _check_seen(edit.revision, standing.labelling, standing.history)
-    step = edit.step(_canvas(standing, server), standing.drawn)
+    standing.history.check(edit.revision)
+    step = edit.step(_canvas(standing, server), standing)
     if not len(step.painted) + len(step.pinned):
         raise UsageError("there are no points to change there")
     standing.history.add(step, edit.id)
@@ -169,7 +158,7 @@ def _labels(scan: Scan, server: Server) -> Labels:
     counts = np.bincount(state.labels, minlength=256).tolist()
     confidence = np.rint(state.confidence[drawn].clip(0, 1) * (NO_CONFIDENCE - 1))
     return Labels(
-        revision=revision(labelling, history),
+        revision=history.revision(),
         up=labelling.up.name,
         frame=labelling.up.frame.tolist(),
         classes=[
@@ -184,7 +173,7 @@ def _labels(scan: Scan, server: Server) -> Labels:
         undo=history.done[-1]["title"] if history.done else None,
         redo=history.undone[-1]["title"] if history.undone else None,
         labels=_packed(state.labels[drawn], "u1"),
-        leaves=_packed(state.instances[drawn], "<i4"),
+        leaves=_packed(standing.leaf_numbers[state.instances[drawn]], "<i4"),
         plants=_packed(state.plants[drawn], "<i4"),
         confidence=_packed(np.nan_to_num(confidence, nan=NO_CONFIDENCE), "u1"),
     )

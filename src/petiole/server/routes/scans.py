@@ -21,7 +21,7 @@ from petiole.server.scan import Scan
 from petiole.server.sharing import share
 from petiole.server.sorting import COMPANION_SUFFIXES, MESH_SUFFIXES
 from petiole.server.status import ScanState, scan_state
-from petiole.server.view import View, has_view, load_view
+from petiole.server.view import View, load_view
 
 router = APIRouter(prefix="/api", tags=["Scans"])
 
@@ -38,7 +38,7 @@ class WorkspaceState(BaseModel):
     mesh_suffixes: list[str] = Field(description="Of the scans that may have companions.")
     companion_suffixes: list[str]
     videos: list[str] = Field(description="Those below PATH.")
-    passed_over: list[str] = Field(description="The tables, notes and earlier outputs below PATH.")
+    passed_over: list[str] = Field(description="The files below PATH that only look like scans.")
     photo_folders: dict[str, int] = Field(description="The number of photos in each folder below PATH.")
     links_outside: list[str] = Field(description="Links in PATH that are not followed, as they leave it.")
 
@@ -135,13 +135,13 @@ async def _viewed(
 ) -> Scan:
     if not glimpse:
         return await server.open(request, scan)
-    if not (has_view(scan) or has_view(glimpse_of(scan))) and is_slow(scan.source()):
-        await server.outcome(
-            request, Job("glimpse", f"Opening {scan.name}", scan.id), partial(save_glimpse, scan)
-        )
-    if not has_view(glimpse_of(scan)):
+    part = glimpse_of(scan)
+    if not (scan.has_view or part.has_view) and is_slow(scan.source()):
+        job = Job("glimpse", f"Opening {scan.name}", scan.id)
+        await server.outcome(request, job, partial(save_glimpse, scan))
+    if not part.has_view:
         raise HTTPException(204)
-    return glimpse_of(scan)
+    return part
 
 
 Viewed = Annotated[Scan, Depends(_viewed)]

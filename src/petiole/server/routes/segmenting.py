@@ -19,7 +19,7 @@ from petiole.server.choices import Choices
 from petiole.server.jobs import Job
 from petiole.server.labelling import load_labelling
 from petiole.server.models import check_free, output_field
-from petiole.server.names import portable, unused
+from petiole.server.names import file_names, portable
 from petiole.server.routes.context import Named, Served, save_upload
 from petiole.server.routes.jobs import JobState
 from petiole.server.routes.scans import with_settings
@@ -131,12 +131,12 @@ async def from_photos(
     if bool(files) == bool(folder):
         raise UsageError("give either photos or a folder of them")
     photos = server.folder.find_tree(folder) if folder else workspace.new_temporary()
-    for upload in files or ():
-        file = unused(portable(upload.filename or "").name, lambda file: (photos / file).exists())
+    names = file_names(portable(upload.filename or "").name for upload in files or ())
+    for upload, file in zip(files or (), names, strict=True):
         await save_upload(upload, photos / file)
     uploads = None if folder else photos
-    if files and len(files) == 1 and (only := next(photos.iterdir())).suffix.lower() in VIDEO_SUFFIXES:
-        photos = only
+    if len(names) == 1 and names[0].lower().endswith(VIDEO_SUFFIXES):
+        photos /= names[0]
     title = name or (photos.name if folder or photos.is_file() else "plant")
     draft = replace(workspace.draft(f"{_less_video_suffix(title)}.ply"), from_photos=True)
     cache = workspace.root / "photo-stages" / digest_of(draft.name)[:12]

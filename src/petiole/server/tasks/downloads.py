@@ -2,21 +2,25 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import petiole
-from petiole.core.errors import PetioleError
+from petiole.core.errors import PetioleError, explain
 from petiole.io import bare_name, output_suffix
+from petiole.runtime.workers.base import attempt
+from petiole.server.experiment import Experiment
 from petiole.server.history import History
 from petiole.server.labelling import has_labelling, load_labelling
-from petiole.server.names import portable, unused
+from petiole.server.names import file_names, portable
 from petiole.server.scan import Scan
 from petiole.server.status import load_failure
 from petiole.server.stored import Facts
-from petiole.server.tasks.results import current_result, measure_scan, open_scan
+from petiole.server.tasks.design import with_design
+from petiole.server.tasks.results import current_result, measure_scan
 from petiole.server.traits import load_measured, measuring_settings
 from petiole.server.worker import Report, silent
 
@@ -25,69 +29,67 @@ if TYPE_CHECKING:
 
 Format = Literal["ply", "las", "laz", "txt"]
 What = Literal["cloud", "plants.csv", "leaves.csv", "report.html", "results.zip"]
+Made = tuple[Path, list[str]]  # A file, and warnings.
 
 
-def make_download(what: What, scans: list[Scan], format: Format | None, folder: Path, report: Report) -> Path:
-    """Write one file in an empty folder. A cloud is that of the first scan."""
-    if what == "cloud":
-        path = portable(_output_name(scans[0], format))
-        return _write_cloud(scans[0], folder / f"{path.stem}_segmented{path.suffix}", report)
+def write_cloud(scan: Scan, format: Format | None, folder: Path, report: Report) -> Made:
+    name = portable(_output_name(scan, format))
+    path = folder / f"{name.stem}_segmented{name.suffix}"
+    report("Writing", None)
+    petiole.write(current_result(scan).to_cloud(), path)
+    return path, []
 
+
+def write_results(
+    what: What, scans: list[Scan], format: Format | None, experiment: Experiment, folder: Path, report: Report
+) -> Made:
+    """Fill an empty folder with the tables and the report, and with an archive of those and any clouds."""
     from petiole.batch import Record
     from petiole.batch.folder import ResultsFolder
     from petiole.batch.summary import RESERVED_NAMES, write_summary
 
-    records, taken = [], set(RESERVED_NAMES)
+    def add(scan: Scan, output: str) -> Record:
+        record = _record(scan)
+        if what != "results.zip":
+            return record
+        cloud, _ = write_cloud(scan, format, folder, silent)
+        archive.write(cloud, output)
+        cloud.unlink()
+        return replace(record, output=output)
+
+    records, outputs = [], file_names((_output_name(scan, format) for scan in scans), RESERVED_NAMES)
     failed_run: Facts = {"petiole_version": petiole.__version__, "started": datetime.now(UTC).isoformat()}
     failed_run |= {"command": "segment", "model": None, "settings": {}}
     with ZipFile(folder / "results.zip", "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for done, scan in enumerate(scans):
-            report(scan.name, done / len(scans))
-            try:
-                record = _record(scan)
-                if what == "results.zip":
-                    name = str(portable(_output_name(scan, format)))
-                    name = unused(name, lambda name: name.casefold() in taken)
-                    taken.add(name.casefold())
-                    written = _write_cloud(scan, folder / f"cloud{Path(name).suffix}", silent)
-                    archive.write(written, name)
-                    written.unlink()
-                    record = replace(record, output=name)
-            except PetioleError as error:
-                reason = (
-                    str(error).removeprefix(f"{scan.name}: ").replace(str(scan.home.parents[1]), "workspace")
-                )
+        for scan, output in zip(scans, outputs, strict=True):
+            report(scan.name, len(records) / len(scans))
+            record = attempt(partial(add, scan, output))
+            if isinstance(record, Exception):
+                reason = explain(record, Path(scan.name)).replace(str(scan.home.parents[1]), "workspace")
                 record = Record(scan.name, scan.name, None, run=failed_run, error=reason)
             records.append(record)
-        latest = max(
-            (one.run for one in records if not one.error), key=itemgetter("started"), default=failed_run
-        )
-        write_summary(ResultsFolder(folder), records, latest)
+        runs = [record.run for record in records if not record.error]
+        latest = max(runs, key=itemgetter("started"), default=failed_run)
+        records, group_by, warnings = with_design(records, scans, experiment, folder)
+        write_summary(ResultsFolder(folder), records, latest | ({"group_by": group_by} if group_by else {}))
         for name in RESERVED_NAMES:
             if (folder / name).exists():
                 archive.write(folder / name, name)
-    return folder / what
+    return folder / what, warnings
 
 
-def pack_results(results: Path, folder: Path, report: Report) -> Path:
+def pack_results(results: Path, folder: Path, report: Report) -> Made:
     """Write a ZIP file of all that a user sees in a results folder."""
     with ZipFile(folder / "experiment.zip", "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for path in sorted(results.rglob("*")):
             if path.is_file() and ".petiole" not in path.relative_to(results).parts:
                 archive.write(path, path.relative_to(results))
-    return folder / "experiment.zip"
+    return folder / "experiment.zip", []
 
 
 def _output_name(scan: Scan, format: Format | None) -> str:
     path = PurePosixPath(scan.name)
     return str(path.parent / bare_name(path)) + (f".{format}" if format else output_suffix(path))
-
-
-def _write_cloud(scan: Scan, path: Path, report: Report) -> Path:
-    result, _ = current_result(scan, open_scan(scan, report))
-    report("Writing", 0.5)
-    petiole.write(replace(result.to_cloud(), unit=scan.choices.units or result.cloud.unit), path)
-    return path
 
 
 def _record(scan: Scan) -> "Record":

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,31 +14,20 @@ from petiole.core.errors import UsageError
 from petiole.core.up import Up
 from petiole.io import READABLE, bare_name, format_suffix
 from petiole.io.fields import field_name
-from petiole.server.errors import without_folder
-from petiole.server.experiment import Design, Experiment, Outcome, TrackedLeaf, Visit, inputs_of, version_of
+from petiole.server.errors import renaming
+from petiole.server.experiment import Experiment, Outcome, TrackedLeaf, Visit, inputs_of, version_of
 from petiole.server.labelling import load_labelling
-from petiole.server.names import portable, unused
+from petiole.server.names import file_names
 from petiole.server.scan import Scan
 from petiole.server.standing import load_standing
 from petiole.server.stored import read_json, write_json
-from petiole.server.tasks.results import current_result, open_scan
+from petiole.server.tasks.design import TITLE, write_design
+from petiole.server.tasks.results import current_result, upright
 from petiole.server.wording import in_words
-from petiole.server.worker import Report, silent
+from petiole.server.worker import Report
 
 if TYPE_CHECKING:
     from petiole.tracking.growth import Growth
-
-_TABLE, _GROWTH = "design.csv", "growth.csv"
-
-
-def read_design(path: Path, names: list[str], report: Report) -> Design:
-    """A user's table about the scans with these names."""
-    from petiole.io.tables import read_table
-
-    known = {form for name in map(PurePosixPath, names) for form in (str(name), name.name, bare_name(name))}
-    with without_folder(path.parent):
-        table = read_table(path, is_data=known.__contains__)
-    return Design(titles=table.titles, rows=list(table.rows.values()))
 
 
 def track_scans(experiment: Experiment, scans: list[Scan], report: Report) -> None:
@@ -46,6 +35,7 @@ def track_scans(experiment: Experiment, scans: list[Scan], report: Report) -> No
     from petiole.batch.api import Listener
 
     warnings: list[str] = []
+    folder, table = experiment.home / "scans", experiment.home / "design.csv"
 
     class Told(Listener):
         def on_progress(self, stage: str, done: int, total: int) -> None:
@@ -53,7 +43,7 @@ def track_scans(experiment: Experiment, scans: list[Scan], report: Report) -> No
 
         def on_warning(self, message: str) -> None:
             if ".bak" not in message:  # That is the table in which a link was corrected.
-                warnings.append(in_words(_short(message, experiment)))
+                warnings.append(in_words(message.replace(str(table), TITLE).replace(f"{folder}{os.sep}", "")))
 
     design, grids = experiment.design(), {scan.choices.grid for scan in scans}
     if len(grids) > 1:
@@ -61,14 +51,16 @@ def track_scans(experiment: Experiment, scans: list[Scan], report: Report) -> No
     # The command takes one direction. Scans that differ in theirs are stood upright first.
     ups = {load_labelling(scan)[0].up.vector for scan in scans}
     up = Up(ups.pop(), "given") if len(ups) == 1 else None
-    inputs, files = inputs_of(design, scans), _file_names(scans)
+    # PLY holds the units, the scale and the names of classes, which not every format does.
+    files = dict(zip(file_names(_as_ply(scan.name) for scan in scans), scans, strict=True))
+    inputs, renamed = inputs_of(design, scans), {scan.name: file for file, scan in files.items()}
     versions = {file: version_of(scan) for file, scan in files.items()}
     _write_scans(experiment, files, versions, up is None, report)
     report("Linking leaves", None)
-    try:
+    with renaming(table, TITLE), renaming(folder):
         growth = petiole.track(
-            experiment.home / "scans",
-            metadata=_write_table(experiment, design),
+            folder,
+            metadata=write_design(design, table, lambda cell: renamed.get(cell) or _as_ply(cell)),
             group_by=design.group_by,
             out=experiment.results,
             up=up.vector if up else "z",
@@ -76,8 +68,6 @@ def track_scans(experiment: Experiment, scans: list[Scan], report: Report) -> No
             jobs=1,
             listener=Told(),
         )
-    except petiole.PetioleError as error:
-        raise type(error)(_short(str(error), experiment)) from error
     for spent in experiment.results.glob("*.bak*"):
         spent.unlink()
     figures = [*experiment.results.glob("*.png"), *sorted(experiment.results.glob("figures/*.svg"))]
@@ -87,34 +77,24 @@ def track_scans(experiment: Experiment, scans: list[Scan], report: Report) -> No
     experiment.save_outcome(Outcome(inputs=inputs, visits=visits, figures=names, warnings=warnings))
 
 
-def correct_link(experiment: Experiment, file: str, leaf: int, track: int | None, report: Report) -> None:
+def correct_link(
+    experiment: Experiment, file: str, leaf: TrackedLeaf, track: int | None, report: Report
+) -> None:
     """Give a leaf of a scan a track, or a new one, as a user would in ``growth.csv``.
 
     Another leaf of the plant that has that track in this scan gets this leaf's in exchange.
     """
     import polars as pl
 
-    path = experiment.results / _GROWTH
+    path = experiment.results / "growth.csv"
     table = pl.read_csv(path, infer_schema=False)
     tracks = pl.col("track_id").cast(pl.Int64)
-    in_scan = pl.col("file").is_in([file, f"'{file}"])
-    is_leaf = in_scan & (pl.col("leaflet_id") == str(leaf))
-    own = table.filter(is_leaf).row(0, named=True)
+    in_plant = pl.col("file").is_in([file, f"'{file}"]) & (pl.col("plant_id") == str(leaf.plant_id))
     track = track or table.select(tracks.max()).item() + 1
-    is_holder = in_scan & (pl.col("plant_id") == own["plant_id"]) & (tracks == track)
-    edited = pl.when(is_leaf).then(track).when(is_holder).then(int(own["track_id"])).otherwise(tracks)
+    edited = (
+        pl.when(in_plant).then(tracks.replace({leaf.track_id: track, track: leaf.track_id})).otherwise(tracks)
+    )
     table.with_columns(track_id=edited).write_csv(path)
-
-
-def _file_names(scans: list[Scan]) -> dict[str, Scan]:
-    """PLY holds the units, the scale and the names of classes, which not every format does."""
-    files: dict[str, Scan] = {}
-    taken: set[str] = set()
-    for scan in scans:
-        name = unused(_as_ply(str(portable(scan.name))), lambda name: name.casefold() in taken)
-        taken.add(name.casefold())
-        files[name] = scan
-    return files
 
 
 def _as_ply(name: str) -> str:
@@ -123,7 +103,7 @@ def _as_ply(name: str) -> str:
 
 
 def _write_scans(
-    experiment: Experiment, files: dict[str, Scan], versions: dict[str, str], upright: bool, report: Report
+    experiment: Experiment, files: dict[str, Scan], versions: dict[str, str], turned: bool, report: Report
 ) -> None:
     folder, index = experiment.home / "scans", experiment.home / "written.json"
     written = read_json(index)["files"] if index.exists() else {}
@@ -133,25 +113,23 @@ def _write_scans(
         if written.pop(file)[0] not in ids:  # One that was only renamed keeps its links.
             _forget(experiment, file)
     for done, (file, scan) in enumerate(files.items()):
-        if written.get(file) == [scan.id, versions[file], upright] and (folder / file).exists():
+        if written.get(file) == [scan.id, versions[file], turned] and (folder / file).exists():
             continue
         report(f"Preparing {scan.name}", done / len(files))
         write_json(index, {"files": written | {file: [scan.id]}})  # A cancel must leave no stray file.
-        petiole.write(_as_tracked(scan, upright), folder / file)
-        written[file] = [scan.id, versions[file], upright]
+        petiole.write(_as_tracked(scan, turned), folder / file)
+        written[file] = [scan.id, versions[file], turned]
     write_json(index, {"files": written})
 
 
-def _as_tracked(scan: Scan, upright: bool) -> Cloud:
+def _as_tracked(scan: Scan, turned: bool) -> Cloud:
     """A scan's corrected cloud. Tracking numbers the plants of a tray, since other days may settle them."""
-    result, _ = current_result(scan, open_scan(scan, silent), numbered=False)
-    cloud = replace(result.to_cloud(), unit=scan.choices.units or result.cloud.unit)
+    result = current_result(scan, numbered=False)
+    cloud = result.to_cloud()
     if load_labelling(scan)[0].repeatable:  # Any track_id that the file has numbers other leaves.
         stale = field_name(cloud, "track_id")
         cloud = replace(cloud, fields={name: own for name, own in cloud.fields.items() if name != stale})
-    if upright:
-        cloud = replace(cloud, xyz=cloud.true_xyz @ result.up.frame.T, stretch=(1, 1, 1), up=None)
-    return cloud
+    return upright(cloud, result.up) if turned else cloud
 
 
 def _forget(experiment: Experiment, file: str) -> None:
@@ -162,18 +140,6 @@ def _forget(experiment: Experiment, file: str) -> None:
     if record := folder.record(file):
         folder.forget(file)
         (folder.path / str(record.output)).unlink(missing_ok=True)
-
-
-def _write_table(experiment: Experiment, design: Design) -> Path | None:
-    """The design, if it says anything beside the names of files."""
-    import polars as pl
-
-    columns = {title: [_as_ply(row[k]) for row in design.rows] for k, title in enumerate(design.titles)}
-    filled = {title: cells for title, cells in columns.items() if any(cells)}
-    if len(filled) < 2:
-        return None
-    pl.DataFrame(filled).write_csv(experiment.home / _TABLE)
-    return experiment.home / _TABLE
 
 
 def _visit(experiment: Experiment, growth: "Growth", scan: Scan, file: str, version: str) -> Visit:
@@ -196,9 +162,3 @@ def _visit(experiment: Experiment, growth: "Growth", scan: Scan, file: str, vers
         plants=dict(zip(numbers.tolist(), lasting[shown.drawn[first]].tolist(), strict=True)),
         leaves=[TrackedLeaf(**row) for row in leaves.to_dicts()],
     )
-
-
-def _short(message: str, experiment: Experiment) -> str:
-    """A message without the workspace's own paths."""
-    message = message.replace(str(experiment.home / _TABLE), "the design table")
-    return message.replace(f"{experiment.home / 'scans'}{os.sep}", "")

@@ -15,11 +15,11 @@ from petiole.engine.devices import choose_device
 from petiole.engine.predictor import import_model
 from petiole.models.package import load_package
 from petiole.segmentation.corrections import value_of, with_class
-from petiole.server.errors import without_folder
+from petiole.server.errors import renaming
 from petiole.server.labelling import load_labelling
 from petiole.server.models import check_free
 from petiole.server.scan import Scan
-from petiole.server.tasks.results import current_result, open_scan
+from petiole.server.tasks.results import current_result, open_scan, upright
 from petiole.server.worker import Report
 
 
@@ -35,7 +35,7 @@ def probe_device(report: Report) -> dict[str, str]:
 
 def import_package(folder: Path, name: str | None, report: Report) -> str:
     """Check a package in full, and copy it to the registry. Returns its name there."""
-    with without_folder(folder):
+    with renaming(folder):
         package = load_package(folder)
         few_shot = package.spec.few_shot
         if few_shot and few_shot.utonia and few_shot.utonia.path:
@@ -46,7 +46,7 @@ def import_package(folder: Path, name: str | None, report: Report) -> str:
 
 def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
     """Fit a model on scans as they stand, and save it in the registry with the colours that they have."""
-    results = [current_result(scan, open_scan(scan, report))[0] for scan in scans]
+    results = [current_result(scan, open_scan(scan, report)) for scan in scans]
     classes = _taught_classes(scans, results)
 
     def advance() -> None:
@@ -90,6 +90,4 @@ def _example(result: Segmentation, classes: tuple[LabelClass, ...]) -> Cloud:
     for label in result.classes:
         values[label.value] = value_of(classes, label) if label.name in names else 0
     cloud = result.cloud.with_fields({"class": values[result.labels]})
-    if result.field == "wood_class":
-        return replace(cloud, xyz=cloud.true_xyz @ result.up.frame.T, stretch=(1, 1, 1), up=None)
-    return cloud
+    return upright(cloud, result.up) if result.field == "wood_class" else cloud

@@ -9,16 +9,17 @@ import petiole
 from petiole.core.classes import LEAF_ID, PLANT_ID, Role
 from petiole.core.cloud import Cloud
 from petiole.core.result import Segmentation
+from petiole.core.up import Up
 from petiole.segmentation.corrections import undivided
-from petiole.server.history import History, revision
+from petiole.server.history import History
 from petiole.server.labelling import load_result
 from petiole.server.scan import Scan
 from petiole.server.standing import load_corrected
 from petiole.server.stored import Facts
 from petiole.server.traits import save_measured
-from petiole.server.view import has_view, load_view, save_view
+from petiole.server.view import save_view
 from petiole.server.wording import in_words
-from petiole.server.worker import Report
+from petiole.server.worker import Report, silent
 
 if TYPE_CHECKING:
     from petiole.batch import Traits
@@ -28,17 +29,17 @@ def open_scan(scan: Scan, report: Report) -> Cloud:
     """Read a scan, and make its view if it has none."""
     report("Reading", None)
     cloud = scan.read()
-    if not has_view(scan):
+    if not scan.has_view:
         save_view(scan, cloud)
     return cloud
 
 
 def get_ready(report: Report) -> None:
-    """Nothing; but a worker imports this module to do it."""
+    """Nothing; but a worker starts, and imports this module, to do it."""
 
 
 def prepare_view(scan: Scan, report: Report) -> None:
-    if not has_view(scan):
+    if not scan.has_view:
         open_scan(scan, report)
 
 
@@ -49,21 +50,23 @@ def write_example(draft: Scan, seed: int, report: Report) -> None:
     open_scan(draft, report)
 
 
-def current_result(scan: Scan, cloud: Cloud, numbered: bool = True) -> tuple[Segmentation, str]:
-    """A scan's corrected labels on its scaled and cropped cloud, and their revision.
+def current_result(scan: Scan, cloud: Cloud | None = None, numbered: bool = True) -> Segmentation:
+    """A scan's corrected labels on its scaled and cropped cloud, which is read unless it is given.
 
     Args:
         numbered: Whether the plants of a tray get the numbers of their positions.
     """
-    history, choices = History(scan), scan.choices
-    labelling, result = load_result(scan, choices.reading.apply(cloud))
-    if history.done:
-        _, state = load_corrected(scan, history, load_view(scan, "positions")[1][0])
+    cloud = open_scan(scan, silent) if cloud is None else cloud
+    choices = scan.choices
+    result = load_result(scan, replace(choices.reading.apply(cloud), unit=choices.units or cloud.unit))
+    if History(scan).done:
+        standing = load_corrected(scan)
+        state = standing.state
         changed = {name: getattr(state, name) for name in ("labels", "confidence", "classes")}
         unsure = result.unsure_plants & set(np.unique(state.plants[state.plant_pins == 0]).tolist())
         corrected = replace(result, **changed, unsure_plants=unsure).with_ids(**{PLANT_ID: state.plants})
-        if labelling.field == "plant_organ":
-            corrected = corrected.with_ids(**{LEAF_ID: state.instances})
+        if result.field == "plant_organ":
+            corrected = corrected.with_ids(**{LEAF_ID: standing.leaf_numbers[state.instances]})
         result = _with_organs(corrected, result)
     if choices.crop:
         choices.reading.check_crop(result.cloud)
@@ -71,7 +74,12 @@ def current_result(scan: Scan, cloud: Cloud, numbered: bool = True) -> tuple[Seg
         ids = {name: values * inside for name, values in result.ids.items()}
         result = replace(result, labels=result.labels * inside, ids=ids)
     grid = _task(scan).grid if numbered else None
-    return grid.number(result) if grid else result, revision(labelling, history)
+    return grid.number(result) if grid else result
+
+
+def upright(cloud: Cloud, up: Up) -> Cloud:
+    """The cloud with z up."""
+    return replace(cloud, xyz=cloud.true_xyz @ up.frame.T, stretch=(1, 1, 1), up=None)
 
 
 def measure_scan(scan: Scan, report: Report, cloud: Cloud | None = None) -> Facts:
@@ -79,19 +87,17 @@ def measure_scan(scan: Scan, report: Report, cloud: Cloud | None = None) -> Fact
     from petiole.report.samples import sample_plants
     from petiole.traits import FLAGS
 
-    result, measured = current_result(scan, open_scan(scan, report) if cloud is None else cloud)
+    cloud = open_scan(scan, report) if cloud is None else cloud
+    measured = None
+    while measured != (now := History(scan).revision()):  # The user may correct it meanwhile.
+        measured, result = now, current_result(scan, cloud)
     report("Measuring", 0.85)
     tables = _task(scan).measure(result)
     samples, classes = map(asdict, sample_plants(result)), map(asdict, result.classes)
-    save_measured(scan, "picture", measured, samples=list(samples), classes=list(classes))
+    save_measured(scan, "picture", now, samples=list(samples), classes=list(classes))
     rows = {name: table.to_dicts() for name, table in tables.tables().items()}
-    return save_measured(
-        scan,
-        "traits",
-        measured,
-        tables=rows,
-        flags={flag: in_words(meaning) for flag, meaning in FLAGS.items()},
-    )
+    flags = {flag: in_words(meaning) for flag, meaning in FLAGS.items()}
+    return save_measured(scan, "traits", now, tables=rows, flags=flags)
 
 
 def _task(scan: Scan) -> "Traits":

@@ -1,19 +1,20 @@
 """Giving labels to a scan: from a model, from its own file, or from photos."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from petiole.core.classes import LEAF_ID
 from petiole.core.cloud import Cloud
-from petiole.core.result import Segmentation
 from petiole.io import Reading
 from petiole.models.package import load_package
 from petiole.photos.settings import Settings
-from petiole.server.errors import without_folder
+from petiole.segmentation.corrections import distinct_leaves
+from petiole.server.choices import Choices
+from petiole.server.errors import renaming
 from petiole.server.labelling import has_labelling, load_labelling, save_labelling
 from petiole.server.scan import Scan
+from petiole.server.status import load_failure
 from petiole.server.tasks.results import measure_scan, open_scan
 from petiole.server.view import load_view
 from petiole.server.worker import Report
@@ -33,15 +34,18 @@ def label_scan(scan: Scan, model: Path | None, source: Source, report: Report) -
     if model is None or is_given:
         _adopt(scan, cloud, label_field or "plant_organ", report)
     else:
-        _segment(scan, cloud, model, report)
+        insists = has_labelling(scan) or (source == "model" and bool(load_failure(scan)))
+        _segment(scan, cloud, model, insists, report)
     measure_scan(scan, report, cloud)
 
 
-def _segment(scan: Scan, cloud: Cloud, model: Path, report: Report) -> None:
+def _segment(scan: Scan, cloud: Cloud, model: Path, insists: bool, report: Report) -> None:
+    """As in the command, the default model refuses trees unless the user insists."""
     from petiole.batch import Segment
 
     choices = scan.choices
     task = Segment(load_package(model), units=choices.units, up=choices.up, reading=choices.reading)
+    task = replace(task, model_is_default=choices.model == Choices().model and not insists)
     cloud = task.reading.apply(cloud)
     task.reading.check_crop(cloud)
     report("Starting the model", 0.1)
@@ -58,17 +62,11 @@ def _adopt(scan: Scan, cloud: Cloud, label_field: str, report: Report) -> None:
     task = Traits(label_field=label_field, units=choices.units, up=choices.up)
     report("Reading the labels", 0.3)
     result = task.label(Reading(scale=choices.scale).apply(cloud))
-    save_labelling(scan, _with_distinct_leaves(result), task.describe())
-
-
-def _with_distinct_leaves(result: Segmentation) -> Segmentation:
-    """Corrections index arrays by leaf, so ids must not be huge, nor start again in each plant."""
-    leaves = result.instances
-    pairs = (leaves > 0) * (result.plant_ids.astype(np.int64) << 32 | leaves)
-    distinct = np.union1d(pairs, [0])
-    if leaves.max() <= len(leaves) and len(distinct) == len(np.union1d(leaves, [0])):
-        return result
-    return result.with_ids(**{LEAF_ID: np.searchsorted(distinct, pairs).astype(np.int32)})
+    leaves, numbers = distinct_leaves(result.instances, result.plant_ids)
+    if leaves.any():
+        save_labelling(scan, result.with_ids(**{LEAF_ID: leaves}), task.describe(), numbers.tolist())
+    else:
+        save_labelling(scan, result, task.describe())
 
 
 def reconstruct(draft: Scan, photos: Path, cache: Path, settings: Settings, report: Report) -> list[str]:
@@ -80,7 +78,7 @@ def reconstruct(draft: Scan, photos: Path, cache: Path, settings: Settings, repo
 
     warnings: list[str] = []
     task = Photos(settings, progress)
-    with without_folder(photos if photos.is_dir() else photos.parent):
+    with renaming(photos if photos.is_dir() else photos.parent):
         result = task.segment(photos, cache, warnings.append)
     task.save(result, draft.copy)
     save_labelling(draft, result, task.describe())

@@ -14,6 +14,7 @@ const NO_SCAN = 415;
 const LIST_EVERY = 2000; // Milliseconds between fetches of the list during a long upload.
 
 const formats = () => state.workspace.scan_suffixes.map((suffix) => suffix.slice(1).toUpperCase()).join(", ");
+const pathsOf = (files) => files.map(({ path }) => path);
 const folderOf = (path) => path.slice(0, path.lastIndexOf("/") + 1);
 
 /** Whether a PNG has one channel of 16 bits, as a depth image has and no photo. */
@@ -34,17 +35,14 @@ async function companionsOf({ file, path }, others) {
   return near.filter(isNamed);
 }
 
-/** The paths of those scans that are Petiole's labelled copies of others among the files. */
-async function outputsAmong(files, scans) {
+/** The paths of those scans that are labelled copies of others, parts of a photo set, or the like. */
+async function byProducts(files, scans) {
   const runs = {};
   for (const { file, path } of files.filter(({ file }) => file.name === "run.json")) {
-    const run = await file
-      .text()
-      .then(JSON.parse)
-      .catch(() => null);
+    const run = await new Response(file).json().catch(() => null);
     if (run?.petiole_version) runs[path] = run;
   }
-  return new Set(await post("outputs", { files: scans.map(({ path }) => path), runs }));
+  return new Set(await post("outputs", { files: pathsOf(files), scans: pathsOf(scans), runs }));
 }
 
 function send(transfer, { file, path }, companions, ...place) {
@@ -59,58 +57,57 @@ async function add(files) {
   const having = (suffixes) => files.filter(({ path }) => hasSuffix(path, suffixes));
   const areDepths = await Promise.all(files.map(isDepthImage));
   const depths = files.filter((_, k) => areDepths[k]);
-  const scans = [...having(scan_suffixes), ...depths];
+  const candidates = [...having(scan_suffixes), ...depths];
+  const outputs = await byProducts(files, candidates);
+  const scans = candidates.filter(({ path }) => !outputs.has(path));
   const photos = having(photo_suffixes).filter((photo) => !depths.includes(photo));
   const videos = having(video_suffixes);
   const arePhotos = videos.length || photos.length > Math.max(2 * scans.length, 2);
   if (arePhotos && scans.every(({ path }) => hasSuffix(path, [".txt"]))) return offerPhotos(photos, videos);
   dismiss("adding");
-  if (!scans.length) {
+  if (!candidates.length) {
     const text = `There are no scans among those files. Petiole reads ${formats()}, and depth images in PNG.`;
     return notify(text, { failed: true, key: "adding" });
   }
   scans.sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true }));
-  await upload(scans, having(companion_suffixes), await outputsAmong(files, scans));
+  await upload(scans, having(companion_suffixes), files);
 }
 
-async function upload(scans, others, outputs) {
+async function upload(scans, others, files) {
   const [transfer, known] = [new Transfer(), new Set(state.scans.map(({ id }) => id))];
-  const left = { refused: [], twice: [], passed: [...outputs] };
+  const [refused, twice, used] = [[], [], new Set(scans.map(({ file }) => file))];
   let [first, listed] = [null, -Infinity];
   for (const [done, item] of scans.entries()) {
     if (transfer.cancelled) break;
-    if (outputs.has(item.path)) continue;
     try {
-      const scan = await send(transfer, item, await companionsOf(item, others), done, scans.length);
+      const companions = await companionsOf(item, others);
+      for (const file of companions) used.add(file);
+      const scan = await send(transfer, item, companions, done, scans.length);
       if (!scan) break;
-      if (known.has(scan.id)) left.twice.push(item.path);
+      if (known.has(scan.id)) twice.push(item.path);
       known.add(scan.id);
       if (performance.now() < listed + LIST_EVERY) continue;
       listed = performance.now();
       refreshScans(!first && (first = scan.id));
     } catch ({ status, message }) {
-      if (status === NO_SCAN) left.passed.push(item.path);
-      else left.refused.push(message.includes(item.path) ? sentence(message) : `${item.path}: ${message}`);
+      if (status === NO_SCAN) used.delete(item.file);
+      else refused.push(message.includes(item.path) ? sentence(message) : `${item.path}: ${message}`);
     }
   }
   transfer.end();
-  report(left);
+  report(refused, twice, pathsOf(files.filter(({ file }) => !used.has(file))));
   await refreshScans();
 }
 
 /** Name every file that was not added. */
-function report({ refused, twice, passed }) {
+function report(refused, twice, passed) {
   const tell = (items, one, many, options) => {
     dismiss(options.key);
     if (items.length) notify(`${counted(items.length, one, many)}:`, { items, ...options });
   };
   tell(refused, "file could not be added", "files could not be added", { failed: true, key: "adding" });
   tell(twice, "scan was here already", "scans were here already", { key: "twice" });
-  const others = [
-    "file is a table, a note or an earlier output",
-    "files are tables, notes or earlier outputs",
-  ];
-  tell(passed, ...others.map((text) => `${text}, and left out`), { key: "passed", seconds: 20 });
+  tell(passed, "other file was left out", "other files were left out", { key: "passed", seconds: 20 });
 }
 
 onDrop(add);

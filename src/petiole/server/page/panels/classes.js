@@ -32,11 +32,11 @@ async function remove(name) {
 function row({ name, colour, points, added, chosen, hidden }) {
   const title = name ?? "not classified";
   const entry = make(
-    "button",
-    { className: "entry", title: `Paint as ${title}`, ariaCurrent: chosen, onclick: () => paintWith(name) },
+    "button.entry",
+    { title: `Paint as ${title}`, ariaCurrent: chosen, onclick: () => paintWith(name) },
     swatch(colour),
-    make("span", { className: "clipped" }, title),
-    make("small", {}, points.toLocaleString("en")),
+    make("span.clipped", title),
+    make("small", points.toLocaleString("en")),
   );
   const action =
     added && !points
@@ -45,7 +45,7 @@ function row({ name, colour, points, added, chosen, hidden }) {
           toggle(name),
         );
   if (name === null) action.style.visibility = "hidden";
-  return make("li", {}, entry, action);
+  return make("li", entry, action);
 }
 
 watch(["labels", "paint", "tool", "hidden"], ({ labels, paint, tool, hidden }) => {

@@ -5,6 +5,7 @@ import { $, counted, make } from "../dom.js";
 import { start, whenDone } from "../jobs.js";
 import { state, watch } from "../state.js";
 import { withToken } from "../token.js";
+import { notify, sentence } from "../tray.js";
 
 const dialog = $("#downloads");
 const having = (test) => state.scans.filter(test).length;
@@ -38,12 +39,13 @@ function cautions() {
 }
 
 $("#open-downloads").onclick = () => {
-  const scans = counted(
-    having(({ labelling }) => labelling),
-    "scan",
-  );
-  $("#download-note").textContent = `The results of ${scans}, with your corrections.`;
-  $("#cautions").replaceChildren(...cautions().map((text) => make("p", { className: "flag" }, text)));
+  const count = having(({ labelling }) => labelling);
+  const numbers = state.series?.visits.length
+    ? " For numbers that last from day to day, download the experiment."
+    : "";
+  $("#download-note").textContent =
+    `The results of ${counted(count, "scan")}, with your corrections.${numbers}`;
+  $("#cautions").replaceChildren(...cautions().map((text) => make("p.flag", text)));
   dialog.querySelector("[value=cloud]").disabled = !state.scan.labelling;
   open(dialog);
 };
@@ -56,6 +58,10 @@ onSubmit(dialog, (fields, { value: what }) =>
   }),
 );
 
-whenDone("download", ({ url, name }) => make("a", { href: withToken(url), download: name }).click());
+whenDone("download", ({ url, name, warnings }) => {
+  make("a", { href: withToken(url), download: name }).click();
+  if (warnings.length)
+    notify(`About ${name}:`, { items: warnings.map(sentence), failed: true, key: "download" });
+});
 
 watch(["scans"], () => ($("#open-downloads").disabled = !having(hasRow)));

@@ -14,14 +14,24 @@ import { gridOf } from "./settings.js";
 const KEYS = ["file", "plant", "plant_id", "day", "date"];
 const dialog = $("#experiment");
 let design;
+let isSaved = true;
 let saving = Promise.resolve();
 
 const isTracking = () => state.jobs.some((job) => job.kind === "track" && isActive(job));
 
-/** Save each change as it is made, in order. */
-function save(request = () => call("PUT", "experiment/design", design)) {
+/** Changes reach the server in their order. */
+function inTurn(request) {
   saving = saving.catch(() => null).then(request);
   return attempt(dialog, () => saving.then(showOutcome));
+}
+
+/** A design that cannot be saved stays in the page, and is sent again at the next chance. */
+function save() {
+  return inTurn(async () => {
+    isSaved = false;
+    await call("PUT", "experiment/design", design);
+    isSaved = true;
+  });
 }
 
 function reshape(change) {
@@ -52,18 +62,17 @@ function showDesign() {
   const { titles, rows } = design;
   const head = titles.map((title, k) => {
     const remove = iconButton("close", `Remove the column ${title}`, () => reshape(() => removeColumn(k)));
-    return make("th", {}, make("div", {}, cell(titles, k, "Title"), remove));
+    return make("th", make("div", cell(titles, k, "Title"), remove));
   });
   const line = (cells, row) => {
     const remove = iconButton("close", `Remove row ${row + 1}`, () => reshape(() => rows.splice(row, 1)));
     const inputs = cells.map((_, k) => cell(cells, k, `${titles[k]} in row ${row + 1}`));
     return make(
       "tr",
-      {},
-      [...inputs, remove].map((content) => make("td", {}, content)),
+      [...inputs, remove].map((content) => make("td", content)),
     );
   };
-  $("#design").replaceChildren(make("thead", {}, make("tr", {}, head)), make("tbody", {}, rows.map(line)));
+  $("#design").replaceChildren(make("thead", make("tr", head)), make("tbody", rows.map(line)));
   showGroups();
 }
 
@@ -75,22 +84,32 @@ function showGroups() {
       design.group_by = $$("#groups :checked").map(({ value }) => value);
       save();
     };
-    return make("label", { className: "choice" }, box, title);
+    return make("label.choice", box, title);
   };
   $("#groups").replaceChildren(
     ...(titles.length ? titles.map(choice) : ["Add a column, such as treatment."]),
   );
 }
 
-/** A table to fill in: a row for each scan, or for each position of the tray. */
-function blank(ofPositions) {
-  if (!ofPositions) {
-    const rows = state.scans.map(({ name }) => [name, "", "", ""]);
-    return { titles: ["file", "plant", "day", "treatment"], rows, group_by: [] };
+const OF_SCANS = { titles: ["file", "plant", "day", "treatment"], rows: [], group_by: [] };
+const fileColumn = () => design.titles.findIndex((title) => title.toLowerCase() === "file");
+
+/** Give a row to each scan that has none, by its whole name or a shorter one. */
+function listScans() {
+  if (fileColumn() < 0) design = structuredClone(OF_SCANS);
+  const column = fileColumn();
+  const listed = new Set(design.rows.map((cells) => cells[column]));
+  for (const { name } of state.scans) {
+    const forms = [name, name.split("/").at(-1)].flatMap((form) => [form, form.replace(/\.\w+$/, "")]);
+    if (!forms.some((form) => listed.has(form)))
+      design.rows.push(design.titles.map((_, k) => (k === column ? name : "")));
   }
+}
+
+function listPositions() {
   const [rows, columns] = state.workspace.settings.grid.split("x");
   const positions = Array.from({ length: rows * columns }, (_, k) => [String(k + 1), ""]);
-  return { titles: ["plant_id", "treatment"], rows: positions, group_by: [] };
+  design = { titles: ["plant_id", "treatment"], rows: positions, group_by: [] };
 }
 
 const mayReplace = () =>
@@ -104,11 +123,11 @@ async function figure(name) {
   reader.onload = () => (image.src = reader.result);
   reader.readAsDataURL(await getBlob(path));
   const link = make(
-    "a",
-    { className: "link", href: withToken(`/api/${path}`), download: "" },
+    "a.link",
+    { href: withToken(`/api/${path}`), download: "" },
     `Download ${name.split("/").at(-1)}`,
   );
-  return make("figure", {}, image, link);
+  return make("figure", image, link);
 }
 
 async function showOutcome({ figures: anew } = {}) {
@@ -117,21 +136,22 @@ async function showOutcome({ figures: anew } = {}) {
   $("#figures").classList.toggle("stale", !current);
   $("#download-experiment").disabled = !current;
   $("#map-tray").disabled = !state.workspace.settings.grid;
-  $("#warnings").replaceChildren(...warnings.map((text) => make("p", { className: "flag" }, sentence(text))));
+  $("#warnings").replaceChildren(...warnings.map((text) => make("p.flag", sentence(text))));
   if (anew) $("#figures").replaceChildren(...(await Promise.all(figures.map(figure))));
 }
 
 $("#open-experiment").onclick = async () => {
-  ({ design } = await get("experiment"));
-  if (!design.titles.length) design = blank(false);
+  if (isSaved) ({ design } = await get("experiment"));
+  if (!design.titles.length) listScans();
   $("#grid").value = state.workspace.settings.grid ?? "";
   showDesign();
   open(dialog);
   await attempt(dialog, () => showOutcome({ figures: true }));
+  if (!isSaved) await save();
 };
 
 $("#grid").onchange = ({ target }) =>
-  save(async () => {
+  inTurn(async () => {
     await call("PATCH", "settings", { grid: gridOf(target.value) });
     await refreshWorkspace();
   });
@@ -144,13 +164,14 @@ $("#add-column").onclick = () =>
     design.titles.push(`column ${number}`);
     for (const cells of design.rows) cells.push("");
   });
-$("#list-scans").onclick = () => mayReplace() && reshape(() => (design = blank(false)));
-$("#map-tray").onclick = () => mayReplace() && reshape(() => (design = blank(true)));
+$("#list-scans").onclick = () => (fileColumn() >= 0 || mayReplace()) && reshape(listScans);
+$("#map-tray").onclick = () => mayReplace() && reshape(listPositions);
 $("#choose-table").onclick = () => mayReplace() && $("#table-file").click();
 
 onChoice($("#table-file"), ([{ file }]) =>
-  save(async () => {
+  inTurn(async () => {
     design = await post(`experiment/table?${new URLSearchParams({ name: file.name })}`, file);
+    isSaved = true;
     showDesign();
   }),
 );
@@ -158,6 +179,7 @@ onChoice($("#table-file"), ([{ file }]) =>
 dialog.querySelector("form").onsubmit = (event) => event.preventDefault();
 $("#track").onclick = () =>
   attempt(dialog, async () => {
+    if (!isSaved) await save();
     await saving;
     await start("experiment/track");
   });
@@ -174,9 +196,11 @@ whenDone(
   (error) => dialog.open && (dialog.querySelector(".problem").textContent = sentence(error)),
 );
 
+addEventListener("beforeunload", (event) => isSaved || event.preventDefault());
+
 watch(["scans", "jobs"], ({ scans, jobs }) => {
   const job = jobs.findLast(({ kind }) => kind === "track");
-  $("#open-experiment").disabled = scans.length < 2;
+  $("#open-experiment").disabled = !scans.length;
   $("#track").disabled = isTracking();
   $("#tracking").textContent = isTracking() ? `${job.stage}…` : "";
 });

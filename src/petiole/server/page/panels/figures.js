@@ -25,28 +25,23 @@ export function unit(row, [name, , power]) {
 /** Those of the traits that a row has, and what its flags mean. */
 export function facts(row, traits) {
   const fact = (trait) =>
-    make(
-      "div",
-      {},
-      make("dt", {}, trait[1]),
-      make("dd", {}, figure(row, trait), " ", make("small", {}, unit(row, trait))),
-    );
+    make("div", make("dt", trait[1]), make("dd", figure(row, trait), " ", make("small", unit(row, trait))));
   const flags = row.flags ? row.flags.split(";").filter((flag) => !UNSHOWN_FLAGS.includes(flag)) : [];
   return [
-    make("dl", {}, traits.filter(([name]) => row[name] != null).map(fact)),
-    ...flags.map((flag) => make("p", { className: "flag" }, state.traits.flags[flag])),
+    make("dl", traits.filter(([name]) => row[name] != null).map(fact)),
+    ...flags.map((flag) => make("p.flag", state.traits.flags[flag])),
   ];
 }
 
 /** A table in which a row can be chosen. `describe` gives a row's { name, chosen, choose }. */
 export function table(id, title, rows, traits, describe) {
-  const titles = traits.map((trait) => make("th", {}, trait[1], make("small", {}, unit(rows[0], trait))));
+  const titles = traits.map((trait) => make("th", trait[1], make("small", unit(rows[0], trait))));
   const line = (row) => {
     const { name, chosen, choose } = describe(row);
     const onkeydown = ({ key }) => key === "Enter" && choose();
-    const cells = [name, ...traits.map((trait) => figure(row, trait))].map((cell) => make("td", {}, cell));
+    const cells = [name, ...traits.map((trait) => figure(row, trait))].map((cell) => make("td", cell));
     return make("tr", { tabIndex: 0, ariaCurrent: chosen, onclick: choose, onkeydown }, cells);
   };
-  const head = make("thead", {}, make("tr", {}, make("th", {}, title), titles));
-  return make("table", { id }, head, make("tbody", {}, rows.map(line)));
+  const head = make("thead", make("tr", make("th", title), titles));
+  return make("table", { id }, head, make("tbody", rows.map(line)));
 }

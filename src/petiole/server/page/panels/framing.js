@@ -28,14 +28,19 @@ function line(pen, from, to) {
 
 // Scale
 
-/** The length between the ends, in the file's coordinates. */
-const span = () => state.cloud.scale * Math.hypot(...AXES.map((k) => ends[0][k] - ends[1][k]));
+/** The length between the ends, in steps along the file's x. Its heights may be in other units. */
+function span() {
+  const { scale, stretch } = state.cloud;
+  return (scale * Math.hypot(...AXES.map((k) => stretch[k] * (ends[0][k] - ends[1][k])))) / stretch[0];
+}
 
 function showRuler() {
   const { scan, cloud } = state;
   const isReady = ends.length === 2 && span() > 0;
   const unit = scan.settings.units ?? cloud.unit;
-  const now = isReady && `${Number((span() * (scan.settings.scale ?? 1)).toPrecision(4))} ${unit ?? "units"}`;
+  const now =
+    isReady &&
+    `${Number((span() * (scan.settings.scale ?? cloud.stretch[0])).toPrecision(4))} ${unit ?? "units"}`;
   $("#span").textContent = isReady
     ? `Now ${now}. True length`
     : `Click the ${ends.length ? "second" : "first"} point.`;

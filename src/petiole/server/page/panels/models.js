@@ -18,21 +18,19 @@ async function remove(name) {
 function row({ name, bundled, description, classes, licence, error }) {
   const text = make(
     "div",
-    {},
-    make("b", {}, name),
+    make("b", name),
     make(
       "p",
       { className: error ? "problem" : "note" },
       error ?? [description, licence].filter(Boolean).join(" · "),
     ),
-    classes.map((one) => make("span", {}, swatch(one.colour), one.name)),
+    classes.map((one) => make("span", swatch(one.colour), one.name)),
   );
   const onclick = () => attempt(dialog, () => remove(name));
   return make(
     "li",
-    {},
     text,
-    bundled ? make("small", {}, "built in") : make("button", { type: "button", onclick }, "Delete"),
+    bundled ? make("small", "built in") : make("button", { type: "button", onclick }, "Delete"),
   );
 }
 

@@ -31,31 +31,33 @@ async function remove({ id, name, corrections, error }) {
 }
 
 function row({ scan, open, status: [text, className] }) {
-  const entry = make(
-    "button",
-    { className: "entry", ariaCurrent: open, onclick: () => openScan(scan.id) },
-    make("b", {}, scan.name),
-    make("small", { className }, text),
-  );
-  return make(
-    "li",
-    {},
-    entry,
-    (!scan.in_folder || scan.error) && iconButton("close", `Remove ${scan.name}`, () => remove(scan)),
-  );
+  const onclick = () => openScan(scan.id);
+  const isRemovable = !scan.in_folder || scan.error;
+  return [
+    make(
+      "button.entry",
+      { ariaCurrent: open, onclick },
+      make("b", scan.name),
+      make("small", { className }, text),
+    ),
+    ...(isRemovable ? [iconButton("close", `Remove ${scan.name}`, () => remove(scan))] : []),
+  ];
 }
 
 watch(["scans", "scan", "jobs"], ({ scans, scan: open, jobs }) => {
   const active = jobs.filter(isActive);
   const running = new Set(active.map((job) => job.scan));
   const waiting = new Set(active.flatMap((job) => job.waiting));
-  const rows = scans.map((scan) => ({
-    scan,
-    open: scan.id === open?.id,
-    status: progress(scan, running, waiting),
-  }));
-  const focused = $("#scans").contains(document.activeElement);
-  refill($("#scans"), rows, () => rows.map(row));
+  const list = $("#scans");
+  const focused = list.contains(document.activeElement);
+  refill(list, scans.length, () => scans.map(() => make("li")));
+  scans.forEach((scan, k) =>
+    refill(
+      list.children[k],
+      { scan, open: scan.id === open?.id, status: progress(scan, running, waiting) },
+      row,
+    ),
+  );
   if (focused) $("#scans [aria-current=true]")?.focus({ preventScroll: true });
 });
 
@@ -70,7 +72,7 @@ watch(["workspace"], ({ workspace }) => {
     : "Or drop files anywhere on the page.";
   $("#passed-over").hidden = !others.length;
   $("#passed-over summary").textContent =
-    `${counted(others.length, "table, note or output is", "tables, notes or outputs are")} left out`;
-  $("#passed-over ul").replaceChildren(...others.map((name) => make("li", {}, name)));
+    `${counted(others.length, "other file is left out", "other files are left out")}`;
+  $("#passed-over ul").replaceChildren(...others.map((name) => make("li", name)));
   $("#source").title = `Your work is saved in ${workspace.workspace}`;
 });

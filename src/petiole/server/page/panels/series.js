@@ -16,7 +16,7 @@ const onDay = (visit, { plant_id, track_id }) =>
 function goTo(visit) {
   const [lasting, tracked] = [state.plant && plantNumber(state.plant), trackedLeaf(state.leaf)];
   const plant = Number(Object.keys(visit.plants).find((own) => visit.plants[own] === lasting) ?? 0);
-  return openScan(visit.scan, { plant, leaf: (tracked && onDay(visit, tracked)?.leaflet_id) ?? 0 });
+  return openScan(visit.scan, { plant, number: tracked && onDay(visit, tracked)?.leaflet_id });
 }
 
 /** For the chosen leaf's card: its area on each day, and a menu in which to correct its link. */
@@ -36,26 +36,22 @@ export function leafHistory() {
     return make(
       "tr",
       properties,
-      cells.map((cell) => make("td", {}, cell)),
+      cells.map((cell) => make("td", cell)),
     );
   };
   const ofPlant = visits
     .flatMap(({ leaves }) => leaves)
     .filter(({ plant_id }) => plant_id === tracked.plant_id);
   const tracks = [...new Set(ofPlant.map(({ track_id }) => track_id))].sort((a, b) => a - b);
-  const link = { scan: state.scan.id, leaf: state.leaf };
+  const link = { scan: state.scan.id, leaf: tracked.leaflet_id, plant: tracked.plant_id };
   const menu = make("select", {
     onchange: () => start("experiment/links", { ...link, track: Number(menu.value) || null }),
   });
   const choices = [...tracks.map((track) => [String(track), `leaf ${track}`]), ["", "none: it is new"]];
   fillMenu(menu, choices, String(tracked.track_id));
   return [
-    make(
-      "div",
-      { className: "short" },
-      make("table", { id: "leaf-days" }, make("tbody", {}, days.map(line))),
-    ),
-    make("label", { className: "choice" }, "On other days it is", menu),
+    make("div.short", make("table", { id: "leaf-days" }, make("tbody", days.map(line)))),
+    make("label.choice", "On other days it is", menu),
   ];
 }
 

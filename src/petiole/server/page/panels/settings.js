@@ -19,12 +19,17 @@ export const TITLES = {
   columns: "columns",
 };
 const MODEL_TITLES = { organs: "organs: crops and herbs", wood: "wood: trees" };
+const UNITS = { "": "Not known", m: "metres", cm: "centimetres", mm: "millimetres", ft: "feet" };
+const UPS = ["", "z", "-z", "y", "-y", "x", "-x"].map((axis) => [axis, axis || "Automatic"]);
 const LISTS = ["crop", "intrinsics", "columns"];
 const MOST_NAMED = 4;
 
 const dialog = $("#settings");
 const fields = dialog.querySelector("form").elements;
 let purpose; // "own", "all", or for a batch "remaining" or "again".
+
+for (const menu of [$("#units"), fields.units]) fillMenu(menu, Object.entries(UNITS));
+for (const menu of [$("#up"), fields.up]) fillMenu(menu, UPS);
 
 export const remains = (scan) => !scan.error && !scan.failure && (scan.outdated || !scan.labelling);
 
@@ -106,7 +111,7 @@ function showExceptions() {
   if (exceptions.length > MOST_NAMED) lines.push(`and ${exceptions.length - MOST_NAMED} more`);
   $("#exceptions").hidden = purpose === "own" || !exceptions.length;
   $("#exceptions p").textContent = `${counted(exceptions.length, "scan keeps its", "scans keep their")} own:`;
-  $("#exceptions ul").replaceChildren(...lines.map((line) => make("li", { className: "note" }, line)));
+  $("#exceptions ul").replaceChildren(...lines.map((line) => make("li.note", line)));
 }
 
 dialog.oninput = showExceptions;

@@ -46,5 +46,5 @@ export function stemSection(sections) {
     draw(canvas, section);
   };
   slider.oninput();
-  return make("div", { id: "stem" }, canvas, make("div", {}, make("b", {}, "Stem section"), caption, slider));
+  return make("div", { id: "stem" }, canvas, make("div", make("b", "Stem section"), caption, slider));
 }

@@ -27,13 +27,12 @@ $("#open-teach").onclick = () => {
       checked: scan.field === field,
     });
     const label = make(
-      "label",
-      { className: "choice" },
+      "label.choice",
       box,
       scan.name,
-      make("small", {}, counted(scan.corrections, "correction")),
+      make("small", counted(scan.corrections, "correction")),
     );
-    return make("li", {}, label);
+    return make("li", label);
   });
   const rest = state.scans.filter(
     (scan) => !scan.error && !scan.corrections && (!scan.labelling || (scan.model && scan.field === field)),

@@ -14,7 +14,8 @@ const chosenName = ({ level, leaf, plant }) =>
   level === "leaf" ? leaf && `leaf ${leafNumber(leaf)}` : plant && `plant ${plantNumber(plant)}`;
 
 function lookHint(state) {
-  const things = [state.labels?.leaf_count && "leaf", hasPlants(state) && "plant"].filter(Boolean);
+  const plant = state.scan?.field === "wood_class" ? "tree" : "plant";
+  const things = [state.labels?.leaf_count && "leaf", hasPlants(state) && plant].filter(Boolean);
   return things.length ? `Click a ${things.join(" or a ")} to see its traits.` : "";
 }
 
@@ -158,7 +159,7 @@ watch(["cloud", "labels", "leaf", "plant", "tool", "level", "held", "paint", "br
   if (!TOOLS[tool].needs(state)) return update({ tool: "look", held: null });
   $("#tools").hidden = !hasPoints(state);
   $("#overlay").dataset.tool = tool;
-  const steering = make("small", {}, TOOLS[tool].draws ? DRAWING : LOOKING);
+  const steering = make("small", TOOLS[tool].draws ? DRAWING : LOOKING);
   $("#hint").replaceChildren(TOOLS[tool].hint(state), steering);
   for (const one of buttons)
     Object.assign(one, { ariaPressed: one.value === tool, disabled: !TOOLS[one.value].needs(state) });
@@ -177,6 +178,7 @@ addEventListener("keydown", (event) => {
   if (event.target.matches("input:not([type=range], [type=checkbox])") || $("dialog[open]") || event.altKey)
     return;
   const key = event.key.toLowerCase();
+  const isLetter = /^\S$/.test(key);
   const tool = Object.keys(TOOLS).find((name) => TOOLS[name].key === key);
   if (event.ctrlKey || event.metaKey) {
     if (key !== "z" && key !== "y") return;
@@ -185,9 +187,12 @@ addEventListener("keydown", (event) => {
   } else if (key === "escape") {
     const { leaf, held, plant } = state;
     update({ leaf: 0, held: null, plant: leaf || held ? plant : 0 });
-  } else if (/^\S$/.test(key) && event.target.matches("select")) {
-    event.preventDefault(); // A closed menu would take the letter as a choice.
-    if (tool) $("#overlay").focus();
+  } else if (
+    event.target.matches("select") &&
+    (isLetter || (event.target === pointed && key.startsWith("arrow")))
+  ) {
+    event.preventDefault(); // A closed menu would take the key as a choice.
+    if (tool || !isLetter) $("#overlay").focus();
   }
   if (tool && !event.ctrlKey && !event.metaKey) useTool(tool);
 });

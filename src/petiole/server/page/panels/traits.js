@@ -3,7 +3,7 @@
 import { leafColour, plantColour } from "../colours.js";
 import { $, counted, fillMenu, iconButton, make, refill, swatch } from "../dom.js";
 import { isMeasured } from "../session.js";
-import { at, choose, hasPlants, leafNumber, plantNumber, state, update, visitOf, watch } from "../state.js";
+import { at, hasPlants, leafNumber, leafOf, plantNumber, state, update, visitOf, watch } from "../state.js";
 import { sentence } from "../tray.js";
 import { viewer } from "../viewer.js";
 import { facts, table } from "./figures.js";
@@ -41,9 +41,9 @@ const LEAF = [
 ];
 
 const kind = () => (state.scan.field === "wood_class" ? "Tree" : "Plant");
-const heading = (...content) => make("h3", {}, ...content);
-const note = (text) => make("p", { className: "note" }, text);
-const leafName = (leaf, prefix = "") => [swatch(leafColour(state, leaf)), `${prefix}${leafNumber(leaf)}`];
+const heading = (...content) => make("h3", ...content);
+const note = (text) => make("p.note", text);
+const idOf = ({ plant_id, leaflet_id }) => leafOf(plant_id, leaflet_id);
 const plantName = (plant, prefix = "") => [swatch(plantColour(plant)), `${prefix}${plantNumber(plant)}`];
 
 function plantTable(plants) {
@@ -52,18 +52,20 @@ function plantTable(plants) {
   return table("plant-table", kind(), rows, traits, ({ plant_id: plant, points }) => ({
     name: plantName(plant),
     chosen: plant === state.plant,
-    choose: () => points && choose({ plant: plant === state.plant ? 0 : plant }),
+    choose: () => points && update({ leaf: 0, plant: plant === state.plant ? 0 : plant }),
   }));
 }
 
 function leafTable(leaves) {
-  const rows = leaves.toSorted((a, b) => leafNumber(a.leaflet_id) - leafNumber(b.leaflet_id));
+  const number = (row) => leafNumber(idOf(row)) ?? row.leaflet_id; // A tiny leaf may have no point drawn.
+  const rows = leaves.toSorted((a, b) => number(a) - number(b));
   const more = rows.splice(MOST_LEAVES).length;
-  const describe = ({ leaflet_id: leaf, plant_id: plant }) => ({
-    name: leafName(leaf),
-    chosen: leaf === state.leaf,
-    choose: () => isMeasured(state) && choose({ leaf: leaf === state.leaf ? 0 : leaf, plant }),
-  });
+  const describe = (row) => {
+    const leaf = idOf(row);
+    const chosen = leaf > 0 && leaf === state.leaf;
+    const choose = () => isMeasured(state) && update({ leaf: chosen ? 0 : leaf, plant: row.plant_id });
+    return { name: [swatch(leafColour(state, leaf)), String(number(row))], chosen, choose };
+  };
   return [
     table("leaf-table", visitOf(state) ? "Track" : "Leaf", rows, LEAF.slice(0, 3), describe),
     more && note(`${counted(more, "more leaf", "more leaves")} in the download`),
@@ -74,14 +76,14 @@ function plantMenu() {
   const { labels, leaf, plant } = state;
   const menu = make("select", { onchange: () => moveTo({ leaf: at(labels.leaves, leaf) }, menu.value) });
   fillMenu(menu, plantChoices(labels), String(plant));
-  return make("label", { className: "choice" }, "Belongs to", menu);
+  return make("label.choice", "Belongs to", menu);
 }
 
 function leafCard() {
   const close = iconButton("close", "Choose no leaf", () => update({ leaf: 0 }));
-  const row = isMeasured(state) && state.traits.leaves?.find(({ leaflet_id }) => leaflet_id === state.leaf);
+  const row = isMeasured(state) && state.traits.leaves?.find((row) => idOf(row) === state.leaf);
   const content = row ? facts(row, LEAF) : [note(isMeasured(state) ? "Not measured." : "Measuring…")];
-  const title = heading(leafName(state.leaf, "Leaf "), close);
+  const title = heading(swatch(leafColour(state, state.leaf)), `Leaf ${leafNumber(state.leaf)}`, close);
   return [title, ...content, ...(hasPlants(state) ? [plantMenu()] : []), ...leafHistory()];
 }
 
@@ -91,7 +93,7 @@ function aloneBox() {
     checked: state.alone,
     onchange: () => update({ alone: box.checked }),
   });
-  return make("label", { className: "choice" }, box, "Show only this one");
+  return make("label.choice", box, "Show only this one");
 }
 
 function plantSection(plant, status) {
@@ -114,17 +116,17 @@ function plantSection(plant, status) {
 function sections() {
   const { traits } = state;
   const fresh = isMeasured(state);
-  const status = make("small", {}, fresh ? "" : "Measuring…");
+  const status = make("small", fresh ? "" : "Measuring…");
   if (!traits?.plants) {
-    const problem = fresh && make("p", { className: "problem" }, sentence(traits.error));
-    return [make("section", {}, heading(kind(), status), problem)];
+    const problem = fresh && make("p.problem", sentence(traits.error));
+    return [make("section", heading(kind(), status), problem)];
   }
   const { plants } = traits;
   if (plants.length === 1) return [plantSection(plants[0], status)];
   const chosen = plants.find(({ plant_id }) => plant_id === state.plant);
   const title = counted(plants.filter(({ points }) => points).length, kind().toLowerCase());
   const list = make("div", { className: chosen ? "short" : "" }, plantTable(plants));
-  return [make("section", {}, heading(title, status), list), ...(chosen ? [plantSection(chosen)] : [])];
+  return [make("section", heading(title, status), list), ...(chosen ? [plantSection(chosen)] : [])];
 }
 
 /** Put the leaf's card in the corner that is farthest from the leaf. */
@@ -141,16 +143,8 @@ watch(["leaf", "cloud"], placeCard);
 watch(["scan", "labels", "traits", "series", "leaf", "plant", "alone", "tool"], (state) => {
   const { labels, traits, series, leaf, plant, alone, tool } = state;
   const fresh = isMeasured(state);
-  const shown = [
-    labels?.revision,
-    traits?.revision,
-    traits?.settings,
-    series?.turn,
-    fresh,
-    leaf,
-    plant,
-    alone,
-  ];
+  const versions = [labels?.revision, traits?.revision, traits?.settings, series?.turn];
+  const shown = [versions, fresh, leaf, plant, alone];
   $("#traits").ariaBusy = !fresh;
   $("#leaf").hidden = !leaf || tool !== "look";
   if (labels) refill($("#traits"), shown, sections);
