@@ -87,9 +87,8 @@ def _judge_output(
             return Verdict()
         is_finished = not job.supersedes and _recipe(record.maker) == _recipe(wanted)
         path = folder.path / str(job.supersedes or job.output)  # It follows a scan that was renamed.
-        return Verdict(
-            is_finished, labels=EarlierLabels.of(record, path) if _labels_hold(record, wanted) else None
-        )
+        labels = EarlierLabels.of(record, path) if _labels_hold(record, wanted) else None
+        return Verdict(is_finished, labels=labels)
     measured = content == record.sha256 and not record.error
     measuring = _MEASURING | ({"up"} if wanted["settings"].get("up") else set())
     measured_alike = not unlike_settings(record.own_run, wanted, measuring)

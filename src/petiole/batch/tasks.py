@@ -217,11 +217,7 @@ class Segment(CloudTask):
         if not job.earlier:
             return super().load(job, cache, warn)
         result = job.earlier.on(self.read(job), read(job.earlier.path), self.model.spec)
-        return (
-            scaled_by_circle(result, self.reading)
-            if job.earlier.on_grid
-            else self._scaled_and_numbered(result)
-        )
+        return (replace(self, grid=None) if job.earlier.on_grid else self)._scaled_and_numbered(result)
 
     def label(self, cloud: Cloud) -> Segmentation:
         from petiole.segmentation.pipeline import segment  # A run that has nothing to do need not load it.

@@ -28,6 +28,10 @@ class ModelPackage:
     tensors: dict[str, np.ndarray]
     path: Path | None = None
 
+    def __repr__(self) -> str:
+        classes = ", ".join(label.name for label in self.spec.classes)
+        return f"<ModelPackage {self.spec.name} for {classes}{f', in {self.path}' if self.path else ''}>"
+
     @property
     def weights_file(self) -> Path:
         return (self.path or Path(self.spec.name)) / WEIGHTS_FILE

@@ -11,7 +11,7 @@ import numpy as np
 
 from petiole.core.errors import UsageError
 
-When = float | str | date | np.datetime64
+When = float | str | date | timedelta | np.datetime64 | np.timedelta64
 
 DAY = timedelta(days=1)
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -126,6 +126,8 @@ def read_times(times: Sequence[When], *, are_dates: bool = False) -> list[float]
 def _as_day(time: When) -> float | None:
     if isinstance(time, date | np.datetime64):
         return None
+    if isinstance(time, timedelta | np.timedelta64):
+        time = float(np.timedelta64(time, "us") / np.timedelta64(1, "D"))
     if not isinstance(time, str):
         return float(time) if isfinite(time) else None
     match = _DAY_CELL.fullmatch(time.strip())
