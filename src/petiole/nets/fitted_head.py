@@ -13,8 +13,10 @@ from petiole.models.spec import ModelSpec
 from petiole.nets.network import Network
 from petiole.nets.numpy_ops import Linear
 from petiole.nets.ops import Array
+from petiole.runtime.threads import in_blocks
 
 _LEVELS = 3  # The coarser ones describe the whole plant, and a head that sees them learns its few by heart.
+_ROWS_AT_ONCE = 256  # Their hidden units stay in the processor's cache.
 
 
 def feature_count(spec: ModelSpec) -> int:
@@ -70,8 +72,13 @@ class FittedHead:
         return {HEAD + name: tensor for name, tensor in tensors.items()}
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        hidden = self._unstandardised(features)
-        return self.output(np.maximum(hidden, 0, out=hidden)) + features @ self.prior
+        return np.concatenate(
+            in_blocks(lambda rows: self._logits(features[rows]), len(features), _ROWS_AT_ONCE)
+        )
+
+    def _logits(self, features: np.ndarray) -> np.ndarray:
+        hidden = self._unstandardised(features).clip(0, np.inf)
+        return self.output(hidden) + features @ self.prior
 
     @cached_property
     def _unstandardised(self) -> Linear:

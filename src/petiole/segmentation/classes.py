@@ -24,7 +24,7 @@ from petiole.segmentation.upright import choose_up, stand_evidence, up_evidence
 USUAL_VIEWS = 2  # One alone costs up to 0.08 mIoU on hard scans.
 FEW_SITES = 5000  # So sparse a plant gains 0.002 mIoU from a third view, which costs little.
 MANY_SITES, DENSE = 200_000, 0.4  # So large a scan, with a spacing under this in voxels, needs only one.
-MANY_POINTS, HEAD_SITE = 100_000, 0.3  # Of more points, a fitted head labels sites of this size in voxels.
+MANY_POINTS, HEAD_SITE = 50_000, 0.3  # Of more points, a fitted head labels sites of this size in voxels.
 POSTURE_REACH = 8  # Specks and floor beyond this many radii of a plant tell nothing of how it stands.
 POSTURE_SITES = 100_000  # More tell nothing more of it.
 SEVERAL_PLANTS = 2.2  # A cloud of this many times the radius of its plants has no posture of its own.
