@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 
 import petiole
-from petiole.server.choices import Choices
+from petiole.workspace.choices import Choices
 
 PATIENCE = int(os.environ.get("PETIOLE_PATIENCE", 300))  # Seconds, for a busy machine.
 

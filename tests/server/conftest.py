@@ -12,12 +12,12 @@ import petiole
 from petiole.batch import Traits
 from petiole.server.access import Access
 from petiole.server.app import create_app
-from petiole.server.folder import Folder
-from petiole.server.labelling import save_labelling
 from petiole.server.routes.context import Server
-from petiole.server.tasks.results import current_result, open_scan
-from petiole.server.worker import silent
-from petiole.server.workspace import Workspace
+from petiole.workspace.folder import Folder
+from petiole.workspace.index import Workspace
+from petiole.workspace.labelling import save_labelling
+from petiole.workspace.tasks.results import current_result, open_scan
+from petiole.workspace.worker import silent
 
 
 class Desk(TestClient):

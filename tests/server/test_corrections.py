@@ -6,7 +6,7 @@ from commands import plant
 from matplotlib.path import Path as Polygon
 
 import petiole
-from petiole.server.regions import Brush, Lasso
+from petiole.workspace.regions import Brush, Lasso
 
 CLOUD = plant(0, 6000)
 X, _, Z = CLOUD.xyz.T
@@ -18,7 +18,7 @@ CLASSES, LEAVES = (
 
 @pytest.fixture
 def desk(start, tmp_path, monkeypatch):
-    monkeypatch.setattr("petiole.server.view.MOST_DRAWN", 500)
+    monkeypatch.setattr("petiole.workspace.view.MOST_DRAWN", 500)
     petiole.write(CLOUD, tmp_path / "scans" / "a.ply")
     with start() as desk:
         yield desk

@@ -14,11 +14,11 @@ import petiole
 from petiole.core.classes import LabelClass
 from petiole.core.errors import FileError
 from petiole.runtime.store import digest
-from petiole.server.glimpse import glimpse_of, save_glimpse
-from petiole.server.labelling import save_labelling
-from petiole.server.scan import Scan
-from petiole.server.view import load_view
 from petiole.simulation import simple_plant
+from petiole.workspace.glimpse import glimpse_of, save_glimpse
+from petiole.workspace.labelling import save_labelling
+from petiole.workspace.scan import Scan
+from petiole.workspace.view import load_view
 
 
 def contents(folder):

@@ -1,1 +1,1 @@
-"""The app: a local page and its API. Torch is imported only by the workers that run `tasks`."""
+"""The app: a local page, and an API over a `petiole.workspace`."""

@@ -13,22 +13,14 @@ from petiole import __version__
 from petiole.core.errors import PetioleError
 from petiole.server.access import Access
 from petiole.server.guard import Guard
-from petiole.server.routes import (
-    adding,
-    downloads,
-    experiment,
-    inline,
-    jobs,
-    labels,
-    models,
-    scans,
-    segmenting,
-)
+from petiole.server.routes import adding, downloads, experiment, jobs, labels, models, scans, segmenting
 from petiole.server.routes.context import Server
-from petiole.server.wording import field_problem, in_words
+from petiole.workspace.errors import ConflictError, NoScanError, NotFoundError, OutsideError, WorkerError
+from petiole.workspace.wording import field_problem, in_words
 
 PAGE = Path(__file__).parent / "page"
 WEB = Path(__file__).parents[1] / "web"
+_STATUS = {OutsideError: 403, NotFoundError: 404, ConflictError: 409, NoScanError: 415, WorkerError: 500}
 
 _DESCRIPTION = """What Petiole's page does, for scripts on this computer.
 
@@ -44,7 +36,7 @@ def create_app(server: Server, access: Access) -> FastAPI:
     )
     app.state.server = server
     app.add_middleware(Guard, access=access, upload_limit=server.upload_limit)
-    for module in (models, inline, adding, scans, segmenting, labels, experiment, downloads, jobs):
+    for module in (models, adding, scans, segmenting, labels, experiment, downloads, jobs):
         app.include_router(module.router)
     for kind in (PetioleError, OSError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
@@ -65,5 +57,5 @@ def create_app(server: Server, access: Access) -> FastAPI:
 
 def _explain(request: Request, error: Exception) -> JSONResponse:
     reason = field_problem(error.errors()[0]) if isinstance(error, RequestValidationError) else str(error)
-    status = getattr(error, "status", 500 if isinstance(error, OSError) else 422)
-    return JSONResponse({"detail": in_words(reason)}, status)
+    status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 422)
+    return JSONResponse({"detail": in_words(reason)}, 500 if isinstance(error, OSError) else status)

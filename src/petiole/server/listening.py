@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -20,10 +21,10 @@ from petiole.core.errors import UsageError
 from petiole.io import READABLE, format_suffix
 from petiole.server.access import Access
 from petiole.server.app import create_app
-from petiole.server.folder import Folder
 from petiole.server.guard import MEGABYTE
 from petiole.server.routes.context import Server
-from petiole.server.workspace import INDEX, Workspace, default_workspace
+from petiole.workspace.folder import Folder
+from petiole.workspace.index import INDEX, Workspace, default_workspace
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8642
@@ -65,13 +66,8 @@ def serve(
         note.unlink(missing_ok=True)
         note.touch(mode=0o600)
         note.write_text(origin + access.page)
-        config = uvicorn.Config(
-            create_app(server, access),
-            log_level="warning",
-            ws="none",
-            proxy_headers=False,
-            timeout_graceful_shutdown=1,
-        )
+        options: dict[str, Any] = {"ws": "none", "proxy_headers": False, "timeout_graceful_shutdown": 1}
+        config = uvicorn.Config(create_app(server, access), log_level="warning", **options)
         _give_back_memory()
         try:
             with _temporary_files_in(server.workspace.temporary), _ended_by_sigterm():
@@ -80,9 +76,8 @@ def serve(
                 say("Leave this window open. Press Ctrl+C to stop.")
                 sys.stdout.flush()
                 if browser:
-                    Thread(
-                        target=webbrowser.open, args=[f"{origin}/?ticket={access.ticket}"], daemon=True
-                    ).start()
+                    first_visit = f"{origin}/?ticket={access.ticket}"
+                    Thread(target=webbrowser.open, args=[first_visit], daemon=True).start()
                 uvicorn.Server(config).run([listener])
         finally:
             server.jobs.close()
@@ -115,9 +110,8 @@ def _listen(port: int | None) -> socket.socket:
     except OSError as error:
         if port is None:
             return socket.create_server((HOST, 0))
-        raise UsageError(
-            f"port {port} cannot be used ({os.strerror(error.errno or 0)}); try another"
-        ) from error
+        cause = os.strerror(error.errno or 0)
+        raise UsageError(f"port {port} cannot be used ({cause}); try another") from error
 
 
 def _give_back_memory() -> None:

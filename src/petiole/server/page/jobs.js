@@ -4,7 +4,7 @@ import { get, post } from "./api.js";
 import { counted } from "./dom.js";
 import { allSaved } from "./editing.js";
 import { refreshModels, refreshScan, refreshScans } from "./session.js";
-import { state, update } from "./state.js";
+import { state, update, watch } from "./state.js";
 import { Activity, complain, dismiss, notify } from "./tray.js";
 
 const PAUSE = 400;
@@ -84,6 +84,8 @@ function announce({ id, kind, state: outcome, title, error, result, total }) {
   }
   done?.(result);
 }
+
+watch(["scans"], ({ scans }) => scans.some(({ failure }) => failure) || dismiss("segment"));
 
 function waitForServer(error) {
   showBars([]);

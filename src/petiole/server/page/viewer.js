@@ -45,7 +45,7 @@ let shown = {};
 function show({ cloud, labels, scan, alone, plant, box }) {
   viewer.show(cloud, cloud && coloursOf(state), cloud && numbersOf(state));
   // Look anew at another scan or plant, and when its up direction or its crop changes.
-  const frame = labels?.frame ?? axisFrame(scan?.up ?? "z");
+  const frame = labels?.frame ?? axisFrame(scan?.up ?? cloud?.up ?? "z");
   const subject = JSON.stringify([frame[2], alone && plant, box ? "box" : scan?.settings.crop]);
   if (cloud === shown.cloud && subject === shown.subject) return;
   shown = { cloud, subject };

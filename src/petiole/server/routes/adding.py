@@ -12,14 +12,14 @@ from starlette.concurrency import run_in_threadpool
 
 from petiole.core.errors import FileError, UsageError
 from petiole.io import READABLE, format_suffix
-from petiole.server.errors import NoScanError
-from petiole.server.jobs import Job
-from petiole.server.names import portable
 from petiole.server.routes.context import Served, Server, save_upload
-from petiole.server.scan import Scan
-from petiole.server.sorting import COMPANION_SUFFIXES, Run, by_products, is_scan
-from petiole.server.status import ScanState, scan_state
-from petiole.server.tasks.results import get_ready, write_example
+from petiole.workspace.errors import NoScanError
+from petiole.workspace.jobs import Job
+from petiole.workspace.names import portable
+from petiole.workspace.scan import Scan
+from petiole.workspace.sorting import COMPANION_SUFFIXES, Run, by_products, is_scan
+from petiole.workspace.status import ScanState, scan_state
+from petiole.workspace.tasks.results import get_ready, write_example
 
 router = APIRouter(prefix="/api", tags=["Scans"])
 
@@ -113,14 +113,9 @@ async def _admit(request: Request, response: Response, server: Server, draft: Sc
         except FileError as error:
             if not any(option in str(error) for option in _MENDABLE):
                 raise
-
-    def add() -> Scan:
-        with workspace.lock:
-            twin = workspace.twin(draft)
-            response.status_code = 200 if twin else 201
-            return twin or workspace.add(draft)
-
-    return scan_state(await run_in_threadpool(add), workspace)
+    scan = await run_in_threadpool(workspace.add_once, draft)
+    response.status_code = 200 if draft.home.exists() else 201  # A new scan takes the draft's folder.
+    return scan_state(scan, workspace)
 
 
 def _is_scan(draft: Scan) -> bool:

@@ -10,14 +10,13 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, UploadFile
 from starlette.concurrency import run_in_threadpool
 
-from petiole.server.errors import NotFoundError
-from petiole.server.experiment import Experiment
-from petiole.server.folder import Folder
-from petiole.server.jobs import Job, Jobs
-from petiole.server.scan import Scan
-from petiole.server.tasks.results import prepare_view
-from petiole.server.worker import Task
-from petiole.server.workspace import Workspace
+from petiole.workspace.errors import NotFoundError
+from petiole.workspace.folder import Folder
+from petiole.workspace.index import Workspace
+from petiole.workspace.jobs import Job, Jobs
+from petiole.workspace.scan import Scan
+from petiole.workspace.tasks.results import prepare_view
+from petiole.workspace.worker import Task
 
 
 @dataclass
@@ -35,10 +34,6 @@ class Server:
     jobs: Jobs = field(default_factory=Jobs)
     device: dict[str, str] | None = None
     downloads: dict[str, Path] = field(default_factory=dict)
-
-    @property
-    def experiment(self) -> Experiment:
-        return Experiment(self.workspace.root / "experiment")
 
     @property
     def folder(self) -> Folder:
@@ -68,9 +63,8 @@ class Server:
         return scan
 
 
-async def _server(request: Request) -> Server:
-    server: Server = request.app.state.server
-    return server
+async def _server(request: Request) -> Any:
+    return request.app.state.server
 
 
 Served = Annotated[Server, Depends(_server)]

@@ -5,9 +5,9 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from petiole.server.jobs import Job, Kind, State
 from petiole.server.routes.context import Served
-from petiole.server.wording import in_words
+from petiole.workspace.jobs import Job, Kind, State
+from petiole.workspace.wording import in_words
 
 router = APIRouter(prefix="/api/jobs", tags=["Jobs"])
 
@@ -21,9 +21,7 @@ class JobState(BaseModel):
     total: int = Field(description="How many scans it labels.")
     state: State
     stage: str
-    progress: float | None = Field(
-        description="From 0 to 1, if it is known. In a batch it is that of the `scan`."
-    )
+    progress: float | None = Field(description="From 0 to 1, if known. In a batch it is that of the `scan`.")
     seconds: float
     result: dict[str, Any] | None
     error: str | None = Field(description="Why it failed.")
@@ -50,7 +48,6 @@ def show_job(job_id: str, server: Served) -> JobState:
 def cancel_job(job_id: str, server: Served, all_of_its_kind: bool = False) -> JobState:
     """Kill the job's worker, and answer once it is gone."""
     job = server.jobs.find(job_id)
-    server.jobs.cancel(
-        [other for other in server.jobs.all() if other.kind == job.kind] if all_of_its_kind else [job]
-    )
+    of_its_kind = [other for other in server.jobs.all() if other.kind == job.kind]
+    server.jobs.cancel(of_its_kind if all_of_its_kind else [job])
     return JobState.of(job)

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from dataclasses import asdict
-from functools import partial, reduce
+from functools import partial
 from threading import Lock
 from typing import Annotated, Any
 
@@ -11,28 +11,23 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, StringConstraints
 
 from petiole.core.classes import LabelClass
-from petiole.core.errors import UsageError
 from petiole.models.spec import Settings
-from petiole.segmentation.corrections import with_class
-from petiole.segmentation.editing import Canvas
-from petiole.server import classes
-from petiole.server.edits import Edit
-from petiole.server.history import History
-from petiole.server.jobs import Job
 from petiole.server.routes.context import Opened, Served, Server
-from petiole.server.scan import Scan
-from petiole.server.standing import Standing, load_standing
-from petiole.server.tasks.results import measure_scan
-from petiole.server.traits import load_measured
+from petiole.workspace import classes
+from petiole.workspace.edits import Edit, make_edit
+from petiole.workspace.history import History
+from petiole.workspace.jobs import Job
+from petiole.workspace.scan import Scan
+from petiole.workspace.standing import load_standing
+from petiole.workspace.status import load_measured
+from petiole.workspace.tasks.results import measure_scan
 
 router = APIRouter(prefix="/api", tags=["Labels and corrections"])
 
 NO_CONFIDENCE = 255
 _one_at_a_time = Lock()  # Also bounds the memory that whole clouds take.
 
-Seen = Annotated[
-    str | None, Query(alias="revision", description="Refuse the step unless the labels are still these.")
-]
+Seen = Annotated[str | None, Query(alias="revision", description="Refuse unless the labels are these.")]
 
 
 class NewClass(Settings):
@@ -91,8 +86,7 @@ def show_labels(scan: Opened, server: Served) -> Labels:
 def correct(scan: Opened, edit: Edit, server: Served) -> Labels:
     """Correct the whole cloud, drawn or not. The step is on disk before the answer is sent."""
     with _one_at_a_time:
-        if not History(scan).has(edit.id):
-            _add_step(scan, edit, server)
+        make_edit(server.workspace, scan, edit)
         return _labels(scan, server)
 
 
@@ -136,25 +130,11 @@ def remove_class(name: str, server: Served) -> None:
     classes.remove_class(server.workspace, name)
 
 
-def _add_step(scan: Scan, edit: Edit, server: Server) -> None:
-    standing = load_standing(scan)
-    standing.history.check(edit.revision)
-    step = edit.step(_canvas(standing, server), standing)
-    if not len(step.painted) + len(step.pinned):
-        raise UsageError("there are no points to change there")
-    standing.history.add(step, edit.id)
-
-
-def _canvas(standing: Standing, server: Server) -> Canvas:
-    palette = reduce(with_class, server.workspace.classes, standing.state.classes)
-    return Canvas(standing.positions, standing.state, palette, standing.labelling.field == "plant_organ")
-
-
 def _labels(scan: Scan, server: Server) -> Labels:
     standing = load_standing(scan)
     labelling, history, drawn = standing.labelling, standing.history, standing.drawn
-    canvas = _canvas(standing, server)
-    state, added = canvas.state, {label.name for label in server.workspace.classes}
+    state, added = standing.state, {label.name for label in server.workspace.classes}
+    leaf_count = int(np.count_nonzero(np.bincount(state.instances)[1:]))
     counts = np.bincount(state.labels, minlength=256).tolist()
     confidence = np.rint(state.confidence[drawn].clip(0, 1) * (NO_CONFIDENCE - 1))
     return Labels(
@@ -163,10 +143,10 @@ def _labels(scan: Scan, server: Server) -> Labels:
         frame=labelling.up.frame.tolist(),
         classes=[
             ClassState(**asdict(label), points=counts[label.value], added=label.name in added)
-            for label in canvas.palette
+            for label in standing.palette(server.workspace.classes)
         ],
         unclassified=counts[0],
-        leaf_count=int(np.count_nonzero(np.bincount(state.instances)[1:])) if canvas.numbered else None,
+        leaf_count=leaf_count if labelling.field == "plant_organ" else None,
         plant_count=int(np.count_nonzero(np.unique(state.plants[drawn]))),
         painted=int(state.painted.sum()),
         corrections=len(history.done),

@@ -12,11 +12,11 @@ from petiole.core.classes import LabelClass
 from petiole.core.errors import ModelError, UsageError
 from petiole.models.package import SPEC_FILE, WEIGHTS_FILE, load_spec
 from petiole.models.registry import Entry, list_models, remove_model
-from petiole.server.jobs import Job
-from petiole.server.models import find_entry
-from petiole.server.names import portable
 from petiole.server.routes.context import Served, save_upload
-from petiole.server.tasks.models import import_package, probe_device
+from petiole.workspace.jobs import Job
+from petiole.workspace.models import find_entry
+from petiole.workspace.names import portable
+from petiole.workspace.tasks.models import import_package, probe_device
 
 router = APIRouter(prefix="/api/ml", tags=["Models"])
 
@@ -90,7 +90,6 @@ def delete_model(name: str) -> None:
 @router.get("/device")
 async def device(request: Request, server: Served) -> Device:
     """Where models run: the device that ``--device auto`` takes."""
-    server.device = server.device or await server.outcome(
-        request, Job("check", "Finding a device"), probe_device
-    )
+    job = Job("check", "Finding a device")
+    server.device = server.device or await server.outcome(request, job, probe_device)
     return Device.model_validate(server.device)

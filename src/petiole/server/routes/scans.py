@@ -9,19 +9,19 @@ from pydantic import BaseModel, Field
 from petiole import __version__
 from petiole.io import READABLE
 from petiole.photos.settings import VIDEO_SUFFIXES
-from petiole.server.choices import Choices
-from petiole.server.errors import ConflictError
-from petiole.server.folder import PHOTO_SUFFIXES
-from petiole.server.glimpse import glimpse_of, is_slow, save_glimpse
-from petiole.server.jobs import Job
-from petiole.server.models import find_entry
-from petiole.server.names import tidy_name
 from petiole.server.routes.context import Named, Served, Server
-from petiole.server.scan import Scan
-from petiole.server.sharing import share
-from petiole.server.sorting import COMPANION_SUFFIXES, MESH_SUFFIXES
-from petiole.server.status import ScanState, scan_state
-from petiole.server.view import View, load_view
+from petiole.workspace.choices import Choices
+from petiole.workspace.errors import ConflictError
+from petiole.workspace.folder import PHOTO_SUFFIXES
+from petiole.workspace.glimpse import glimpse_of, is_slow, save_glimpse
+from petiole.workspace.jobs import Job
+from petiole.workspace.models import find_entry
+from petiole.workspace.names import tidy_name
+from petiole.workspace.scan import Scan
+from petiole.workspace.sharing import share
+from petiole.workspace.sorting import COMPANION_SUFFIXES, MESH_SUFFIXES
+from petiole.workspace.status import ScanState, scan_state
+from petiole.workspace.view import View, load_view
 
 router = APIRouter(prefix="/api", tags=["Scans"])
 
@@ -125,14 +125,10 @@ def remove_scan(scan: Named, server: Served) -> None:
     server.workspace.remove(scan.id)
 
 
-async def _viewed(
-    request: Request,
-    scan: Named,
-    server: Served,
-    glimpse: Annotated[
-        bool, Query(description="Of a part that is quick to read; 204 if none helps.")
-    ] = False,
-) -> Scan:
+Glimpse = Annotated[bool, Query(description="Of a part that is quick to read; 204 if none helps.")]
+
+
+async def _viewed(request: Request, scan: Named, server: Served, glimpse: Glimpse = False) -> Scan:
     if not glimpse:
         return await server.open(request, scan)
     part = glimpse_of(scan)

@@ -1,11 +1,9 @@
-"""The jobs that give labels: segmenting, teaching, and reconstructing from photos."""
+"""The jobs that give labels: segmenting scans or inline points, teaching, and reconstructing from photos."""
 
-import shutil
-from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, File, Form, UploadFile
+from fastapi import APIRouter, File, Form, Request, Response, UploadFile
 from pydantic import Field
 
 from petiole.core.cloud import Unit
@@ -13,25 +11,19 @@ from petiole.core.errors import UsageError
 from petiole.models.spec import NAME_PATTERN, Settings
 from petiole.photos.settings import VIDEO_SUFFIXES, Method, RoundThing
 from petiole.photos.settings import Settings as PhotoSettings
-from petiole.runtime.store import digest_of
-from petiole.server.batches import start_batch
-from petiole.server.choices import Choices
-from petiole.server.jobs import Job
-from petiole.server.labelling import load_labelling
-from petiole.server.models import check_free, output_field
-from petiole.server.names import file_names, portable
-from petiole.server.routes.context import Named, Served, save_upload
+from petiole.server.routes.context import Named, Served, Server, save_upload
 from petiole.server.routes.jobs import JobState
 from petiole.server.routes.scans import with_settings
-from petiole.server.scan import Scan
-from petiole.server.sharing import share
-from petiole.server.status import scan_state
-from petiole.server.tasks import models, segmenting
-from petiole.server.wording import in_words
+from petiole.workspace.batches import segment_many, start_batch, start_photos, start_teaching
+from petiole.workspace.choices import Choices
+from petiole.workspace.jobs import Job
+from petiole.workspace.names import file_names, portable
+from petiole.workspace.tasks.inline import OrganAnswer, Points, WoodAnswer, segment_points
 
 router = APIRouter(prefix="/api", tags=["Segmenting"])
 
 Size = Annotated[float | None, Form(gt=0, allow_inf_nan=False, description="In `units`. It gives the scale.")]
+_POINTS = {"content": {"application/json": {"schema": Points.model_json_schema()}}, "required": True}
 
 
 class Batch(Settings):
@@ -62,16 +54,7 @@ def segment_batch(server: Served, batch: Batch | None = None) -> JobState:
 
     If it is cancelled or the server stops, the scans that it did not reach stay unsegmented or `outdated`.
     """
-    workspace, named = server.workspace, batch.scans if batch else None
-    scans = workspace.scans() if named is None else list(map(workspace.scan, dict.fromkeys(named)))
-    states = [scan_state(scan, workspace) for scan in scans]
-    if named is None:
-        scans = [scan for scan, state in zip(scans, states, strict=True) if state.remains]
-    with workspace.lock:
-        job = start_batch(server.jobs, workspace, scans, "as before")
-        if named:
-            workspace.set_to_redo({state.id: state.labelling for state in states if state.labelling})
-    return JobState.of(job)
+    return JobState.of(segment_many(server.jobs, server.workspace, batch.scans if batch else None))
 
 
 @router.post("/scans/{scan_id}/adopt", status_code=202)
@@ -86,32 +69,7 @@ def teach(lesson: Lesson, server: Served) -> JobState:
 
     The job's result names the `model`, and in `jobs` the batch that applies it.
     """
-    check_free(lesson.name)
-    workspace = server.workspace
-    corrected = [scan for scan in workspace.scans() if scan_state(scan, workspace).corrections]
-    scans = [workspace.scan(key) for key in dict.fromkeys(lesson.scans)] if lesson.scans else corrected
-    fields = {load_labelling(scan)[0].field for scan in scans}
-    if len(fields) != 1:
-        raise UsageError("teach on trees or on other plants, not both" if scans else "correct a scan first")
-
-    def is_rest(scan: Scan) -> bool:
-        state = scan_state(scan, workspace)
-        if state.error or state.corrections or any(scan.id == example.id for example in scans):
-            return False
-        if state.labelling:
-            return state.model is not None and state.field in fields
-        return "model" not in scan.own or output_field(scan.own["model"]) in fields
-
-    def apply(model: str) -> dict[str, object]:
-        rest = list(filter(is_rest, workspace.scans() if lesson.apply else ()))
-        if not rest:
-            return {"model": model, "jobs": []}
-        share(workspace, workspace.choices.model_copy(update={"model": model}))
-        rest = [workspace.change(scan.id, {"model": model}) for scan in rest]
-        return {"model": model, "jobs": [start_batch(server.jobs, workspace, rest, "model").id]}
-
-    task = partial(models.teach, scans, lesson.name, "wood" if "wood_class" in fields else "organs")
-    return JobState.of(server.jobs.submit(Job("teach", f"Teaching {lesson.name}"), task, apply))
+    return JobState.of(start_teaching(server.jobs, server.workspace, lesson.name, lesson.scans, lesson.apply))
 
 
 @router.post("/photos", status_code=202)
@@ -134,23 +92,25 @@ async def from_photos(
     names = file_names(portable(upload.filename or "").name for upload in files or ())
     for upload, file in zip(files or (), names, strict=True):
         await save_upload(upload, photos / file)
-    uploads = None if folder else photos
     if len(names) == 1 and names[0].lower().endswith(VIDEO_SUFFIXES):
         photos /= names[0]
     title = name or (photos.name if folder or photos.is_file() else "plant")
-    draft = replace(workspace.draft(f"{_less_video_suffix(title)}.ply"), from_photos=True)
-    cache = workspace.root / "photo-stages" / digest_of(draft.name)[:12]
-
-    def keep(warnings: list[str]) -> dict[str, object]:
-        scan = workspace.add(draft)
-        for spent in filter(None, [cache, uploads]):
-            shutil.rmtree(spent, ignore_errors=True)
-        return {"scan": scan.id, "warnings": list(map(in_words, warnings))}
-
-    job = Job("photos", f"Reconstructing {draft.name.removesuffix('.ply')}")
-    task = partial(segmenting.reconstruct, draft, photos, cache, chosen)
-    return JobState.of(server.jobs.submit(job, task, keep))
+    return JobState.of(start_photos(server.jobs, workspace, photos, title, chosen))
 
 
-def _less_video_suffix(name: str) -> str:
-    return name.rpartition(".")[0] if name.lower().endswith(VIDEO_SUFFIXES) else name
+@router.post("/segment/organs", response_model=OrganAnswer, openapi_extra={"requestBody": _POINTS})
+async def segment_organs(request: Request, server: Served) -> Response:
+    """Label soil, stems, leaves and fruit, and number the leaves. The points wait their turn among jobs."""
+    return await _answer("organs", request, server)
+
+
+@router.post("/segment/wood", response_model=WoodAnswer, openapi_extra={"requestBody": _POINTS})
+async def segment_wood(request: Request, server: Served) -> Response:
+    """Label the wood, leaves and ground of trees. The points wait their turn among jobs."""
+    return await _answer("wood", request, server)
+
+
+async def _answer(kind: Literal["organs", "wood"], request: Request, server: Server) -> Response:
+    task = partial(segment_points, kind, await request.body())
+    answer = await server.outcome(request, Job("segment", "Segmenting points sent to the API"), task)
+    return Response(answer, media_type="application/json")

@@ -1,18 +1,18 @@
 """Work that takes time. Each lane runs one job at a time, in a worker of its own."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
+from threading import Event, Lock, Thread
 from typing import Any, Literal
 from uuid import uuid4
 
 from petiole.core.errors import PetioleError
-from petiole.server.errors import NotFoundError, WorkerError
-from petiole.server.worker import CancelledError, Task, Worker
+from petiole.workspace.errors import NotFoundError, WorkerError
+from petiole.workspace.worker import CancelledError, Task, Worker
 
 Kind = Literal["segment", "teach", "photos", "track", "open", "glimpse", "check", "measure", "download"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -38,12 +38,9 @@ class Job:
     """A task, and how it is getting on.
 
     Attributes:
-        scan: The id of the scan that it works on.
+        scan: The id of the scan that it works on, with these `settings`.
         waiting: Those of the scans that it has yet to begin, of its `total`.
-        settings: Those with which it works on the scan.
         progress: The share that is done, if that is known.
-        result: What the task gave, once it is done.
-        error: Why it failed, or that it was cancelled.
     """
 
     kind: Kind
@@ -60,8 +57,8 @@ class Job:
     error: PetioleError | None = None
     started: float | None = None
     ended: float | None = None
-    cancelled: threading.Event = field(default_factory=threading.Event)
-    over: threading.Event = field(default_factory=threading.Event)
+    cancelled: Event = field(default_factory=Event)
+    over: Event = field(default_factory=Event)
 
     @property
     def seconds(self) -> float:
@@ -78,7 +75,6 @@ class Job:
         self.over.set()
 
 
-Then = Callable[[Any], Any]
 Run = Callable[[Task], Any]
 Work = Callable[[Run], Any]
 """Runs in the server, has any number of tasks run in the worker, and returns the job's result."""
@@ -90,18 +86,14 @@ class Jobs:
 
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._queues: dict[tuple[Kind, ...], _Queue] = {lane: SimpleQueue() for lane in _LANES}
-        self._threads = [
-            threading.Thread(target=self._work_through, args=[queue], daemon=True)
-            for queue in self._queues.values()
-        ]
+        self._threads = [Thread(target=self._serve, args=[one], daemon=True) for one in self._queues.values()]
         for thread in self._threads:
             thread.start()
 
-    def submit(self, job: Job, task: Task, then: Then = lambda result: result) -> Job:
-        """Queue a task. `then` runs in the server, and makes the job's result from the task's."""
-        return self.start(job, lambda run: then(run(task)))
+    def submit(self, job: Job, task: Task) -> Job:
+        return self.start(job, lambda run: run(task))
 
     def start(self, job: Job, work: Work) -> Job:
         with self._lock:
@@ -145,15 +137,12 @@ class Jobs:
         for thread in self._threads:
             thread.join()
 
-    def _work_through(self, queue: _Queue) -> None:
+    def _serve(self, queue: _Queue) -> None:
         worker = Worker()
-        while True:
-            order = _next_order(queue, worker)
-            if order is None:
-                worker.stop()
-                return
+        while order := _next_order(queue, worker):
             self._run(worker, *order)
             del order  # A task may hold a whole request.
+        worker.stop()
 
     def _run(self, worker: Worker, job: Job, work: Work) -> None:
         with self._lock:

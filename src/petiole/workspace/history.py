@@ -9,10 +9,10 @@ import numpy as np
 
 from petiole.core.classes import LabelClass
 from petiole.segmentation.corrections import Step
-from petiole.server.errors import ConflictError
-from petiole.server.labelling import load_labelling
-from petiole.server.scan import Scan
-from petiole.server.stored import read_arrays, read_json, write_arrays, write_json
+from petiole.workspace.errors import ConflictError
+from petiole.workspace.labelling import load_labelling
+from petiole.workspace.scan import Scan
+from petiole.workspace.stored import read_arrays, read_json, write_arrays, write_json
 
 
 class History:

@@ -6,11 +6,12 @@ import numpy as np
 
 from petiole.core.cloud import Cloud, Unit
 from petiole.core.surface import surface_points
+from petiole.core.up import AXES
 from petiole.geometry.voxels import point_spacing
 from petiole.io.colours import unit_colours
 from petiole.io.fields import COLOURS, field_name
-from petiole.server.scan import Scan
-from petiole.server.stored import read_arrays, write_arrays
+from petiole.workspace.scan import Scan
+from petiole.workspace.stored import read_arrays, write_arrays
 
 MOST_DRAWN = 500_000
 _FARTHEST = 1e4
@@ -26,6 +27,7 @@ class View:
         spacing: Between drawn points, in view coordinates.
         coloured: Whether the file has colours.
         unit: The one that the file states.
+        up: The axis that its format has up.
         stretch: The true length of a step along each of the file's axes.
         label_field: The field in which the file has labels that Petiole wrote.
     """
@@ -37,6 +39,7 @@ class View:
     spacing: float
     coloured: bool
     unit: Unit | None
+    up: str | None
     stretch: list[float]
     label_field: str | None
 
@@ -76,7 +79,8 @@ def save_view(scan: Scan, cloud: Cloud) -> None:
     coloured = rgb is not None and bool(rgb.any())
     spacing = point_spacing(xyz) if len(xyz) > 1 else 0.0
     label_field = next((name for name in ("plant_organ", "wood_class") if field_name(cloud, name)), None)
-    stated = (cloud.unit, list(cloud.stretch), label_field)
+    up = cloud.up.name if cloud.up and cloud.up.name in AXES else None
+    stated = (cloud.unit, up, list(cloud.stretch), label_field)
     view = View(len(cloud), len(rows), origin.tolist(), scale, spacing, coloured, *stated)
     colours = np.rint(255 * (np.zeros_like(xyz) if rgb is None else rgb)).astype(np.uint8)
     arrays = {"positions": positions, "rows": rows, "xyz": xyz, "rgb": colours}

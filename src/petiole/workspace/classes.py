@@ -9,10 +9,10 @@ from itertools import chain, count
 from petiole.core.classes import ORGAN_CLASSES, TREE_CLASSES, LabelClass, make_classes
 from petiole.core.errors import FileError
 from petiole.segmentation.corrections import with_class
-from petiole.server.errors import ConflictError, NotFoundError
-from petiole.server.history import History
-from petiole.server.labelling import has_labelling, load_labelling
-from petiole.server.workspace import Workspace
+from petiole.workspace.errors import ConflictError, NotFoundError
+from petiole.workspace.history import History
+from petiole.workspace.index import Workspace
+from petiole.workspace.labelling import has_labelling, load_labelling
 
 _USUAL = {label.name: label for label in (*TREE_CLASSES, *ORGAN_CLASSES)}
 _GOLDEN_TURN = 0.381966  # Hues that are this far apart never repeat.

@@ -12,18 +12,16 @@ from petiole.core.cloud import Unit
 from petiole.core.errors import UsageError
 from petiole.models.package import load_package
 from petiole.models.spec import Settings, first_problem
-from petiole.server.choices import Axis
-from petiole.server.models import find_entry
-from petiole.server.worker import Report
+from petiole.workspace.choices import Axis
+from petiole.workspace.models import find_entry
+from petiole.workspace.worker import Report
 
 
 class Points(Settings):
     points: list[tuple[float | None, float | None, float | None]] = Field(
         min_length=1, description="x, y and z, in any units. A point with a null is left unclassified."
     )
-    model: str | None = Field(
-        None, description="The name of a model of this kind. By default the bundled one."
-    )
+    model: str | None = Field(None, description="The name of one of this kind. By default the bundled one.")
     up: Axis | None = None
     voxel: float | None = Field(None, gt=0, description="In the points' units. By default it is chosen.")
     units: Unit | None = Field(None, description="Only measurements depend on them.")

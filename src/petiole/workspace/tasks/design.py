@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from petiole.core.errors import PetioleError, UsageError
 from petiole.io import bare_name
-from petiole.server.errors import renaming
-from petiole.server.experiment import Design, Experiment
-from petiole.server.scan import Scan
-from petiole.server.worker import Report
+from petiole.workspace.errors import renaming
+from petiole.workspace.experiment import Design, Experiment
+from petiole.workspace.scan import Scan
+from petiole.workspace.worker import Report
 
 if TYPE_CHECKING:
     from petiole.batch import Record

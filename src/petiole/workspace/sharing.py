@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from petiole.server.choices import Choices
-from petiole.server.models import output_field
-from petiole.server.scan import Scan
-from petiole.server.status import scan_state
-from petiole.server.workspace import Workspace
+from petiole.workspace.choices import Choices
+from petiole.workspace.index import Workspace
+from petiole.workspace.models import output_field
+from petiole.workspace.scan import Scan
+from petiole.workspace.status import scan_state
 
 
 def share(

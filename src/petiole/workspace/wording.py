@@ -41,6 +41,7 @@ def in_words(message: str) -> str:
         return f"“{_SETTINGS[option[1]]}”" if option[1] in _SETTINGS else option[1].replace("-", " ")
 
     message = message.replace("insist with --model organs", "segment this scan once more to insist")
+    message = re.sub(r"(?<=as in )--[a-z-]+ ", "", message)
     cause, *advice = re.split(r"(?=; |: give )", message)
     kept = "".join([cause, *(clause for clause in advice if not is_for_commands(clause))])
     return _OPTION.sub(title, kept).encode(errors="replace").decode()

@@ -1,19 +1,20 @@
 """A scan's labels as they stand: a model's, with the corrections, the crop and the tray's grid."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from petiole.core.classes import PLANT_ID
+from petiole.core.classes import PLANT_ID, LabelClass
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.geometry.numbering import commonest
-from petiole.segmentation.corrections import Corrected, corrected, kept_numbers, uncorrected
-from petiole.server.history import History
-from petiole.server.labelling import Labelling, load_labelling
-from petiole.server.scan import Scan
-from petiole.server.view import load_view
+from petiole.segmentation.corrections import Corrected, corrected, kept_numbers, uncorrected, with_class
+from petiole.workspace.history import History
+from petiole.workspace.labelling import Labelling, load_labelling
+from petiole.workspace.scan import Scan
+from petiole.workspace.view import load_view
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,10 @@ class Standing:
     leaf_numbers: np.ndarray
     positions: np.ndarray
     drawn: np.ndarray
+
+    def palette(self, added: tuple[LabelClass, ...]) -> tuple[LabelClass, ...]:
+        """Its classes and the user's, with the values that they have or would get."""
+        return reduce(with_class, added, self.state.classes)
 
 
 def load_corrected(scan: Scan) -> Standing:
@@ -62,14 +67,9 @@ def _on_grid(standing: Standing, grid: str) -> Standing:
     from petiole.tracking.grid import Grid  # Loads Polars.
 
     state, rows = standing.state, np.unique(standing.drawn)
-    sample = Segmentation(
-        Cloud(standing.positions[rows]),
-        state.labels[rows],
-        state.confidence[rows],
-        {PLANT_ID: state.plants[rows]},
-        standing.labelling.up,
-        state.classes,
-    )
+    cloud, ids = Cloud(standing.positions[rows]), {PLANT_ID: state.plants[rows]}
+    up = standing.labelling.up
+    sample = Segmentation(cloud, state.labels[rows], state.confidence[rows], ids, up, state.classes)
     try:
         positions = Grid.parse(grid).number(sample).plant_ids
     except CloudError:  # Measuring says why.

@@ -1,17 +1,18 @@
-"""How far a scan has got: its labels, whether they suit its settings, and why it failed."""
+"""How far a scan has got: its labels, whether they suit its settings, its measurements, or why it failed."""
+
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from petiole.core.cloud import Unit
 from petiole.core.errors import FileError
-from petiole.server.choices import Choices
-from petiole.server.history import History
-from petiole.server.labelling import Labelling, has_labelling, load_labelling
-from petiole.server.scan import Scan
-from petiole.server.stored import Facts, read_cached, write_json
-from petiole.server.traits import load_measured
-from petiole.server.wording import in_words
-from petiole.server.workspace import Workspace
+from petiole.workspace.choices import Choices
+from petiole.workspace.history import History
+from petiole.workspace.index import Workspace
+from petiole.workspace.labelling import Labelling, has_labelling, load_labelling
+from petiole.workspace.scan import Scan
+from petiole.workspace.stored import Facts, read_cached, write_json
+from petiole.workspace.wording import in_words
 
 # By the command that labels, the settings that it needs. The others apply at once to any labels.
 _NEEDED = {"segment": ("up", "crop", "intrinsics", "columns"), "traits": ("up",)}
@@ -28,9 +29,7 @@ class ScanState(BaseModel):
     in_folder: bool = Field(description="Whether it is a file in PATH.")
     from_photos: bool
     labelling: str | None = Field(default=None, description="Null until it is segmented, and new each time.")
-    model: str | None = Field(
-        default=None, description="Null if the labels are from photos or from its file."
-    )
+    model: str | None = Field(default=None, description="Null for labels from photos or from its file.")
     field: str | None = None
     outdated: bool = Field(default=False, description="Its labels have other settings, or were to be redone.")
     corrections: int = 0
@@ -75,6 +74,13 @@ def scan_state(scan: Scan, workspace: Workspace) -> ScanState:
     except FileError as error:
         state.error = str(error)
     return state
+
+
+def load_measured(scan: Scan, part: Literal["traits", "picture"]) -> Facts | None:
+    """The rows of the tables, or what the report draws. None if the labels or settings have changed since."""
+    facts = read_cached(scan.cache / f"{part}.json")
+    now = (History(scan).revision(), scan.choices.of_measuring)
+    return facts if facts and (facts["revision"], facts["settings"]) == now else None
 
 
 def save_failure(scan: Scan, reason: str | None) -> None:

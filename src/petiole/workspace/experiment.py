@@ -9,10 +9,9 @@ from pydantic import BaseModel, Field, model_validator
 from petiole.core.errors import PetioleError
 from petiole.models.spec import Settings
 from petiole.runtime.store import digest_of
-from petiole.server.history import History
-from petiole.server.scan import Scan
-from petiole.server.stored import read_cached, read_json, write_json
-from petiole.server.traits import measuring_settings
+from petiole.workspace.history import History
+from petiole.workspace.scan import Scan
+from petiole.workspace.stored import read_cached, read_json, write_json
 
 
 class Design(Settings):
@@ -94,7 +93,7 @@ class Experiment:
 
 def version_of(scan: Scan) -> str:
     """A text that differs whenever a scan's labels or measurements may."""
-    return digest_of(History(scan).revision(), measuring_settings(scan))
+    return digest_of(History(scan).revision(), scan.choices.of_measuring)
 
 
 def inputs_of(design: Design, scans: list[Scan]) -> str:

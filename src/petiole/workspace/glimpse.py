@@ -10,9 +10,9 @@ import numpy as np
 from petiole.core.cloud import Cloud
 from petiole.core.errors import PetioleError
 from petiole.io import read
-from petiole.server.scan import Scan
-from petiole.server.view import save_view
-from petiole.server.worker import Report
+from petiole.workspace.scan import Scan
+from petiole.workspace.view import save_view
+from petiole.workspace.worker import Report
 
 LEAST_BYTES = 8_000_000
 _TEXT = (".xyz", ".txt", ".csv", ".asc", ".pts")
@@ -46,15 +46,12 @@ def _of_laz(path: Path) -> Cloud:
 
     with opened(path) as reader:
         header, bits = reader.header, []
-        for start in range(
-            0, header.point_count, _CHUNK * (header.point_count // (_CHUNK * _CHUNKS + 1) + 1)
-        ):
+        step = _CHUNK * (header.point_count // (_CHUNK * _CHUNKS + 1) + 1)
+        for start in range(0, header.point_count, step):
             reader.seek(start)
             bits.append(reader.read_points(_POINTS_EACH).array)
-    points = np.concatenate(bits)
-    return decode(
-        header, laspy.ScaleAwarePointRecord(points, header.point_format, header.scales, header.offsets)
-    )
+    layout = (header.point_format, header.scales, header.offsets)
+    return decode(header, laspy.ScaleAwarePointRecord(np.concatenate(bits), *layout))
 
 
 def _of_text(path: Path, excerpt: Path) -> Cloud:

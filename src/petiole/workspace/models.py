@@ -2,7 +2,7 @@
 
 from petiole.models.package import load_spec
 from petiole.models.registry import Entry, list_models
-from petiole.server.errors import ConflictError, NotFoundError
+from petiole.workspace.errors import ConflictError, NotFoundError
 
 
 def find_entry(name: str) -> Entry:

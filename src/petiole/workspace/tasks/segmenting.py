@@ -10,14 +10,14 @@ from petiole.io import Reading
 from petiole.models.package import load_package
 from petiole.photos.settings import Settings
 from petiole.segmentation.corrections import distinct_leaves
-from petiole.server.choices import Choices
-from petiole.server.errors import renaming
-from petiole.server.labelling import has_labelling, load_labelling, save_labelling
-from petiole.server.scan import Scan
-from petiole.server.status import load_failure
-from petiole.server.tasks.results import measure_scan, open_scan
-from petiole.server.view import load_view
-from petiole.server.worker import Report
+from petiole.workspace.choices import Choices
+from petiole.workspace.errors import renaming
+from petiole.workspace.labelling import has_labelling, load_labelling, save_labelling
+from petiole.workspace.scan import Scan
+from petiole.workspace.status import load_failure
+from petiole.workspace.tasks.results import measure_scan, open_scan
+from petiole.workspace.view import load_view
+from petiole.workspace.worker import Report
 
 # Where labels come from. With "as before", the file's are taken if the scan's last labels were.
 Source = Literal["model", "file", "as before", "file if any"]
@@ -63,10 +63,8 @@ def _adopt(scan: Scan, cloud: Cloud, label_field: str, report: Report) -> None:
     report("Reading the labels", 0.3)
     result = task.label(Reading(scale=choices.scale).apply(cloud))
     leaves, numbers = distinct_leaves(result.instances, result.plant_ids)
-    if leaves.any():
-        save_labelling(scan, result.with_ids(**{LEAF_ID: leaves}), task.describe(), numbers.tolist())
-    else:
-        save_labelling(scan, result, task.describe())
+    result = result.with_ids(**{LEAF_ID: leaves}) if LEAF_ID in result.ids else result
+    save_labelling(scan, result, task.describe(), numbers.tolist() if leaves.any() else None)
 
 
 def reconstruct(draft: Scan, photos: Path, cache: Path, settings: Settings, report: Report) -> list[str]:

@@ -1,11 +1,11 @@
 """A scan's labels as a model made them. Corrections never change these."""
 
-from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Literal
 from uuid import uuid4
 
 import numpy as np
+from pydantic import BaseModel
 
 from petiole import __version__
 from petiole.core.classes import FRUIT_ID, LEAF_ID, PLANT_ID, LabelClass
@@ -13,15 +13,15 @@ from petiole.core.cloud import Cloud
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.runtime.store import digest
-from petiole.server.errors import ConflictError
-from petiole.server.scan import Scan
-from petiole.server.stored import Facts, read_arrays, write_arrays
+from petiole.workspace.errors import ConflictError
+from petiole.workspace.scan import Scan
+from petiole.workspace.stored import Facts, read_arrays, write_arrays
 
+_STATED = ("model", "field", "classes", "up", "voxel", "unsure_plants")
 _STORED_AS = {LEAF_ID: "instances", PLANT_ID: "plant_ids", FRUIT_ID: "fruit_ids"}  # Others, by their field.
 
 
-@dataclass(frozen=True)
-class Labelling:
+class Labelling(BaseModel):
     """What a `Segmentation` states beside its arrays.
 
     Attributes:
@@ -41,7 +41,7 @@ class Labelling:
     up: Up
     voxel: float | None
     id_fields: list[str]
-    unsure_plants: list[int]
+    unsure_plants: frozenset[int] = frozenset()
     scale: float = 1.0
     leaf_numbers: list[int] | None = None
 
@@ -60,35 +60,28 @@ def load_labelling(scan: Scan, *names: str) -> tuple[Labelling, list[np.ndarray]
     if not has_labelling(scan):
         raise ConflictError(f"{scan.name} has no labels yet; segment it first")
     facts, arrays = read_arrays(scan.home / "labels.npz", *names)
-    classes = tuple(LabelClass(**label) for label in facts.pop("classes"))
-    up = facts.pop("up")
     facts.setdefault("id_fields", [PLANT_ID] if facts["field"] == "wood_class" else list(_STORED_AS))
-    facts.setdefault("unsure_plants", [])
-    return Labelling(**facts, classes=classes, up=Up(tuple(up["vector"]), up["source"])), arrays
+    return Labelling(**facts), arrays
 
 
 def load_result(scan: Scan, cloud: Cloud) -> Segmentation:
     """The result that a labelling was saved from."""
     labelling, (labels, confidence) = load_labelling(scan, "labels", "confidence")
     _, ids = load_labelling(scan, *(_STORED_AS.get(name, name) for name in labelling.id_fields))
-    stated: Facts = {name: getattr(labelling, name) for name in ("up", "classes", "field", "model")}
+    stated: Facts = {name: getattr(labelling, name) for name in _STATED}
     stated["voxel"] = labelling.voxel and labelling.voxel * (cloud.stretch[0] / labelling.scale)
-    named, unsure = dict(zip(labelling.id_fields, ids, strict=True)), frozenset(labelling.unsure_plants)
+    named = dict(zip(labelling.id_fields, ids, strict=True))
     if labelling.leaf_numbers:
         named[LEAF_ID] = np.array(labelling.leaf_numbers, np.int32)[named[LEAF_ID]]
-    return Segmentation(cloud, labels, confidence, named, **stated, unsure_plants=unsure)
+    return Segmentation(cloud, labels, confidence, named, **stated)
 
 
-def save_labelling(
-    scan: Scan, result: Segmentation, description: Facts, leaf_numbers: list[int] | None = None
-) -> None:
-    """Keep a result in place of any earlier one. `description` has its command, model and settings."""
-    run = {"petiole_version": __version__, "started": datetime.now(UTC).isoformat(), **description}
-    stated = (result.model, result.field, result.classes, result.up, result.voxel and float(result.voxel))
-    ids, unsure = list(result.ids), sorted(result.unsure_plants)
-    labelling = Labelling(
-        uuid4().hex, digest(scan.source()), run, *stated, ids, unsure, result.cloud.stretch[0], leaf_numbers
-    )
+def save_labelling(scan: Scan, result: Segmentation, run: Facts, leaves: list[int] | None = None) -> None:
+    """Keep a result in place of any earlier one. `run` has its command, model and settings."""
+    facts = {name: getattr(result, name) for name in _STATED}
+    facts["run"] = {"petiole_version": __version__, "started": datetime.now(UTC).isoformat(), **run}
+    facts |= {"id_fields": list(result.ids), "scale": result.cloud.stretch[0], "leaf_numbers": leaves}
+    labelling = Labelling(id=uuid4().hex, sha256=digest(scan.source()), **facts)
     arrays = {name: getattr(result, name) for name in ("labels", "confidence", "instances", "plant_ids")}
     arrays |= {_STORED_AS.get(name, name): ids for name, ids in result.ids.items()}
-    write_arrays(scan.home / "labels.npz", asdict(labelling), arrays)
+    write_arrays(scan.home / "labels.npz", labelling.model_dump(mode="json"), arrays)

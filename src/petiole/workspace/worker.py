@@ -1,16 +1,16 @@
 """A process that runs tasks for the server, and can be killed at any moment."""
 
 import pickle
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from petiole.core.errors import PetioleError, explain
 from petiole.runtime.workers.base import WorkerDied
 from petiole.runtime.workers.child import Child, tell_parent
-from petiole.server.errors import ConflictError, WorkerError
+from petiole.workspace.errors import ConflictError, WorkerError
 
 Report = Callable[[str, float | None], None]
 """Takes the present stage in words, and the share of the task that is done if that is known."""
@@ -31,7 +31,7 @@ class Worker:
     def __init__(self) -> None:
         self._child: Child | None = None
 
-    def run(self, task: Task, report: Report, cancelled: threading.Event) -> Any:
+    def run(self, task: Task, report: Report, cancelled: Event) -> Any:
         """What a picklable task returns. Whatever goes wrong is raised as a `PetioleError`."""
         if not (self._child and self._child.is_alive):
             self._child = Child()
@@ -47,11 +47,7 @@ class Worker:
     def stop_if_larger(self, limit: int) -> None:
         """Kill the process if it holds more than so many bytes."""
         with suppress(PetioleError):
-            if (
-                self._child
-                and self._child.is_alive
-                and self.run(_resident, silent, threading.Event()) > limit
-            ):
+            if self._child and self._child.is_alive and self.run(_resident, silent, Event()) > limit:
                 self.stop()
 
     def stop(self) -> None:

@@ -1,6 +1,6 @@
 """The settings with which a scan is read, labelled and measured. Each is an option of the command."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -10,6 +10,8 @@ from petiole.models.spec import Settings
 
 Axis = Literal["z", "-z", "y", "-y", "x", "-x"]
 Positive = Annotated[float, Field(gt=0)]
+Box = tuple[float, float, float, float, float, float]
+Camera = tuple[Positive, Positive, float, float]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 
@@ -17,19 +19,16 @@ class Choices(Settings):
     model: str = "organs"
     units: Unit | None = None
     up: Axis | None = None
-    grid: str | None = Field(
-        default=None, pattern=r"^[1-9]\d?x[1-9]\d?$", description="A tray's `ROWSxCOLUMNS`."
-    )
+    grid: str | None = Field(default=None, pattern=r"^[1-9]\d?x[1-9]\d?$", description="`ROWSxCOLUMNS`.")
     scale: Positive | None = Field(default=None, description="The coordinates times this are in `units`.")
-    crop: tuple[float, float, float, float, float, float] | None = Field(
-        default=None, description="Two opposite corners of a box, in the file's coordinates."
-    )
-    intrinsics: tuple[Positive, Positive, float, float] | None = Field(
-        default=None, description="FX, FY, CX and CY of a depth image."
-    )
-    columns: tuple[Title, Title, Title] | None = Field(
-        default=None, description="Those of x, y and z in a text file."
-    )
+    crop: Box | None = Field(default=None, description="Two opposite corners, in the file's coordinates.")
+    intrinsics: Camera | None = Field(default=None, description="FX, FY, CX and CY of a depth image.")
+    columns: tuple[Title, Title, Title] | None = Field(default=None, description="Of x, y and z in text.")
+
+    @property
+    def of_measuring(self) -> dict[str, Any]:
+        """Those on which the measurements of given labels depend."""
+        return self.model_dump(mode="json", exclude={"model", "up"})
 
     @property
     def reading(self) -> Reading:

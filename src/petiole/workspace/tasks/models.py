@@ -15,12 +15,12 @@ from petiole.engine.devices import choose_device
 from petiole.engine.predictor import import_model
 from petiole.models.package import load_package
 from petiole.segmentation.corrections import value_of, with_class
-from petiole.server.errors import renaming
-from petiole.server.labelling import load_labelling
-from petiole.server.models import check_free
-from petiole.server.scan import Scan
-from petiole.server.tasks.results import current_result, open_scan, upright
-from petiole.server.worker import Report
+from petiole.workspace.errors import renaming
+from petiole.workspace.labelling import load_labelling
+from petiole.workspace.models import check_free
+from petiole.workspace.scan import Scan
+from petiole.workspace.tasks.results import current_result, open_scan, upright
+from petiole.workspace.worker import Report
 
 
 def probe_device(report: Report) -> dict[str, str]:
@@ -44,7 +44,7 @@ def import_package(folder: Path, name: str | None, report: Report) -> str:
         return import_model(package, name).name
 
 
-def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
+def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> None:
     """Fit a model on scans as they stand, and save it in the registry with the colours that they have."""
     results = [current_result(scan, open_scan(scan, report)) for scan in scans]
     classes = _taught_classes(scans, results)
@@ -64,7 +64,7 @@ def teach(scans: list[Scan], name: str, encoder: str, report: Report) -> str:
         replace(label, colour=colours.get(label.name, label.colour)) for label in package.spec.classes
     )
     changes = {"classes": learnt, "description": f"Taught on {', '.join(scan.name for scan in scans)}."}
-    return import_model(replace(package, spec=package.spec.model_copy(update=changes)), name).name
+    import_model(replace(package, spec=package.spec.model_copy(update=changes)), name)
 
 
 def _taught_classes(scans: list[Scan], results: list[Segmentation]) -> tuple[LabelClass, ...]:

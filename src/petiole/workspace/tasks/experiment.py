@@ -14,17 +14,17 @@ from petiole.core.errors import UsageError
 from petiole.core.up import Up
 from petiole.io import READABLE, bare_name, format_suffix
 from petiole.io.fields import field_name
-from petiole.server.errors import renaming
-from petiole.server.experiment import Experiment, Outcome, TrackedLeaf, Visit, inputs_of, version_of
-from petiole.server.labelling import load_labelling
-from petiole.server.names import file_names
-from petiole.server.scan import Scan
-from petiole.server.standing import load_standing
-from petiole.server.stored import read_json, write_json
-from petiole.server.tasks.design import TITLE, write_design
-from petiole.server.tasks.results import current_result, upright
-from petiole.server.wording import in_words
-from petiole.server.worker import Report
+from petiole.workspace.errors import renaming
+from petiole.workspace.experiment import Experiment, Outcome, TrackedLeaf, Visit, inputs_of, version_of
+from petiole.workspace.labelling import load_labelling
+from petiole.workspace.names import file_names
+from petiole.workspace.scan import Scan
+from petiole.workspace.standing import load_standing
+from petiole.workspace.stored import read_json, write_json
+from petiole.workspace.tasks.design import TITLE, write_design
+from petiole.workspace.tasks.results import current_result, upright
+from petiole.workspace.wording import in_words
+from petiole.workspace.worker import Report
 
 if TYPE_CHECKING:
     from petiole.tracking.growth import Growth

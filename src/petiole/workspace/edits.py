@@ -1,4 +1,4 @@
-"""The requests that the page's tools send."""
+"""What the page's tools ask for, and making it a step of a scan's corrections."""
 
 from typing import Annotated, Literal
 from uuid import uuid4
@@ -10,8 +10,11 @@ from petiole.core.errors import UsageError
 from petiole.models.spec import Settings
 from petiole.segmentation.corrections import Step
 from petiole.segmentation.editing import Canvas
-from petiole.server.regions import Region
-from petiole.server.standing import Standing
+from petiole.workspace.history import History
+from petiole.workspace.index import Workspace
+from petiole.workspace.regions import Region
+from petiole.workspace.scan import Scan
+from petiole.workspace.standing import Standing, load_standing
 
 
 class At(Settings):
@@ -124,3 +127,15 @@ class Move(_Drawn):
 
 
 Edit = Annotated[Paint | Merge | Split | Move, Field(discriminator="tool")]
+
+
+def make_edit(workspace: Workspace, scan: Scan, edit: Edit) -> None:
+    if History(scan).has(edit.id):
+        return
+    shown = load_standing(scan)
+    shown.history.check(edit.revision)
+    palette, numbered = shown.palette(workspace.classes), shown.labelling.field == "plant_organ"
+    step = edit.step(Canvas(shown.positions, shown.state, palette, numbered), shown)
+    if not len(step.painted) + len(step.pinned):
+        raise UsageError("there are no points to change there")
+    shown.history.add(step, edit.id)

@@ -21,13 +21,14 @@ from petiole import __version__
 from petiole.core.classes import LabelClass
 from petiole.core.errors import PetioleError
 from petiole.runtime import store
-from petiole.server.choices import Choices
-from petiole.server.errors import ConflictError, NotFoundError
-from petiole.server.folder import Contents, Folder, stamp
-from petiole.server.labelling import has_labelling, load_labelling
-from petiole.server.names import marked, tidy_name, unmarked, unused
-from petiole.server.scan import Scan
-from petiole.server.stored import Facts, read_json, write_json
+from petiole.workspace.choices import Choices
+from petiole.workspace.errors import ConflictError, NotFoundError
+from petiole.workspace.experiment import Experiment
+from petiole.workspace.folder import Contents, Folder, stamp
+from petiole.workspace.labelling import has_labelling, load_labelling
+from petiole.workspace.names import marked, tidy_name, unmarked, unused
+from petiole.workspace.scan import Scan
+from petiole.workspace.stored import Facts, read_json, write_json
 
 INDEX = "workspace.json"
 _STORED = ("name", "file", "stamp", "from_photos", "kept_model", "own")
@@ -68,6 +69,10 @@ class Workspace:
         self.look()
 
     @property
+    def experiment(self) -> Experiment:
+        return Experiment(self.root / "experiment")
+
+    @property
     def temporary(self) -> Path:
         """The folder of what need not outlast the server."""
         return self.root / "tmp"
@@ -103,15 +108,16 @@ class Workspace:
         """A scan among the temporary files, which joins the workspace once it is known to be sound."""
         return Scan(self.new_temporary(), self.folder, tidy_name(name), shared=self.choices)
 
-    def twin(self, draft: Scan) -> Scan | None:
-        """The scan that has the same file name and content, in whichever folder."""
+    def add_once(self, draft: Scan) -> Scan:
+        """The draft as a new scan, unless one has the same file name and content, in whichever folder."""
         name = PurePosixPath(draft.name).name
-        for scan in self.scans():
-            with suppress(PetioleError, OSError):
+        with self.lock:
+            for scan in self.scans():
                 own = PurePosixPath(scan.name).name
-                if name in (own, unmarked(own)) and filecmp.cmp(scan.source(), draft.copy, shallow=False):
-                    return scan
-        return None
+                with suppress(PetioleError, OSError):
+                    if name in (own, unmarked(own)) and filecmp.cmp(scan.source(), draft.copy, shallow=False):
+                        return scan
+            return self.add(draft)
 
     def add(self, draft: Scan) -> Scan:
         with self.lock:

@@ -12,17 +12,17 @@ import petiole
 from petiole.core.errors import PetioleError, explain
 from petiole.io import bare_name, output_suffix
 from petiole.runtime.workers.base import attempt
-from petiole.server.experiment import Experiment
-from petiole.server.history import History
-from petiole.server.labelling import has_labelling, load_labelling
-from petiole.server.names import file_names, portable
-from petiole.server.scan import Scan
-from petiole.server.status import load_failure
-from petiole.server.stored import Facts
-from petiole.server.tasks.design import with_design
-from petiole.server.tasks.results import current_result, measure_scan
-from petiole.server.traits import load_measured, measuring_settings
-from petiole.server.worker import Report, silent
+from petiole.workspace.experiment import Experiment
+from petiole.workspace.history import History
+from petiole.workspace.labelling import has_labelling, load_labelling
+from petiole.workspace.names import file_names, portable
+from petiole.workspace.scan import Scan
+from petiole.workspace.status import load_failure, load_measured
+from petiole.workspace.stored import Facts
+from petiole.workspace.tasks.design import with_design
+from petiole.workspace.tasks.results import current_result, measure_scan
+from petiole.workspace.wording import in_words
+from petiole.workspace.worker import Report, silent
 
 if TYPE_CHECKING:
     from petiole.batch import Record
@@ -66,7 +66,7 @@ def write_results(
             record = attempt(partial(add, scan, output))
             if isinstance(record, Exception):
                 reason = explain(record, Path(scan.name)).replace(str(scan.home.parents[1]), "workspace")
-                record = Record(scan.name, scan.name, None, run=failed_run, error=reason)
+                record = Record(scan.name, scan.name, None, run=failed_run, error=in_words(reason))
             records.append(record)
         runs = [record.run for record in records if not record.error]
         latest = max(runs, key=itemgetter("started"), default=failed_run)
@@ -101,7 +101,9 @@ def _record(scan: Scan) -> "Record":
     while not ((traits := load_measured(scan, "traits")) and (picture := load_measured(scan, "picture"))):
         measure_scan(scan, silent)
     labelling, _ = load_labelling(scan)
-    settings = labelling.run["settings"] | measuring_settings(scan) | {"corrections": len(History(scan).done)}
+    settings = (
+        labelling.run["settings"] | scan.choices.of_measuring | {"corrections": len(History(scan).done)}
+    )
     return Record(
         scan.name,
         scan.name,

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from petiole.io import READABLE, format_suffix
 from petiole.photos.settings import VIDEO_SUFFIXES
-from petiole.server.errors import NotFoundError, OutsideError
-from petiole.server.sorting import Run, by_products, is_scan
+from petiole.workspace.errors import NotFoundError, OutsideError
+from petiole.workspace.sorting import Run, by_products, is_scan
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif")
 FEWEST_PHOTOS = 5

@@ -10,12 +10,12 @@ from petiole.core.cloud import Cloud, Unit
 from petiole.io import Reading, read
 from petiole.io.atomic import atomic_path
 from petiole.runtime.store import digest_of
-from petiole.server.choices import Choices
-from petiole.server.errors import ConflictError, renaming
-from petiole.server.folder import Folder, stamp
-from petiole.server.names import full_suffix
-from petiole.server.sorting import companions
-from petiole.server.stored import Facts, read_cached
+from petiole.workspace.choices import Choices
+from petiole.workspace.errors import ConflictError, renaming
+from petiole.workspace.folder import Folder, stamp
+from petiole.workspace.names import full_suffix
+from petiole.workspace.sorting import companions
+from petiole.workspace.stored import Facts, read_cached
 
 
 @dataclass(frozen=True)

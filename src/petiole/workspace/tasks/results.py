@@ -11,15 +11,14 @@ from petiole.core.cloud import Cloud
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.segmentation.corrections import undivided
-from petiole.server.history import History
-from petiole.server.labelling import load_result
-from petiole.server.scan import Scan
-from petiole.server.standing import load_corrected
-from petiole.server.stored import Facts
-from petiole.server.traits import save_measured
-from petiole.server.view import save_view
-from petiole.server.wording import in_words
-from petiole.server.worker import Report, silent
+from petiole.workspace.history import History
+from petiole.workspace.labelling import load_result
+from petiole.workspace.scan import Scan
+from petiole.workspace.standing import load_corrected
+from petiole.workspace.stored import Facts, write_json
+from petiole.workspace.view import save_view
+from petiole.workspace.wording import in_words
+from petiole.workspace.worker import Report, silent
 
 if TYPE_CHECKING:
     from petiole.batch import Traits
@@ -94,10 +93,12 @@ def measure_scan(scan: Scan, report: Report, cloud: Cloud | None = None) -> Fact
     report("Measuring", 0.85)
     tables = _task(scan).measure(result)
     samples, classes = map(asdict, sample_plants(result)), map(asdict, result.classes)
-    save_measured(scan, "picture", now, samples=list(samples), classes=list(classes))
+    of: Facts = {"revision": now, "settings": scan.choices.of_measuring}
+    write_json(scan.cache / "picture.json", of | {"samples": list(samples), "classes": list(classes)})
     rows = {name: table.to_dicts() for name, table in tables.tables().items()}
-    flags = {flag: in_words(meaning) for flag, meaning in FLAGS.items()}
-    return save_measured(scan, "traits", now, tables=rows, flags=flags)
+    traits = of | {"tables": rows, "flags": {flag: in_words(meaning) for flag, meaning in FLAGS.items()}}
+    write_json(scan.cache / "traits.json", traits)
+    return traits
 
 
 def _task(scan: Scan) -> "Traits":
