@@ -72,7 +72,7 @@ def path_beyond(nodes: np.ndarray, near: np.ndarray) -> np.ndarray:
     """(M,) how far the longest of the shortest paths from the foot runs on past each node."""
     edges = np.stack([np.arange(len(nodes)).repeat(near.shape[1]), near.ravel()])
     lengths = np.linalg.norm(nodes[edges[0]] - nodes[edges[1]], axis=1)
-    graph = bridged_graph(nodes, edges, lengths, components(len(nodes), edges))
+    graph = bridged_graph(nodes, edges, lengths)
     distance, parent = dijkstra(graph, False, nodes[:, 2].argmin(), return_predecessors=True)
     farthest, parent = distance.copy(), np.where(parent < 0, np.arange(len(nodes)), parent)
     for _ in range(len(nodes).bit_length()):

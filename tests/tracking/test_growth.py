@@ -25,7 +25,7 @@ def visits_of(areas, days, doubtful=(), plant="A", **values):
     visits = []
     for scan, (area, day) in enumerate(zip(areas, days, strict=True), 1):
         ids = np.ones(int(area != 0), int)
-        links = {1: Links(ids, ids, ids == scan, np.full(len(ids), scan in doubtful), 0)}
+        links = {1: Links(ids, ids, ids == scan, np.full(len(ids), scan in doubtful))}
         whole = {"plant_id": 1, "unit": "file", "leaf_area": area, "height": 1.0}
         leaf = {"plant_id": 1, "leaflet_id": 1, "unit": "file", "area": area}
         visits.append(Visit(Slot(plant, scan, day), "a.ply", links, [whole], [leaf], {1: values}))

@@ -9,7 +9,7 @@ from tracking.seedlings import bush, each_its_own, keeps_ids, labelled, seedling
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
 from petiole.io import read
-from petiole.tracking.places import renumbered
+from petiole.geometry.numbering import renumbered
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import MAX_LEAVES, MEMORY, Tracker
 from petiole.traits.labelled import from_labels
@@ -49,7 +49,8 @@ def test_turned_and_moved_pots_change_nothing(seed, turns, far):
 def test_lost_leaves_upset_no_other_and_their_ids_are_not_used_again(seed, lost, turn):
     clouds = [seedling(4, seed=seed), *(seedling(day, seed=seed, turn=turn, without=lost) for day in (6, 8))]
     assert keeps_ids(follow(clouds))
-    assert [links.lost for links in link(map(labelled, clouds))] == [0, len(lost), 0]
+    seen = [set(links.track_ids.tolist()) for links in link(map(labelled, clouds))]
+    assert [len(seen[0] - seen[1]), len(seen[1] - seen[2])] == [len(lost), 0]
 
 
 @pytest.mark.parametrize(("hidden", "ids"), [(1, 1), (MEMORY, 1), (MEMORY + 1, 2)])

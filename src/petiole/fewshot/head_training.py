@@ -9,17 +9,17 @@ from petiole.nets.fitted_head import FittedHead
 from petiole.nets.numpy_ops import Linear, softmax, warm_blas
 from petiole.runtime.threads import in_threads
 
-HELD_OUT = 0.2
-TRAINING_ROWS = 30_000
+HELD_OUT = 0.2  # As in AGS-PlantSeg.
+TRAINING_ROWS = 30_000  # The steps see each of so many about four times.
 _BALANCE = 0.5  # Classes share the rows by this power of their sizes.
 _HIDDEN = 256  # As in AGS-PlantSeg,
 _DROPOUT = 0.3  # and so is this.
-_BATCH = 512
-_RATE = 2.5e-3
+_BATCH = 512  # Large enough for quick matrix products,
+_RATE = 2.5e-3  # and a rate that settles within the steps.
 _DECAY = 0.02  # Strong, so that what a few plants do not show stays as the encoder has it.
 _STEPS = 200  # More gained nothing.
-_MOST_EPOCHS = 200
-_PATIENCE = 15
+_MOST_EPOCHS = 200  # For a few labels, which fill no batch.
+_PATIENCE = 15  # Epochs without gain. With so few labels, they are single steps.
 _SURE = 0.97  # Noisy labels seldom oppose an encoder that is this sure,
 _DELIBERATE = 0.1  # and never for this share of a class.
 _EMPHASIS = 12.0  # Enough to outweigh the weight decay.

@@ -23,7 +23,7 @@ from petiole.fewshot.learning import Example
 from petiole.geometry.cleaning import Frame
 from petiole.io import Reading, read
 from petiole.io.colours import unit_colours
-from petiole.io.fields import field_name, find_field
+from petiole.io.fields import field_name, find_field, listed_values
 from petiole.io.inputs import find_inputs
 from petiole.io.labels import Layout, read_labels
 from petiole.segmentation.granularity import choose_voxel
@@ -32,9 +32,8 @@ from petiole.segmentation.subject import Subject
 Source = Cloud | Segmentation | str | os.PathLike[str]
 
 USUAL_FIELDS = ("true_class", "plant_organ", "wood_class")
-FEWEST_LABELS = 5
+FEWEST_LABELS = 5  # Of a class, so that a fifth of them can be held out.
 _CONTEXT = 48  # Voxels around a label that the network needs to see.
-_SHOWN_VALUES = 12
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +133,7 @@ def _labelled(cloud: Cloud, names: Mapping[int, str], field: str | None) -> Labe
     plant = LabelledPlant.of(cloud, labels.codes)
     if (plant.labels == UNLABELLED).all():
         raise CloudError(
-            f"no point has a value from --classes; {field!r} holds {_listed(find_field(cloud, field))}"
+            f"no point has a value from --classes; {field!r} holds {listed_values(find_field(cloud, field))}"
         )
     return plant
 
@@ -144,12 +143,8 @@ def _check_classes(plants: Sequence[LabelledPlant], names: Mapping[int, str], va
         points = sum(np.count_nonzero(plant.labels == label) for plant in plants)
         codes = ", ".join(str(value) for value in names if names[value] == name)
         if not points:
-            raise CloudError(f"the class {name!r} ({codes}) has no points; the labels are {_listed(values)}")
+            raise CloudError(
+                f"the class {name!r} ({codes}) has no points; the labels are {listed_values(values)}"
+            )
         if points < FEWEST_LABELS:
             raise CloudError(f"the class {name!r} ({codes}) needs {FEWEST_LABELS} points, and has {points}")
-
-
-def _listed(values: np.ndarray) -> str:
-    distinct = np.unique(values)
-    shown = ", ".join(f"{value:g}" for value in distinct[:_SHOWN_VALUES])
-    return f"{shown}, ..." if len(distinct) > _SHOWN_VALUES else shown

@@ -9,11 +9,10 @@ import numpy as np
 
 from petiole.engine.fitted import scores
 from petiole.engine.fitted.boundaries import boundary_reach, on_boundary
-from petiole.engine.fitted.classifier import Classifier
+from petiole.engine.fitted.classifier import Classifier, winners
 from petiole.engine.fitted.encoders import Encoder
 from petiole.engine.fitted.looks import look
 from petiole.engine.fitted.scans import START_SCALE, Scan
-from petiole.engine.fitted.selection import winners
 from petiole.fewshot.head_training import TRAINING_ROWS, stratified_split, train_head, training_rows
 from petiole.fewshot.priors import prior_of
 from petiole.models.few_shot_spec import Method

@@ -1,12 +1,13 @@
 """The distinct points of a scan's subject, in a frame that depends on nothing but their shape."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from petiole.geometry.voxels import transformed
-from petiole.runtime.threads import filled, in_blocks, taken
+from petiole.runtime.threads import filled, taken
+
+_FRAME_POINTS = 400_000  # More would turn the axes by a fraction of a degree.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,21 +21,12 @@ class Frame:
     @classmethod
     def of(cls, xyz: np.ndarray) -> "Frame":
         """A cloud's own frame: its centroid, its principal axes and its root mean square radius."""
-        origin = np.array([column.mean() for column in xyz.T])
-
-        def centred(block: slice) -> np.ndarray:
-            return np.subtract(xyz[block].T, origin[:, None], order="C")
-
-        def scatter(block: slice) -> np.ndarray:
-            offsets = centred(block)
-            return np.asarray(offsets @ offsets.T)
-
-        def third_moments(block: slice) -> np.ndarray:
-            along = axes.T @ centred(block)
-            return np.asarray((along * along * along).sum(axis=1))
-
-        variances, axes = np.linalg.eigh(np.sum(in_blocks(scatter, len(xyz)), axis=0) / len(xyz))
-        skew = np.sum(in_blocks(third_moments, len(xyz)), axis=0)  # It gives each axis a sign.
+        columns = np.array(xyz[:: 1 + len(xyz) // _FRAME_POINTS].T, float, order="C")
+        origin = columns.mean(axis=1)
+        columns -= origin[:, None]
+        variances, axes = np.linalg.eigh(columns @ columns.T / columns.shape[1])
+        along = axes.T @ columns
+        skew = (along * along * along).sum(axis=1)  # It gives each axis a sign.
         return cls(origin, axes * np.where(skew < 0, -1, 1), float(np.sqrt(variances.sum())))
 
     def apply(self, xyz: np.ndarray) -> np.ndarray:
@@ -53,13 +45,10 @@ def distinct_points(xyz: np.ndarray, rows: np.ndarray | None = None) -> tuple[np
     Args:
         rows: If given, the N points are those in these rows, and are numbered from 0.
     """
-
-    def hashes(which: np.ndarray | slice) -> np.ndarray:
-        return _hashes(xyz[which] if rows is None else taken(xyz, rows[which]))
-
     count = len(xyz if rows is None else rows)
-    suspects = _likely_copies(hashes, count)
-    _, first, inverse = np.unique(hashes(suspects), return_index=True, return_inverse=True)
+    hashes = filled(lambda block: _hashes(xyz[block] if rows is None else taken(xyz, rows[block])), count, int)
+    suspects = _likely_copies(hashes)
+    _, first, inverse = np.unique(hashes[suspects], return_index=True, return_inverse=True)
     originals, kept = suspects[first], np.ones(count, bool)
     kept[suspects] = False
     kept[originals] = True
@@ -69,25 +58,12 @@ def distinct_points(xyz: np.ndarray, rows: np.ndarray | None = None) -> tuple[np
     return np.flatnonzero(kept), places
 
 
-def _likely_copies(hashes: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
-    """The rising rows of all hashes that are repeated, and of a few others.
-
-    Sorting hashes that end in their rows is many times quicker than sorting points.
-    """
-    row_bits = (1 << count.bit_length()) - 1
-
-    def packed_hashes(block: slice) -> np.ndarray:
-        return np.asarray(hashes(block) & ~row_bits | np.arange(block.start, block.stop))
-
-    def mark(block: slice) -> None:
-        run = packed[block.start : block.stop + 1]
-        alike = np.flatnonzero((run[1:] ^ run[:-1]) & ~row_bits == 0)
-        is_suspect[run[np.append(alike, alike + 1)] & row_bits] = True
-
-    packed, is_suspect = filled(packed_hashes, count, np.int64), np.zeros(count, bool)
-    packed.sort()
-    in_blocks(mark, count)
-    return np.flatnonzero(is_suspect)
+def _likely_copies(hashes: np.ndarray) -> np.ndarray:
+    """The rising rows of all hashes that are repeated, and of a few others. It spares most an argsort."""
+    ordered, low_bits = np.sort(hashes), (1 << len(hashes).bit_length()) - 1
+    is_repeated = np.zeros(low_bits + 1, bool)
+    is_repeated[ordered[1:][ordered[1:] == ordered[:-1]] & low_bits] = True
+    return np.flatnonzero(filled(lambda block: is_repeated[hashes[block] & low_bits], len(hashes), bool))
 
 
 def _hashes(xyz: np.ndarray) -> np.ndarray:

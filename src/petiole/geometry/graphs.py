@@ -101,18 +101,17 @@ def bridges(nodes: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def bridged_graph(
-    nodes: np.ndarray, edges: np.ndarray, lengths: np.ndarray, piece: np.ndarray, gap_cost: float = 1.0
+    nodes: np.ndarray, edges: np.ndarray, lengths: np.ndarray, gap_cost: float = 1.0
 ) -> csr_array:
     """A connected graph: the edges, and `bridges` between their pieces that cost `gap_cost` a unit length."""
+    graph = as_graph(len(nodes), edges, lengths)
+    pieces, piece = connected_components(graph, directed=False)
+    if pieces == 1:
+        return graph
     links, gaps = bridges(nodes, piece)
     return as_graph(len(nodes), np.hstack([edges, links]), np.append(lengths, gap_cost * gaps))
 
 
-def path_length(points: np.ndarray) -> np.ndarray:
-    """The length of each (..., N, 3) polyline."""
-    return np.asarray(np.linalg.norm(np.diff(points, axis=-2), axis=-1).sum(axis=-1))
-
-
 def unit(vectors: np.ndarray) -> np.ndarray:
     """(..., D) vectors scaled to length one; zero stays zero."""
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300))
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))

@@ -11,8 +11,8 @@ from petiole.geometry.neighbours import CellSearch
 from petiole.geometry.voxels import Voxels, voxelise
 from petiole.runtime.threads import thread_count
 
-_POOLED = 8
-_INTERPOLATED = 3
+_POOLED = 8  # Twice the points of a usual cell. Every package was trained with it,
+_INTERPOLATED = 3  # and with PointNet++'s three parents.
 
 
 @dataclass(frozen=True, eq=False)

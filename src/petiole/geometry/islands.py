@@ -9,7 +9,7 @@ from petiole.geometry.voxels import rms_radius, voxelise
 from petiole.runtime.threads import taken
 
 _PROBES = 300  # Points of a group that are enough to tell how near it comes to another.
-_GAP = 0.4
+_GAP = 0.4  # In radii. The shreds of one plant lie closer.
 _TOUCHING = 1.3  # In cells: the centres of two that share a face are seldom further apart.
 
 

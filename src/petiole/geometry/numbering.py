@@ -16,6 +16,15 @@ def new_numbers(ids: np.ndarray, positions: np.ndarray, weights: np.ndarray | No
     return numbers
 
 
+def renumbered(ids: np.ndarray, new_ids: dict[int, int]) -> np.ndarray:
+    """(N,) int32 ids with each replaced by its new one, or by 0 if it has none."""
+    if not new_ids:
+        return np.zeros(len(ids), np.int32)
+    old, new = np.array(sorted(new_ids.items())).T
+    place = np.searchsorted(old, ids).clip(max=len(old) - 1)
+    return np.where(old[place] == ids, new[place], 0).astype(np.int32)
+
+
 def along_the_row(xy: np.ndarray) -> np.ndarray:
     """(N,) positions of (N, 2) places along the axis on which they spread further. It orders plants."""
     return np.asarray(max(xy.T, key=np.ptp) if len(xy) else xy[:, 0])

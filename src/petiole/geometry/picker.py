@@ -4,7 +4,7 @@ import numpy as np
 
 from petiole.geometry.graphs import subsample
 
-SAMPLE_POINTS = 300_000
+SAMPLE_POINTS = 300_000  # Enough for the height, spacing and ground of a plot, and quick to search.
 
 
 class Picker:

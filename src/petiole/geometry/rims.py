@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_SECTORS = 180
-_TRIALS = 500
+_SECTORS = 180  # Two degrees each, so that the outline follows a rim that leaves hide in part.
+_TRIALS = 500  # With half of the outline on the circle, one in eight succeeds.
 _TOLERANCE = 0.025  # Of the radius.
-_LEAST_ARC = 0.5
+_LEAST_ARC = 0.5  # A shorter arc gives no radius that can be trusted.
 
 
 @dataclass(frozen=True, eq=False)

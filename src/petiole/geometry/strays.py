@@ -18,7 +18,7 @@ SPECK = 30  # A group of fewer points is stray,
 HAZE = 3  # as is one with fewer than this many to a cube,
 SPECK_SHARE = 0.05  # unless it is this share of a small cloud.
 
-_CUBES_PER_GAP = 3
+_CUBES_PER_GAP = 3  # A gap is then judged to a third of its width.
 _GRID = (1 << 20,) * 3
 _SAMPLE = 100_000  # Plenty for a median and a quartile.
 

@@ -85,6 +85,12 @@ def pop_coordinates(columns: dict[str, np.ndarray]) -> np.ndarray:
     return np.stack([columns.pop(names[axis]) for axis in AXES], axis=1, dtype=np.float64)
 
 
+def listed_values(values: np.ndarray, most: int = 12) -> str:
+    """The first few distinct numbers of a field, for a message."""
+    distinct = np.unique(values)
+    return ", ".join(f"{value:g}" for value in distinct[:most]) + ", ..." * (len(distinct) > most)
+
+
 def narrowed(values: np.ndarray) -> np.ndarray:
     """Integers of no stated size in the first common type that holds them. Other values are unchanged."""
     if values.dtype.kind in "iu":

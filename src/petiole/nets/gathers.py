@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_ROWS_AT_ONCE = 131_072
+_ROWS_AT_ONCE = 131_072  # It bounds the copies of their neighbours on a GPU.
 _ROW_BITS = (1 << 28) - 1
 
 

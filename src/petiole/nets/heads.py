@@ -5,8 +5,8 @@ from itertools import accumulate, pairwise
 
 from petiole.nets.ops import Array, Ops
 
-EMBEDDING = 16
-_PLANT_WIDTH = 64
+EMBEDDING = 16  # It is fixed by the weights of every package,
+_PLANT_WIDTH = 64  # and so is this.
 _PLANT_UNIT = 16.0  # Voxels in one unit of the head's offset: about a typical plant's radius.
 
 

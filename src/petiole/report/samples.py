@@ -11,11 +11,13 @@ from petiole.core.classes import Role
 from petiole.core.result import Segmentation
 from petiole.core.surface import over_surface
 from petiole.geometry.graphs import groups
+from petiole.geometry.hierarchy import quick_tree
+from petiole.geometry.voxels import bounds, point_spacing
 
-MOST_POINTS = 45_000
-FEWEST_POINTS = 600
-REPORT_POINTS = 1_200_000
-SOIL_SHARE = 0.3
+MOST_POINTS = 45_000  # Of a plant. They fill its picture.
+FEWEST_POINTS = 600  # Fewer show no leaves.
+REPORT_POINTS = 1_200_000  # Of all plants. They make a page of 13 MB.
+SOIL_SHARE = 0.3  # At most, of a plant's sample.
 GRID = 1023
 NO_CONFIDENCE = 255
 
@@ -63,11 +65,11 @@ def sample_plants(segmentation: Segmentation, most: int = MOST_POINTS) -> list[S
 
     most = min(most, points_each(len(plants)))
     level = segmentation.up.frame[:2].T
-    floor = _Floor(segmentation.cloud.xyz.take(soil, axis=0) @ level)
+    floor = quick_tree(segmentation.cloud.xyz.take(soil, axis=0) @ level)
     samples = []
     for plant_id, plant in plants.items():
         plant = _some(plant, most, rng)
-        below = soil[floor.under(segmentation.cloud.xyz[plant] @ level)][: int(SOIL_SHARE * most)]
+        below = soil[_under(floor, segmentation.cloud.xyz[plant] @ level)][: int(SOIL_SHARE * most)]
         chosen = rng.permutation(np.concatenate([plant[: most - len(below)], below]))
         samples.append(_pack(segmentation, plant_id, chosen))
     return samples
@@ -77,19 +79,10 @@ def _some(indices: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarra
     return rng.choice(indices, min(most, len(indices)), replace=False)
 
 
-class _Floor:
-    """(S, 2) places of the soil, seen from above. They are sorted along x, which is quicker than a tree."""
-
-    def __init__(self, xy: np.ndarray) -> None:
-        self._rows = np.argsort(xy[:, 0])
-        self._x, self._y = xy[self._rows, 0], xy[self._rows, 1]
-
-    def under(self, plant: np.ndarray) -> np.ndarray:
-        """The rising rows of the places that lie in a circle around the (P, 2) plant."""
-        x, y = (plant.min(axis=0) + plant.max(axis=0)) / 2
-        radius = 1.1 * np.hypot(*(plant - (x, y)).T).max()
-        strip = slice(*self._x.searchsorted([x - radius, x + radius]))
-        return np.sort(self._rows[strip][(self._x[strip] - x) ** 2 + (self._y[strip] - y) ** 2 <= radius**2])
+def _under(floor: KDTree, plant: np.ndarray) -> list[int]:
+    """The rising rows of the floor that lie in a circle around the (P, 2) places of a plant."""
+    middle = np.mean(bounds(plant), axis=0)
+    return list(floor.query_ball_point(middle, 1.1 * np.hypot(*(plant - middle).T).max(), return_sorted=True))
 
 
 def _pack(segmentation: Segmentation, plant_id: int, chosen: np.ndarray) -> Sample:
@@ -105,11 +98,5 @@ def _pack(segmentation: Segmentation, plant_id: int, chosen: np.ndarray) -> Samp
     points["leaf"] = np.searchsorted(leaf_ids, leaves)
     points["label"] = segmentation.labels[chosen]
     points["confidence"] = np.rint(np.nan_to_num(confidence, nan=NO_CONFIDENCE))
-    return Sample(plant_id, b64encode(points.tobytes()).decode(), leaf_ids[1:].tolist(), _spacing(xyz))
-
-
-def _spacing(xyz: np.ndarray, neighbours: int = 6) -> float:
-    """The side of the square of surface that each of the (N, 3) points stands for."""
-    tree = KDTree(xyz, balanced_tree=False, compact_nodes=False)
-    reach = np.median(tree.query(xyz[:200], k=[min(neighbours + 1, len(xyz))])[0])
-    return round(float(reach * np.sqrt(np.pi / neighbours)), 2)
+    spacing = round(point_spacing(xyz), 2) if len(xyz) > 1 else 0.0
+    return Sample(plant_id, b64encode(points.tobytes()).decode(), leaf_ids[1:].tolist(), spacing)

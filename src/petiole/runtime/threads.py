@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # More would only queue for the interpreter.
-BLOCK = 65_536
+BLOCK = 65_536  # Rows. A few columns of them stay in the processor's cache.
 _NAME = "petiole-thread"
 
 

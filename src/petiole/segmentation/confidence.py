@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, log_expit, logit
 
-_SUREST = 1 - 1e-6
+_SUREST = 1 - 1e-6  # Keeps the log odds finite.
 
 
 def calibrated(confidence: np.ndarray, temperature: float) -> np.ndarray:

@@ -19,7 +19,7 @@ from petiole.runtime.threads import BLOCK, in_blocks
 
 OVERVIEW = 4000  # The voxels that the cloud fills in the first round.
 CROPS, CROP = 6, 1300  # A later round sees this many sample crops, of this many voxels.
-ROUNDS = 7
+ROUNDS = 7  # Each is closer by `SETTLED` or more. Two or three are usual.
 ENOUGH = 20  # Fewer voxels are no evidence of a leaf or a stem,
 LEAFY = 0.1  # and nor are leaves that are under this share of the plant.
 PLAINLY_PLANT = 0.03  # Shreds of a rig must not set the voxel, so leaves count if soil is this unlikely,

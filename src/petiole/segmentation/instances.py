@@ -27,7 +27,7 @@ LENIENCE, SCRAP = 0.26, 100  # A speck needs this much less; a scrap of this man
 SLIGHT = 20  # A piece that is this many times smaller than its neighbour cannot sway it.
 SMALLEST = 8  # Nodes of an organ.
 WHOLE = 0.6  # An organ with less than this share of the radius that its votes expect is a scrap.
-JUMPS_PER_NODE = 3
+JUMPS_PER_NODE = 3  # Each is a search and a link, so they set much of the time.
 JUMP_SLACK = 2.0  # A jump lands anywhere, so the search for its end may be this rough.
 REACH = 3.0  # A scrap goes to an organ within this many voxels.
 
@@ -67,12 +67,18 @@ class Graph:
         of_nodes = self.nodes[members], self.votes[members], self.radii[members]
         return Graph(*of_nodes, pairs, self.near[inner], self.links[inner])
 
-    def instances(self) -> np.ndarray:
-        """(M,) instance of each node, from 1; 0 for specks and scraps."""
-        modes = vote_modes(self.votes, BANDWIDTH * self.radii)
+    def pieces(self, bandwidth: float, join: float, lenience: float = 0.0) -> np.ndarray:
+        """(M,) piece of each node, from 0: cut where the votes' modes differ, then as `join_pieces`."""
+        modes = vote_modes(self.votes, bandwidth * self.radii)
         first, second = self.pairs.T
         sure = self.near & (self.links > SURE_LINK) & (modes[first] == modes[second])
-        found = join_pieces(components(len(self.nodes), self.pairs[sure].T), self.pairs, self.links)
+        return join_pieces(
+            components(len(self.nodes), self.pairs[sure].T), self.pairs, self.links, join, lenience
+        )
+
+    def instances(self) -> np.ndarray:
+        """(M,) instance of each node, from 1; 0 for specks and scraps."""
+        found = self.pieces(BANDWIDTH, JOIN, LENIENCE)
         return np.where(is_whole(found, self.nodes, self.radii)[found], found + 1, 0)
 
 

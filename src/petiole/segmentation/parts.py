@@ -85,7 +85,7 @@ def refuse_trees(parts: list[Part]) -> None:
 def _sized(predictor: Predictor, subject: Points, rows: Rows, overview: int) -> tuple[Part, bool]:
     """These rows at the voxel that suits them, and whether they show a whole plant."""
     points = subject[rows]
-    frame = Frame.of(_plenty(points.xyz))
+    frame = Frame.of(points.xyz)
     points = points.at(frame.apply(points.xyz))
     found = find_granularity(predictor, points, overview)
     np.divide(points.xyz, found.voxel, out=points.xyz)
@@ -95,7 +95,7 @@ def _sized(predictor: Predictor, subject: Points, rows: Rows, overview: int) -> 
 
 def _by_size(predictor: Predictor, subject: Points, whole: Part) -> list[Part]:
     """A part for each size of free-standing plant, or the whole if all are alike."""
-    sample = _plenty(whole.points.xyz)
+    sample = np.asfortranarray(whole.points.xyz[:: 1 + len(subject) // PLENTY])
     cell = size_for_count(sample, MOST_CELLS, ISLAND_CELL)
     island_of = find_islands(sample, cell, FEWEST_POINTS * len(sample) // len(subject))
     if not island_of.any():
@@ -119,10 +119,6 @@ def _by_size(predictor: Predictor, subject: Points, whole: Part) -> list[Part]:
         typical = islands[alike[voxels[alike].argsort()[len(alike) // 2]]]
         parts.append(replace(Part.of(subject, rows, typical.frame), spacing=typical.spacing, tree=whole.tree))
     return parts
-
-
-def _plenty(xyz: np.ndarray) -> np.ndarray:
-    return np.asfortranarray(xyz[:: 1 + len(xyz) // PLENTY])
 
 
 def _with_fragments(owners: np.ndarray, xyz: np.ndarray) -> np.ndarray:

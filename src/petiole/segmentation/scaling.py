@@ -13,8 +13,8 @@ from petiole.geometry.graphs import subsample
 from petiole.geometry.rims import Circle, outline_circle
 from petiole.io.reading import Reading
 
-_MOST_POINTS = 200_000
-_SECTORS = 36
+_MOST_POINTS = 200_000  # Of the ground. They leave thousands on a rim.
+_SECTORS = 36  # A stake or a label is the top of only one or two.
 _REACH_STEP = 1.35  # Under 2, so that every circle falls in the outer half of some reach.
 _LEVEL_DEPTH = 0.05  # Of the reach. It takes in a lip, but not the table under a turntable.
 _POT_HEIGHT = 0.2  # Of a circle's radius. Soil is never heaped this far above a rim.
@@ -57,9 +57,7 @@ def _circles(ground: np.ndarray) -> Iterator[Circle]:
     distance = np.linalg.norm(ground[:, :2], axis=1)
     if not distance.any():
         return
-    sector = (np.arctan2(ground[:, 1], ground[:, 0]) * _SECTORS / (2 * np.pi) % _SECTORS).astype(
-        int
-    ) % _SECTORS
+    sector = np.floor(np.arctan2(ground[:, 1], ground[:, 0]) / (2 * np.pi) * _SECTORS).astype(int) % _SECTORS
     reach = np.quantile(distance[distance > 0], 0.01)
     while reach < 2 * distance.max():
         reach *= _REACH_STEP

@@ -18,7 +18,7 @@ from petiole.runtime.threads import in_blocks
 from petiole.segmentation.stand import Stand
 from petiole.segmentation.tree_shapes import find_tree_up
 
-FEWEST_POINTS = 100
+FEWEST_POINTS = 100  # Fewer show no organs.
 FEWEST_ABOVE_GROUND = 10  # Points of the sample. With fewer, the cloud is bare ground.
 TREE_SPECK = 100  # Birds and reflections are larger than the specks around a herb.
 LAS_GROUND = 2

@@ -8,7 +8,7 @@ import numpy as np
 
 from petiole.io.atomic import atomic_path
 
-PART = 1 << 20
+PART = 1 << 20  # Records: some tens of megabytes.
 
 
 def append(path: Path, values: np.ndarray) -> None:

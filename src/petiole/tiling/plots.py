@@ -36,7 +36,7 @@ from petiole.tiling.workspace import Cut, Workspace
 
 Item = TypeVar("Item")
 
-WORKER_MEMORY = 1_500_000_000
+WORKER_MEMORY = 1_500_000_000  # Bytes, for a full tile or region.
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from petiole.tracking.motion import Motion
 from petiole.tracking.shoot import BASE, CENTRE, TIP, Shoot, sizes
+from petiole.traits.vectors import dot
 
 Cues = dict[str, np.ndarray]
 
@@ -49,8 +50,8 @@ def _place_cues(old: np.ndarray, new: np.ndarray, after: Shoot, step: float) -> 
     was, now = _direction(old), _direction(new)
     rise = (now - was) @ after.up
     was, now = (along - np.outer(along @ after.up, after.up) for along in (was, now))  # Upright: no heading.
-    swing = _length(was) * _length(now) - _dot(was, now)
-    twist = 1 - np.abs(_dot(old["normal"], new["normal"]))
+    swing = _length(was) * _length(now) - dot(was, now)
+    twist = 1 - np.abs(dot(old["normal"], new["normal"]))
     return {
         "base_away": _penalty(away / np.sqrt(sizes(old) * sizes(new)), 1),
         "base_shift": _penalty(away / after.radius, 0.2 + step),
@@ -99,12 +100,8 @@ def _penalty(value: np.ndarray | np.floating, scale: float) -> np.ndarray:
     return np.asarray(np.log1p((value / scale) ** 2))
 
 
-def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.asarray(np.einsum("...d,...d->...", first, second))
-
-
 def _length(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(np.sqrt(_dot(vectors, vectors)))
+    return np.sqrt(dot(vectors, vectors))
 
 
 def _direction(leaves: np.ndarray) -> np.ndarray:

@@ -24,8 +24,8 @@ OVERVIEW = "growth.png"
 FIGURES = "figures"
 MOST_NAMED = 20  # Leaves or groups in a legend.
 MOST_TICKS = 9  # With more days than this, the ticks are round numbers and not the days themselves.
-PANELS_A_PAGE = 12
-PANELS_A_ROW = 3
+PANELS_A_PAGE = 12  # They fill a journal's page,
+PANELS_A_ROW = 3  # and this many its width.
 TITLE_LETTERS = 32  # That fit over a panel.
 COLUMN, PAGE = 3.5, 7.2  # In inches, a journal's widths: 89 and 183 mm.
 

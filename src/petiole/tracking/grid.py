@@ -12,7 +12,7 @@ from petiole.core.result import Segmentation
 from petiole.tracking.lattice import Lattice, fit_lattice
 from petiole.tracking.places import Stand, find_stand, with_plant_ids
 
-MAX_POSITIONS = 10_000
+MAX_POSITIONS = 10_000  # More are a slip of the keyboard.
 OFF_CENTRE = 0.38  # In pitches. Farther from the middle of a position, a plant may be the next one's.
 MAX_ASTRAY = 0.25  # The share of plants that may be off their positions, or outside the tray.
 CLEARLY_BETTER = 5.5  # In the lattice's cost: more than one stray plant explains.

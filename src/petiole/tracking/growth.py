@@ -171,9 +171,8 @@ def _with_leaf_rates(leaves: pl.DataFrame) -> pl.DataFrame:
 
 def _with_plant_rates(plants: pl.DataFrame, titles: Sequence[str]) -> pl.DataFrame:
     born = pl.col("new_leaves")
-    is_later = (
-        born.is_not_null().cum_sum().over(PLANT) > 1
-    )  # The leaves of a first scan came at unknown times.
+    # The leaves of a first scan came at unknown times.
+    is_later = born.is_not_null().cum_sum().over(PLANT) > 1
     plants = plants.with_columns(
         leaf_area_rate=_per_day(pl.col("leaf_area")).over(PLANT),
         relative_leaf_area_rate=_per_day(pl.col("leaf_area").log()).over(PLANT),

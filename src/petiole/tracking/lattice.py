@@ -16,13 +16,13 @@ STRAY_COST = 4.5  # Of a plant on no line: three times the scatter.
 SHARING_COST = 3.0  # Of a second plant in one position.
 OBLONG_COST = 3.0  # At most, of pitches that differ. Most trays have square cells, but a field has not.
 OBLONG_SCATTER = 0.25  # Of the logarithm of the ratio of the pitches.
-EMPTY_EDGE_COST = 1.0
+EMPTY_EDGE_COST = 1.0  # An empty outer line is less likely than a full one.
 SOIL_REWARD = 2.0  # For lines that the soil just covers.
 TURN_COST = 1.5  # Of a tray that is not square to the file's axes.
 ANGLES = np.radians(np.arange(-45, 45, 0.25))  # A step moves the end of 50 columns by a fifth of a pitch.
-BEST_ANGLES = 2
+BEST_ANGLES = 2  # The diagonals may line up better than the rows.
 SOIL_ENDS = (0.005, 0.995)  # Quantiles, as a few points of soil lie anywhere.
-BEST_PER_AXIS = 6
+BEST_PER_AXIS = 6  # Every pair of them is tried.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from petiole.core.errors import CloudError
-from petiole.tracking.places import renumbered
+from petiole.geometry.numbering import renumbered
 from petiole.tracking.shoot import Shoot
 from petiole.tracking.survey import Leaf, Survey
 from petiole.tracking.tracker import Links, follow

@@ -15,7 +15,7 @@ from petiole.tracking.cues import link_cues, motion_cues
 from petiole.tracking.motion import Motion, first_guesses, fit_motion
 from petiole.tracking.shoot import CENTRE, Shoot
 
-ROUNDS = 6
+ROUNDS = 6  # At most. The search ends once no reading is new.
 CANDIDATES = 12  # Earlier leaves that each later one is compared with.
 FIRST_SLACK = 4.0  # A guessed motion is rough, so the first links may cost this much more.
 TEMPERATURE = 2.0  # The costs take a plant's leaves to be independent, and so are too sure of one reading.

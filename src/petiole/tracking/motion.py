@@ -8,12 +8,12 @@ from scipy.spatial.transform import Rotation
 
 from petiole.tracking.shoot import BASE, TIP, Shoot
 
-TURNS = 18
+TURNS = 18  # A guess is then within ten degrees, from where refining finds the rest.
 MARK_WEIGHTS = np.array([1.0, 0.6, 0.3])  # A blade's base moves least and its tip most.
 UPRIGHTNESS = 0.3  # How strongly up is held to up, against the leaves' pull.
 OUTLIER = 0.2  # In plant radii, the distance at which a mark counts half.
 NEIGHBOURHOOD = 0.5  # In plant radii, the distance over which leaves move together.
-NEIGHBOURS = 12
+NEIGHBOURS = 12  # More would lie beyond the neighbourhood.
 STIFFNESS = 0.5  # The weight, in neighbours, of staying put.
 
 

@@ -8,10 +8,11 @@ from petiole.core.classes import Role
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.geometry.graphs import groups, subsample
+from petiole.geometry.numbering import renumbered
 
 MOST_POINTS = 2000  # Of a plant or of the soil: enough for a median or an outline.
 FOOT_SHARE = 0.15  # The lowest share of a stem, which has not yet leant away from its pot.
-MIN_STEM_POINTS = 5
+MIN_STEM_POINTS = 5  # Fewer may be mistaken labels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +62,6 @@ def with_plant_ids(result: Segmentation, new_ids: dict[int, int]) -> Segmentatio
     """The result with its plants renumbered."""
     unsure = frozenset(new_ids[plant] for plant in result.unsure_plants if plant in new_ids)
     return replace(result.with_ids(plant_id=renumbered(result.plant_ids, new_ids)), unsure_plants=unsure)
-
-
-def renumbered(ids: np.ndarray, new_ids: dict[int, int]) -> np.ndarray:
-    """(N,) int32 ids with each replaced by its new one, or by 0 if it has none."""
-    if not new_ids:
-        return np.zeros(len(ids), np.int32)
-    old, new = np.array(sorted(new_ids.items())).T
-    place = np.searchsorted(old, ids).clip(max=len(old) - 1)
-    return np.where(old[place] == ids, new[place], 0).astype(np.int32)
 
 
 def _some(rows: np.ndarray) -> np.ndarray:

@@ -9,12 +9,12 @@ from scipy.spatial import KDTree
 from petiole.core.classes import Role
 from petiole.core.cloud import METRES_PER_UNIT, Unit
 from petiole.core.result import Segmentation
-from petiole.geometry.graphs import bridged_graph, components, groups, near_edges
+from petiole.geometry.graphs import bridged_graph, groups, near_edges
 from petiole.geometry.voxels import rms_radius, size_for_count, voxelise
 
-VOXELS = 2500
+VOXELS = 2500  # They tell base from tip in a plant of up to 80 leaves.
 VOXELS_PER_LEAF = 30  # In a plant with many leaves, enough to tell a blade's base from its tip.
-NEIGHBOURS = 8
+NEIGHBOURS = 8  # A full ring of them on a surface.
 STRAY = 3.0  # A point this many times farther out than most of its blade is mislabelled.
 END_SHARE = 0.1  # Of a blade's points, those that make its base or its tip.
 
@@ -67,7 +67,8 @@ def describe(segmentation: Segmentation, units: Unit | None = None) -> Shoot:
     voxels = voxelise(xyz, size)
     stem = np.unique(voxels.inverse[ids == 0])
     foot = _find_foot(voxels.centres, stem, up)
-    way = _ways_from(foot, voxels.centres)[voxels.inverse]
+    graph = bridged_graph(voxels.centres, *near_edges(voxels.centres, NEIGHBOURS)[:2])
+    way = dijkstra(graph, directed=False, indices=foot)[voxels.inverse]
     xyz -= voxels.centres[foot]
     weights = 1 / voxels.counts[voxels.inverse]  # So that a densely scanned part counts no more.
     leaves = np.zeros(len(blades), LEAF)
@@ -95,13 +96,6 @@ def _find_foot(xyz: np.ndarray, stem: np.ndarray, up: np.ndarray) -> int:
     if len(stem):
         return int(stem[np.argmin(xyz[stem] @ up)])
     return int(np.argmin(np.linalg.norm(xyz - xyz.mean(axis=0), axis=1)))
-
-
-def _ways_from(start: int, xyz: np.ndarray) -> np.ndarray:
-    """(M,) lengths of the shortest paths through (M, 3) points. Gaps are crossed where they are narrowest."""
-    edges, lengths, _ = near_edges(xyz, NEIGHBOURS)
-    graph = bridged_graph(xyz, edges, lengths, components(len(xyz), edges))
-    return np.asarray(dijkstra(graph, directed=False, indices=start))
 
 
 def _describe_blade(

@@ -12,7 +12,7 @@ from petiole.tracking.matching import Match, match
 from petiole.tracking.shoot import LEAF, Shoot, sizes
 
 MEMORY = 3  # For how many scans running a leaf may be missed and still get its id back.
-MAX_LEAVES = 5000
+MAX_LEAVES = 5000  # More are no single herb.
 SURE = 0.8  # A link with less of the likelihood than this is doubtful.
 MOST_SHRINKAGE = 0.5  # Of the leaf area between two scans. Wilting and pruning seldom take more.
 MOST_GROWTH = 300.0  # Of the leaf area between two scans. More is another unit of length.
@@ -28,7 +28,6 @@ class Links:
         track_ids: (L,) their lasting ids.
         new: (L,) bool: seen for the first time.
         doubtful: (L,) bool: another reading of the two scans is nearly as likely.
-        lost: How many leaves of the scan before are missing.
         unlike: Whether the scan hardly shows the same plant as the one before.
     """
 
@@ -36,7 +35,6 @@ class Links:
     track_ids: np.ndarray
     new: np.ndarray
     doubtful: np.ndarray
-    lost: int
     unlike: bool = False
 
     @property
@@ -110,8 +108,7 @@ class Tracker:
         missed["missed"] += 1
         leaves = np.concatenate([seen, missed[missed["missed"] <= MEMORY]])
         self.known = replace(shoot if len(seen) else self.known, leaves=leaves)
-        lost = int((missed["missed"] == 1).sum())
-        return Links(shoot.leaves["id"], seen["id"], ~linked, np.zeros(len(seen), bool), lost)
+        return Links(shoot.leaves["id"], seen["id"], ~linked, np.zeros(len(seen), bool))
 
     def _corrected(self, shoot: Shoot, sources: np.ndarray, fixed: Mapping[int, int]) -> np.ndarray:
         """(N,) sources that agree with the fixed ids. A leaf that gives up its source gets the other's."""

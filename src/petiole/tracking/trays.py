@@ -12,14 +12,12 @@ from petiole.tracking.grid import Grid
 from petiole.tracking.places import Stand
 
 REACH = 0.6  # In spacings between plants, the farthest that a pot may shift within its tray.
-CANDIDATES = 4
+CANDIDATES = 4  # Earlier places that each plant is compared with: those around it.
 SIZE_COST = 0.2  # At most, for a change in size, against a reward of 1 for a plant that has not moved.
-MOVING_COST = (
-    2.5  # In plants, for taking the whole tray to have moved; a shift by one pot fits nearly as well.
-)
-MOVING_COST_PER_PLANT = 0.05
+MOVING_COST = 2.5  # In plants, for a move of the whole tray; a shift by one pot fits nearly as well.
+MOVING_COST_PER_PLANT = 0.05  # In a large tray, chance alone gains more from a move.
 TURNS = np.radians([-24, -12, 12, 24])  # A tray that is set down by hand.
-ROUNDS = 4
+ROUNDS = 4  # Of linking and aligning, from each first guess.
 
 
 def lasting_plant_ids(stands: Sequence[Stand], grid: Grid | None = None) -> list[dict[int, int]]:

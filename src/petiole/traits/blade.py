@@ -11,7 +11,7 @@ from petiole.traits.sampling import Sample, sample_blade
 from petiole.traits.sheet import Feet, Sheet
 from petiole.traits.vectors import cross, inner, norms
 
-SECTIONS = 32
+SECTIONS = 32  # Cuts across a blade. Its width changes little from one to the next.
 MARGIN_WEIGHTS = np.array([0.55, 0.78, -2.17, -3.01, 8.3])  # From recipes/blade_margin.py.
 MOST_NOISE = 0.2  # In spacings. More noise than this is thickness, which does not widen a blade.
 MOST_UNEVEN = 0.6  # In spacings, as for points at random. More comes from scan lines or two faces.

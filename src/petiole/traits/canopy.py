@@ -12,8 +12,8 @@ SOIL_POINTS = 30  # Fewer are mistakes in the labels.
 SPECK = 0.004  # A loose piece with less than this share of the shoot's points is dust.
 PIECE_CELLS = 1500  # Enough to keep dust apart from the leaves.
 
-TILE_POINTS = 40_000
-TILE_PIXELS = 500
+TILE_POINTS = 40_000  # With the pixels across a tile, it bounds the time for one.
+TILE_PIXELS = 500  # A pixel is then 0.2% of a plant's width.
 TILE_HEIGHTS = 3  # A cloud that is more than this many times as wide as high may be a plot.
 CLOSING = 1.8  # In spacings: the radius of the largest gap that chance leaves between points.
 MISSED_STRIP = 0.45  # In spacings: how far a surface reaches past its outermost points.
@@ -48,10 +48,6 @@ def hull(xyz: np.ndarray) -> tuple[np.ndarray, float]:
     is_corner = np.zeros(len(xyz), bool)
     is_corner[found.simplices] = True
     return xyz[is_corner], float(found.volume)
-
-
-def hull_volume(xyz: np.ndarray) -> float:
-    return hull(xyz)[1]
 
 
 def projected_area(xyz: np.ndarray) -> float:

@@ -16,7 +16,7 @@ from petiole.traits.skeleton import Skeleton, last_shared
 from petiole.traits.vectors import dot, principal_axes
 
 WEIGHTS = "compounds.v1.safetensors"
-PARTNERS = 12
+PARTNERS = 12  # The nearest blades that each is compared with. Farther leaflets join through these.
 
 
 def whole_leaves(

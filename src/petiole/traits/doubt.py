@@ -2,7 +2,7 @@
 
 import numpy as np
 
-RARE = 0.01
+RARE = 0.01  # A class with a smaller share of the points is a speck.
 
 
 def doubt(labels: np.ndarray, confidence: np.ndarray, flagged: float) -> float:

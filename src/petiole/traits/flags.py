@@ -2,7 +2,7 @@
 
 from petiole.traits.tree_columns import TREE_FLAGS
 
-UNSURE = 0.7
+UNSURE = 0.7  # With a lower mean confidence, about a third of the labels are wrong.
 
 FLAGS = {
     "too_sparse": "Too few points to measure; the sizes are empty.",

@@ -7,12 +7,12 @@ Points are (3, N), centred, and along their principal axes, the longest first.
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from petiole.geometry.graphs import as_graph, bridged_graph, components, near_edges, thin
+from petiole.geometry.graphs import bridged_graph, near_edges, thin
 from petiole.traits.sheet import Feet, Sheet, roughness, splines
 from petiole.traits.vectors import inner
 
 NODES = 120  # Enough to unroll a blade; the sheet is then fitted to all its points.
-LANDMARKS = 8
+LANDMARKS = 8  # Three would fix a plane; more even out the errors of paths.
 NARROW = 2.0  # Length over width, from which a blade may be a ribbon.
 SHALLOW = 0.35  # Depth over width, up to which no part of a blade hides another from its best plane.
 STRAIGHT = 0.3  # A ribbon seen edge-on has more of its width than this in its bend.
@@ -65,10 +65,7 @@ def _isomap(nodes: np.ndarray) -> np.ndarray:
         offsets = nodes - nodes[:, landmarks[-1], None]
         distance = np.minimum(distance, inner(offsets, offsets)) if index else inner(offsets, offsets)
     edges, lengths, _ = near_edges(nodes.T, 10)
-    ways = dijkstra(as_graph(len(distance), edges, lengths), directed=False, indices=landmarks)
-    if np.isinf(ways).any():
-        graph = bridged_graph(nodes.T, edges, lengths, components(len(distance), edges))
-        ways = dijkstra(graph, directed=False, indices=landmarks)
+    ways = dijkstra(bridged_graph(nodes.T, edges, lengths), directed=False, indices=landmarks)
     squared = ways**2
     between = squared[:, landmarks]
     centring = np.eye(LANDMARKS) - 1 / LANDMARKS

@@ -7,11 +7,11 @@ from petiole.geometry.graphs import components, groups, near_edges, thin
 from petiole.geometry.voxels import rms_radius
 from petiole.traits.vectors import dot
 
-FEWEST_POINTS = 8
-NODES = 6000
+FEWEST_POINTS = 8  # Fewer are specks.
+NODES = 6000  # At most. It bounds the time.
 PULL, LINK = 0.6, 0.45  # In radii: how far the skin is drawn in, and the gap that then parts two fruits.
 SPECK = 0.1  # A loose patch under this share of a usual fruit's surface is not a fruit of its own.
-NEIGHBOURS = 16
+NEIGHBOURS = 16  # Two rings of them, which show the skin's curvature.
 
 
 def split_fruits(xyz: np.ndarray) -> np.ndarray:

@@ -28,9 +28,10 @@ from petiole.core.rounding import refuse_rounded
 from petiole.core.surface import surface_points
 from petiole.core.up import Up
 from petiole.io import as_cloud
-from petiole.io.fields import field_name
+from petiole.io.fields import field_name, listed_values
 from petiole.io.labels import Layout, named_layout, read_labels
 from petiole.io.misses import NOISE_CLASSES, with_noise_classes
+from petiole.segmentation.pipeline import find_up
 from petiole.segmentation.plants import split_plants
 from petiole.segmentation.tree_shapes import USUAL_UP
 from petiole.traits.fruits import split_fruits
@@ -38,7 +39,7 @@ from petiole.traits.trees import with_trees
 
 MAX_CLASS_VALUE = np.iinfo(np.uint8).max
 MAX_ID = np.iinfo(np.int32).max
-_SHOWN_VALUES = 12
+WOOD = TREE_CLASSES[0].name  # It has the role of a stem, so only its name tells trees from herbs.
 
 Direction = str | Sequence[float]
 
@@ -96,7 +97,7 @@ def from_labels(
     if result:
         return with_trees(result)
 
-    direction = _find_up(cloud) if up is None else Up.given(up)
+    direction = find_up(cloud) if up is None else Up.given(up)
     result = Segmentation(cloud, labels, _read_confidence(cloud, label_field), {}, direction, known)
     are_named = bool(classes or cloud.classes.get(label_field))
     result = result.with_ids(**{LEAF_ID: _leaf_ids(result, instance_field, label_field, are_named)})
@@ -117,7 +118,7 @@ def tree_labels(
     name = _label_field(cloud, label_field)
     classes = classes or cloud.classes.get(name)
     is_wood_class = name == field_name(cloud, "wood_class")
-    if not is_wood_class and ("wood" not in (classes or {}).values() or field_name(cloud, instance_field)):
+    if not is_wood_class and (WOOD not in (classes or {}).values() or field_name(cloud, instance_field)):
         return None
     labels, known = _read_classes(cloud, name, classes or _names(TREE_CLASSES))
     direction = (cloud.up or USUAL_UP) if up is None else Up.given(up)
@@ -133,7 +134,7 @@ def _by_layout(
     """A partial label such as "stem or leaf" is a leaf if it has a leaf's id, and else its first class."""
     found = read_labels(cloud, layout)
     names = list(dict.fromkeys(name for own in found.sets for name in own))
-    usual = _names(TREE_CLASSES if "wood" in names else ORGAN_CLASSES)
+    usual = _names(TREE_CLASSES if WOOD in names else ORGAN_CLASSES)
     values = {name: value for value, name in usual.items() if name in names}
     values |= {name: len(usual) + 1 + index for index, name in enumerate(names) if name not in values}
     labels = np.array([values[own[0]] for own in found.sets] + [0])[found.codes]
@@ -165,12 +166,6 @@ def _label_field(cloud: Cloud, name: str | None) -> str:
 
 def _names(classes: tuple[LabelClass, ...]) -> dict[int, str]:
     return {label.value: label.name for label in classes}
-
-
-def _find_up(cloud: Cloud) -> Up:
-    from petiole.segmentation.pipeline import find_up  # Loads the network.
-
-    return find_up(cloud)
 
 
 def _read_whole_numbers(cloud: Cloud, name: str) -> np.ndarray:
@@ -209,11 +204,9 @@ def _tell_unlisted(cloud: Cloud, name: str, unlabelled: np.ndarray, tell: Callab
         values = values[values != 0]
     if not len(values):
         return
-    distinct = np.unique(values)
-    shown = ", ".join(f"{value:g}" for value in distinct[:_SHOWN_VALUES])
     tell(
         f"{len(values):,} of {len(cloud):,} points are not measured, as no class has their value in "
-        f"{name!r}: {shown}{', ...' * (len(distinct) > _SHOWN_VALUES)}; see --classes and --layout"
+        f"{name!r}: {listed_values(values)}; see --classes and --layout"
     )
 
 

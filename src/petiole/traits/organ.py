@@ -3,14 +3,14 @@
 import numpy as np
 
 from petiole.geometry.graphs import subsample
-from petiole.traits.canopy import SPARSE_POINTS, hull_volume
+from petiole.traits.canopy import SPARSE_POINTS, hull
 from petiole.traits.columns import Row
 from petiole.traits.vectors import inner, norms, principal_axes
 
-FEWEST_POINTS = 10
+FEWEST_POINTS = 10  # Fewer do not settle an ellipsoid.
 SPECK_OF_USUAL = 0.03  # Of a usual organ's points: a fruit a sixth as wide as the others.
 SPECK_OF_PLANT = 2e-4  # Of the plant's points.
-MOST_POINTS = 800
+MOST_POINTS = 800  # Plenty for an ellipsoid or a hull, whose time grows with them.
 STRAY = 3.0  # Times the usual distance from the middle. The ends of a pod are at two.
 ROUND = 0.06  # The skin of an ellipsoid strays from it by less than this share of its radius.
 SEEN = 0.7  # Of an ellipsoid's length. If the points span less, the rest of it is a guess.
@@ -38,7 +38,7 @@ def measure_organ(xyz: np.ndarray) -> Row:
     xyz = xyz[distances <= STRAY * np.median(distances)]
     centre = xyz.mean(axis=0)
     spreads, axes = principal_axes((xyz - centre).T)
-    volume = hull_volume(xyz)
+    volume = hull(xyz)[1]
     flags = {"sparse"} if len(xyz) < SPARSE_POINTS else set()
     if np.isnan(volume):
         flags.add("flat")

@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay
 from petiole.traits.vectors import middle_value
 
 GAP = 2.8  # An empty circle this many times the usual one is no accident of sampling.
-STATIONS = 17
+STATIONS = 17  # Along the midrib: its ends, and four steps in each quarter.
 FEWEST_INNER = 20  # Points. Fewer give no density to compare the margin's with.
 _NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 _ALONG_MIDRIB, _ALONG_CUT = np.linspace(0, 1, STATIONS), np.linspace(0, 1, 9)
@@ -157,14 +157,8 @@ class Outline:
 
 def _open_to_outside(empty: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """(T + 1,) the empty triangles that can be reached through other empty ones; last, the outside."""
-    outside = np.zeros(len(empty) + 1, bool)
-    outside[-1] = True
-    waiting = np.flatnonzero(empty)
-    around = neighbours[:, waiting]
-    reached = 0
-    while True:
-        outside[waiting] = touching = outside[around].any(axis=0)
-        before = reached
-        reached = int(np.count_nonzero(touching))
-        if reached == before:
-            return outside
+    is_open, waiting = np.append(np.zeros(len(empty), bool), True), np.flatnonzero(empty)
+    while (reached := is_open[neighbours[:, waiting]].any(axis=0)).any():
+        is_open[waiting[reached]] = True
+        waiting = waiting[~reached]
+    return is_open

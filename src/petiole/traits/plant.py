@@ -19,7 +19,7 @@ from petiole.traits.stem import Joint, Stem
 
 SPARSE_ACROSS = 3.0  # Points.
 COMPLETE = 0.85  # Chance leaves a whole blade 97% or more.
-LOPSIDED = 0.2
+LOPSIDED = 0.2  # The share of a blade on one side of its midrib only, past which a part is missing.
 ROUGH = 0.1  # Of the blade's width.
 FOLIAGE_POINTS = 3000  # Enough to tell where the leaves are.
 

@@ -10,7 +10,7 @@ from petiole.geometry.graphs import subsample
 from petiole.traits.canopy import projected_area
 from petiole.traits.columns import PLOT_COLUMNS, tabulate
 
-COVER_POINTS = 500_000
+COVER_POINTS = 500_000  # A sample of the shoots that still shows the leaves of a large tray.
 IN_A_ROW = 0.3  # In spacings: the scatter of a row's plants about its line. Two rows have 0.5 or more.
 SLIVER = 0.4  # Of the usual triangle between plants. Smaller ones lie along the plot's edge.
 CARRIED_FLAGS = {"unsure_parting", "implausible_size", "unnumbered_leaves", "free_up"}

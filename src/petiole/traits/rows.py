@@ -13,8 +13,8 @@ from petiole.traits.organ import measure_organ
 from petiole.traits.plant import Plant, measure_plant
 from petiole.traits.scene import Members, Scene
 
-SHOOT_POINTS = 100_000
-PLAUSIBLE_METRES = (0.004, 10.0)
+SHOOT_POINTS = 100_000  # A sample that has a shoot's outline, and bounds the time for its hull.
+PLAUSIBLE_METRES = (0.004, 10.0)  # From a seedling to a vine. Beyond, the units are more likely wrong.
 UNNUMBERED = 0.05  # Of the leaf points.
 INCOMPLETE = 0.25  # Of the leaf area.
 

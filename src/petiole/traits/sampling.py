@@ -8,10 +8,10 @@ from scipy.ndimage import label
 from petiole.geometry.graphs import subsample
 from petiole.traits.vectors import principal_axes
 
-FEWEST_POINTS = 10
+FEWEST_POINTS = 10  # Fewer do not settle the cubic that a blade is first tried as.
 ENOUGH_POINTS = 500  # Evenly spread, they give a broad blade's area to about 1%. Time grows with them.
 POINTS_PER_SLENDERNESS = 280  # A slender blade has more margin, and more waves along it.
-MOST_POINTS = 900
+MOST_POINTS = 900  # It bounds the time for the slenderest.
 POOL = 1500  # Points to choose from. Among more, the outermost would be outliers.
 SPECK = 0.08  # A loose piece with less than this share of the largest one's points is not part of the blade.
 SPECK_CELLS = 60  # To the blade's area. Pieces are loose if no such cells of theirs touch.

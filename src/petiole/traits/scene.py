@@ -14,9 +14,9 @@ from petiole.traits.fruits import split_fruits
 from petiole.traits.organ import real_organs
 from petiole.traits.soil import Soil, are_specks
 
-SOIL_SAMPLE = 100_000
+SOIL_SAMPLE = 100_000  # Points. They fill the cells around a lone plant many times over.
 SOIL_PER_PLANT = 500  # A large tray's sample is larger, so that each pot is still seen.
-MOST_SPECK_POINTS = 20_000
+MOST_SPECK_POINTS = 20_000  # More are a plant, however vast the soil.
 SPECK_SHARE = 0.1  # Of the soil's points. Mistaken labels are never more.
 
 
@@ -53,16 +53,13 @@ class Scene:
         self.counted = {label.name: label.id_field for label in result.classes if label.role is Role.ORGAN}
         self._leaf_ids = result.instances
         self._origin = self.xyz[self.labels.argmax()] if self.labels.any() else np.zeros(3)
-        self._is = {role: np.zeros(256, bool) for role in Role}
-        for label in result.classes:
-            self._is[label.role][label.value] = True
+        self._has_role = {role: result.has_role(role) for role in (Role.GROUND, Role.STEM, Role.LEAF)}
 
-        is_soil = self._is[Role.GROUND].take(self.labels)
+        is_soil = self._has_role[Role.GROUND] & (self.labels > 0)
         self.shoots = groups(result.plant_ids * ((self.labels > 0) & ~is_soil))
         soil = np.flatnonzero(is_soil)
-        self.soil_counts = {
-            name: count for name, count in self.count_classes(soil).items() if name in self._ground_names()
-        }
+        counts = self.count_classes(soil)
+        self.soil_counts = {c.name: counts[c.name] for c in result.classes if c.role is Role.GROUND}
         self._soil_xyz = self.upright(soil, max(SOIL_SAMPLE, SOIL_PER_PLANT * len(self.shoots)))
         if all(self._is_specks(rows, soil) for rows in self.shoots.values()):
             self.shoots = {}
@@ -75,7 +72,7 @@ class Scene:
     def members(self, plant_id: int) -> Members:
         shoot = self.shoots[plant_id]
         labels = self.labels.take(shoot)
-        foliage = shoot[self._is[Role.LEAF].take(labels)]
+        stem, foliage = (shoot[self._has_role[role].take(shoot)] for role in (Role.STEM, Role.LEAF))
         organs = {}
         for name, id_field in self.counted.items():
             rows = shoot[np.isin(labels, [c.value for c in self.result.classes if c.name == name])]
@@ -84,7 +81,6 @@ class Scene:
                 self.result.ids[id_field][rows] if id_field and is_numbered else split_fruits(self.xyz[rows])
             )
             organs[name] = real_organs(_by_id(rows, ids), len(shoot))
-        stem = shoot[self._is[Role.STEM].take(labels)]
         return Members(shoot, stem, foliage, _by_id(foliage, self._leaf_ids.take(foliage)), organs)
 
     def upright(self, rows: np.ndarray, most: int | None = None) -> np.ndarray:
@@ -120,9 +116,6 @@ class Scene:
             for name, count in self.soil_counts.items()
         }
         return [{name: counts[plant] for name, counts in shares.items()} for plant in range(plants)]
-
-    def _ground_names(self) -> set[str]:
-        return {label.name for label in self.result.classes if label.role is Role.GROUND}
 
     def _is_specks(self, shoot: np.ndarray, soil: np.ndarray) -> bool:
         may_be = len(shoot) < min(MOST_SPECK_POINTS, SPECK_SHARE * len(soil))

@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 from petiole.geometry.graphs import bridged_graph, components, group_means, near_edges, subsample, thin
 from petiole.traits.vectors import norms
 
-FEWEST_POINTS = 12
-MOST_POINTS = 30_000
-NODES = 2500
-SEAT_POINTS = 250
+FEWEST_POINTS = 12  # Fewer make no two slices.
+MOST_POINTS = 30_000  # A dozen to a node.
+NODES = 2500  # They bound the time, and still part the stalks of a bushy plant.
+SEAT_POINTS = 250  # Of a blade: enough that some lie at its base.
 GAP_COST = 2.0  # A path crosses a gap in the scan only where it must.
 
 
@@ -108,9 +108,8 @@ def trace(stem: np.ndarray, foliage: np.ndarray) -> Skeleton | None:
     if len(surface) < FEWEST_POINTS:
         return None
     edges, lengths, reach = near_edges(surface, 8)
-    piece = components(len(surface), edges)
-    foot = _foot(surface, piece, foliage, reach)
-    graph = bridged_graph(surface, edges, lengths, piece, GAP_COST)
+    foot = _foot(surface, components(len(surface), edges), foliage, reach)
+    graph = bridged_graph(surface, edges, lengths, GAP_COST)
     way, before, _ = dijkstra(graph, directed=False, indices=foot, return_predecessors=True, min_only=True)
 
     step = 1.5 * reach

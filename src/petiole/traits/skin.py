@@ -15,7 +15,7 @@ from petiole.traits.blade import Blade
 from petiole.traits.whorl import skin_shares
 
 THICK = 0.04  # The spread about the sheet, as a share of the width, from which a blade may be in a skin.
-FEWEST_STEM_POINTS = 50
+FEWEST_STEM_POINTS = 50  # Twice the neighbours that `_area_per_point` looks at.
 NEAR, FAR = 2, 8  # Neighbours. The ring between them has the same area whether points are even or random.
 HOLLOW = 0.8  # The next ring has as much area a point on a surface, and two thirds as much in a solid.
 AGREEMENT = 1.35  # Sheet and skin usually agree within this factor. They differ twofold if one face is seen.

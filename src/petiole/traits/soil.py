@@ -11,7 +11,7 @@ from petiole.traits.vectors import middle_value
 CELLS_PER_PLANT = 30  # Cells make every surface count by its area, however densely it was scanned.
 DEPTH_WEIGHT = 0.3  # A stem's hidden foot is straight below it, so what is under it is nearer than beside it.
 CANDIDATES = 200  # Cells. If all of these are upright, as a pot's wall is, the soil was not seen.
-NEIGHBOURS = 12
+NEIGHBOURS = 12  # Enough to fit a plane to, and to tell a patch from a speck.
 LEVEL = np.cos(np.radians(45))  # Soil slides off anything steeper.
 RINGED = 6  # Of eight directions. A stake blocks one or two, and a wall four.
 WITNESSES = 11  # Level cells that give the height. A small pot's soil has more.

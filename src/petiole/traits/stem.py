@@ -7,17 +7,17 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.spatial.distance import cdist
 
-from petiole.geometry.graphs import path_length, unit
+from petiole.geometry.graphs import unit
 from petiole.traits.skeleton import Skeleton, last_shared
 from petiole.traits.vectors import angle_between, cross, middle_value, norms
 
-STATIONS = 200
+STATIONS = 200  # A step is then half a percent of the stem's length.
 TAPER = 0.7  # Above its last fork a stem keeps this share of its radius; a petiole is thinner.
 CLEAR_STEPS = 1.5  # Within this many slices of the stem's surface, a stalk's centres are drawn towards it.
 CENTRES_APART = 3  # A stalk's length is taken through every third centre, or their jitter would add to it.
 STEEPEST = (25, 155)  # Degrees. A stalk that lies closer along the stem cannot be followed back into it.
-DIAMETER_POINTS = 30_000
-FEWEST_TUBE_POINTS = 12
+DIAMETER_POINTS = 30_000  # Of the whole stem. They leave plenty on its foot.
+FEWEST_TUBE_POINTS = 12  # Over two for each of a cylinder's five unknowns.
 SETTLED = 0.005  # Of the radius: a step of the cylinder's fit that ends it.
 IN_LINE, BEND = np.cos(np.radians([20, 40]))
 
@@ -67,7 +67,7 @@ class Stem:
 
     @cached_property
     def length(self) -> float:
-        return float(path_length(self.axis))
+        return float(_ways(self.axis)[-1])
 
     def joint(self, seat: int, blade: np.ndarray, leaflet_seats: np.ndarray) -> Joint:
         """The joint of a leaf whose stalk ends at a seat, and which goes on along a (B, 3) line."""
@@ -101,7 +101,7 @@ class Stem:
         """The length from a joint along (B, 3) centres to an end, less the part that is inside the stem."""
         is_clear = norms((stalk - joint).T) > inside + CLEAR_STEPS * self.skeleton.step
         line = np.vstack([joint, stalk[is_clear][1::CENTRES_APART], end])
-        return max(float(path_length(line)) - inside, 0.0)
+        return max(float(_ways(line)[-1]) - inside, 0.0)
 
     def internodes(self, joints: list[Joint]) -> np.ndarray:
         """The lengths between nodes, from the lowest up. Leaves that join side by side share a node."""
@@ -165,9 +165,14 @@ def _smoothed(line: np.ndarray, sigma: float) -> np.ndarray:
     return np.asarray(gaussian_filter1d(padded, sigma, axis=0)[pad:-pad])
 
 
+def _ways(line: np.ndarray) -> np.ndarray:
+    """(B,) distances along a (B, 3) polyline."""
+    return np.append(0, norms(np.diff(line, axis=0).T).cumsum())
+
+
 def _resampled(line: np.ndarray, count: int) -> np.ndarray:
     """(count, C) even steps along a (B, C) polyline whose first three columns are its positions."""
-    way = np.append(0, np.linalg.norm(np.diff(line[:, :3], axis=0), axis=1).cumsum())
+    way = _ways(line[:, :3])
     stations = np.arange(count) * (way[-1] / (count - 1))
     return np.array([np.interp(stations, way, column) for column in line.T]).T
 

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 from petiole.geometry.graphs import bridged_graph, components, near_edges, thin
 
 NODES = 8000  # They are then about as far apart as the skin is thick.
-NEIGHBOURS = 8
+NEIGHBOURS = 8  # A full ring of them on a surface.
 RING_WIDTH = 2.0  # In reaches of a neighbourhood. A narrower ring falls apart.
 ALONE = 0.8  # The share of a ring that a blade holds where it stands free.
 
@@ -43,10 +43,9 @@ def _rings(xyz: np.ndarray, is_stem: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """The (N,) ring of each point, and the (R,) level of each ring, counted from the foot."""
     nodes, node = thin(xyz, NODES)[:2] if len(xyz) > NODES else (xyz, np.arange(len(xyz)))
     edges, lengths, reach = near_edges(nodes, NEIGHBOURS)
-    graph = bridged_graph(nodes, edges, lengths, components(len(nodes), edges))
     stem = np.unique(node[is_stem])
     foot = stem[nodes[stem, 2] <= nodes[stem, 2].min() + reach]
-    ways = dijkstra(graph, directed=False, indices=foot, min_only=True)
+    ways = dijkstra(bridged_graph(nodes, edges, lengths), directed=False, indices=foot, min_only=True)
     levels = (ways / (RING_WIDTH * reach)).astype(int)
     rings = components(len(nodes), edges[:, levels[edges[0]] == levels[edges[1]]])
     return rings[node], levels[np.unique(rings, return_index=True)[1]]

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 UNLABELLED = -1
-BOUNDARY_SHARE = 1_000 / 200_000
+BOUNDARY_SHARE = 1_000 / 200_000  # The paper's neighbours, of the paper's points.
 SAMPLE = 4_800
 """The points that stand for a plant. Its boundary share is 24 of them."""
 

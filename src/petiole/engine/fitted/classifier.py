@@ -1,14 +1,14 @@
 """AGS-PlantSeg's prediction: choose a scan's granularities, and weigh their answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from petiole.engine.fitted.boundaries import SAMPLE, boundary_reach, even_sample, on_boundary
 from petiole.engine.fitted.encoders import Encoder
 from petiole.engine.fitted.looks import Look, look
 from petiole.engine.fitted.scans import START_SCALE, Scan
-from petiole.engine.fitted.scores import aggregate
-from petiole.engine.fitted.selection import select_by_predictions
+from petiole.engine.fitted.scores import aggregate, inference_scores, summarise, top_granularities
 from petiole.models.few_shot_spec import Method
 from petiole.nets.fitted_head import FittedHead
 
@@ -36,9 +36,29 @@ class Classifier:
         return aggregate(answers, self.method.weigh_by_confidence), voxels
 
     def _choose(self, scan: Scan) -> dict[float, Look | None]:
-        """The chosen scales, each with the search's look at it if that took in the whole scan."""
-        if len(scan.scales(self.method)) == 1:
+        """Equations 8-13: the chosen scales, each with the search's look if that took in the whole scan."""
+        scales = scan.scales(self.method)
+        if len(scales) == 1:
             return {START_SCALE: None}
         sample = scan.sample()
-        chosen = select_by_predictions(self.encoder, sample, self.head, self.dictionary, self.method)
-        return {scale: seen if sample is scan else None for scale, seen in chosen.items()}
+        rows = even_sample(sample.xyz, SAMPLE)
+        probes, every = sample.xyz[rows], np.arange(len(rows))
+        reach, classes = boundary_reach(probes, every), self.dictionary.shape[1]
+        looks, summaries = [], []
+        for scale in scales:
+            seen = look(self.encoder, sample, scale, 0, rows, self.head)
+            labels = seen.at(probes).argmax(axis=1)
+            boundary = on_boundary(probes, labels, every, reach)
+            summaries.append(
+                summarise(seen.features, labels, boundary, classes, self.method.filter_boundaries)
+            )
+            looks.append(replace(seen, features=np.zeros(0)) if sample is scan else None)
+        chosen = winners(inference_scores(summaries, self.dictionary), scales, self.method)
+        return {scales[index]: looks[index] for index in chosen}
+
+
+def winners(table: np.ndarray, scales: list[float], method: Method) -> list[int]:
+    """The rows that (G, 1 + K) scores choose. A plant of one class has no scores, and keeps the start."""
+    best = top_granularities(table if method.boundary_scores else table[:, :1])
+    start = scales.index(START_SCALE)
+    return best if best and (start in best or not method.keep_start) else [*best, start]

@@ -1,6 +1,6 @@
 """What a frozen encoder does, and a package's own network as one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,14 +11,15 @@ from petiole.engine.crops import HERB_MARGIN, Crop, cover
 from petiole.engine.fitted.scans import START_SCALE, Scan, outer_radius
 from petiole.engine.predictor import Colours, Predictor
 from petiole.geometry.cleaning import Frame
+from petiole.geometry.points import Points
 from petiole.geometry.rotations import random_rotation
-from petiole.geometry.voxels import FINEST, group_sums, point_spacing, voxelise
+from petiole.geometry.voxels import FINEST, point_spacing, voxelise
 from petiole.nets.fitted_head import feature_count
 from petiole.runtime.threads import in_threads
 
 _PLANT_VOXELS = 40_000  # A scan with more is a scene, and is judged on sample crops.
 _TURN_VOXELS = 12_000  # A smaller scan is seen in as many orientations as add up to this.
-_MOST_TURNS = 6
+_MOST_TURNS = 6  # Each has a fixed cost too, however small the scan.
 _QUICK = (START_SCALE, 5.0)  # The network's own choice is close, and the scores err toward coarse voxels.
 _CROPS_AT_ONCE = 4  # Crops of the size that the network was trained on overlap threefold.
 
@@ -76,15 +77,11 @@ class NetworkEncoder:
 
     def encode(self, scan: Scan, voxel: float, turn: int) -> Encoding:
         rotation = random_rotation(np.random.default_rng(turn))
-        voxels, colours = voxelise(scan.xyz @ rotation, voxel), None
-        if scan.colour is not None:
-            colours = group_sums(voxels.inverse, scan.colour) / voxels.counts[:, None]
-        return Encoding(voxels.centres @ rotation.T, self._pieces(voxels.centres / voxel, colours))
+        voxels = Points(scan.xyz @ (rotation / voxel), scan.colour).thinned(1.0)[0]
 
-    def _pieces(self, xyz: np.ndarray, colours: Colours) -> Iterator[tuple[Crop, np.ndarray]]:
         def piece(crop: Crop) -> tuple[Crop, np.ndarray]:
-            return crop, self._predictor.features(
-                xyz[crop.index], None if colours is None else colours[crop.index]
-            )
+            seen = voxels[crop.index]
+            return crop, self._predictor.features(seen.xyz, seen.colours)
 
-        return in_threads(piece, cover(xyz, _CROPS_AT_ONCE * self._predictor.spec.geometry.crop, HERB_MARGIN))
+        crops = cover(voxels.xyz, _CROPS_AT_ONCE * self._predictor.spec.geometry.crop, HERB_MARGIN)
+        return Encoding(voxels.xyz @ (voxel * rotation.T), in_threads(piece, crops))

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from petiole.engine.crops import Blend
 from petiole.engine.fitted.encoders import Encoder
 from petiole.engine.fitted.scans import Scan
-from petiole.geometry.hierarchy import blend
+from petiole.geometry.hierarchy import blend, quick_tree
 from petiole.nets.numpy_ops import softmax
 
 Head = Callable[[np.ndarray], np.ndarray]
@@ -49,7 +49,7 @@ def look(
     """Encode a scan. Every scale and turn has an orientation of its own, so that their errors differ."""
     voxel = scan.voxel(scale)
     encoding = encoder.encode(scan, voxel, 100 * turn + round(2 * scale))
-    tree = KDTree(encoding.centres / voxel, balanced_tree=False)
+    tree = quick_tree(encoding.centres / voxel)
     features, probabilities = Blend(tree.n, tree.query(scan.xyz[rows] / voxel)[1]), Blend(tree.n)
     for crop, piece in encoding.pieces:
         features.add(crop, piece)

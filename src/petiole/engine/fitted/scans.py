@@ -15,9 +15,9 @@ from petiole.nets.utonia_grid import CELL
 
 START_SCALE = 4.0
 _SWEEP = tuple(halves / 2 for halves in range(2, 25))
-_SAMPLE_CROPS = 4
-_STRETCH = 0.4
-_JITTER = 1.1
+_SAMPLE_CROPS = 4  # Several plants have a say, and each crop holds whole leaves.
+_STRETCH = 0.4  # The logarithm of the most stretch: half as long again.
+_JITTER = 1.1  # The most noise, in voxels. It thickens stems.
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-EPSILON = 1e-6
+from petiole.geometry.graphs import unit
+
+EPSILON = 1e-6  # Keeps equation 3 finite where the classes have no spread.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +43,6 @@ def summarise(
     return Summary(
         _means(features, interior), _means(directions, interior), _means(directions, members & boundary)
     )
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Vectors along the last axis, scaled to length one."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), EPSILON)
 
 
 def inter_class_distance(prototypes: np.ndarray) -> float:

@@ -16,7 +16,7 @@ from typing import Any
 
 from petiole.runtime.workers.base import WorkerDied, answer
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.05  # How long a cancelled call may go on.
 _starting = threading.Lock()
 _sending = threading.Lock()
 _to_parent: Connection | None = None

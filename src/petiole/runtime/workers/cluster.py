@@ -25,8 +25,8 @@ try:
 except ImportError as error:
     raise UsageError(needs_extra("--scheduler", "cluster")) from error
 
-_CONNECT_SECONDS = 10
-_POLL_SECONDS = 2
+_CONNECT_SECONDS = 10  # A scheduler that is up answers far sooner.
+_POLL_SECONDS = 2  # Each count of the workers is a request to the scheduler.
 _BACKLOG = 1000  # An adaptive cluster grows only if it sees work waiting.
 _MALLOC_MEGABYTES = {-1: 256, -2: 64, -3: 32}  # glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
 

@@ -13,7 +13,7 @@ from petiole.runtime.workers.child import Child
 from petiole.runtime.workers.machine import cores, free_memory, thread_limits, threads
 
 _LIBRARY_BYTES = 400_000_000  # What a process holds before it has any work.
-_LARGE_BYTES = 500_000_000
+_LARGE_BYTES = 500_000_000  # An item that needs this much is worth a process of its own.
 _SMALL_ITEMS_EACH = 3  # A process takes about as long to start as one small scan takes.
 _MOST_ON_A_GPU = 4  # Each takes half a gigabyte of its memory.
 
