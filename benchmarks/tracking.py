@@ -20,10 +20,10 @@ from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
 from petiole.evaluation.metrics import instance_ious
+from petiole.geometry.numbering import renumbered
 from petiole.io import read
 from petiole.tracking.grid import Grid
 from petiole.tracking.places import find_stand, with_plant_ids
-from petiole.geometry.numbering import renumbered
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import follow
 from petiole.tracking.trays import lasting_plant_ids

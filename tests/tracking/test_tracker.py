@@ -8,8 +8,8 @@ from tracking.seedlings import bush, each_its_own, keeps_ids, labelled, seedling
 
 from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
-from petiole.io import read
 from petiole.geometry.numbering import renumbered
+from petiole.io import read
 from petiole.tracking.shoot import describe
 from petiole.tracking.tracker import MAX_LEAVES, MEMORY, Tracker
 from petiole.traits.labelled import from_labels

@@ -16,9 +16,10 @@ from petiole.core.cloud import Cloud
 from petiole.core.errors import PetioleError, explain
 from petiole.core.result import Segmentation
 from petiole.models.spec import ModelSpec
+from petiole.runtime.progress import Progress
 from petiole.runtime.workers import Workers
 from petiole.runtime.workers.base import attempt
-from petiole.tiling import Progress, arrays
+from petiole.tiling import arrays
 from petiole.traits.fields import measure_field
 from petiole.traits.labelled import tree_labels
 from petiole.traits.trees import Parts, measure_plot

@@ -18,9 +18,9 @@ from petiole.batch.summary import write_summary
 from petiole.batch.tasks import Segment, Task, Traits
 from petiole.core.errors import UsageError, explain
 from petiole.report.samples import points_each
+from petiole.runtime.progress import Progress, reporting
 from petiole.runtime.workers import Workers
 from petiole.runtime.workers.base import attempt
-from petiole.tiling import Progress
 
 _MOST_CHECKS = 8
 
@@ -117,8 +117,9 @@ def _outcomes(
     whole = [_assign(plan, job) for job in jobs if job.file not in plots]
     memory = max((task.memory(one.job.path) for one in whole), default=0)
     work = partial(process, task=task, sample_points=sample_points)
-    for one, outcome in workers.attempts(work, whole, memory=memory):
-        yield by_name[one.job.file], one.staged, outcome
+    with reporting(on_progress):
+        for one, outcome in workers.attempts(work, whole, memory=memory):
+            yield by_name[one.job.file], one.staged, outcome
     for job in plots.values():
         one, own_task = _assign(plan, job), task.with_settings(job.settings)
         outcome = attempt(partial(process_plot, one, own_task, sample_points, workers, on_progress))

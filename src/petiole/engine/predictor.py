@@ -19,6 +19,7 @@ from petiole.nets.fitted_head import FittedHead, feature_count, point_features
 from petiole.nets.network import Network, crop_hierarchy
 from petiole.nets.numpy_ops import softmax
 from petiole.nets.ops import Array
+from petiole.runtime.progress import steps
 from petiole.runtime.threads import in_threads
 
 Kind = Literal["organ", "plant"]
@@ -143,7 +144,7 @@ class Predictor:
     ) -> Prediction:
         blend = Blend(count)
         tables: list[list[tuple[Crop, np.ndarray]]] = []
-        for crop, (values, own) in zip(crops, answers, strict=False):
+        for crop, (values, own) in zip(steps("Labelling crops", crops, len(crops)), answers, strict=False):
             blend.add(crop, values)
             tables.append([(crop, table) for table in own])
         means = blend.means()

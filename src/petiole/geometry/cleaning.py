@@ -46,7 +46,9 @@ def distinct_points(xyz: np.ndarray, rows: np.ndarray | None = None) -> tuple[np
         rows: If given, the N points are those in these rows, and are numbered from 0.
     """
     count = len(xyz if rows is None else rows)
-    hashes = filled(lambda block: _hashes(xyz[block] if rows is None else taken(xyz, rows[block])), count, int)
+    hashes = filled(
+        lambda block: _hashes(xyz[block] if rows is None else taken(xyz, rows[block])), count, int
+    )
     suspects = _likely_copies(hashes)
     _, first, inverse = np.unique(hashes[suspects], return_index=True, return_inverse=True)
     originals, kept = suspects[first], np.ones(count, bool)

@@ -19,11 +19,13 @@ class Prepared:
         cells: (M, 3) int64 voxel indices, from 0.
         inputs: (M, 9) float32 position, colour and normal of one point of each voxel.
         rows: (M,) those points.
+        inverse: (N,) each point's voxel.
     """
 
     cells: np.ndarray
     inputs: np.ndarray
     rows: np.ndarray
+    inverse: np.ndarray
 
 
 def prepare(xyz: np.ndarray, appearance: np.ndarray, voxel: float) -> Prepared:
@@ -37,10 +39,11 @@ def prepare(xyz: np.ndarray, appearance: np.ndarray, voxel: float) -> Prepared:
     position = (axes - np.array([*(low[:2] + high[:2]) / 2, low[2]])[:, None]) / voxel
     floor = np.floor(position)
     cells = (floor - floor.min(axis=1, keepdims=True)).astype(np.int64).T
+    inverse = np.unique(_keys(cells), return_inverse=True)[1]
     order = np.argsort(np.square(position - floor - 0.5).sum(axis=0), kind="stable")
-    kept = order[np.unique(_keys(cells)[order], return_index=True)[1]]
+    kept = order[np.unique(inverse[order], return_index=True)[1]]
     inputs = np.hstack([position.T[kept] * CELL, appearance[kept]]).astype(np.float32)
-    return Prepared(cells[kept], inputs, kept)
+    return Prepared(cells[kept], inputs, kept, inverse)
 
 
 def pool(cells: np.ndarray, position: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from petiole.geometry.graphs import group_means
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST
 from petiole.models.spec import ModelSpec
+from petiole.runtime.progress import steps
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.false_soil import without_false_soil
 from petiole.segmentation.glance import SCALE, Glance, glance_at_soil, sparse_surroundings
@@ -116,7 +117,8 @@ def _of_trees(predictor: Predictor, part: Part) -> tuple[Points, np.ndarray, np.
     sites, inverse = part.points.thinned(site_size(spec, part.views))
     if part.tiled:
         probabilities = np.zeros((len(sites), len(spec.learnt_classes)), np.float32)
-        for _, rows, own in deal(sites.xyz, tile_margin(spec)):
+        tiles = list(deal(sites.xyz, tile_margin(spec)))
+        for _, rows, own in steps("Labelling tiles", tiles, len(tiles)):
             if own.any():
                 probabilities[rows[own]] = Views(predictor, sites[rows], scales).probabilities()[own]
     else:

@@ -22,12 +22,13 @@ from petiole.geometry.picker import SAMPLE_POINTS
 from petiole.io import Reading
 from petiole.io.las_stream import LasStream
 from petiole.models.package import ModelPackage
+from petiole.runtime.progress import Progress
 from petiole.runtime.store import digest, digest_of
 from petiole.runtime.workers import Workers
 from petiole.segmentation.assembly import as_result
 from petiole.segmentation.parting import plant_margin
 from petiole.segmentation.survey import Survey
-from petiole.tiling import Progress, arrays
+from petiole.tiling import arrays
 from petiole.tiling.fields import with_stand
 from petiole.tiling.nodes import Nodes, whole_file_numbers
 from petiole.tiling.regions import Region, part_region, plan_regions

@@ -15,6 +15,7 @@ from petiole.core.result import Segmentation
 from petiole.core.surface import over_surface
 from petiole.core.up import Up
 from petiole.geometry.graphs import groups
+from petiole.runtime.progress import steps
 from petiole.runtime.threads import in_threads, without_blas_threads
 from petiole.traits.appearance import fields_to_average, with_appearance
 from petiole.traits.columns import LEAF_COLUMNS, ORGAN_COLUMNS, PLANT_COLUMNS, Measurements, tabulate
@@ -84,7 +85,8 @@ def _measure_herbs(
     result: Segmentation, stated: Unit | None, averaged: Mapping[str, np.ndarray]
 ) -> Measurements:
     scene = Scene(result, stated)
-    measured = list(in_threads(lambda plant_id: plant_rows(scene, plant_id), scene.shoots))
+    each = in_threads(lambda plant_id: plant_rows(scene, plant_id), scene.shoots)
+    measured = list(steps("Measuring plants", each, len(scene.shoots)))
     for rows, soil in zip(measured, scene.share_soil(), strict=True):
         rows.plant.update({f"points_{name}": count for name, count in soil.items()})
     own_columns: dict[str, pl.DataType] = {f"{name}_count": pl.Int32() for name in scene.counted}
