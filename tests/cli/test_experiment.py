@@ -239,6 +239,23 @@ def test_a_file_that_states_its_units_may_join_metres_only(name):
     assert (run("segment", name, "-o", "metres"), run("segment", name, "-o", "unknown")) == (0, 2)
 
 
+def test_the_advice_on_files_with_and_without_units_leads_to_true_sizes(capsys):
+    petiole.write(replace(plant(), unit="m"), "scans/a.ply")
+    petiole.write(replace(plant(), xyz=plant().xyz * 100), "scans/b.ply")
+    assert run("segment", "scans", "-o", "out") == 0
+    printed = capsys.readouterr()
+    assert "units of b.ply are unknown" in printed.err and "give --units" not in printed.out
+
+    assert run("segment", "scans", "-o", "all", "--units", "cm") == 0
+    assert "overrules the units that are stated in a.ply." in capsys.readouterr().err
+
+    assert run("segment", "scans/b.ply", "-o", "out", "--units", "cm") == 0
+    assert run("segment", "scans/a.ply", "-o", "all") == 0
+    assert "units" not in capsys.readouterr().err
+    heights = list(map(float, column("out/plants.csv", "height") + column("all/plants.csv", "height")))
+    assert heights == pytest.approx([heights[0]] * 4, rel=0.01)
+
+
 def test_a_deleted_scan_leaves_the_tables_with_its_labelled_cloud(capsys):
     scan("one/scans/a.ply"), scan("one/scans/b.ply", 1)
     run("segment", "one/scans", "-o", "one/out")

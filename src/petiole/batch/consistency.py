@@ -43,6 +43,11 @@ def inconsistencies(records: Sequence[Record], run: dict[str, Any]) -> Iterator[
             f"the units of {listed(unknown)} are unknown, so their rows cannot be compared with those in "
             "metres. To convert them, run again on these files alone, with --units and the same -o"
         )
+    if overruled := [one.file for one in records if one.run["started"] == run["started"] and _overrules(one)]:
+        yield (
+            f"--units overrules the units that are stated in {listed(overruled)}. "
+            "If those are right, run again on these files alone, without --units"
+        )
     if unmapped := [name for record in records for name in _without_a_row(record)]:
         yield f"the metadata has no row for {listed(unmapped)}"
 
@@ -76,6 +81,13 @@ def listed(names: Sequence[str]) -> str:
     """The first few names, and how many more there are."""
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _overrules(record: Record) -> bool:
+    """Whether a scan was measured in other units than it states, though no scale was given for it."""
+    settings, stated = record.own_run["settings"], record.frame.get("unit")
+    is_scaled = settings.get("scale") or settings.get("circle")
+    return bool(stated) and settings.get("units") not in (None, stated) and not is_scaled
 
 
 def _without_a_row(record: Record) -> list[str]:
