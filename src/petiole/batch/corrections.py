@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.batch.finished import unlike_settings
+from petiole.batch.finished import MEASURING, unlike_settings
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.jobs import Job
 from petiole.batch.matching import Digests
@@ -18,6 +18,7 @@ from petiole.batch.records import Record
 from petiole.batch.tasks import Task
 from petiole.core.cloud import Cloud
 from petiole.core.errors import PetioleError, UsageError
+from petiole.core.field_names import LABEL_FIELDS
 from petiole.io import bare_name, read
 from petiole.io.fields import field_name
 
@@ -25,14 +26,13 @@ _LANDMARKS = 200
 _MIN_SHARE_FOUND = 0.75  # Points may be deleted; but another day's scan on the same raster shares some too.
 _TOLERANCE = 1e-4  # Of the plants' extent: well above the rounding of float32, and below a scan's spacing.
 _MOST_BYTES = 500_000_000  # A larger file may be a plot that cannot be held.
-_INHERITED = ("units", "scale", "circle", "circle_diameter", "crop", "mean_of", "grid", "inventory", "gis")
 _LABELLING = ("voxel", "format", "crop", "method")
 
 
 def like_its_scan(job: Job, maker: Record, given: dict[str, Any]) -> Job:
     """A job on an earlier output, with its scan's settings in place of any that are not given."""
     earlier = maker.own_run["settings"]
-    settings = {name: earlier.get(name) for name in _INHERITED} | {"up": maker.frame.get("up")}
+    settings = {name: earlier.get(name) for name in sorted(MEASURING)} | {"up": maker.frame.get("up")}
     if maker.plants and not maker.is_metric:  # Photos without a size ignore units.
         del settings["units"]
     if given.get("scale") or given.get("circle") or maker.maker["command"] == "photos":
@@ -151,5 +151,5 @@ def _labelled_cloud(path: Path) -> Cloud | None:
     with suppress(PetioleError, OSError):
         if path.stat().st_size <= _MOST_BYTES:
             cloud = read(path)
-            return cloud if field_name(cloud, "plant_organ") or field_name(cloud, "wood_class") else None
+            return cloud if any(field_name(cloud, name) for name in LABEL_FIELDS) else None
     return None

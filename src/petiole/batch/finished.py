@@ -16,7 +16,7 @@ from petiole.runtime.store import digest
 from petiole.runtime.workers import threads
 
 _IMMATERIAL = {"device", "metadata", "model_is_default"}  # They change neither labels nor measurements.
-_MEASURING = {"units", "scale", "circle", "circle_diameter", "crop", "mean_of", "grid", "inventory", "gis"}
+MEASURING = {"units", "scale", "circle", "circle_diameter", "crop", "mean_of", "grid", "inventory", "gis"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _judge_output(
         labels = EarlierLabels.of(record, path) if _labels_hold(record, wanted) else None
         return Verdict(is_finished, labels=labels)
     measured = content == record.sha256 and not record.error
-    measuring = _MEASURING | ({"up"} if wanted["settings"].get("up") else set())
+    measuring = MEASURING | ({"up"} if wanted["settings"].get("up") else set())
     measured_alike = not unlike_settings(record.own_run, wanted, measuring)
     same_version = record.run["petiole_version"] == wanted["petiole_version"]
     return Verdict(finished=measured and measured_alike and same_version, corrected=True)
@@ -99,7 +99,7 @@ def _judge_output(
 def _labels_hold(record: Record, wanted: dict[str, Any]) -> bool:
     """Whether a record's output holds all that the model would say in the wanted run."""
     settings = record.maker["settings"]
-    ignored = _MEASURING - {"crop"} | {"format"}
+    ignored = MEASURING - {"crop"} | {"format"}
     if settings.get("grid"):  # It may have joined plants.
         ignored -= {"grid"}
     if settings.get("voxel"):  # It is a true length.

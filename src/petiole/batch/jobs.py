@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,13 +15,10 @@ from petiole.batch.matching import Digests, earlier_records
 from petiole.batch.records import Record
 from petiole.core.cloud import ClassNames
 from petiole.core.field_names import unused_name
-from petiole.io import bare_name
 from petiole.io.inputs import Input
 
 # From an input's name and path to its output's names, best first.
 Namer = Callable[[str, Path], Iterator[str]]
-
-_FOLDER_CLOUD = "plant.ply"
 
 
 @dataclass(frozen=True)
@@ -201,25 +197,6 @@ def _table_names(inputs: Sequence[Input], before: Sequence[Record | None], taken
         names[index] = unused_name(name, used)
         used.add(names[index])
     return names
-
-
-def names_for_folder(file: str, alone: bool) -> Iterator[str]:
-    """The names that the cloud of a folder of photos may have."""
-    if alone:
-        yield _FOLDER_CLOUD
-    yield f"{file}/{_FOLDER_CLOUD}"
-    yield from (f"{file}_{number}/{_FOLDER_CLOUD}" for number in count(2))
-
-
-def names_for_scan(file: str, suffix: str) -> Iterator[str]:
-    """The names that a scan's output may have."""
-    path = PurePosixPath(file)
-    own_suffix = path.name.removeprefix(bare_name(path))
-    stem = file.removesuffix(own_suffix)
-    yield stem + suffix
-    stem += "_segmented" if own_suffix.lower() == suffix else own_suffix.replace(".", "_")
-    yield stem + suffix
-    yield from (f"{stem}_{number}{suffix}" for number in count(2))
 
 
 def _place(path: Path | str) -> str:

@@ -105,15 +105,11 @@ class Keeper:
         return Record(job.file, job.source, job.supersedes or job.output, error=reason)
 
     def _with_metadata(self, record: Record) -> Record:
-        plan, file = self.plan, record.file
-        if file not in plan.metadata:
+        values = self.plan.metadata.get(record.file)
+        if values is None:
             return record
-        return replace(
-            record,
-            metadata=plan.metadata[file],
-            plant_metadata=plan.plant_metadata.get(file, {}),
-            metadata_from=plan.metadata_from.get(file),
-        )
+        record = replace(record, metadata=values.of_file, plant_metadata=values.of_plants)
+        return replace(record, metadata_from=values.table)
 
 
 def _beside_earlier_output(record: Record, old: Record) -> Record:

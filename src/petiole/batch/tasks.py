@@ -3,10 +3,11 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
-from pathlib import Path
+from itertools import count
+from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar, Literal, Self, get_args
 
 from petiole.batch.gis import require_gis
@@ -17,7 +18,7 @@ from petiole.core.cloud import METRES_PER_UNIT, Cloud, Unit
 from petiole.core.errors import FileError, UsageError
 from petiole.core.result import Segmentation
 from petiole.core.up import Up
-from petiole.io import Reading, output_suffix, read, stated_unit, write
+from petiole.io import Reading, bare_name, output_suffix, read, stated_unit, write
 from petiole.io.labels import named_layout
 from petiole.models.package import ModelPackage
 from petiole.runtime.store import digest, digest_of
@@ -30,6 +31,7 @@ from petiole.traits.measuring import measure_result
 
 Format = Literal["ply", "las", "laz", "txt", "plantcloudfit"]
 
+_FOLDER_CLOUD = "plant.ply"
 _BYTES_PER_POINT = 400  # At the peak of labelling and measuring.
 
 
@@ -62,6 +64,14 @@ class Task(ABC):
         if path.is_dir():
             return digest_of({file.name: digest(file) for file in sorted(path.iterdir()) if file.is_file()})
         return digest(path)
+
+    def output_names(self, file: str, source: Path, alone: bool) -> Iterator[str]:
+        """The names that the cloud of a folder or a video may have, best first."""
+        name = file.removesuffix(source.suffix) if source.is_file() else file
+        if alone:
+            yield _FOLDER_CLOUD
+        yield f"{name}/{_FOLDER_CLOUD}"
+        yield from (f"{name}_{number}/{_FOLDER_CLOUD}" for number in count(2))
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """The task for an input that has these settings of its own."""
@@ -225,11 +235,15 @@ class Segment(CloudTask):
         model = None if self.model_is_default else self.model
         return segment(cloud, model, up=self.up, voxel=self.voxel, device=self.device)
 
-    def suffix(self, source: Path) -> str:
-        """The suffix of the output for an input."""
-        if self.format:
-            return ".txt" if self.format == "plantcloudfit" else f".{self.format}"
-        return output_suffix(source)
+    def output_names(self, file: str, source: Path, alone: bool) -> Iterator[str]:
+        suffix = f".{self.format.replace('plantcloudfit', 'txt')}" if self.format else output_suffix(source)
+        path = PurePosixPath(file)
+        own_suffix = path.name.removeprefix(bare_name(path))
+        stem = file.removesuffix(own_suffix)
+        yield stem + suffix
+        stem += "_segmented" if own_suffix.lower() == suffix else own_suffix.replace(".", "_")
+        yield stem + suffix
+        yield from (f"{stem}_{number}{suffix}" for number in count(2))
 
     def save(self, segmentation: Segmentation, path: Path) -> None:
         if self.format == "plantcloudfit":

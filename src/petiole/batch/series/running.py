@@ -11,7 +11,7 @@ from petiole.batch.api import Listener, execute
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.jobs import identity
 from petiole.batch.joining import mismatches
-from petiole.batch.metadata import Values, read_metadata
+from petiole.batch.metadata import read_metadata
 from petiole.batch.planning import Plan, plan_batch
 from petiole.batch.series.design import Design, entries_of, plan_design
 from petiole.batch.series.edits import TableIds, ids_in_table
@@ -55,7 +55,7 @@ def plan_series(
     _refuse_growth_names(batch, metadata)
     sources = [Path(job.source) for job in jobs]
     table = read_metadata(metadata, sources, task.grid is not None) if metadata else None
-    kept = [Values(batch.metadata[job.file], batch.plant_metadata[job.file]) for job in jobs]
+    kept = [batch.metadata[job.file] for job in jobs]
     design = plan_design(entries_of(sources, paths), sources, table, days, group_by, kept)
 
     scans = {jobs[scan.row].file: scan for scan in design}
@@ -64,10 +64,13 @@ def plan_series(
         warnings = [warning for warning in warnings if not warning.startswith(f"{table.path} ")]
         warnings += mismatches(table, jobs, {file: scan.values for file, scan in scans.items()})
     order = [{"file": file, "plant": scan.slot.plant, "day": scan.slot.day} for file, scan in scans.items()]
+    metadata_by_file = batch.metadata | {
+        file: replace(batch.metadata[file], of_file=scan.metadata, of_plants=scan.values.of_plants)
+        for file, scan in scans.items()
+    }
     batch = replace(
         batch,
-        metadata=batch.metadata | {file: scan.metadata for file, scan in scans.items()},
-        plant_metadata=batch.plant_metadata | {file: scan.values.of_plants for file, scan in scans.items()},
+        metadata=metadata_by_file,
         warnings=[*warnings, *_check_earlier_series(batch)],
         run=batch.run | {"series": order, "group_by": design.group_by},
     )
