@@ -61,6 +61,14 @@ def test_corrections_follow_a_renamed_file_and_outlast_one_that_is_replaced_or_d
         assert np.array_equal(desk.result(key).cloud.xyz, plant(0).xyz)
 
 
+def test_a_scale_that_was_picked_follows_a_file_that_has_no_labels_yet(start, tmp_path):
+    path = scan(tmp_path / "scans" / "a.ply")
+    with start() as desk:
+        desk.ok("PATCH", f"scans/{desk.scans()['a.ply']['id']}", {"scale": 7, "units": "cm"})
+        path.rename(path.with_name("b.ply"))
+        assert {name: one["settings"]["scale"] for name, one in desk.scans().items()} == {"b.ply": 7}
+
+
 def test_scans_take_the_names_of_their_files_when_those_are_swapped_or_put_back(start, tmp_path):
     a, b = (scan(tmp_path / "scans" / name, seed=seed) for seed, name in enumerate(["a.ply", "b.ply"]))
     with start() as desk:

@@ -64,9 +64,9 @@ async function poll() {
   if (active.length) pollSoon(active[0].seconds < FIRST_SECONDS ? SHORT_PAUSE : PAUSE);
 }
 
-/** Whether a job whose failure no scan in the list tells of has failed while the page was closed. */
-const isMissed = ({ id, kind, error }, jobs) =>
-  error &&
+/** Whether a job ended while the page was closed, with something to say that the list of scans does not. */
+const isMissed = ({ id, kind, error, result }, jobs) =>
+  (error || result?.warnings?.length) &&
   ["photos", "teach"].includes(kind) &&
   id === jobs.findLast((job) => job.kind === kind).id &&
   localStorage.getItem(`told ${kind}`) !== id;

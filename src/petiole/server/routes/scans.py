@@ -53,6 +53,8 @@ def with_settings(scan: Scan, settings: Choices, server: Server) -> Scan:
     stated = settings.model_dump(mode="json", exclude_unset=True)
     if "model" in stated:
         find_entry(settings.model)
+    if settings.scale or settings.crop:  # Picked by hand in these points, as corrections are.
+        scan.keep_copy()
     return server.workspace.change(scan.id, stated)
 
 

@@ -61,6 +61,12 @@ watch(["scans", "scan", "jobs"], ({ scans, scan: open, jobs }) => {
   if (focused) $("#scans [aria-current=true]")?.focus({ preventScroll: true });
 });
 
+let openId;
+watch(["scan"], ({ scan }) => {
+  if (scan?.id !== openId) $("#scans [aria-current=true]")?.scrollIntoView({ block: "nearest" });
+  openId = scan?.id;
+});
+
 watch(["workspace"], ({ workspace }) => {
   if (!workspace) return;
   const { path, links_outside: links, passed_over: others } = workspace;
