@@ -6,9 +6,9 @@ import numpy as np
 
 from petiole.core.classes import Role, role_of
 
-_PLAIN = 0.9
-_FEW = 0.02
-_SMALL = 0.15
+_PLAIN = 0.9  # A probability that a rough leaf does not reach.
+_FEW = 0.02  # Of true soil, a larger share than this is plain.
+_SMALL = 0.15  # A larger share of the sites is soil, however weakly.
 
 
 def without_false_soil(probabilities: np.ndarray, classes: Sequence[str]) -> np.ndarray:
@@ -29,9 +29,10 @@ def with_large_fruit(close: np.ndarray, afar: np.ndarray, classes: Sequence[str]
 
     A fruit that is far larger than the leaves fills a close view, and looks like the wall of a pot.
     """
-    if not {"soil", "fruit"} <= set(classes):
+    roles = [role_of(name) for name in classes]
+    if not {Role.GROUND, Role.ORGAN} <= set(roles):
         return close
-    soil, fruit = classes.index("soil"), classes.index("fruit")
+    soil, fruit = roles.index(Role.GROUND), roles.index(Role.ORGAN)
     moved, mended = close[:, soil] * (afar[:, fruit] > _PLAIN), close.copy()
     mended[:, soil] -= moved
     mended[:, fruit] += moved

@@ -20,9 +20,9 @@ from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST, point_spacing, rms_radius
 from petiole.models.registry import find_model
 from petiole.runtime.threads import without_blas_threads
-from petiole.segmentation.feet import split_at_feet
 from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.instances import Graph, join_pieces, vote_modes
+from petiole.segmentation.merging import Pieces, merged
 
 RADIUS = 11.0  # Of a typical plant, in coarse voxels: the middle of the range that the network learnt.
 FIRST_SCALE = 2.5  # A first guess at the coarse voxel, in fine ones.
@@ -30,16 +30,13 @@ LONE_RADIUS = 50.0  # In fine voxels. A wider scene is seldom one plant,
 LONE_SHARE = 0.8  # and nor is one in which the network expects plants of less than this share of its radius.
 SCALES = (1.0, 0.7)  # Of the two views, in coarse voxels. The finer one serves the smaller plants.
 SAMPLE = 5000  # The voxels from which the radius is judged.
-VERTICAL = 0.4  # Plants stand side by side, so distances in height count for only this share, as in training.
+SQUASH = np.array([1, 1, 0.4])  # Plants stand side by side, so height counts for less, as in training.
 BANDWIDTH = 0.12  # Of the mean shift, in radii.
 SURE_LINK = 0.95
-JOIN = 0.55  # The mean link at which two pieces merge.
+JOIN = 0.85  # The mean link at which two pieces merge without being judged.
 SMALLEST = 12  # Nodes of a plant.
-ASTRAY = 0.7  # A piece whose votes point further than this from itself, in radii, is part of another plant.
-WHOLE = 0.55  # So is one with less than this share of the radius that its votes expect.
-SAME_AXIS = 0.2  # Two plants whose centres are nearer than this, in radii, are one.
 REACH = 1.5  # A piece whose votes point further than this from every plant, in radii, belongs to none.
-UNSURE = 0.04  # A plant is in doubt if this share of its links speaks against the parting.
+UNSURE = 0.08  # A plant is in doubt if this share of its links speaks against the parting.
 FEWEST_POINTS = 100
 
 Plants = tuple[np.ndarray, frozenset[int]]
@@ -60,17 +57,27 @@ def part_herbs(
         return np.zeros(len(sites), np.int32), frozenset()
     if "plants" not in predictor.spec.taught:
         predictor = Predictor(find_model("organs"), predictor.device)
+    graph, node_of = plant_graph(predictor, sites, up)
+    on_stem, leaves = group_means(stem[:, None], node_of)[:, 0] > 0.5, commonest(node_of, organs)
+    piece, pieces = merged(graph, on_stem, leaves, sure_pieces(graph))
+    plants = _with_whole_leaves(_plants_among(pieces)[piece[node_of]], organs)
+    return plants, _unsure(graph, commonest(node_of, plants))
+
+
+def plant_graph(predictor: Predictor, sites: Points, up: np.ndarray) -> tuple[Graph, np.ndarray]:
+    """The network's votes and links for plants, turned so that z is up; and the (S,) node of each site."""
     coarse, views = _coarse_views(predictor, sites)
     nodes, node_of = coarse.thinned(min(SCALES))
-    graph = Graph.of(views, nodes.xyz, "plant")
-    squash = np.eye(3) - (1 - VERTICAL) * np.outer(up, up)
-    on_stem = group_means(stem[:, None], node_of)[:, 0] > 0.5
-    plants = _plants_of(
-        replace(graph, votes=graph.votes @ squash), nodes.xyz @ squash, on_stem, commonest(node_of, organs)
-    )
-    plants = split_at_feet(graph, plants, on_stem, up)
-    plants = _with_whole_leaves(plants[node_of], organs)
-    return plants, _unsure(graph, commonest(node_of, plants))
+    graph, to_upright = Graph.of(views, nodes.xyz, "plant"), Up.given(up).frame.T
+    return replace(graph, nodes=graph.nodes @ to_upright, votes=graph.votes @ to_upright), node_of
+
+
+def sure_pieces(graph: Graph) -> np.ndarray:
+    """(M,) pieces of the nodes, from 0, each of which plainly lies on one plant."""
+    modes = vote_modes(graph.votes * SQUASH, BANDWIDTH * graph.radii)
+    first, second = graph.pairs.T
+    sure = graph.near & (graph.links > SURE_LINK) & (modes[first] == modes[second])
+    return join_pieces(components(len(modes), graph.pairs[sure].T), graph.pairs, graph.links, JOIN, 0.0)
 
 
 @without_blas_threads()
@@ -150,34 +157,13 @@ def _coarse_voxel(predictor: Predictor, sites: Points, finest: float) -> float:
     return voxel
 
 
-def _plants_of(graph: Graph, squashed: np.ndarray, stem: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    """(M,) plant of each node, from 1; 0 for none. The graph's votes are `squashed` like the nodes."""
-    modes = vote_modes(graph.votes, BANDWIDTH * graph.radii)
-    first, second = graph.pairs.T
-    sure = graph.near & (graph.links > SURE_LINK) & (modes[first] == modes[second])
-    pieces = components(len(squashed), graph.pairs[sure].T)
-    pieces = join_pieces(pieces, graph.pairs, graph.links, JOIN, 0.0)
-
-    votes, radii = group_means(graph.votes, pieces), group_means(graph.radii[:, None], pieces)[:, 0]
-    near = quick_tree(votes).query(votes, np.arange(2, 6))
-    rows, ranks = np.nonzero(near[0] < SAME_AXIS * np.minimum(radii[:, None], np.append(radii, 0)[near[1]]))
-    pieces = components(len(votes), np.stack([rows, near[1][rows, ranks]]))[pieces]
-
-    votes, radii = group_means(graph.votes, pieces), group_means(graph.radii[:, None], pieces)[:, 0]
-    centres, sizes = group_means(squashed, pieces), np.bincount(pieces)
-    spread = ((graph.nodes - group_means(graph.nodes, pieces)[pieces]) ** 2).sum(axis=1)
-    own_radii = np.sqrt(np.bincount(pieces, spread) / sizes)
-    is_centred = np.linalg.norm(votes - centres, axis=1) < ASTRAY * radii
-    is_plant = (sizes >= SMALLEST) & is_centred & (own_radii > WHOLE * radii)
-    stems = np.bincount(pieces, stem)
-    blades = np.bincount(commonest(leaves, pieces)[np.unique(leaves[leaves > 0])], minlength=len(sizes))
-    if leaves.any():  # Neither a lone leaf nor a bare stalk is a plant, beside plants that have both.
-        is_plant &= blades + (stems >= SMALLEST / 3) >= 2
-    is_plant[sizes.argmax()] |= not is_plant.any()
-    # A shoot or a tuft of leaves with no plant near it is a plant, whatever its votes say.
-    is_shoot = (np.minimum(stems, sizes - stems) >= SMALLEST / 2) | (blades >= 3)
-    is_plant |= is_shoot & (_owners(votes, radii, is_plant) == 0)
-    return _owners(votes, radii, is_plant)[pieces]
+def _plants_among(pieces: Pieces) -> np.ndarray:
+    """(G,) the plant of each piece, from 1. A scrap goes to the plant that its votes point at, or gets 0."""
+    is_plant = pieces.sizes >= SMALLEST
+    if pieces.blades.any():  # Neither a lone leaf nor a bare stalk is a plant, beside plants that have both.
+        is_plant &= pieces.blades + (pieces.stems >= SMALLEST / 3) >= 2
+    is_plant[pieces.sizes.argmax()] |= not is_plant.any()
+    return _owners(pieces.votes * SQUASH, pieces.radii, is_plant)
 
 
 def _owners(votes: np.ndarray, radii: np.ndarray, is_plant: np.ndarray) -> np.ndarray:

@@ -4,21 +4,18 @@ Stems start at the bottom, soil lies under the plant, and blades face the sky, b
 habit. A very small network, fitted by recipes/upright.py, weighs them for each candidate direction.
 """
 
-from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
-from safetensors.numpy import load
 from scipy.spatial import KDTree
 
 from petiole.core.up import AXES, Up
+from petiole.segmentation.judges import bundled, judge
 
-WEIGHTS = "upright.v1.safetensors"
-_SAMPLE = 1500
-_FEWEST = 10
-_VOTE = 6.0
-_MARGIN = 7.0
+_SAMPLE = 1500  # More points change the cues by less than the noise that the judge was fitted with.
+_FEWEST = 10  # Fewer points have no posture.
+_VOTE = 6.0  # The log odds that a sure vote of the organ network adds.
+_MARGIN = 7.0  # Plants lean, and most files have an axis up, so another direction needs these log odds more.
 _STAND_VOTE = 40.0  # The margin is then passed at 35 degrees from every axis.
 _STATED_MARGIN = 10.0  # Many programs write z-up scans into glTF, so a plant may plainly overrule its format.
 
@@ -46,7 +43,7 @@ def up_evidence(xyz: np.ndarray, soil: np.ndarray, stem: np.ndarray, vote: np.nd
     directions = candidates()
     evidence = _VOTE * directions @ vote
     if (~soil).sum() >= _FEWEST:
-        evidence += judge(describe(xyz, soil, stem, directions), _weights())
+        evidence += judge(describe(xyz, soil, stem, directions), bundled("upright"))
     return np.asarray(evidence)
 
 
@@ -83,12 +80,6 @@ def describe(xyz: np.ndarray, soil: np.ndarray, stem: np.ndarray, directions: np
         features += _organ(points[members], heights[members], asides[members], axis, directions)
     features += _hanging(points[~stem], points[stem], directions) + _ground(ground, heights, directions)
     return np.stack(np.broadcast_arrays(*features), axis=1).astype(np.float32)
-
-
-def judge(features: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
-    """(D,) scores of (D, F) features."""
-    hidden = (features @ weights["first"] + weights["first_bias"]).clip(0)
-    return np.asarray((hidden @ weights["second"] + weights["second_bias"]).clip(0) @ weights["last"])
 
 
 def _layer(
@@ -139,8 +130,3 @@ def _local_axes(points: np.ndarray) -> np.ndarray:
     around = points[KDTree(points).query(points, min(16, len(points)))[1]]
     around -= around.mean(axis=1, keepdims=True)
     return np.asarray(np.linalg.eigh(around.swapaxes(1, 2) @ around)[1])
-
-
-@cache
-def _weights() -> dict[str, np.ndarray]:
-    return load(files(__package__).joinpath(WEIGHTS).read_bytes())
