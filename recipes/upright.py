@@ -11,12 +11,13 @@ from judging import arguments, fit
 from safetensors.numpy import save_file
 
 from petiole.segmentation.upright import describe
-from petiole.training.augmentation import warp
+from petiole.training.augmentation import lean, warp
 from petiole.training.corpus import load_corpus
 from petiole.training.specimen import Specimen
 from petiole.training.staging import defoliate
 
 PLANTS = 2500
+LEANING = 0.25  # The share of plants that are bent over.
 BARE = 0.08  # The share of plants that are stripped of their leaves.
 
 
@@ -26,6 +27,7 @@ def example(specimen: Specimen, classes: list[str], rng: np.random.Generator) ->
         specimen = defoliate(specimen, np.array(classes) == "leaf", rng)
     rows = rng.permutation(np.flatnonzero(specimen.allowed.any(axis=1)))[:5000]
     specimen = warp(specimen.take(rows), rng) if rng.random() < 0.5 else specimen.take(rows)
+    specimen = lean(specimen, rng) if rng.random() < LEANING else specimen
     soil, stem = (specimen.allowed[:, classes.index(name)] for name in ("soil", "stem"))
     for _ in range(rng.integers(4)):
         distance = np.linalg.norm(specimen.xyz - rng.choice(specimen.xyz[~soil]), axis=1)

@@ -15,7 +15,9 @@ from petiole.geometry.numbering import commonest
 from petiole.segmentation.instances import Graph
 from petiole.segmentation.judges import bundled, judge
 
-RIVALS = 3  # Besides the pieces that it has links to, a piece is compared with these, whose votes are nearest.
+RIVALS = (
+    3  # Besides the pieces that it has links to, a piece is compared with these, whose votes are nearest.
+)
 SLIGHT = 20  # A piece that is this many times smaller than its neighbour cannot sway it.
 LENIENCE = 1.0  # Added to the log odds, as a piece that is wrongly left over spoils two rows of a table.
 FOOT = 0.3  # A piece's foot is its stem up to this height above its lowest node, in expected radii.
@@ -157,7 +159,12 @@ def _cues(pieces: Pieces, small: np.ndarray, large: np.ndarray) -> list[np.ndarr
     ]
     rises = [apart[:, 2], *(height[small] - height[large] for height in (pieces.bottom, pieces.top))]
     alone = _wholeness(pieces)
-    return [*map(_eased, ratios), *(np.tanh(rise / radius) for rise in rises), *alone[:, small], *alone[:, large]]
+    return [
+        *map(_eased, ratios),
+        *(np.tanh(rise / radius) for rise in rises),
+        *alone[:, small],
+        *alone[:, large],
+    ]
 
 
 def _wholeness(pieces: Pieces) -> np.ndarray:

@@ -21,7 +21,7 @@ from petiole.geometry.voxels import FINEST, point_spacing, rms_radius
 from petiole.models.registry import find_model
 from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.granularity import choose_voxel
-from petiole.segmentation.instances import Graph, join_pieces, vote_modes
+from petiole.segmentation.instances import Graph
 from petiole.segmentation.merging import Pieces, merged
 
 RADIUS = 11.0  # Of a typical plant, in coarse voxels: the middle of the range that the network learnt.
@@ -32,7 +32,6 @@ SCALES = (1.0, 0.7)  # Of the two views, in coarse voxels. The finer one serves 
 SAMPLE = 5000  # The voxels from which the radius is judged.
 SQUASH = np.array([1, 1, 0.4])  # Plants stand side by side, so height counts for less, as in training.
 BANDWIDTH = 0.12  # Of the mean shift, in radii.
-SURE_LINK = 0.95
 JOIN = 0.85  # The mean link at which two pieces merge without being judged.
 SMALLEST = 12  # Nodes of a plant.
 REACH = 1.5  # A piece whose votes point further than this from every plant, in radii, belongs to none.
@@ -74,10 +73,7 @@ def plant_graph(predictor: Predictor, sites: Points, up: np.ndarray) -> tuple[Gr
 
 def sure_pieces(graph: Graph) -> np.ndarray:
     """(M,) pieces of the nodes, from 0, each of which plainly lies on one plant."""
-    modes = vote_modes(graph.votes * SQUASH, BANDWIDTH * graph.radii)
-    first, second = graph.pairs.T
-    sure = graph.near & (graph.links > SURE_LINK) & (modes[first] == modes[second])
-    return join_pieces(components(len(modes), graph.pairs[sure].T), graph.pairs, graph.links, JOIN, 0.0)
+    return replace(graph, votes=graph.votes * SQUASH).pieces(BANDWIDTH, JOIN)
 
 
 @without_blas_threads()

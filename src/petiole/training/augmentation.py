@@ -14,13 +14,14 @@ from scipy.spatial import KDTree
 from petiole.core.classes import Role, role_of
 from petiole.geometry.voxels import point_spacing
 from petiole.simulation.parts import between
-from petiole.simulation.shapes import unit
+from petiole.simulation.shapes import heading, unit
 from petiole.training.config import Augmentation
 from petiole.training.specimen import MOST_POINTS, Specimen, organ_shapes
 from petiole.training.staging import add_props, bench, cut_leaves, defoliate, pot, stake, tray
 
 _FEWEST_POINTS = 100
 _CRUMPLED = 0.25  # Times the share that is warped.
+_LEANING = 0.2  # Likewise.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _DETACHED_SCENES = 8  # Times the share that is detached. Bare simulated plants stand in for such meshes.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
@@ -39,7 +40,9 @@ def augment(
 
     def plant(specimen: Specimen) -> Specimen:
         growing = [(chances.prune, prune), (_CRUMPLED * chances.warp, crumple), (chances.warp, warp)]
-        specimen = _sometimes(specimen, [*growing, (chances.detach, detach_leaves)], rng)
+        specimen = _sometimes(
+            specimen, [*growing, (_LEANING * chances.warp, lean), (chances.detach, detach_leaves)], rng
+        )
         if is_overhead or rng.random() < chances.surroundings:
             specimen = pot(specimen, soil, stem, rng)
         specimen = add_props(specimen, soil, rng) if rng.random() < chances.props else specimen
@@ -115,6 +118,15 @@ def stretch(specimen: Specimen, rng: Generator, strength: float = 1.0) -> Specim
     """Stretch and lean it, which leaves straight things straight."""
     matrix = np.eye(3) * np.exp(rng.normal(0, 0.15 * strength, 3)) + rng.normal(0, 0.06, (3, 3))
     return replace(specimen, xyz=specimen.xyz @ matrix.astype(np.float32))
+
+
+def lean(specimen: Specimen, rng: Generator) -> Specimen:
+    """Bend the plant over by up to 35 degrees. Its leaves still face the sky."""
+    heights = specimen.xyz[:, 2] - specimen.xyz[:, 2].min()
+    top = max(heights.max(), 1e-6)
+    aside = rng.uniform(0.1, 0.7) * top * (heights / top) ** rng.uniform(1, 2)
+    shift = np.outer(aside, heading(rng.uniform(0, 2 * np.pi), 0.0))
+    return replace(specimen, xyz=specimen.xyz + shift.astype(np.float32))
 
 
 def warp(specimen: Specimen, rng: Generator, strength: float = 1.0) -> Specimen:
