@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from petiole.models.registry import find_model
-from petiole.training.augmentation import augment, crumple, detach, fray_soil, from_above, lines
+from petiole.training.augmentation import augment, crumple, detach, fray_soil, from_above, lean, lines
 from petiole.training.config import Augmentation
 from petiole.training.samples import draw_view
 from petiole.training.specimen import Specimen
@@ -43,6 +43,13 @@ def test_a_plant_without_leaves_or_without_a_stem_can_be_crumpled(seedling, orga
     specimen = replace(seedling, organs=np.full_like(seedling.organs, organ))
     xyz = crumple(specimen, np.random.default_rng(0)).xyz
     assert np.isfinite(xyz).all() and np.array_equal(xyz, specimen.xyz) == (organ == 0)
+
+
+def test_a_leaning_plant_keeps_its_foot_and_its_level_leaves(seedling):
+    for seed in range(10):
+        moved = lean(seedling, np.random.default_rng(seed)).xyz - seedling.xyz
+        assert not moved[0].any() and not moved[:, 2].any()
+        assert 0.49 < np.linalg.norm(moved[-1]) < 3.51
 
 
 def test_detaching_takes_only_the_foot_of_a_blade(seedling):

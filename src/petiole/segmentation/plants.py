@@ -36,7 +36,7 @@ JOIN = 0.85  # The mean link at which two pieces merge without being judged.
 SMALLEST = 12  # Nodes of a plant.
 REACH = 1.5  # A piece whose votes point further than this from every plant, in radii, belongs to none.
 UNSURE = 0.08  # A plant is in doubt if this share of its links speaks against the parting.
-FEWEST_POINTS = 100
+FEWEST_POINTS = 100  # Fewer labelled points are one plant.
 
 Plants = tuple[np.ndarray, frozenset[int]]
 """The (S,) int32 plant of each site, in any order and with 0 for none; and those whose parting is unsure."""

@@ -14,7 +14,7 @@ from petiole.simulation.props import marker
 from petiole.simulation.shapes import Pose, arc, footprint, lathe, pipe, ripple, triangulate, tube
 from petiole.simulation.surroundings import pot
 
-_PROBES = 200
+_PROBES = 200  # Points of a thing that are checked for coming near the plants.
 _MOST_TOUCHING = 0.01  # The share of a thing's probes that may lie among the plants.
 
 

@@ -21,7 +21,7 @@ _BENCH_LEVEL = -0.083  # The underside of a pot.
 _BENCH_GREY = 150
 _GROWTH_PER_DAY = {"watered": 0.07, "dry": 0.035}  # Relative, of lengths.
 _FIRST_SIZE = 0.65  # Of the shoot on day 0, so that it does not outgrow its pot.
-_TREE_SPACING = 5.5
+_TREE_SPACING = 5.5  # Metres.
 _SLOPE = 0.15
 
 

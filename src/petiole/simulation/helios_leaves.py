@@ -11,8 +11,8 @@ from scipy.ndimage import distance_transform_edt, map_coordinates
 
 from petiole.simulation.blades import ACROSS, ALONG
 
-_PIXELS = 128
-_STALK_WIDTH = 0.1
+_PIXELS = 128  # Of an outline, which is far finer than any scan of it.
+_STALK_WIDTH = 0.1  # Rows of a texture that are less filled than this show its stalk.
 
 
 def read_leaf(context: Any, leaf: int, outline: str | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -20,10 +20,10 @@ from petiole.simulation.surroundings import SHARES
 from petiole.simulation.truth import Record, Truth, leaf_truths, plant_truths
 
 POINT_LIMITS = (1_000, 20_000_000)
-_USUAL_POINTS = (8_000, 40_000)
+_USUAL_POINTS = (8_000, 40_000)  # About the sizes of published, labelled clouds.
 _POINTS_PER_LEAF = (650, 1_900)
-_LEAFLESS_GRAIN = 0.02
-_STEPS_BETWEEN_POINTS = 5
+_LEAFLESS_GRAIN = 0.02  # Metres. It stands in for the size of a leaf.
+_STEPS_BETWEEN_POINTS = 5  # Rounded so finely, a file is small and its surfaces show no steps.
 NOTHING = Part(np.empty((0, 3, 3)), Organ.UNLABELLED)
 
 

@@ -9,7 +9,7 @@ from petiole.simulation.parts import Organ, Part, Surface, between
 from petiole.simulation.shapes import Pose, arc, heading, tube
 from petiole.simulation.species import grow
 
-_MAX_BLADES = (45, 150)
+_MAX_BLADES = (45, 150)  # More would leave each too few of a scan's points.
 
 
 def scene(rng: np.random.Generator, species: str, setting: str, plants: int) -> list[Part]:

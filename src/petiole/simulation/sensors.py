@@ -11,10 +11,10 @@ from petiole.simulation.parts import Span, Surface, between
 from petiole.simulation.shapes import heading, ripple, unit
 
 STRAY = -1
-_BATCH = 500_000
-_TRIES = 4
-_EVEN_CHANCE = 0.6
-_MOST_EVENED = 200_000
+_BATCH = 500_000  # Rays at once, which bounds the memory.
+_TRIES = 4  # Views from which a point may be sought.
+_EVEN_CHANCE = 0.6  # Published clouds are often thinned to an even spacing,
+_MOST_EVENED = 200_000  # which is too slow for more points than these.
 
 
 @dataclass(frozen=True)

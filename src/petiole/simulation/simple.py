@@ -26,7 +26,7 @@ _HABIT = Habit(
 )
 _COLOURS = {Organ.SOIL: (74, 56, 42), Organ.STEM: (128, 156, 74), Organ.LEAF: (62, 132, 56)}
 _TERRACOTTA = (184, 102, 66)
-_NOISE = 1e-4
+_NOISE = 1e-4  # Metres.
 
 
 def simple_plant(seed: int = 0, points: int = 40_000, soil: bool = True) -> Cloud:

@@ -30,7 +30,7 @@ SCENE_WEIGHTS = _YOUNG | {
     "palm": 3.0, "shrub": 4.0, "vine": 3.0, "arabidopsis": 5.0, "rosette": 3.0,
 }
 # fmt: on
-_BUD_AREA = 0.006
+_BUD_AREA = 0.006  # Of the largest blade. People disagree on whether a smaller one is a leaf.
 _PROBES = 24
 _FEWEST_PARTS = 3
 

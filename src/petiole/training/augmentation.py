@@ -19,7 +19,7 @@ from petiole.training.config import Augmentation
 from petiole.training.specimen import MOST_POINTS, Specimen, organ_shapes
 from petiole.training.staging import add_props, bench, cut_leaves, defoliate, pot, stake, tray
 
-_FEWEST_POINTS = 100
+_FEWEST_POINTS = 100  # A change that leaves fewer is undone.
 _CRUMPLED = 0.25  # Times the share that is warped.
 _LEANING = 0.2  # Likewise.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.

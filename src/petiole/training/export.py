@@ -17,7 +17,7 @@ from petiole.segmentation.pipeline import segment
 from petiole.training.corpus import Holding
 from petiole.training.trainer import Trainer
 
-_SCORED_PER_SOURCE = 16
+_SCORED_PER_SOURCE = 16  # Held-out clouds, each of which is segmented in full.
 
 
 def package_of(trainer: Trainer) -> ModelPackage:

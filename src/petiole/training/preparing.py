@@ -22,7 +22,7 @@ from petiole.training.config import Source
 from petiole.training.specimen import Specimen, organ_shapes
 
 _FEWEST_POINTS = 50
-_POINTS_ACROSS_A_VOXEL = 3.0
+_POINTS_ACROSS_A_VOXEL = 3.0  # At the usual voxel. More would only cost time.
 _TREE_POINTS = 25_000  # A model of herbs sees a tree only from afar.
 
 

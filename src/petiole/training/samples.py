@@ -27,7 +27,7 @@ _LOOKS = {
     "several": (0.05, 0.1, 0.57, 0.28),
 }
 _WITHOUT_SOIL = 0.8  # Plants are parted with the soil taken away, so that is how they are mostly shown.
-_FEWEST_ON_PLANTS = 300
+_FEWEST_ON_PLANTS = 300  # With fewer points, nothing would be left at so coarse a voxel.
 _PLANT_RADII = (5, 22)  # In voxels, around the radius at which plants are parted.
 _LARGEST_PLANT = 25  # A plant of a larger radius overflows a crop, and its votes count for less.
 _SMALLEST_LEAF = 1.5  # Likewise a leaf of a smaller size, which has no shape left.

@@ -19,8 +19,8 @@ from petiole.simulation.surroundings import surround
 from petiole.training.specimen import MOST_POINTS, Specimen
 
 _MOST_ON_A_PROP = 5000
-_FEWEST_ON_A_LEAF = 60
-_FEWEST_ON_A_BARE_PLANT = 600
+_FEWEST_ON_A_LEAF = 60  # Fewer points are no shape to show alone,
+_FEWEST_ON_A_BARE_PLANT = 600  # and nor are these.
 
 
 def pot(specimen: Specimen, soil: np.ndarray, stem: np.ndarray, rng: Generator) -> Specimen:

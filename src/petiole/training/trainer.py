@@ -29,7 +29,7 @@ from petiole.training.ranks import Ranks
 
 CHECKPOINT = "checkpoint.pt"
 _CHECKPOINT_VERSION = 1
-_BATCHES_IN_A_ROUND = 12
+_BATCHES_IN_A_ROUND = 12  # So many others come between the echoes of a batch.
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 _RANKS_APART = 10**8  # Each rank draws its batches and its dropout from a range of numbers of its own.
 

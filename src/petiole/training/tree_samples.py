@@ -12,10 +12,10 @@ from petiole.training.augmentation import rescan, warp
 from petiole.training.config import Augmentation
 from petiole.training.specimen import Specimen
 
-_SPARSEST = 10_000
+_SPARSEST = 10_000  # A tree is thinned to no fewer points.
 _LARGE = 80_000
-_POINTS_A_VOXEL = 2
-_SMALLEST_CROP = 0.2
+_POINTS_A_VOXEL = 2  # About enough to fill a crop.
+_SMALLEST_CROP = 0.2  # As a share of the largest.
 
 
 def tree_scene(
