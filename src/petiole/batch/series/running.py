@@ -27,6 +27,7 @@ from petiole.tracking.growth import Growth, doubts, tabulate_growth
 
 GROWTH = "growth.csv"
 TABLES = {GROWTH: "leaves", "tracks.csv": "tracks", "rates.csv": "rates", "summary.csv": "summary"}
+_FEW_FIGURES = 12  # They are drawn in the time that a worker takes to load Matplotlib and the rest.
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,7 @@ def _write_growth(folder: ResultsFolder, growth: Growth, workers: Workers) -> It
     for name, table in TABLES.items():
         yield folder.write(name, partial(write_csv, getattr(growth, table)))
     figures = {name: (draw, folder.stage(name)) for name, draw in plan_figures(growth).items()}
+    workers = workers if len(figures) > _FEW_FIGURES else Workers()
     for name, staged in zip(figures, workers.map(_save, list(figures.values())), strict=True):
         yield folder.adopt(staged, name, digest(staged))
     for path in (folder.path / FIGURES).glob("*.svg"):

@@ -44,10 +44,12 @@ class Processes(Pool):
 
     def _begin(self, work: Callable[[Any], Any], count: int | None, memory: int) -> bool:
         size = min(self.jobs, count or self.jobs) if self.jobs else default_jobs(count, memory)
+        if size == 1 and memory < _LARGE_BYTES:
+            return False  # Any idle processes stay, for the run's next step.
         if size != self._size:
             self.close()
         # Work that may run out of memory gets a process even if it is the only one, so that the run survives.
-        apart = size > 1 or (not self.jobs and memory >= _LARGE_BYTES and memory > free_memory())
+        apart = size > 1 or (not self.jobs and memory > free_memory())
         self._size, self._work = size, pickle.dumps(work) if apart else b""
         return apart
 
