@@ -6,6 +6,8 @@ from woods import LEAF, WOOD, tree, wood
 
 from petiole.core.up import Up
 from petiole.geometry.paths import Links, Paths, spread
+from petiole.segmentation.tree_borders import with_settled_borders
+from petiole.segmentation.tree_graph import NODE, StandGraph
 from petiole.segmentation.tree_shapes import find_tree_up
 from petiole.segmentation.trees import split_trees
 
@@ -60,6 +62,15 @@ def test_a_limb_stays_with_its_tree_where_it_touches_the_tip_of_a_lower_one():
     limb = np.column_stack([rng.uniform(0, 4.8, 3000), 0.07 * np.cos(angle), 6.15 + 0.07 * np.sin(angle)])
     xyz, wood = np.vstack([xyz, limb]), np.append(wood, np.ones(3000, bool))
     assert (split_trees(xyz, wood, xyz[:, 2], 10.0).ids[-3000:] == 1).mean() > 0.95
+
+
+def test_a_border_within_a_bough_moves_to_the_gap_between_the_crowns():
+    nodes = np.argwhere(np.ones((80, 12, 12))) * NODE
+    nodes = nodes[np.abs(nodes[:, 0] - 0.2) > 0.007]
+    x, foliage = nodes[:, 0], np.zeros(len(nodes))
+    by_paths, seeded = np.where(x < 0.175, 1, 2), np.abs(x - 0.2) > 0.18
+    ids = with_settled_borders(StandGraph.of(nodes, foliage, nodes[:, 2]), by_paths, seeded)
+    assert np.array_equal(ids, np.where(x < 0.2, 1, 2))
 
 
 def test_trees_far_apart_without_ground_need_no_map_of_the_land_between():

@@ -5,6 +5,7 @@ own tree by far more wood than on that neighbour.
 """
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from petiole.geometry.paths import Paths
 from petiole.segmentation.tree_graph import NODE, StandGraph
@@ -19,20 +20,26 @@ LEAST_HOLD = 15.0  # About one such link: leaves that mingle say nothing of who 
 
 def with_boughs_returned(stand: StandGraph, paths: Paths, ids: np.ndarray) -> np.ndarray:
     """The (N,) trees of the nodes, which `paths` gave as `ids`, with the boughs moved that hang on others."""
-    costs = paths.costs[np.isfinite(paths.costs)]
-    if ids.max() < 2:
-        return ids
-    starts, ends, holds = _holds(stand)
-    for level in np.quantile(costs, np.linspace(0.1, 0.95, LEVELS)):
-        beyond = (paths.costs > level) & (ids > 0)
-        bough = paths.first(beyond & ~beyond[paths.parents])  # Each is named by its lowest node.
-        leaving = np.flatnonzero(beyond[starts] & (bough[starts] != bough[ends]))
-        held, holder, hold = bough[starts[leaving]], ids[ends[leaving]], holds[leaving]
-        own = holder == ids[held]
-        own_hold = np.bincount(held[own], hold[own], len(ids))
-        held, holder, hold = _totals(held[~own], holder[~own], hold[~own])
-        small = np.bincount(bough, minlength=len(ids))[held] < LARGEST * np.bincount(ids)[ids[held]]
-        moved = np.flatnonzero(small & (holder > 0) & (hold > FIRMER * own_hold[held] + LEAST_HOLD))
+    reached = np.isfinite(paths.costs)
+    edges, holds = _holds(stand)
+    for level in np.quantile(paths.costs[reached], np.linspace(0.1, 0.95, LEVELS)):
+        beyond = (paths.costs > level) & reached & (ids > 0)
+        # Each bough is named by its lowest node.
+        bough = np.where(beyond, paths.first(~beyond[paths.parents]), -1).astype(np.int32)
+        between = np.flatnonzero(bough[edges[0]] != bough[edges[1]])
+        starts, ends, hold = (
+            edges[:, between].ravel(),
+            edges[::-1, between].ravel(),
+            np.tile(holds[between], 2),
+        )
+        own = beyond[starts] & (ids[starts] == ids[ends])
+        rival = beyond[starts] & ~own & (ids[ends] > 0)
+        own_hold = np.bincount(bough[starts[own]], hold[own], len(ids))
+        rivals = coo_array((hold[rival], (bough[starts[rival]], ids[ends[rival]])), (len(ids), ids.max() + 1))
+        rivals.sum_duplicates()
+        held, holder, hold = rivals.row, rivals.col, rivals.data
+        small = np.bincount(bough[beyond])[held] < LARGEST * np.bincount(ids)[ids[held]]
+        moved = np.flatnonzero(small & (hold > FIRMER * own_hold[held] + LEAST_HOLD))
         moved = moved[np.argsort(hold[moved])]  # So that the firmest holder is written last.
         new = np.zeros_like(ids)
         new[held[moved]] = holder[moved]
@@ -40,20 +47,9 @@ def with_boughs_returned(stand: StandGraph, paths: Paths, ids: np.ndarray) -> np
     return ids
 
 
-def _holds(stand: StandGraph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The (E,) starts and ends of the links, both ways round, and how firmly each holds."""
+def _holds(stand: StandGraph) -> tuple[np.ndarray, np.ndarray]:
+    """The (2, E) links that hold, and (E,) how firmly."""
     links = stand.links
-    near = links.lengths < 4 * np.minimum(*links.spacing[links.edges])
-    edges, lengths = links.edges[:, near], links.lengths[near]
-    holds = (1 + WOOD_HOLD * np.minimum(*stand.wood[edges])) * np.minimum(NODE / lengths, 1) ** 4
-    edges = edges[:, holds > WEAKEST].astype(np.intp)
-    return edges.ravel(), edges[::-1].ravel(), np.tile(holds[holds > WEAKEST], 2)
-
-
-def _totals(
-    held: np.ndarray, holder: np.ndarray, hold: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct pairs of bough and tree among links, and the sum of each pair's holds."""
-    count = int(holder.max(initial=0)) + 1
-    pairs, pair = np.unique(held.astype(np.int64) * count + holder, return_inverse=True)
-    return pairs // count, pairs % count, np.bincount(pair, hold)
+    holds = (1 + WOOD_HOLD * np.minimum(*stand.wood[links.edges])) * np.minimum(NODE / links.lengths, 1) ** 4
+    firm = np.flatnonzero(holds > WEAKEST)
+    return links.edges.take(firm, axis=1).astype(np.intp), holds[firm]

@@ -15,7 +15,7 @@ MOST_TOPS = 8  # To a tree. A broadleaf has up to five.
 WIDEST_CROWN = 0.4  # 8 m: where stems show, only a top further than this from any is another tree.
 OVER_STEM = 0.07  # 1.4 m: the same where they do not.
 CORE = 0.02  # 40 cm: the nodes this near the plumb line of a top stand in for its stem.
-_PIXEL = 0.02
+_PIXEL = 0.02  # 40 cm, well within a window: only the highest node of each can be a top.
 
 
 def stemless_tops(stand: StandGraph, boles: np.ndarray) -> np.ndarray:

@@ -35,13 +35,14 @@ class StandGraph:
     def of(cls, nodes: np.ndarray, wood: np.ndarray, heights: np.ndarray | None) -> "StandGraph":
         """From nodes, the (N,) share of wood in each, and their (N,) heights if there is ground."""
         links = Links.among(nodes, NODE)
-        first, second = links.edges
+        first, second = links.edges.astype(np.intp)
         # Halfway to the local spacing: a sparse stem is still a path, but sparse foliage is no short cut.
         usual_step = np.sqrt(NODE * np.minimum(links.spacing[first], links.spacing[second]))
         gap = np.maximum(links.lengths / usual_step, 1) ** GAP_POWER
         foliage = 1 + (LEAF_COST - 1) * (1 - np.minimum(wood[first], wood[second]))
         level_cost = links.lengths * gap * foliage
-        rise = (nodes[second, 2] - nodes[first, 2]) / links.lengths
+        levels = np.ascontiguousarray(nodes[:, 2])
+        rise = (levels[second] - levels[first]) / links.lengths
         costs = links.graph(*(level_cost * (1 + SIDEWAYS_COST * (1 - up)) for up in (rise, -rise)))
         return cls(nodes, wood, _above_lowest(nodes) if heights is None else heights, links, costs)
 

@@ -11,7 +11,7 @@ from petiole.geometry.terrain import find_terrain
 from petiole.geometry.voxels import voxelise
 
 USUAL_UP = Up(AXES["z"], "found")
-POINTS = 40_000
+POINTS = 40_000  # Enough for the butt of a stem to show as round.
 BUTT = 0.08  # Of the height: stems are sought in this lowest part of a cloud.
 COLUMN = 1 / 25  # Of the height: wide enough to hold a leaning stem through that part.
 STEM_RADII, NOISE = (0.002, 0.04), 0.001  # Of the height.

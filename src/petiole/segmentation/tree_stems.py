@@ -19,7 +19,7 @@ BOLE = 0.3  # 6 m: the part of a stem by which it is judged, and the highest tha
 MOST_COST = 4.0  # Of climbing a stem, for each unit of height. A clear, upright one costs about 1.2.
 WOODY = 0.3  # With this share of wood on the way up, a stem in a sparse scan may cost more.
 SAME_STEM = 0.02  # 40 cm, or a few spacings: paths that stay this close go up two sides of one stem.
-_SLICE, _GIRDLE = 0.02, 0.035
+_SLICE, _GIRDLE = 0.02, 0.035  # 40 and 70 cm: each holds a few nodes of even a sparse stem.
 
 
 @dataclass(frozen=True, eq=False)

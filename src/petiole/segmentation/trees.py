@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from petiole.geometry.graphs import group_means
 from petiole.geometry.paths import Paths
 from petiole.geometry.voxels import voxelise
+from petiole.segmentation.tree_borders import with_settled_borders
 from petiole.segmentation.tree_boughs import with_boughs_returned
 from petiole.segmentation.tree_crowns import cores, stemless_tops
 from petiole.segmentation.tree_graph import NODE, SHORTEST, StandGraph
@@ -20,10 +21,8 @@ __all__ = ["MARGIN", "NODE", "Trees", "split_trees"]
 
 MARGIN = 0.4  # 8 m: how far beyond its sides a tile must see, to hold the stems of the crowns over it.
 LOOSE = 0.1  # 2 m: points that no path reaches go with a tree that is this near.
-UNDERSTOREY = (
-    3.0  # Low growth is no tree's if its path from a stem costs this many times that from the ground.
-)
-FEWEST_NODES = 5
+UNDERSTOREY = 3.0  # Low growth is no tree's if the path from a stem costs this many times that from below.
+FEWEST_NODES = 5  # Fewer under a top are stray echoes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +57,11 @@ def split_trees(xyz: np.ndarray, wood: np.ndarray, heights: np.ndarray | None, s
     seeds, feet = _seeds(stand, stems, tops)
     starts = np.flatnonzero(seeds)
     paths = Paths.from_feet(stand.costs, starts, np.where(stems.boles[starts], stems.paths.costs[starts], 0))
-    ids = seeds[paths.first()]
-    if stems.boles.max() > len(tops):  # Crowns seen from the air show no boughs.
-        ids = with_boughs_returned(stand, paths, ids)
-    ids = _with_loose_nodes(stand.nodes, ids)
+    ids = _with_loose_nodes(stand.nodes, seeds[paths.first()])
     if heights is not None:
         ids[_understorey(stand, stems, paths)] = 0
+    if stems.boles.max() > max(len(tops), 1):  # Crowns seen from the air show no boughs.
+        ids = with_settled_borders(stand, with_boughs_returned(stand, paths, ids), seeds > 0)
     ids, feet = _numbered(ids, feet)
     return Trees(ids[cubes.inverse], feet * stand_height + corner)
 
