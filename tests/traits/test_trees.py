@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from commands import TRUE_LABELS, rows, run, scan
 from polars.testing import assert_frame_equal
+from scipy.spatial import ConvexHull
 from woods import GROUND, LEAF, WOOD, level, numbered, tree, wood
 
 import petiole
@@ -32,6 +33,14 @@ def labelled(cloud, **fields):
 def row_of(cloud, units="m", **settings):
     (row,) = petiole.measure(cloud, units, **settings).plants.to_dicts()
     return row
+
+
+def test_the_hull_of_a_dense_crown_is_that_of_all_its_points():
+    xyz, classes = tree(np.random.default_rng(0), 60_000)
+    row = row_of(Cloud(xyz, {"wood_class": classes, "plant_id": np.ones(len(xyz), int)}))
+    assert row["hull_volume"] == pytest.approx(
+        ConvexHull(xyz[xyz[:, 2] <= row["height"] + row["base_z"] + 1e-5]).volume
+    )
 
 
 def test_each_tree_on_a_slope_has_its_foot_sizes_and_shares():

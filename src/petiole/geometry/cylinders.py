@@ -6,13 +6,13 @@ import numpy as np
 
 from petiole.geometry.graphs import subsample
 
-FEWEST_POINTS = 10
-MOST_POINTS = 400
+FEWEST_POINTS = 10  # Twice the five numbers that are fitted.
+MOST_POINTS = 400  # They give a radius to a twentieth of the noise.
 LEAST_ARC = 100  # Degrees. A shorter arc fits circles of very different sizes.
 WIDEST_GAP = np.radians(45)  # A wider gap between neighbours on the circle was not seen.
 _TRIPLES = np.random.default_rng(0).random((3, 120))  # Enough for bark that is a third of the points.
-_JUDGES = 120
-_STEPS = 6
+_JUDGES = 120  # Points, by which the circles are ranked.
+_STEPS = 6  # At most. Most fits settle in four.
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def _frame(axis: np.ndarray) -> np.ndarray:
 
 def _consensus(xy: np.ndarray, radii: tuple[float, float], noise: float) -> tuple[complex, float] | None:
     """The centre and radius of the circle through three points that has most on it and least in it."""
-    points = xy[:, 0] + 1j * xy[:, 1]
+    points = (xy[:, 0] + 1j * xy[:, 1]).astype(np.complex64)
     first, second, third = points[(_TRIPLES * len(points)).astype(int)]
     with np.errstate(all="ignore"):  # Three points may lie in a line, or be the same.
         ratio = (third - first) / (second - first)
@@ -103,7 +103,7 @@ def _consensus(xy: np.ndarray, radii: tuple[float, float], noise: float) -> tupl
     tolerance = np.minimum(noise + 0.05 * sizes, 0.4 * sizes)
     off = (np.abs(points[:: len(points) // _JUDGES + 1] - centres[:, None]) - sizes) / tolerance
     best = ((1 - off**2).clip(min=0).sum(axis=1) - (off < -2).sum(axis=1)).argmax()
-    return centres[best], float(sizes[best, 0])
+    return complex(centres[best]), float(sizes[best, 0])
 
 
 def _refined(local: np.ndarray, centre: complex, radius: float, noise: float) -> tuple[np.ndarray, float]:
@@ -127,7 +127,7 @@ def _refined(local: np.ndarray, centre: complex, radius: float, noise: float) ->
         shape += step
         spread = np.sqrt(weights @ errors**2 / weights.sum())
         limit = min(max(4.5 * spread, noise), 3 * noise + 0.15 * radius, 0.8 * radius)
-        if step[:2] @ step[:2] + step[4] ** 2 < (noise / 12) ** 2:
+        if step[:2] @ step[:2] + step[4] ** 2 < (noise / 6) ** 2:  # The next would be far smaller.
             break
     return shape, float(limit)
 

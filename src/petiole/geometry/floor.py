@@ -8,10 +8,10 @@ import numpy as np
 from petiole.geometry.voxels import cells_of, group_sums, transformed
 from petiole.runtime.threads import in_blocks
 
-LAYERS_PER_CELL = 4
-KEPT_LAYERS = 12
+LAYERS_PER_CELL = 4  # 5 cm under trees of 20 m, which parts soil from herbs.
+KEPT_LAYERS = 12  # Of each column: enough to pass the false echoes under the ground.
 SOLID = 0.04  # A layer with a smaller share of the points of its column's fullest one is noise.
-_BITS = 21
+_BITS = 21  # Of a key for each axis, so that three fit in an int64.
 _AT_ONCE = 1 << 17  # Points. Fewer would leave more layers to be merged.
 
 

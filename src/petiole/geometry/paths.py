@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.voxels import voxelise
 
-NEIGHBOURS = 8
+NEIGHBOURS = 8  # Enough to go round a node on a surface.
 COARSER = 4  # Clumps are linked through nodes this many times further apart.
 
 

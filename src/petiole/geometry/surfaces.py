@@ -15,9 +15,9 @@ from petiole.geometry.voxels import voxelise
 if TYPE_CHECKING:
     from shapely import Geometry
 
-MOST_PIXELS = 4_000_000
-FEWEST_GROUND = 10
-_AT_ONCE = 100_000
+MOST_PIXELS = 4_000_000  # With their ground, they take about 100 MB.
+FEWEST_GROUND = 10  # Pixels: as many as a plane is fitted to.
+_AT_ONCE = 100_000  # Places, whose neighbours take about 100 MB.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +55,8 @@ class Surfaces:
     def level(self, xy: np.ndarray) -> np.ndarray:
         """(P,) the ground's level at (P, 2) places. There must be some `ground`."""
         places = np.array_split((xy - self.corner) / self.pixel, len(xy) // _AT_ONCE + 1)
-        return (
-            np.concatenate([fit_planes(self.ground, part, self._tree)[0][:, 0] for part in places])
-            * self.pixel
-        )
+        levels = [fit_planes(self.ground, part, self._tree)[0][:, 0] for part in places]
+        return np.concatenate(levels) * self.pixel
 
     def heights(self, xyz: np.ndarray) -> np.ndarray:
         """(N,) heights of many (N, 3) points above the ground of their pixels."""

@@ -13,22 +13,22 @@ from scipy.spatial import KDTree
 
 from petiole.geometry.floor import column_keys, find_floor
 from petiole.geometry.graphs import components, nearest_other, subsample
-from petiole.geometry.voxels import ranks
+from petiole.geometry.voxels import cells_of, ranks
 
-CELLS_PER_HEIGHT = 100
-MOST_CELLS = 500_000
-NEIGHBOURS = 10
+CELLS_PER_HEIGHT = 100  # 20 cm under trees of 20 m: narrower than a stem, and wider than a clod.
+MOST_CELLS = 500_000  # Their planes take a few seconds to fit.
+NEIGHBOURS = 10  # A cell, the eight around it, and one to spare for a hole.
 SMOOTH = 0.14  # A smooth neighbourhood's thickness, over its radius.
-STEEPEST = np.radians(55)
-SMALLEST_PATCH = 25
+STEEPEST = np.radians(55)  # Steeper patches are rock faces, or the sides of crowns and stems.
+SMALLEST_PATCH = 25  # A square metre. A flat spray of leaves is smaller.
 TERRACE = 1000  # A patch of this many cells is ground even if it lies on top of a cliff.
 STEP, RISE = 0.3, 0.15  # How far from the surface new ground may lie: this, and this per cell of distance.
-LONGEST_STEP = 16
+LONGEST_STEP = 16  # 3 m: the widest shadow of a stem or a bush that ground grows across at once.
 DIP = 2  # New ground may lie this many times further under the surface than over it.
 BLOCK = 8  # The width of the squares in which the lowest points go first.
-GROWTH_ROUNDS = 10
+GROWTH_ROUNDS = 10  # With such steps, they reach further than a tree is tall.
 AROUND, BUMP = 24, 0.2  # A point this far above the plane of this many neighbours may be a log.
-REACH = 4
+REACH = 4  # 80 cm: a column this near to found ground may have some too.
 MARKS_ON_FLOOR = 0.8  # With less of a file's class 2 on the floor, that class means something else.
 CONTRAST, SURE_CONTRAST = 3, 10  # Points on the surface, over those in an equal layer above it.
 PLOT, PLOT_CONTRAST = 4000, 1.5  # A floor of this many cells is wider than a crown, and needs less contrast.
@@ -123,12 +123,13 @@ def choose_cell(sample: np.ndarray) -> float:
     height = float((high - low).max())
     if not height:
         return 0.0
-    xyz, finest = sample - np.median(sample, axis=0), 0.0
+    xyz, finest = sample[np.argsort(sample[:, 2])] - np.median(sample, axis=0), 0.0
     for _ in range(4):  # Ever narrower columns take in less of the slope.
         width = height / 4
-        column = np.unique(column_keys(xyz / width + 1 / np.pi), return_inverse=True)[1]
+        column = cells_of(xyz[:, :2] / width + 1 / np.pi, 1.0)
         counts = np.bincount(column)
-        levels, starts = xyz[np.lexsort([xyz[:, 2], column]), 2], counts.cumsum() - counts
+        by_column = np.argsort(column.astype(np.uint16), kind="stable")  # The sample is smaller than 2**16.
+        levels, starts = xyz[by_column, 2], counts.cumsum() - counts
         spans = levels[starts + counts - 1 - counts // 100] - levels[starts + counts // 100]
         finest = width * np.sqrt(len(counts) / cells)
         if not spans.any():
@@ -214,9 +215,7 @@ def _without_bumps(ground: np.ndarray) -> np.ndarray:
         slopes = _slopes(offsets[..., :2].mT @ offsets / near.shape[1])
         above = (centres[:, :2] * slopes).sum(axis=1) - centres[:, 2]
         roughness = np.abs(offsets[..., 2] - (offsets[..., :2] @ slopes[..., None])[..., 0]).mean(axis=1)
-        relief = (
-            BUMP * (ways[:, -1] / REACH).clip(min=1) ** 2
-        )  # Far apart, points differ by the land's curve.
+        relief = BUMP * (ways[:, -1] / REACH).clip(min=1) ** 2  # Far apart, the land's curve tells.
         ground = ground[above < np.maximum(relief, 1.5 * roughness)]
     return ground
 

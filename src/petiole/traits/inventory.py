@@ -10,7 +10,7 @@ from petiole.core.arguments import PathLike
 from petiole.core.errors import FileError, UsageError
 
 THICKEST = 12.0  # Metres. No tree is thicker, so a larger diameter is in another unit.
-LARGEST_MIN_DBH = 1.0
+LARGEST_MIN_DBH = 1.0  # Metres. A larger one was meant in centimetres.
 _DBH_COLUMNS = {"dbh": 1.0, "dbh_m": 1.0, "dbh_cm": 0.01, "dbh_mm": 0.001, "dbh_in": 0.0254}
 _HEIGHT_COLUMNS = {"height": 1.0, "height_m": 1.0, "height_ft": 0.3048}
 _NAME_COLUMNS = ("tree", "tree_id", "id", "tag")
@@ -120,9 +120,9 @@ def _places(table: _Columns, path: PathLike) -> tuple[tuple[float, float], ...]:
 def _metres(table: _Columns, scales: dict[str, float], path: PathLike) -> list[float]:
     """The first of these columns that the table has, times its scale; NaN if it has none."""
     name = next((name for name in scales if name in table), None)
-    return (
-        [value * scales[name] for value in _numbers(table, name, path)] if name else [nan] * len(table["x"])
-    )
+    if name is None:
+        return [nan] * len(table["x"])
+    return [value * scales[name] for value in _numbers(table, name, path)]
 
 
 def _numbers(table: _Columns, name: str, path: PathLike) -> list[float]:

@@ -34,7 +34,7 @@ from petiole.traits.tree_columns import (
     TREE_COLUMNS,
 )
 
-PLAUSIBLE_METRES = (0.2, 150.0)
+PLAUSIBLE_METRES = (0.2, 150.0)  # From a seedling to well over the tallest tree known.
 LOWEST_TREE = 1.0  # Metres. The wood model has seen nothing lower than a vine.
 TALLEST_HERB = 5.0  # Metres. A taller plant with such large leaves is a palm.
 
@@ -226,10 +226,8 @@ def _parted(result: Segmentation) -> Segmentation:
 def _unparted(parts: Parts, tally: Tally, stated: Unit | None) -> Measurements:
     """One row for a streamed plot whose trees have no numbers, with the greatest height of its canopy."""
     sample, site = tally.sample, Site.of(tally.sample, stated)
-    row = _counts(sample, tally.counts[0], _ground_points(tally), stated) | {
-        "plant_id": 1,
-        "flags": {"not_parted"},
-    }
+    row = _counts(sample, tally.counts[0], _ground_points(tally), stated)
+    row |= {"plant_id": 1, "flags": {"not_parted"}}
     surfaces = _surfaces(parts, sample, site)
     filled = np.isfinite(surfaces.canopy)
     if filled.any() and len(surfaces.ground):

@@ -12,7 +12,7 @@ from petiole.traits.forest.site import Site
 from petiole.traits.inventory import Inventory
 
 HECTARE = 10_000.0
-DOMINANT_PER_HECTARE = 100
+DOMINANT_PER_HECTARE = 100  # Foresters' usual definition of dominant height.
 _CIRCLE_CORNERS = 720  # They give a circle's area within 0.002%.
 
 
@@ -31,9 +31,8 @@ class Land:
         corners = np.array(inventory.corners)
         if inventory.circle:
             angles = np.linspace(0, 2 * np.pi, _CIRCLE_CORNERS, endpoint=False)
-            corners = inventory.circle[:2] + inventory.circle[2] * np.column_stack(
-                [np.cos(angles), np.sin(angles)]
-            )
+            x, y, radius = inventory.circle
+            corners = np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)])
         if not len(corners):
             return cls(scanned, surfaces.outline(with_canopy=False), False)
         plot = shapely.Polygon(site.from_map(corners))
@@ -95,10 +94,9 @@ def stand_row(rows: list[Row], land: Land, unit: str) -> Row:
         row["basal_area_per_ha"] = np.pi / 4 * (measured**2).sum() / area * HECTARE
         row["quadratic_mean_dbh"] = np.sqrt(np.mean(measured**2))
     if counted:
-        dominant = np.argsort(-(diameters if mostly_measured else heights))
-        row["dominant_height"] = heights[
-            dominant[: max(1, round(DOMINANT_PER_HECTARE * area / HECTARE))]
-        ].mean()
+        by_size = np.argsort(-(diameters if mostly_measured else heights))
+        dominant = by_size[: max(1, round(DOMINANT_PER_HECTARE * area / HECTARE))]
+        row["dominant_height"] = heights[dominant].mean()
     return row
 
 

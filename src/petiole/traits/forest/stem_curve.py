@@ -21,9 +21,9 @@ SEARCHES = (
     (0.0, 2.8, 2.0),  # A giant.
 )
 NOISE = 0.012  # Of bark and scanner together. Fits widen it for mobile scans.
-RADII = (0.015, 2.0)
+RADII = (0.015, 2.0)  # From a sapling to a giant.
 HALF_LENGTHS = (0.15, 0.3, 0.5)  # Of a section: the first that holds enough points.
-ENOUGH_POINTS = 80
+ENOUGH_POINTS = 80  # For a diameter that is good to a few millimetres.
 SURE_LEAN = 30  # Degrees. What leans further may be a log, so the longest of all searches is taken.
 MOST_MISSED = 3  # Sections in a row, after which the stem counts as lost.
 
@@ -105,12 +105,13 @@ def _rough_line(
     if bottom - ground(timber[2]) > FIRST_TRIED[-1] - 1:
         return None
     limits = np.searchsorted(timber[:, 2], bottom + np.linspace(low, high, 8))
-    middles = [np.median(part, axis=0) for part in np.split(timber, limits)[1:-1] if len(part) > 2]
+    middles = np.array([np.median(part, axis=0) for part in np.split(timber, limits)[1:-1] if len(part) > 2])
     if len(middles) < 3:
         return None
     # Medians, as Theil and Sen take them, since a low branch or a log draws some slices aside.
-    slant = np.median([(b - a) / (b - a)[2] for a, b in combinations(middles, 2)], axis=0)
-    through = np.median([middle - (middle[2] - bottom) * slant for middle in middles], axis=0)
+    steps = np.array([upper - lower for lower, upper in combinations(middles, 2)])
+    slant = np.median(steps / steps[:, 2:], axis=0)
+    through = np.median(middles - (middles[:, 2:] - bottom) * slant, axis=0)
     return _on_ground(through, unit(slant), ground), unit(slant)
 
 

@@ -1,6 +1,7 @@
 """The sizes of one tree."""
 
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree, QhullError
@@ -8,7 +9,7 @@ from scipy.spatial import ConvexHull, KDTree, QhullError
 from petiole.geometry.cylinders import Cylinder
 from petiole.geometry.graphs import subsample
 from petiole.geometry.surfaces import Surfaces
-from petiole.geometry.voxels import bounds, voxelise
+from petiole.geometry.voxels import bounds, cells_of
 from petiole.runtime.threads import meanwhile
 from petiole.traits import canopy
 from petiole.traits.columns import Row
@@ -18,11 +19,11 @@ NOMINAL_HEIGHT = 20.0  # Metres. In unknown units, sections are spaced as if the
 FEWEST_POINTS = 12  # For a crown's sizes. An airborne scan gives a small tree no more.
 SPECK_GAP = 1 / 25  # A point with no company within this share of the height is a bird or noise.
 BUTT = 0.03  # Of the height: the part of a stem that a slope may cut aslant.
-CROWN_SLICES = 40
+CROWN_SLICES = 40  # Half a metre each in a tree of 20 m.
 CROWN_AREA = 0.15  # The crown is where a slice fills this share of the area that the widest does.
 CROWN_GAP = 4  # A bare length of this many slices parts the crown from shoots lower down.
-OUTLINE_POINTS = 48
-_AREA_POINTS = 4000
+OUTLINE_POINTS = 48  # Enough to see how well a section fits.
+_AREA_POINTS = 4000  # They outline a crown, and more would take longer than its stem.
 
 
 def measure_tree(
@@ -97,9 +98,9 @@ def _crown(xyz: np.ndarray) -> Row:
     row["projected_area"] = canopy.projected_area(xyz[subsample(len(xyz), _AREA_POINTS)])
     with suppress(QhullError):  # The points lie in a plane.
         in_crown = xyz[:, 2] >= base
-        crown = ConvexHull(xyz.compress(in_crown, axis=0))
+        crown = ConvexHull(_outermost(xyz.compress(in_crown, axis=0)))
         corners = crown.points[crown.vertices]
-        whole = ConvexHull(np.vstack([corners, xyz[~in_crown]]))
+        whole = ConvexHull(_outermost(np.vstack([corners, xyz[~in_crown]])))
         shadow = ConvexHull(corners[:, :2])
         row |= {
             "crown_volume": crown.volume,
@@ -110,13 +111,34 @@ def _crown(xyz: np.ndarray) -> Row:
     return row
 
 
+def _outermost(xyz: np.ndarray) -> np.ndarray:
+    """The (N, 3) points, less most of those that cannot be corners of their hull.
+
+    A point is within the hull if each of the eight octants around it holds another.
+    """
+    side = int(np.clip(np.cbrt(len(xyz)) / 2, 3, 48))
+    cells = np.zeros(len(xyz), int)
+    for column, low, high in zip(xyz.T, *bounds(xyz), strict=True):
+        cells = cells * side + ((column - low) * ((side - 0.01) / (high - low or 1))).astype(int)
+    filled = np.bincount(cells, minlength=side**3).reshape(side, side, side) > 0
+    within = np.zeros_like(filled)
+    within[1:-1, 1:-1, 1:-1] = True
+    for steps in product((1, -1), repeat=3):
+        turn = tuple(slice(None, None, step) for step in steps)
+        behind = filled[turn].cumsum(axis=0).cumsum(axis=1).cumsum(axis=2) > 0
+        within[turn][1:, 1:, 1:] &= behind[:-1, :-1, :-1]
+    return xyz.compress(~within.ravel()[cells], axis=0)
+
+
 def _crown_base(xyz: np.ndarray) -> float:
     """The level under which the (N, 3) points of a tree stay close to its stem."""
     count = int(np.clip(len(xyz) // 10, 1, CROWN_SLICES))
     bottom, depth = xyz[:, 2].min(), np.ptp(xyz[:, 2]) / count
     slices = ((xyz[:, 2] - bottom) / depth).astype(int).clip(max=count - 1)
-    cells = voxelise(np.column_stack([xyz[:, :2] / (depth / 2), slices]), 1.0).centres
-    areas = np.bincount(cells[:, 2].round().astype(int))
+    cells = cells_of(np.array([*xyz.T[:2] / (depth / 2), slices]).T, 1.0)
+    slice_of_cell = np.empty(cells.max() + 1, int)
+    slice_of_cell[cells] = slices
+    areas = np.bincount(slice_of_cell)
     least_wide = areas.min() + CROWN_AREA * np.ptp(areas)
     wide = np.flatnonzero(areas[: areas.argmax() + 1] >= least_wide)
     lowest = wide[np.diff(wide, prepend=-CROWN_SLICES) > CROWN_GAP][-1]
