@@ -22,8 +22,8 @@ from petiole.training.staging import add_props, bench, cut_leaves, defoliate, po
 _FEWEST_POINTS = 100  # A change that leaves fewer is undone.
 _CRUMPLED = 0.25  # Times the share that is warped.
 _LEANING = 0.2  # Likewise.
+_SMEARED, _SMEARED_IF_BARE = 0.1, 1.0  # Times the share with noise. Smeared twigs look like narrow leaves.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
-_DETACHED_SCENES = 8  # Times the share that is detached. Bare simulated plants stand in for such meshes.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
 _RESCANNED, _SPARSE_SOIL, _FRAYED = 0.35, 0.07, 0.65  # Shares of the whole scenes.
 
@@ -36,13 +36,15 @@ def augment(
     soil, stem, leaf = (roles == role for role in (Role.GROUND, Role.STEM, Role.LEAF))
     is_overhead = rng.random() < chances.overhead
 
-    detach_leaves = partial(detach, stem=stem)
-
     def plant(specimen: Specimen) -> Specimen:
-        growing = [(chances.prune, prune), (_CRUMPLED * chances.warp, crumple), (chances.warp, warp)]
-        specimen = _sometimes(
-            specimen, [*growing, (_LEANING * chances.warp, lean), (chances.detach, detach_leaves)], rng
-        )
+        growing = [
+            (chances.prune, prune),
+            (_CRUMPLED * chances.warp, crumple),
+            (chances.warp, warp),
+            (_LEANING * chances.warp, lean),
+            (chances.detach, partial(detach, stem=stem)),
+        ]
+        specimen = _sometimes(specimen, growing, rng)
         if is_overhead or rng.random() < chances.surroundings:
             specimen = pot(specimen, soil, stem, rng)
         specimen = add_props(specimen, soil, rng) if rng.random() < chances.props else specimen
@@ -55,13 +57,13 @@ def augment(
 
     if (first := draw()).is_staged:  # Bent, its stakes and walls would be lost, and it is scanned already.
         scene = stretch(first, rng, strength=0.6) if rng.random() < chances.warp else first
-        if scene.plants.max() == 1 and not scene.may_be(soil).any():
-            scene = _sometimes(scene, [(_DETACHED_SCENES * chances.detach, detach_leaves)], rng)
         scene = fray_soil(scene, soil, rng) if rng.random() < _FRAYED else scene
         scene = thin_soil(scene, soil, rng) if rng.random() < _SPARSE_SOIL else scene
         return rescan(scene, chances, rng) if rng.random() < _RESCANNED else scene
     if rng.random() < chances.bare:
         first = defoliate(first, leaf, rng)
+    smeared = _SMEARED if first.may_be(leaf).any() else _SMEARED_IF_BARE
+    first = smear(first, rng) if rng.random() < smeared * chances.noise else first
     in_tray = rng.random() < (_OVERHEAD_TRAYS if is_overhead else chances.tray)
     scene = tray(lone_plant, rng) if in_tray else plant(first)
     if is_overhead and scene.upright and scene.may_be(soil).any():
@@ -190,6 +192,15 @@ def noise(specimen: Specimen, rng: Generator) -> Specimen:
     dense = specimen.take(np.tile(np.arange(len(specimen)), copies))
     shaken = dense.xyz + np.float32(sigma) * rng.standard_normal(dense.xyz.shape, np.float32)
     return replace(dense, xyz=shaken, spacing=specimen.spacing / copies**0.25)
+
+
+def smear(specimen: Specimen, rng: Generator) -> Specimen:
+    """Spread the points along one direction, as misaligned views do. Round stalks become ribbons."""
+    amount = (1 + 0.6 * _waves(specimen.xyz, between(rng, (5, 30)), 1, rng)).clip(0) * between(
+        rng, (0.15, 0.8)
+    )
+    shift = rng.uniform(-1, 1, (len(specimen), 1)) * amount * unit(rng.normal(size=3))
+    return replace(specimen, xyz=specimen.xyz + shift.astype(np.float32))
 
 
 def thin(specimen: Specimen, rng: Generator) -> Specimen:
