@@ -14,7 +14,7 @@ from petiole.batch.finished import MEASURING, unlike_settings
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.jobs import Job
 from petiole.batch.matching import Digests
-from petiole.batch.records import Record
+from petiole.batch.records import Record, with_own_settings
 from petiole.batch.tasks import Task
 from petiole.core.cloud import Cloud
 from petiole.core.errors import PetioleError, UsageError
@@ -58,7 +58,7 @@ def correction_job(job: Job, record: Record, folder: ResultsFolder, keeps_up: bo
 
 def check_correction(job: Job, record: Record, run: dict[str, Any], task: Task) -> Iterator[str]:
     """Warn of what a run asks for that a corrected output does not get. Refuse other coordinates."""
-    made, wanted = record.maker, run | {"settings": run["settings"] | job.settings}
+    made, wanted = record.maker, with_own_settings(run, job.settings)
     if moved := unlike_settings(made, wanted, task.shaping):
         raise UsageError(
             f"{job.path} holds your corrections, on points that were made with another {_options(moved)}; "

@@ -1,7 +1,6 @@
 """What is left to do of each job: nothing, measuring its earlier or its corrected labels, or all of it."""
 
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,10 @@ from petiole.batch.earlier import EarlierLabels
 from petiole.batch.folder import ResultsFolder
 from petiole.batch.jobs import Job
 from petiole.batch.matching import Digests
-from petiole.batch.records import Record, as_stored
+from petiole.batch.records import Record, as_stored, with_own_settings
 from petiole.core.classes import LEAF_ID
 from petiole.runtime.store import digest
-from petiole.runtime.workers import threads
+from petiole.runtime.threads import in_threads
 
 _IMMATERIAL = {"device", "metadata", "model_is_default"}  # They change neither labels nor measurements.
 MEASURING = {"units", "scale", "circle", "circle_diameter", "crop", "mean_of", "grid", "inventory", "gis"}
@@ -47,7 +46,7 @@ def sort_out(
         record = records.get(job.replaces or "")
         if not record:
             return Verdict()
-        wanted = run | {"settings": run["settings"] | job.settings}
+        wanted = with_own_settings(run, job.settings)
         if job.writes:
             verdict = _judge_output(job, record, folder, wanted, digests)
         else:
@@ -58,8 +57,7 @@ def sort_out(
         )
         return replace(verdict, finished=verdict.finished and all(in_place))
 
-    with ThreadPoolExecutor(threads()) as pool:
-        return list(pool.map(judge, jobs))
+    return list(in_threads(judge, jobs))
 
 
 def _is_measured(job: Job, record: Record, wanted: dict[str, Any], digests: Digests) -> bool:

@@ -14,7 +14,7 @@ from petiole.batch.folder import ResultsFolder
 from petiole.batch.matching import Digests, earlier_records
 from petiole.batch.records import Record
 from petiole.core.cloud import ClassNames
-from petiole.core.field_names import unused_name
+from petiole.io.fields import distinct_names
 from petiole.io.inputs import Input
 
 # From an input's name and path to its output's names, best first.
@@ -78,11 +78,7 @@ def writing_jobs(
     before = earlier_records(inputs, earlier, digests)
     others = _others(earlier, before)
     files = _table_names(inputs, before, {record.file for record in others})
-    sources: list[Path | str] = [
-        *(item.path for item in inputs),
-        *(record.source for record in earlier),
-        *tables,
-    ]
+    sources = [*(item.path for item in inputs), *(Path(record.source) for record in earlier), *tables]
     protected = set(map(identity, sources))
     kept = [record.output for record in others if record.output]
     taken = {_place(folder.path / name) for name in [*kept, *reserved]}
@@ -192,11 +188,7 @@ def _table_names(inputs: Sequence[Input], before: Sequence[Record | None], taken
             break
         for index in repeated:
             depths[index] += 1
-    used = set(taken)
-    for index, name in enumerate(names):
-        names[index] = unused_name(name, used)
-        used.add(names[index])
-    return names
+    return distinct_names([*taken, *names])[len(taken) :]
 
 
 def _place(path: Path | str) -> str:

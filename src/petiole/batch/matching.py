@@ -3,13 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from petiole.batch.records import Record
 from petiole.core.errors import PetioleError
 from petiole.io.inputs import Input
-from petiole.runtime.workers import threads
+from petiole.runtime.threads import in_threads
 
 
 class Digests:
@@ -27,11 +26,6 @@ class Digests:
                 self._known[path] = None
         return self._known[path]
 
-    def prepare(self, paths: Sequence[Path]) -> None:
-        """Compute several at once."""
-        with ThreadPoolExecutor(threads()) as pool:
-            list(pool.map(self, paths))
-
 
 def earlier_records(
     inputs: Sequence[Input], earlier: Sequence[Record], digests: Digests
@@ -39,7 +33,7 @@ def earlier_records(
     """The record of each input, if it has one. Content counts before the path, as names may be swapped."""
     if not earlier:
         return [None] * len(inputs)
-    digests.prepare([item.path for item in inputs])
+    list(in_threads(digests, [item.path for item in inputs]))  # Several at once; they are remembered.
     by_path: dict[str | None, list[Record]] = defaultdict(list)
     by_content: dict[str | None, list[Record]] = defaultdict(list)
     for record in earlier:
@@ -54,9 +48,7 @@ def earlier_records(
         return [record for record in same_path(item) if record.scan_sha256 == digests(item.path)]
 
     def moved(item: Input) -> list[Record]:
-        return [
-            record for record in by_content[digests(item.path)] if record.file == item.relative.as_posix()
-        ]
+        return [one for one in by_content[digests(item.path)] if one.file == item.relative.as_posix()]
 
     def renamed(item: Input) -> list[Record]:
         """While its scan is still in the old place, a record is not that of a copy."""

@@ -87,7 +87,7 @@ class Record:
     @property
     def own_run(self) -> dict[str, Any]:
         """The run that made the rows, with this input's own settings."""
-        return self.run | {"settings": self.run.get("settings", {}) | self.settings}
+        return with_own_settings(self.run, self.settings)
 
     @property
     def maker(self) -> dict[str, Any]:
@@ -124,6 +124,11 @@ class Record:
             classes=[asdict(label) for label in labels.classes],
             frame={"unit": labels.cloud.unit, "stretch": labels.cloud.stretch, **_up_of_frame(labels.up)},
         )
+
+
+def with_own_settings(run: Row, settings: Row) -> Row:
+    """A run as it is for an input that has these settings of its own."""
+    return run | {"settings": run.get("settings", {}) | settings}
 
 
 def as_stored(value: object) -> Any:

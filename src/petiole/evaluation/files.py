@@ -21,6 +21,7 @@ from petiole.io import read
 from petiole.io.fields import field_name
 from petiole.io.labels import PRESETS, Layout, named_layout, read_labels, read_plant_ids
 from petiole.runtime.workers import open_workers
+from petiole.traits.labelled import WOOD
 
 Task = Segment | Traits
 
@@ -41,7 +42,7 @@ def _labels_trees(task: Task) -> bool:
     """Whether the task's labels are wood and leaf, rather than organs."""
     if isinstance(task, Segment):
         return task.model.spec.output_field == "wood_class"
-    return "wood" in task.class_names().values()
+    return WOOD in task.class_names().values()
 
 
 @dataclass(frozen=True)
@@ -125,11 +126,10 @@ def score_files(
     work, memory = partial(score_file, task=task, truth=truth), max(map(task.memory, paths), default=0)
     with open_workers(processes) as workers:
         for path, scores in workers.attempts(work, paths, memory=memory):
-            yield (
-                Scored(path, error=explain(scores, path))
-                if isinstance(scores, Exception)
-                else Scored(path, scores)
-            )
+            if isinstance(scores, Exception):
+                yield Scored(path, error=explain(scores, path))
+            else:
+                yield Scored(path, scores)
 
 
 def summarise_files(files: Sequence[Scored]) -> Summary:
@@ -150,9 +150,9 @@ def check_scores_path(path: Path) -> None:
 def write_scores(files: Sequence[Scored], task: Task, truth: Truth, path: Path) -> None:
     """Save every file's scores, their summary, and the model and settings, as JSON."""
     described = task.describe()
-    unused = {"units", "format", "grid", "mean_of", "model_is_default"} | (
-        set() if isinstance(task, Segment) and task.up else {"up"}
-    )
+    unused = {"units", "format", "grid", "mean_of", "model_is_default"}
+    if not (isinstance(task, Segment) and task.up):
+        unused.add("up")
     settings = {key: value for key, value in described["settings"].items() if key not in unused}
     document = {
         "format_version": FORMAT_VERSION,
