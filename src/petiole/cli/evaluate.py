@@ -28,12 +28,8 @@ class Scoring:
     json: Annotated[
         Path | None, Option(metavar="FILE", dir_okay=False, help="Also save all scores here.")
     ] = None
-    predicted_field: Annotated[str | None, _field("Score the classes in this field, and run no model.")] = (
-        None
-    )
-    predicted_instance_field: Annotated[str, _field("The leaves that go with --predicted-field.")] = (
-        "leaflet_id"
-    )
+    predicted_field: Annotated[str | None, _field("Score this field's classes, and run no model.")] = None
+    predicted_instance_field: Annotated[str, _field("The leaves of --predicted-field.")] = "leaflet_id"
     predicted_classes: Annotated[
         str | None, Option(metavar="VALUE=NAME,...", help="What the values of --predicted-field mean.")
     ] = None

@@ -40,9 +40,7 @@ class Choices:
     foliage: Annotated[Literal["on", "off"] | None, Option(help="Trees: leaf-on or leaf-off.")] = None
     spacing: Annotated[float | None, Option(metavar="METRES", help="Trees: thin to this spacing.")] = None
     positions: Annotated[int | None, Option(help="Trees: scanner positions. By default 1 to 6.")] = None
-    photos: Annotated[bool, Option("--photos", help="Make turntable photos of each plant, not scans.")] = (
-        False
-    )
+    photos: Annotated[bool, Option("--photos", help="Turntable photos of each plant, not scans.")] = False
     views: Annotated[int, Option(help="With --photos: how many of each plant.")] = 32
     photo_size: Annotated[int, Option(help="With --photos: their long side.")] = 1024
 

@@ -77,12 +77,10 @@ def _by_name(function: Callable[..., object], hints: Hints, args: tuple, kwargs:
 def _misfit(value: object, hint: Any) -> str | None:
     """What an annotation asks for and what it was given, if a value or an item of a list does not fit."""
     members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    kinds = [_class_of(member) for member in members]
-    fitting = [
-        one for one, kind in zip(members, kinds, strict=True) if isinstance(value, _KIN.get(kind, kind))
-    ]
+    kinds = {member: _class_of(member) for member in members}
+    fitting = [member for member, kind in kinds.items() if isinstance(value, _KIN.get(kind, kind))]
     if not fitting:
-        wanted = " or ".join(dict.fromkeys(_WORDS.get(kind, kind.__name__) for kind in kinds))
+        wanted = " or ".join(dict.fromkeys(_WORDS.get(kind, kind.__name__) for kind in kinds.values()))
         return f"{wanted}, not {type(value).__name__}"
     if isinstance(value, list) and len(fitting) == 1 and get_args(fitting[0]):
         item_faults = (_misfit(item, get_args(fitting[0])[0]) for item in value)

@@ -201,7 +201,7 @@ def _read_text_carefully(lines: Sequence[bytes], element: Element) -> list[np.nd
 def binary_rows(columns: Sequence[np.ndarray], properties: Sequence[Property]) -> np.ndarray:
     """The bytes of the rows: the reverse of `read_binary`."""
     if all(values.dtype != object for values in columns):  # Rows of one length are records.
-        parts = []
+        parts: list[np.ndarray] = []
         for values, p in zip(columns, properties, strict=True):
             if p.length_type is not None:
                 parts.append(np.full(len(values), values.shape[1], p.length_type))
