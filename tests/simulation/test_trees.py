@@ -92,6 +92,16 @@ def test_a_drone_sees_more_of_the_top_and_a_walked_scanner_is_noisier_than_a_tri
     assert errors["mobile"] > 1.5 * errors["tripod"]
 
 
+def test_a_swept_scan_lies_in_the_rows_of_the_beams():
+    scene = stand(np.random.default_rng(1), ["palm"], leaf_off=1.0, ground=False)
+    survey = Survey(np.random.default_rng(0), scene, 1, 2)
+    returns = survey.swept(3000)
+    x, y, z = (returns.xyz - survey.positions[0]).T
+    rows = np.count_nonzero(np.diff(np.sort(np.arctan2(z, np.hypot(x, y)))) > 1e-5)
+    assert len(returns) == 3000 and 30 < rows < 600
+    assert set(survey.organs[returns.faces]) == {Organ.STEM, Organ.LEAF}
+
+
 def test_undergrowth_is_no_tree_and_stays_low_and_its_logs_are_wood():
     level = RegularGridInterpolator(([-99, 99], [-99, 99]), np.zeros((2, 2)))
     parts = undergrowth(Floor(np.random.default_rng(0), level, 12), canopy=10, leafy=True)

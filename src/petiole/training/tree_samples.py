@@ -5,17 +5,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from petiole.core.classes import Role
 from petiole.engine.crops import nearest_crop
+from petiole.engine.views import with_role
 from petiole.models.spec import ModelSpec
 from petiole.segmentation.stand import FINEST
 from petiole.training.augmentation import rescan, warp
 from petiole.training.config import Augmentation
 from petiole.training.specimen import Specimen
 
-_SPARSEST = 10_000  # A tree is thinned to no fewer points.
-_LARGE = 80_000
-_POINTS_A_VOXEL = 2  # About enough to fill a crop.
-_SMALLEST_CROP = 0.2  # As a share of the largest.
+_SPARSEST = 4_000  # Points to which a tree may be thinned, as it is at the far side of a plot.
+_LARGE = 80_000  # Points. A denser tree is drawn no more often.
+_POINTS_A_VOXEL = 2  # A part has this many more points than a crop has voxels, as thinning follows.
+_SMALLEST_CROP = 0.2  # Of a whole crop.
 
 
 def tree_scene(
@@ -27,7 +29,7 @@ def tree_scene(
     """
     sizes = np.sqrt([min(len(tree), _LARGE) for tree in trees])  # Or a sparse tree would be learned by heart.
     tree = trees[rng.choice(len(trees), p=sizes / sizes.sum())]
-    leaf = np.array(spec.network_classes) == "leaf"
+    leaf = with_role(spec, Role.LEAF)
     if rng.random() < chances.prune and len(rows := np.flatnonzero(tree.may_be(~leaf))) > 2000:
         bare = tree.take(rows)
         tree = replace(bare, allowed=bare.allowed & ~leaf)

@@ -16,6 +16,7 @@ from petiole.core.result import Segmentation
 from petiole.geometry.cleaning import selected
 from petiole.geometry.surfaces import Surfaces
 from petiole.geometry.voxels import transformed
+from petiole.runtime.progress import steps
 from petiole.segmentation.stand import stand_height
 from petiole.segmentation.tree_shapes import USUAL_UP, find_tree_up, is_herb
 from petiole.segmentation.trees import split_trees
@@ -141,7 +142,7 @@ def _trees(piles: Piles, surfaces: Surfaces, site: Site, stated: Unit | None) ->
     plants = site.upright(sample.cloud.xyz[standing(sample) > 0])
     flags = set() if _may_be_trees(plants, stated) else {"not_a_tree"}
     rows, sections = [], []
-    for plant, points in piles.trees():
+    for plant, points in steps("Measuring trees", piles.trees(), len(tally.counts) - 1):
         row, own = measure_tree(
             points["xyz"].astype(float), np.isin(points["label"], woody), surfaces, bool(stated)
         )

@@ -71,7 +71,7 @@ class Fronds:
     count: Span
     length: Span
     stalk: Span = (0.1, 0.3)
-    leaflet: Span = (0.12, 0.24)
+    leaflet: Span = (0.14, 0.38)
     pairs: Span = (45, 100)
 
 
@@ -191,7 +191,7 @@ FORMS = {
                   forks=(0, 0, 0, 1, 2)),
         (2, 12), girth=(0.004, 0.009), pipe=(0.38, 0.46), level=(0.3, 0.9), cover=(1.2, 3.5), snags=4,
     ),
-    "palm": Form(3, Fronds((14, 50), (2.5, 7)), (5, 25), girth=(0.008, 0.03), bare=0.01),
+    "palm": Form(3, Fronds((16, 60), (2.5, 7)), (5, 25), girth=(0.008, 0.03), bare=0.01),
     "fanpalm": Form(
         1, Fronds((18, 45), (1.2, 2.5), (0.92, 0.98), (0.45, 0.7), (16, 30)), (4, 22), girth=(0.01, 0.03),
         bare=0.01,

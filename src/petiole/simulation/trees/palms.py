@@ -24,7 +24,7 @@ def palm(rng: np.random.Generator, form: Form, fronds: Fronds, height: float) ->
     radii *= 1 + between(rng, (0.005, 0.08)) * rng.uniform(-1, 1, _RINGS)  # The scars of fallen fronds.
     diameter = 2 * float(np.interp(_BREAST_HEIGHT, axis[:, 2], radii))
     trunk = Part(pipe(axis, radii, 24).astype(np.float32), Organ.STEM)
-    return [trunk, *rosette(rng, fronds, length, axis[-1], lowest=rng.uniform(-1.2, 0))], diameter
+    return [trunk, *rosette(rng, fronds, length, axis[-1], lowest=rng.uniform(-1.5, -0.3))], diameter
 
 
 def rosette(
@@ -33,13 +33,15 @@ def rosette(
     """The stalks and the leaflets of fronds that rise from a (3,) heart, from `lowest` radians to upright."""
     count, pairs = int(between(rng, fronds.count)), int(between(rng, fronds.pairs))
     bare, droop = rng.uniform(*fronds.stalk), rng.uniform(0.4, 1.4)
-    keel, sag = rng.uniform(-0.9, 0.5), rng.uniform(0.05, 0.7)
-    reach, breadth = length * between(rng, fronds.leaflet), rng.uniform(0.5, 1.2)
+    keel, sag = rng.uniform(-1.5, 0.5), between(rng, (0.1, 3))  # A date's are stiff, and a coconut's hang.
+    reach, breadth = length * between(rng, fronds.leaflet), rng.uniform(0.7, 2)
     stalks, leaflets = [], []
-    for number, rise in enumerate(np.linspace(np.sin(lowest), 0.99, count)):
-        start = Pose(heart, number * _GOLDEN_ANGLE + rng.normal(0, 0.2), np.arcsin(rise))
+    for number, elevation in enumerate(np.linspace(lowest, 1.4, count)):
+        start = Pose(heart, number * _GOLDEN_ANGLE + rng.normal(0, 0.2), elevation)
         own_length = length * rng.uniform(0.75, 1.05)
-        bend = droop * np.cos(start.elevation / 1.3) * np.linspace(0, 1, _STATIONS) ** 1.6
+        bend = (
+            min(droop, elevation + np.pi / 2) * np.cos(elevation / 1.3) * np.linspace(0, 1, _STATIONS) ** 1.6
+        )
         rachis = arc(start, own_length, bend, rng.normal(0, 0.2), _STATIONS)
         stalks.append(pipe(rachis.points, length * np.linspace(0.009, 0.001, _STATIONS), 4))
         width = breadth * max((1 - bare) * own_length, 2 * reach) / pairs
@@ -73,21 +75,11 @@ def _leaflets(
     sides = np.resize([1, -1], (len(places), 1))
     angle = 1.4 * (1 - along**1.5) + 0.15
     outward = np.sin(angle) * (sides * left + keel * above) + np.cos(angle) * forward
-    outward = unit(outward + rng.normal(0, 0.06, bases.shape))
-    half = unit(np.cross(outward, above + rng.normal(0, 0.3, bases.shape))) * width / 2
+    outward = unit(unit(outward) + rng.normal(0, 0.04, bases.shape) - [0, 0, sag / 2])
+    # Leaflets lie edge to edge along the rachis, so that a scan shows a frond as two sheets.
+    half = unit(np.cross(outward, np.cross(forward, outward) + rng.normal(0, 0.15, bases.shape))) * width / 2
     strides = reach / 2 * (0.55 + 0.45 * np.sin(np.pi * along))
     middles = bases + strides * outward
     tips = middles + strides * unit(outward - [0, 0, 2 * sag])
-    first, second = middles - half, middles + half
-    corners = [
-        bases - half / 2,
-        first,
-        second,
-        bases - half / 2,
-        second,
-        bases + half / 2,
-        first,
-        tips,
-        second,
-    ]
-    return np.stack(corners, axis=1).reshape(-1, 3, 3)
+    outline = np.stack([bases - half / 2, middles - half, tips, middles + half, bases + half / 2], axis=1)
+    return outline[:, [0, 1, 3, 0, 3, 4, 1, 2, 3]].reshape(-1, 3, 3)

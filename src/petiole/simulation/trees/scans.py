@@ -26,6 +26,8 @@ _FOLIAGE = ("on", "off")
 _TRIPOD_SHARES = (0.06, 0.08, 0.14, 0.22, 0.25, 0.25)  # Of scans from 1 to 6 positions.
 _PLOT_CHANCE = 0.14
 _EVEN_CHANCE = 0.3
+_ROWS_CHANCE = 0.6  # Without a scanner's rows in its training, a network takes any regular sheet for bark.
+_MOST_IN_ROWS = 300_000  # Most beams miss the tree, so more would take long.
 _OVERSAMPLING = 2.5
 _MOST_EVENED = int(POINT_LIMITS[1] / _OVERSAMPLING)
 
@@ -113,13 +115,17 @@ def simulate_trees(seed: int, index: int = 0, choices: TreeChoices | None = None
     falloff = rng.uniform(0, 1) if even or len(species) > 1 else min(2, rng.uniform(0.3, 2.6))
     survey = Survey(rng, scene, positions, falloff, sensor)
     count = choices.points or _usual_points(rng, len(species))
-    xyz, returns, spacing = _evened(survey, count, choices.spacing) if even else _thinned(survey, count)
+    lone = sensor == "tripod" and len(species) == 1 and setting == "none"
+    if even:
+        xyz, returns, spacing = _evened(survey, count, choices.spacing)
+    else:
+        in_rows = lone and count <= _MOST_IN_ROWS and stream(seed, index, 6).random() < _ROWS_CHANCE
+        returns = survey.swept(count) if in_rows else survey.returns(count)
+        xyz, spacing = survey.measured(returns), None
 
     plants = np.array([part.plant for part in scene.parts], np.int32)[survey.surface.owner[returns.faces]]
     classes = _as_labelled(xyz, survey.organs[returns.faces], twig_length(survey.height))
-    order = np.argsort(
-        returns.faces, kind="stable"
-    )  # Neighbours in space follow each other, which packs well.
+    order = np.argsort(returns.faces, kind="stable")  # Neighbours follow each other, which packs well.
     truth = StandTruth(
         seed=seed,
         index=index,
@@ -148,19 +154,14 @@ def _usual_points(rng: np.random.Generator, trees: int) -> int:
     return int(between(rng, span) * trees**0.55)
 
 
-def _thinned(survey: Survey, count: int) -> tuple[np.ndarray, Returns, None]:
-    """A scan thinned at random."""
-    returns = survey.returns(count)
-    return survey.measured(returns), returns, None
-
-
 def _evened(survey: Survey, count: int, spacing: float | None) -> tuple[np.ndarray, Returns, float]:
     """A scan thinned to a point in each voxel: of this size, or else of the size that leaves ``count``."""
     if spacing:
         count = max(POINT_LIMITS[0], int(survey.seen_area / spacing**2))
         if count > _MOST_EVENED:
             raise UsageError(f"--spacing {spacing} would give a scan over {_MOST_EVENED:,} points: raise it")
-    xyz, returns, _ = _thinned(survey, int(_OVERSAMPLING * count))
+    returns = survey.returns(int(_OVERSAMPLING * count))
+    xyz = survey.measured(returns)
     size = spacing or size_for_count(xyz, count, 1e-4)
     repeated = np.ones(len(xyz), bool)
     repeated[np.unique(voxelise(xyz, size).inverse, return_index=True)[1]] = False

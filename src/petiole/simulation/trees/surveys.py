@@ -10,6 +10,7 @@ from petiole.simulation.trees.stands import Stand
 
 _BATCH = 500_000
 _PILOT = 4_000
+_PILOT_STEP = 0.01  # Radians.
 _TRIPOD = 1.6
 _CLEARANCE = 0.002
 _PULSE = 0.6
@@ -148,9 +149,8 @@ class Survey:
     def _above_ground(self, xyz: np.ndarray) -> np.ndarray:
         above = xyz[:, 2] > self.stand.terrain.values.max()
         low = xyz[~above]
-        above[~above] = low[:, 2] > self.stand.terrain(
-            low[:, :2].clip(-self.stand.half_width, self.stand.half_width)
-        )
+        edge = self.stand.half_width
+        above[~above] = low[:, 2] > self.stand.terrain(low[:, :2].clip(-edge, edge))
         return above
 
     def returns(self, count: int) -> Returns:
@@ -164,6 +164,30 @@ class Survey:
                 found += len(batches[-1])
         return Returns.joined(batches)[self.rng.permutation(count)]
 
+    def swept(self, count: int) -> Returns:
+        """``count`` points of a lone tree in the rows and columns of a tripod's beams, without error."""
+        step = _PILOT_STEP * np.sqrt(max(len(self._raster(_PILOT_STEP)), 1) / count)
+        while len(returns := self._raster(step)) < count:
+            step *= 0.98 * np.sqrt(max(len(returns), 1) / count)
+        return returns[self.rng.permutation(len(returns))[:count]]
+
+    def _raster(self, step: float) -> Returns:
+        """What the beams meet that leave each position `step` radians apart."""
+        corners, batches = self.surface.triangles[::10, 0], []
+        for view, position in enumerate(self.positions):
+            x, y, z = unit(corners - position).T
+            ahead = np.arctan2(-position[1], -position[0])
+            aside = np.angle((x + 1j * y) * np.exp(-1j * ahead))
+            azimuths = ahead + np.arange(aside.min(), aside.max(), step)
+            elevations = np.arange(np.arcsin(z.min()), np.arcsin(z.max()), step)
+            beams = heading(*np.meshgrid(azimuths, elevations)).reshape(-1, 3).astype(np.float32)
+            met = self.scene.run(np.tile(position, (len(beams), 1)), beams, output=1)
+            rows = np.flatnonzero(met["primID"] >= 0)
+            xyz = position + beams[rows] * met["tfar"][rows, None]
+            seen = Returns(xyz, met["primID"][rows], np.full(len(rows), view, np.uint8))
+            batches.append(seen[self._above_ground(xyz)])
+        return Returns.joined(batches)
+
     def measured(self, returns: Returns) -> np.ndarray:
         """(N, 3): the points with range noise, mixed pixels, wind, and each position slightly misaligned."""
         rng, scale = self.rng, np.sqrt(self.height / 25)
@@ -172,16 +196,15 @@ class Survey:
         soft = np.isin(self.organs[returns.faces], (Organ.LEAF, Organ.STEM_OR_LEAF))
         errors = rng.normal(0, between(rng, self.platform.noise), len(xyz)) + self._mixed(returns.xyz, away)
         xyz += away * errors[:, None]
-        xyz += rng.normal(0, scale * between(rng, self.platform.drift), (len(self.positions), 3))[
-            returns.views
-        ]
+        drifts = rng.normal(0, scale * between(rng, self.platform.drift), (len(self.positions), 3))
+        xyz += drifts[returns.views]
         wind = scale * between(rng, (0.002, 0.05))
         sway = wind * ((xyz[:, 2] - self.stand.terrain.values.max()).clip(0) / self.height) ** 2
         for view in range(len(self.positions)):
             rows = np.flatnonzero(returns.views == view)
             for axis in (0, 1):
                 xyz[rows, axis] += sway[rows] * ripple(rng, xyz[rows], 0.25 * self.height)
-        xyz[soft] += rng.normal(0, 0.002 + 0.35 * wind, (soft.sum(), 3))
+        xyz[soft] += away[soft] * rng.normal(0, 0.002 + 0.35 * wind, (soft.sum(), 1))  # Leaves flutter.
         return xyz
 
     def _mixed(self, xyz: np.ndarray, away: np.ndarray) -> np.ndarray:
