@@ -80,8 +80,8 @@ def labelled_days(folder: Path, size: int) -> None:
 
 
 def photos(folder: Path, size: int) -> None:
-    width = round(400 * size**0.5)
-    petiole.simulate(folder, 1, seed=SEED, species="tobacco", photos=True, views=24, photo_size=width)
+    width = round(480 * size**0.5)
+    petiole.simulate(folder, 1, seed=SEED, species="maizeseedling", photos=True, views=20, photo_size=width)
 
 
 def nothing(folder: Path, size: int) -> None:

@@ -1,6 +1,10 @@
+from datetime import timedelta
+
+import numpy as np
 import pytest
 
 from petiole.core.errors import UsageError
+from petiole.tracking.dates import read_times
 from petiole.tracking.schedule import Entry, schedule
 
 
@@ -118,3 +122,7 @@ def test_times_are_read_as_people_and_spreadsheets_write_them(title, cells, days
 def test_a_table_with_a_gap_or_a_clash_is_refused(second, message):
     with pytest.raises(UsageError, match=message):
         schedule([Entry("a", plant="A", day="1"), second])
+
+
+def test_time_spans_are_days():
+    assert read_times([timedelta(0), np.timedelta64(36, "h"), 2]) == [0, 1.5, 2]

@@ -127,3 +127,10 @@ def test_a_script_needs_no_main_guard_and_a_worker_may_have_workers(tmp_path):
         [sys.executable, tmp_path / "script.py"], capture_output=True, text=True, timeout=120
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "1 2\n", "")
+
+
+def test_processes_outlast_a_step_that_is_too_short_for_them():
+    with open_workers(2) as workers:
+        first = set(workers.map(operator.call, [os.getpid] * 2))
+        assert list(workers.map(operator.call, [os.getpid])) == [os.getpid()]
+        assert set(workers.map(operator.call, [os.getpid] * 2)) == first
