@@ -150,4 +150,4 @@ def app(folder: Path, points: int = 5_000_000, formats: str = "ply,laz,xyz") -> 
         scan = app.scans()[paths[0].name]["id"]
         time_cancel(app, scan)
         time_correction(app, scan)
-        print(f"Idle at the end: {idle_megabytes(app)}")
+        print(f"Just after the corrections: {idle_megabytes(app)}")

@@ -8,6 +8,7 @@ from commands import rows, run
 from tracking.trays import PITCH, tray
 
 import petiole
+from petiole.workspace.stored import write_arrays, write_json
 
 CLOUD = tray(2, rows=1, columns=3)
 TRUE_PLANTS, LEAVES = CLOUD.fields["true_plant"], CLOUD.fields["true_instance"]
@@ -102,6 +103,18 @@ def test_a_files_own_leaf_numbers_stay_although_each_plant_starts_from_one(app, 
     moved, written = LEAVES == 62, app.cloud(scan).fields
     assert np.array_equal(written["leaflet_id"], np.where(moved, ranks.max() + 1, ranks))
     assert np.array_equal(written["plant_id"], np.where(moved, 1, TRUE_PLANTS))
+
+
+def test_plants_that_shared_leaf_numbers_in_format_1_keep_their_leaves(desk):
+    ranks = LEAVES % 20
+    scan = desk.label("a.ply", true_instance=ranks)
+    home, merged = desk.workspace.scan(scan).home, np.flatnonzero(np.isin(ranks, [1, 2]))
+    arrays = {"painted": merged[:0], "pinned": np.diff(merged, prepend=0), "pins": np.ones(len(merged), "i4")}
+    write_arrays(home / "corrections" / "step.npz", {"label": None}, arrays)
+    write_json(home / "corrections.json", {"done": [{"id": "step", "title": "merge leaves"}], "undone": []})
+    result = desk.result(scan)
+    assert np.array_equal(result.plant_ids, TRUE_PLANTS)
+    assert [len(set(result.instances[plant == TRUE_PLANTS]) - {0}) for plant in (1, 2, 3)] == [4, 4, 4]
 
 
 def test_the_design_joins_every_download_and_one_that_cannot_blocks_none(app):

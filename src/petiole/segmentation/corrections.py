@@ -134,7 +134,8 @@ def nearest_ids(ids: np.ndarray, positions: np.ndarray, rows: np.ndarray, defaul
     anchors = anchors[:: len(anchors) // ANCHORS + 1]
     if not len(anchors) or not len(rows):
         return np.full(len(rows), default, ids.dtype)
-    return np.asarray(ids[anchors[KDTree(positions[anchors]).query(positions[rows], eps=0.2)[1]]])
+    tree = KDTree(positions[anchors], balanced_tree=False, compact_nodes=False)  # Quicker from afar.
+    return np.asarray(ids[anchors[tree.query(positions[rows], eps=0.2)[1]]])
 
 
 def undivided(plants: np.ndarray, organs: np.ndarray) -> np.ndarray:

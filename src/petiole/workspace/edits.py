@@ -14,7 +14,7 @@ from petiole.workspace.history import History
 from petiole.workspace.index import Workspace
 from petiole.workspace.regions import Region
 from petiole.workspace.scan import Scan
-from petiole.workspace.standing import Standing, load_standing
+from petiole.workspace.standing import Standing, recent_standing
 
 
 class At(Settings):
@@ -132,7 +132,7 @@ Edit = Annotated[Paint | Merge | Split | Move, Field(discriminator="tool")]
 def make_edit(workspace: Workspace, scan: Scan, edit: Edit) -> None:
     if History(scan).has(edit.id):
         return
-    shown = load_standing(scan)
+    shown = recent_standing(scan)
     shown.history.check(edit.revision)
     palette, numbered = shown.palette(workspace.classes), shown.labelling.field == "plant_organ"
     step = edit.step(Canvas(shown.positions, shown.state, palette, numbered), shown)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from petiole.core.classes import LabelClass
+from petiole.geometry.numbering import commonest
 from petiole.segmentation.corrections import Step
 from petiole.workspace.errors import ConflictError
 from petiole.workspace.labelling import load_labelling
@@ -24,14 +25,20 @@ class History:
         self.done: list[dict[str, str]] = stored["done"]
         self.undone: list[dict[str, str]] = stored["undone"]
 
-    def steps(self) -> Iterator[Step]:
-        """The steps that are in force, from the first."""
+    def steps(self, plants: np.ndarray | None = None) -> Iterator[Step]:
+        """The steps that are in force, from the first.
+
+        In format 1, a step changed the leaves of one number in all plants. Given the (N,) `plants` of labels
+        in which they share numbers, those stay leaves of their own.
+        """
         for entry in self.done:
             facts, (painted, pinned, pins) = read_arrays(self._file(entry), "painted", "pinned", "pins")
-            label = facts["label"] and LabelClass(**facts["label"])
-            yield Step(
-                entry["title"], label, painted.cumsum(), pinned.cumsum(), pins, facts.get("of_plants", False)
-            )
+            label, rows = facts["label"] and LabelClass(**facts["label"]), pinned.cumsum()
+            if plants is not None and "of_plants" not in facts:
+                owners = np.where(plants[rows] > 0, plants[rows], commonest(pins, plants[rows])[pins])
+                known = np.unique(plants)
+                pins = (pins * len(known) + np.searchsorted(known, owners)).astype(np.int32)
+            yield Step(entry["title"], label, painted.cumsum(), rows, pins, facts.get("of_plants", False))
 
     def classes(self) -> set[LabelClass]:
         """Those that any step paints, even if it is undone."""

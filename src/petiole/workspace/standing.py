@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import reduce
+from threading import Timer
 
 import numpy as np
 
@@ -10,11 +11,21 @@ from petiole.core.cloud import Cloud
 from petiole.core.errors import CloudError
 from petiole.core.result import Segmentation
 from petiole.geometry.numbering import commonest
-from petiole.segmentation.corrections import Corrected, corrected, kept_numbers, uncorrected, with_class
+from petiole.segmentation.corrections import (
+    Corrected,
+    corrected,
+    distinct_leaves,
+    kept_numbers,
+    uncorrected,
+    with_class,
+)
 from petiole.workspace.history import History
 from petiole.workspace.labelling import Labelling, load_labelling
 from petiole.workspace.scan import Scan
 from petiole.workspace.view import load_view
+
+_KEPT_SECONDS = 30  # Longer than most pauses between strokes. It takes about 40 bytes a point.
+_recent: dict[object, "Standing"] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +53,17 @@ class Standing:
 def load_corrected(scan: Scan) -> Standing:
     """A scan's labels with its corrections alone."""
     labelling, arrays = load_labelling(scan, "labels", "instances", "plant_ids", "confidence")
+    labels, leaves, plants, confidence = arrays
     history, (_, (positions, drawn)) = History(scan), load_view(scan, "positions", "rows")
-    given = uncorrected(labelling.classes, *arrays)
-    state = corrected(given, history.steps(), positions, labelling.up) if history.done else given
-    numbers = np.array(labelling.leaf_numbers or range(len(state.leaf_pins)))
-    if labelling.leaf_numbers and history.done:
+    own, steps = labelling.leaf_numbers, history.steps()
+    if not (own or labelling.repeatable):  # Format 1 kept a file's numbers, even if plants share them.
+        distinct, numbers = distinct_leaves(leaves, plants)
+        if len(set(numbers)) < len(numbers):
+            leaves, own, steps = distinct, numbers.tolist(), history.steps(plants)
+    given = uncorrected(labelling.classes, labels, leaves, plants, confidence)
+    state = corrected(given, steps, positions, labelling.up) if history.done else given
+    numbers = np.array(own or range(len(state.leaf_pins)))
+    if own and history.done:
         numbers = kept_numbers(given, state, numbers)
     return Standing(labelling, history, state, numbers.astype(np.int32), positions, drawn)
 
@@ -60,6 +77,18 @@ def load_standing(scan: Scan) -> Standing:
         state.labels[outside] = state.instances[outside] = state.plants[outside] = 0
         standing.positions[outside] = np.nan
     return _on_grid(standing, choices.grid) if choices.grid else standing
+
+
+def recent_standing(scan: Scan) -> Standing:
+    """As `load_standing`. The last is kept for a while, since the next correction starts from it."""
+    key = (scan.home, History(scan).revision(), scan.choices)
+    if not (standing := _recent.get(key)):
+        _recent.clear()
+        _recent[key] = standing = load_standing(scan)
+        timer = Timer(_KEPT_SECONDS, _recent.pop, [key, None])
+        timer.daemon = True
+        timer.start()
+    return replace(standing, history=History(scan))
 
 
 def _on_grid(standing: Standing, grid: str) -> Standing:

@@ -18,7 +18,7 @@ from petiole.workspace.edits import Edit, make_edit
 from petiole.workspace.history import History
 from petiole.workspace.jobs import Job
 from petiole.workspace.scan import Scan
-from petiole.workspace.standing import load_standing
+from petiole.workspace.standing import recent_standing
 from petiole.workspace.status import load_measured
 from petiole.workspace.tasks.results import measure_scan
 
@@ -131,7 +131,7 @@ def remove_class(name: str, server: Served) -> None:
 
 
 def _labels(scan: Scan, server: Server) -> Labels:
-    standing = load_standing(scan)
+    standing = recent_standing(scan)
     labelling, history, drawn = standing.labelling, standing.history, standing.drawn
     state, added = standing.state, {label.name for label in server.workspace.classes}
     leaf_count = int(np.count_nonzero(np.bincount(state.instances)[1:]))

@@ -9,6 +9,7 @@ from petiole.core.cloud import Cloud
 from petiole.io import Reading
 from petiole.models.package import load_package
 from petiole.photos.settings import Settings
+from petiole.runtime.progress import reporting
 from petiole.segmentation.corrections import distinct_leaves
 from petiole.workspace.choices import Choices
 from petiole.workspace.errors import renaming
@@ -50,8 +51,9 @@ def _segment(scan: Scan, cloud: Cloud, model: Path, insists: bool, report: Repor
     task.reading.check_crop(cloud)
     report("Starting the model", 0.1)
     task.check()
-    report(f"Labelling {len(cloud):,} points", 0.3)
-    save_labelling(scan, task.label(cloud), task.describe())
+    report(f"Labelling {len(cloud):,} points", 0.2)
+    with reporting(lambda part, done, total: report(part, 0.2 + 0.6 * done / total)):
+        save_labelling(scan, task.label(cloud), task.describe())
 
 
 def _adopt(scan: Scan, cloud: Cloud, label_field: str, report: Report) -> None:
