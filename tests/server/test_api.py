@@ -93,14 +93,6 @@ def test_a_scan_with_scale_and_crop_gives_what_the_command_line_writes(app, tmp_
     app.ok("DELETE", f"scans/{scan}")
 
 
-def test_a_tree_is_cut_into_blades_only_if_the_user_insists(app):
-    scan = app.add(CLOUDS["wood"](), "tree.ply")
-    refused = app.wait(app.ok("POST", "batches", {"scans": [scan]}))["error"]
-    assert "looks like a tree" in refused and "--" not in refused
-    app.run(f"scans/{scan}/segment")
-    app.ok("DELETE", f"scans/{scan}")
-
-
 def test_the_worker_stays_warm_between_scans(app):
     scan = app.scans()["organs.ply"]["id"]
     app.run(f"scans/{scan}/segment")

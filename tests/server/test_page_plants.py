@@ -58,6 +58,22 @@ def test_a_leaf_is_moved_to_its_plant_and_both_plants_follow_across_a_restart(pa
     expected(page, "ERR_CONNECTION_REFUSED")
 
 
+def test_leaves_that_share_a_number_are_chosen_and_moved_one_by_one(page, app):
+    cloud = tray(2, rows=1, columns=2, every=2)
+    ids = {"leaflet_id": cloud.fields["true_instance"] % 20, "plant_id": cloud.fields["true_plant"]}
+    app.adopt(cloud.with_fields(ids), "ranks.ply")
+    page.goto(app.address)
+    measured(page)
+    page.click("#plant-table tbody tr:nth-child(2)")
+    page.click("#leaf-table tbody tr:nth-child(2)")
+    expect(page.locator("#leaf h3")).to_have_text("Leaf 2")
+    page.get_by_label("Belongs to").select_option("1")
+    expect(page.locator("#leaf h3")).to_have_text("Leaf 6")
+    measured(page)
+    page.click("#plant-table tbody tr:nth-child(2)")
+    assert [row[0] for row in cells(page, "#leaf-table")] == ["1", "3", "4", "5"]
+
+
 def test_trees_are_chosen_merged_and_split_and_show_their_stems(page, app):
     cloud = wood(2)
     scan = app.adopt(

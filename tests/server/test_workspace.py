@@ -16,9 +16,14 @@ from petiole.core.errors import FileError
 from petiole.runtime.store import digest
 from petiole.simulation import simple_plant
 from petiole.workspace.glimpse import glimpse_of, save_glimpse
-from petiole.workspace.labelling import save_labelling
+from petiole.workspace.labelling import has_labelling, save_labelling
+from petiole.workspace.models import find_entry
 from petiole.workspace.scan import Scan
+from petiole.workspace.status import save_failure
+from petiole.workspace.tasks.segmenting import label_scan
 from petiole.workspace.view import load_view
+from petiole.workspace.wording import in_words
+from petiole.workspace.worker import silent
 
 
 def contents(folder):
@@ -236,6 +241,19 @@ def test_a_glimpse_of_a_slow_file_has_its_own_points_from_all_through_it(tmp_pat
     view, (drawn,) = load_view(glimpse_of(one), "xyz")
     seen = np.rint(drawn * view.scale + view.origin).astype(int)
     assert len(seen) < len(xyz) and np.ptp(seen[:, 0]) > 150_000 and np.array_equal(seen, xyz[seen[:, 0]])
+
+
+def test_a_tree_is_cut_into_blades_only_if_it_is_segmented_alone_once_more(tmp_path, monkeypatch):
+    monkeypatch.setattr("petiole.segmentation.parts.TREE", -1)  # Anything looks like a tree.
+    one, model = Scan(tmp_path, None, "a.ply"), find_entry("organs").path
+    petiole.write(plant(0, 500), one.copy)
+    for source in ("model", "as before"):
+        with pytest.raises(petiole.PetioleError, match="looks like a tree") as refusal:
+            label_scan(one, model, source, silent)
+        save_failure(one, str(refusal.value))
+    assert in_words(str(refusal.value)).endswith("once more to insist")
+    label_scan(one, model, "model", silent)
+    assert has_labelling(one)
 
 
 def test_every_id_and_table_of_a_result_is_kept(start, tmp_path):

@@ -125,7 +125,7 @@ def kept_numbers(before: Corrected, after: Corrected, numbers: np.ndarray) -> np
     keepers = by_claim[np.unique((owners << 32 | wanted)[by_claim], return_index=True)[1]]
     others = np.setdiff1d(np.arange(1, len(wanted)), keepers[wanted[keepers] > 0])
     wanted[others] = numbers.max() + 1 + np.arange(len(others))
-    return wanted
+    return np.asarray(wanted)
 
 
 def nearest_ids(ids: np.ndarray, positions: np.ndarray, rows: np.ndarray, default: int) -> np.ndarray:

@@ -57,7 +57,8 @@ def write_results(
         cloud.unlink()
         return replace(record, output=output)
 
-    records, outputs = [], file_names((_output_name(scan, format) for scan in scans), RESERVED_NAMES)
+    records: list[Record] = []
+    outputs = file_names((_output_name(scan, format) for scan in scans), RESERVED_NAMES)
     failed_run: Facts = {"petiole_version": petiole.__version__, "started": datetime.now(UTC).isoformat()}
     failed_run |= {"command": "segment", "model": None, "settings": {}}
     with ZipFile(folder / "results.zip", "w", ZIP_DEFLATED, compresslevel=1) as archive:
