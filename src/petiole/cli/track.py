@@ -26,9 +26,7 @@ class Tracking:
         Option(help="The format of the tracked clouds. By default the input's, or else PLY."),
     ] = None
     voxel: options.Voxel = None
-    label_field: Annotated[str, Option(metavar="FIELD", help="The field of each point's class.")] = (
-        "plant_organ"
-    )
+    label_field: Annotated[str, Option(metavar="FIELD", help="The field of the classes.")] = "plant_organ"
     instance_field: options.InstanceField = "leaflet_id"
     classes: options.Classes = None
     device: options.Device = "auto"
