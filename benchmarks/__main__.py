@@ -13,7 +13,7 @@ MODULES = {
     "wood": ("wood",),
     "forest": ("forest", "ground"),
     "few_shot": ("few-shot",),
-    "photos": ("photos", "photo-speed", "overlay"),
+    "photos": ("photos", "photo-speed", "video-speed", "overlay"),
     "features": ("features",),
     "release": ("release",),
     "scale": ("formats", "plots", "cluster"),

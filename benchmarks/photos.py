@@ -1,12 +1,15 @@
 """Leaves found in simulated photo sets, against their truth."""
 
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
+import av
 import cv2
 import numpy as np
 import polars as pl
@@ -18,6 +21,7 @@ from scipy.spatial.transform import Rotation
 from typer import Argument
 
 import petiole
+from benchmarks import costs
 from benchmarks.baselines import classical_leaves
 from petiole.evaluation.metrics import count_scores, leaf_scores
 from petiole.geometry.graphs import subsample
@@ -34,9 +38,9 @@ from petiole.photos.sketch import Sketch
 from petiole.photos.work import silent
 from petiole.photos.workspace import Workspace
 from petiole.runtime.store import Cache
+from petiole.simulation.flat_rosettes import FLAT_ROSETTE
 from petiole.simulation.parts import Organ
 from petiole.simulation.photo_sets import Recipe, photograph
-from petiole.simulation.turntable import FLAT_ROSETTE
 
 BUD = 0.05  # Of the points of the plant's largest leaf.
 SLIVER = 0.1  # Of a leaf's points.
@@ -177,13 +181,12 @@ class ThriftySam(Sam):
 
 
 def by_default(sam: Sam, scene: Scene) -> Iterator[tuple[str, np.ndarray]]:
-    """The default's leaves, and what they were after its first few views."""
+    """The default's leaves, and the organ model's alone."""
     sketch = Sketch.of(scene)
     heard = gather(sam, scene, sketch, silent)
     print(f"  the default used {len(heard)} views and {sum(len(t.trust) for t in heard)} masks", flush=True)
     yield "default", decide(sketch, heard)["leaves"]
-    for count in (0, 1, 2, 4):
-        yield f"default, at most {count} views", decide(sketch, heard[:count])["leaves"]
+    yield "default, without SAM", decide(sketch, [])["leaves"]
 
 
 def by_paper(sam: Sam, scene: Scene, most: int, cache: Cache) -> Iterator[tuple[str, np.ndarray]]:
@@ -208,17 +211,18 @@ def photos(
     from_images: bool = False,
     methods: str = "default,paper,classical",
     paper_views: int = 32,
+    views: int = 16,
 ) -> None:
     """Leaves of simulated photo sets by both methods and three classical ones, with the paper's analyses.
 
     Poses and depth are the true ones, unless --from-images. --cache keeps reconstructions and masks. The
     paper's method skips the prompts that fall on no green pixel, whose masks its filters would discard.
-    --rosettes adds so many flat ones, which are made in --cache.
+    --rosettes adds so many flat ones, which are made in --cache with --views photos each.
     """
     sets = list(sets or [])
     for index in range(rosettes):
         sets.append(cache / f"{FLAT_ROSETTE}_{index}")
-        photograph(sets[-1], Recipe(seed=202, index=index, species=FLAT_ROSETTE, views=16, size=1024))
+        photograph(sets[-1], Recipe(seed=202, index=index, species=FLAT_ROSETTE, views=views, size=1024))
     sam, thrifty, rows = Sam(), ThriftySam(), defaultdict(list)
     for folder in sets:
         scene = truth = true_scene(folder)
@@ -235,14 +239,15 @@ def photos(
             "classical": classical_leaves(scene.cloud.xyz[~scene.pot]),
         }
         for name, leaves in (answer for method in methods.split(",") for answer in answers[method]):
-            rows[name].append({"plant": folder.name, **comparison.on_cloud(leaves)})
+            rows[name].append(comparison.on_cloud(leaves))
             if from_images and name in ("default", f"paper, {paper_views} views"):
-                rows[f"{name}, on the true points"].append(
-                    {"plant": folder.name, **comparison.on_truth(leaves)}
-                )
+                rows[f"{name}, on the true points"].append(comparison.on_truth(leaves))
+    tables = {name: pl.DataFrame(plants) for name, plants in rows.items()}
     with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=220, float_precision=3, fmt_str_lengths=50):
-        print(pl.DataFrame(next(iter(rows.values()))))
-        print(pl.DataFrame([summary(name, pl.DataFrame(plants)) for name, plants in rows.items()]))
+        print(
+            pl.DataFrame({"plant": [s.name for s in sets]} | {name: t["mIoU"] for name, t in tables.items()})
+        )
+        print(pl.DataFrame([summary(name, plants) for name, plants in tables.items()]))
 
 
 def photo_speed(folder: Path, views: int = 32, model: str | None = None) -> None:
@@ -261,6 +266,36 @@ def photo_speed(folder: Path, views: int = 32, model: str | None = None) -> None
         scores = ", ".join(f"{name} {value:.3g}" for name, value in comparison.on_cloud(leaves).items())
         print(f"{method}: {seconds[method]:.1f} core-seconds; {scores}", flush=True)
     print(f"The default is {seconds['paper'] / seconds['default']:.1f} times as fast.")
+
+
+def video_speed(folder: Path, size: int = 1920) -> None:
+    """The whole command on a minute of video at 30 frames a second, and on 60 of its frames as photos.
+
+    FOLDER gets both, once. The camera makes 120 stops around a simulated plant, and shakes at each.
+    """
+    stops, video, stills = folder / "stops", folder / "walk.mp4", folder / "photos"
+    if not video.exists():
+        photograph(stops, Recipe(seed=202, index=0, species="capsicum", views=120, size=size))
+        pictures = sorted((stops / "images").iterdir())
+        stills.mkdir()
+        for path in pictures[::2]:
+            shutil.copy(path, stills)
+        _film(pictures, video)
+    for source in (stills, video):
+        with TemporaryDirectory() as out:
+            print(f"{source.name}: {costs.python('-m', 'petiole', 'photos', source, '-o', out)}", flush=True)
+
+
+def _film(pictures: list[Path], video: Path) -> None:
+    rng = np.random.default_rng(0)
+    with av.open(video, "w") as container:
+        stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "20"})
+        stream.width, stream.height = Image.open(pictures[0]).size
+        for picture in (np.asarray(Image.open(path)) for path in pictures):
+            for _ in range(60 * 30 // len(pictures)):
+                shaken = np.roll(picture, rng.integers(-1, 2, 2), axis=(0, 1))
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(shaken, "rgb24")))
+        container.mux(stream.encode())
 
 
 def painted(view: View, xyz: np.ndarray, colours: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from petiole.photos.cleaning import clean
 from petiole.photos.framing import Ball, rough_up
 from petiole.photos.fusion import Points
 from petiole.photos.markers import marker_side, sight_markers
-from petiole.photos.silhouettes import in_halo
+from petiole.photos.silhouettes import in_halo, unmixed
 from petiole.photos.still import still_background
 from petiole.photos.views import turned_camera
 
@@ -145,6 +145,17 @@ def test_the_halo_of_backdrop_around_a_thin_stalk_is_found(backdrop):
         view.image[view.camera.pixels(stalk)[1:3]] = GREEN
     found = in_halo(views, np.vstack([stalk, halo]))
     assert not found[: len(stalk)].any() and found[len(stalk) :].all()
+
+
+@pytest.mark.parametrize("backdrop", [25, 240])
+def test_a_blurred_stalk_keeps_its_own_colour(backdrop):
+    sharp = np.full((60, 60, 3), backdrop, np.uint8)
+    sharp[10:50, 29:32] = GREEN
+    blurred = cv2.GaussianBlur(sharp, (0, 0), 0.7)
+    errors = [
+        np.abs(picture[20:40, 28:33].astype(int) - GREEN).mean() for picture in (blurred, unmixed(blurred))
+    ]
+    assert errors[1] < 0.4 * errors[0]
 
 
 def test_the_papers_clean_up_cuts_at_the_rim_and_filters_by_colour():

@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 import petiole
 from petiole.core.errors import CloudError, FileError
 from petiole.evaluation.metrics import leaf_scores
-from petiole.photos import apart, dense, leaves, masks, paper, reconstruction, stereo, workflow
+from petiole.photos import apart, leaves, masks, paper, reconstruction, stereo, workflow
 from petiole.photos.colmap import Poses
 from petiole.photos.features import choose_pairs, detect, moving
 from petiole.photos.reconstruction import reconstruct
@@ -84,21 +84,21 @@ def test_photos_alone_give_measured_leaves_and_a_stopped_run_resumes(
         "--units",
         "mm",
     )
-    matched, with_depth = [], stereo.with_depth
+    matched, with_depth = [], stereo.Stereo.with_depth
 
-    def stop_halfway(view, *others):
-        if view.name == "view_010.jpg" and not stopped:
+    def stop_halfway(matcher, index):
+        if index == 10 and not stopped:
             raise KeyboardInterrupt
-        matched.append(view.name)
-        return with_depth(view, *others)
+        matched.append(index)
+        return with_depth(matcher, index)
 
-    monkeypatch.setattr(dense.stereo, "with_depth", stop_halfway)
+    monkeypatch.setattr(stereo.Stereo, "with_depth", stop_halfway)
     stopped = False
     assert run(*command) == 130
     monkeypatch.delattr(reconstruction, "find_poses")
     stopped = True
     assert run(*command) == 0
-    assert sorted(name[:-4] for name in matched) == [f"view_{index:03d}" for index in range(20)]
+    assert sorted(matched) == list(range(20))
     assert "copies of other photos are left out: view_003.jpg" in (out / "run.json").read_text()
     assert "1 of 21 photos were not registered: label.heic" in capsys.readouterr().err
     assert "not registered: label.heic" in (out / "run.json").read_text()

@@ -86,6 +86,26 @@ def test_masks_never_join_two_leaves_that_each_have_a_stalk(picture, stalks, cou
     assert len(set(decide(sketch, 5 * [one_mask])["leaves"]) - {0}) == count
 
 
+@pytest.mark.parametrize(
+    ("masks", "views", "link", "is_cut"),
+    [("both", 2, 0.85, True), ("both", 1, 0.85, False), ("one", 5, 0.85, False), ("both", 5, 0.99, False)],
+)
+def test_a_leaf_is_cut_only_where_views_agree_on_two_things_and_shape_has_a_seam(
+    picture, masks, views, link, is_cut
+):
+    _, pixels, truth = picture
+    sketch = sketch_of(picture, truth, (0.999, 0.001))
+    left, right = (truth == 3) & (pixels[:, 1] < 160), (truth == 3) & (pixels[:, 1] >= 160)
+    sketch.graph.links[left[sketch.graph.pairs].sum(axis=1) * right[sketch.graph.pairs].sum(axis=1) > 0] = (
+        link
+    )
+    inside = np.array([left, right] if masks == "both" else [left])
+    heard = Heard(np.arange(len(truth)), inside, np.full(len(inside), 0.9))
+    leaves = decide(sketch, views * [heard])["leaves"]
+    assert len(set(leaves[left])) == len(set(leaves[right])) == 1
+    assert (leaves[left][0] != leaves[right][0]) == is_cut
+
+
 def test_sam_is_not_asked_about_leaves_that_are_sure(picture):
     assert gather(None, picture[0], sketch_of(picture, picture[2], (0.999, 0.001)), silent) == []
 

@@ -1,9 +1,15 @@
 """What colours say about a point or pixel."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
+from petiole.photos.images import shrunk
+
 _LEVELS = 12  # Of each channel, in a palette.
+_GLANCE = 640  # The longest side at which a picture's blank share is judged.
+_LEAST_BUSY = 0.08  # Emptier pictures buy no more detail, which would fill the memory.
 _BLACK, _WEAVE = 70, 12.0  # The greatest brightness of a lit black cloth, and its variance of grey.
 
 
@@ -30,6 +36,12 @@ def is_blank(colour: np.ndarray) -> np.ndarray:
     # Soil has coarser grains than a cloth, and a leaf in deep shade is still green.
     black = (brightness < _BLACK) & (colour[..., 1].astype(np.int16) - colour[..., 2] < 5)
     return np.asarray(plain | (black & (cv2.erode(variance, np.ones((7, 7))) < _WEAVE)))
+
+
+def busy_share(pictures: Iterable[np.ndarray]) -> float:
+    """The share of (H, W, 3) pictures that is not blank. Blank pixels cost nothing, and buy detail."""
+    small = (cv2.resize(p, shrunk(p.shape[1::-1], _GLANCE), interpolation=cv2.INTER_AREA) for p in pictures)
+    return max(float(np.mean([1 - is_blank(picture).mean() for picture in small])), _LEAST_BUSY)
 
 
 def commonness(colours: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -62,13 +62,11 @@ def _stereo(
     progress: Progress,
 ) -> list[View]:
     """The wanted views with depth. Each is kept as soon as it is done."""
-    pixels = stereo.affordable_pixels(views)
+    on_cpu = stereo.Stereo(views, ranks, ball)
     on_gpu = once(lambda: colmap_stereo(views, ranks, ball))
 
     def match(index: int) -> View:
-        if has_cuda_stereo(device):
-            return on_gpu()[index]
-        return stereo.with_depth(views[index], [views[other] for other in ranks[index]], ball, pixels)
+        return on_gpu()[index] if has_cuda_stereo(device) else on_cpu.with_depth(index)
 
     def kept(index: int) -> View:
         stored = cache.given(views[index].name).keep("depth", lambda: _stored(match(index)))
@@ -77,11 +75,9 @@ def _stereo(
         depth[known], normals[known] = stored["depth"], stored["normals"]
         return replace(views[index], depth=depth, normals=normals)
 
-    return (
-        [kept(index) for index in wanted]
-        if has_cuda_stereo(device)
-        else each("depth", kept, wanted, progress)
-    )
+    if has_cuda_stereo(device):  # It does all views at once, so threads would each start it.
+        return [kept(index) for index in wanted]
+    return each("depth", kept, wanted, progress)
 
 
 def _stored(view: View) -> Arrays:

@@ -9,7 +9,10 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
-SIZE = 900  # The longest side at which features are found.
+from petiole.photos.colours import busy_share
+
+_LONGEST_SIDE = 900
+_BUSY_PIXELS = 200_000  # That are not blank. They hold several times as many features as are kept.
 _FOUND, _KEPT, _SKIMMED = 3000, 2000, 500
 _PARTNERS = 6
 _WITNESSES = 12
@@ -34,6 +37,12 @@ class Features:
         """(F, 128) RootSIFT, of length one."""
         values = self.descriptors.astype(np.float32)
         return np.asarray(np.sqrt(values / values.sum(axis=1, keepdims=True).clip(1)))
+
+
+def affordable_size(photos: Sequence[np.ndarray]) -> int:
+    """The longest side at which to find features, judged by some of the (H, W, 3) photos at any size."""
+    shape = np.median([max(photo.shape[:2]) / min(photo.shape[:2]) for photo in photos])
+    return min(_LONGEST_SIDE, round(np.sqrt(shape * _BUSY_PIXELS / busy_share(photos))))
 
 
 def detect(image: np.ndarray, crowded: bool = True) -> Features:

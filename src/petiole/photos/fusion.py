@@ -13,6 +13,7 @@ from petiole.geometry.graphs import unit
 from petiole.geometry.voxels import size_for_count, voxelise
 from petiole.photos.images import shrunk
 from petiole.photos.scene import View
+from petiole.photos.silhouettes import unmixed
 from petiole.runtime.store import Arrays
 
 MOST_POINTS = 500_000
@@ -20,7 +21,7 @@ WITNESSES = 10  # The neighbours that a depth is checked against.
 _RENDERED = 1024  # The longest side of a depth map that is made from a cloud.
 _AGREEING = 2
 _DULLEST = 10.0  # Added to a pixel's excess of red or green over blue, so that grey ones count too.
-_TOLERANCE = 4.0  # In widths of a pixel at that depth.
+_TOLERANCE = 2.0  # Depths agree within so many pixel widths of the depth map, and as many of the photo.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ def consistent(view: View, neighbours: Sequence[View]) -> np.ndarray:
 def fuse(views: Sequence[View]) -> Points:
     """One point for each piece of surface: the mean of all the pixels that show it."""
     unclaimed = [view.depth > 0 for view in views]
-    colours = [cv2.resize(v.image, v.depth.shape[::-1], interpolation=cv2.INTER_AREA) for v in views]
+    colours = [_colours(view) for view in views]
     parts = []
     for index, view in enumerate(views):
         xyz = _positions(view, *np.nonzero(unclaimed[index]))
@@ -67,9 +68,8 @@ def fuse(views: Sequence[View]) -> Points:
             centre = other.camera.centre
             place = centre + (xyz[at] - centre) * (other.depth[rows, columns] / depth)[:, None]
             normal = other.normals[rows, columns] @ other.camera.rotation
-            normal[
-                np.einsum("ni,ni->n", normal, view.camera.centre - place) < 0
-            ] *= -1  # A blade's other side.
+            other_side = np.einsum("ni,ni->n", normal, view.camera.centre - place) < 0
+            normal[other_side] *= -1
             shown = colour[rows, columns]
             # On a thin stalk most pixels are mixed with the backdrop, which is duller.
             weight = (shown.max(axis=1) - shown[:, 2] + _DULLEST) ** 2
@@ -131,13 +131,16 @@ def as_seen(views: Sequence[View], points: Points) -> Points:
     sums, counts, side = np.zeros((len(points), 3)), np.zeros(len(points)), np.zeros(len(points))
     for view in views:
         at, rows, columns, _ = _seen(view, points.xyz)
-        sums[at] += cv2.resize(view.image, view.depth.shape[::-1], interpolation=cv2.INTER_AREA)[
-            rows, columns
-        ]
+        sums[at] += _colours(view)[rows, columns]
         counts[at] += 1
         side[at] += np.einsum("ni,ni->n", points.normals[at], unit(view.camera.centre - points.xyz[at]))
     colours = (sums / counts.clip(1)[:, None]).round().astype(np.uint8)
     return Points(points.xyz, np.where(side[:, None] < 0, -points.normals, points.normals), colours)
+
+
+def _colours(view: View) -> np.ndarray:
+    """(h, w, 3) the colours of the depth map's pixels."""
+    return unmixed(cv2.resize(view.image, view.depth.shape[::-1], interpolation=cv2.INTER_AREA))
 
 
 def _positions(view: View, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -148,7 +151,7 @@ def _seen(view: View, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarr
     """As `Camera.pixels` of the depth map, for the points that lie at its depth."""
     camera = view.depth_camera
     projection = camera.matrix @ np.column_stack([camera.rotation, camera.translation])
-    tolerance = _TOLERANCE / camera.matrix[0, 0]
+    tolerance = _TOLERANCE / camera.matrix[0, 0] + _TOLERANCE / view.camera.matrix[0, 0]
     return _agreeing(np.ascontiguousarray(xyz), projection, np.ascontiguousarray(view.depth), tolerance)
 
 

@@ -1,33 +1,27 @@
-"""The default method: the organ model drafts the leaves, and SAM's masks settle what it doubts.
-
-Both speak about the same thing, whether two places lie on one leaf, so their evidence is added as log odds.
-"""
+"""The default method: the organ model drafts the leaves, and SAM's masks settle what it doubts."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import expit, logit
 
-from petiole.geometry.graphs import components, group_means, groups, subsample
+from petiole.geometry.graphs import group_means, groups, subsample
 from petiole.photos.lifting import Sighting, sight
 from petiole.photos.masks import SATURATION
 from petiole.photos.prompting import FEWEST_NODES, Testimony, question
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene, View
 from petiole.photos.sketch import FRUIT, LEAF, STEM, Sketch
+from petiole.photos.verdicts import joined, parted
 from petiole.photos.work import Progress
 
-MOST_VIEWS = 10
-DOUBTFUL = 0.02
+MOST_VIEWS = 6
+_DOUBTFUL = 0.02  # How far, on average, the model's own links must speak against a leaf.
+_MOST_ASKED = 14  # Leaves in one view. Their prompts then cost as much as its encoding.
 _SAMPLE = 100_000
-_SETTLING = 0.6  # The share of a node's doubt that one look, straight on, removes.
-_ENOUGH = 0.01  # A view must show this share of the foliage in doubt.
-_ONE_LEAF = 0.75
-_SUREST = 0.98  # No link of the model is so sure that masks cannot overrule it.
-_SAME, _APART = 1.5, 0.75  # Log odds of a mask. It more often stops short of a leaf's edge than crosses it.
-_REACH = 4.0
+_SETTLING = 0.3  # The share of a node's doubt that one look, straight on, removes.
+_REACH = 4.0  # Voxels from a scrap to the organ that takes it.
 
 
 def guided_leaves(sam: Sam, scene: Scene, device: str, progress: Progress) -> dict[str, np.ndarray]:
@@ -42,23 +36,21 @@ def gather(sam: Sam, scene: Scene, sketch: Sketch, progress: Progress) -> list[T
     sample = subsample(len(xyz), _SAMPLE)
     waiting = {view: _sight_nodes(view, xyz[sample], sketch.node[sample]) for view in scene.views}
     leafy = sketch.per_node(sketch.probabilities[:, LEAF]) > 0.5
-    leaves = sketch.organs(leafy, sketch.graph.links)
+    leaves = sketch.organs(leafy)
     doubt = _doubt(sketch, leafy, leaves)
     leaves[leafy & (leaves == 0)] = leaves.max() + 1
+    doubt[doubt <= _DOUBTFUL] = 0
     heard: list[Testimony] = []
     while waiting and len(heard) < MOST_VIEWS:
         progress("masks", len(heard), MOST_VIEWS)
-        gains = {view: (doubt[s.rows] > DOUBTFUL) @ s.confidence for view, s in waiting.items()}
-        view = max(gains, key=gains.__getitem__)
-        if gains[view] <= _ENOUGH * leafy.sum():
+        gains = {view: _gains(seen, leaves, doubt) for view, seen in waiting.items()}
+        view = max(gains, key=lambda view: gains[view].sum())
+        if not gains[view].any():
             break
         seen = waiting.pop(view)
-        heard.append(question(sam, view, seen, leaves[seen.rows], doubt[seen.rows] > DOUBTFUL))
-        doubt[seen.rows] *= 1 - _SETTLING * seen.confidence
-        for inside in heard[-1].inside:  # A mask that spans two leaves needs a second opinion.
-            held = heard[-1].nodes[inside]
-            if np.bincount(leaves[held]).max() < _ONE_LEAF * len(held):
-                doubt[held] = doubt[held].clip(min=2 * DOUBTFUL)
+        asked = gains[view][leaves[seen.rows]] > 0
+        heard.append(question(sam, view, seen, leaves[seen.rows], asked))
+        doubt[seen.rows] *= 1 - _SETTLING * seen.confidence * asked
     progress("masks", MOST_VIEWS, MOST_VIEWS)
     return heard
 
@@ -68,11 +60,10 @@ def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
     classes = sketch.probabilities.argmax(axis=1)
     leaf, fruit = classes == LEAF, classes == FRUIT
     leafy = sketch.per_node(leaf) > 0
-    leaves = sketch.organs(leafy, sketch.graph.links)
+    leaves = sketch.organs(leafy)
     if heard:
-        leaves = sketch.organs(leafy, _informed_links(sketch, heard, leaves))
-        leaves = _mended(leaves, heard, _are_stalked(sketch, leaves))
-    fruits = sketch.organs(sketch.per_node(fruit) > 0, sketch.graph.links)
+        leaves = parted(joined(leaves, heard, _at_stem(sketch)), heard, sketch.graph)
+    fruits = sketch.organs(sketch.per_node(fruit) > 0)
     leaves = leaf * _spread(sketch, leaves)
     litter = _is_litter(leaves, sketch.colours)
     return {
@@ -100,53 +91,20 @@ def _doubt(sketch: Sketch, leafy: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     return np.where(leaves > 0, (sums / np.maximum(counts, 1))[leaves], leafy)
 
 
-def _are_stalked(sketch: Sketch, leaves: np.ndarray) -> np.ndarray:
-    """(L + 1,) bool: the leaves that reach a stem.
+def _gains(seen: Sighting, leaves: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """(L + 1,) how much doubt a view shows of each leaf; 0 for all but those most worth asking about."""
+    shown, count = leaves[seen.rows], leaves.max() + 1
+    gains = np.bincount(shown, doubt[seen.rows] * seen.confidence, count)
+    gains[np.bincount(shown, minlength=count) < 2 * FEWEST_NODES] = 0
+    gains[np.argsort(-gains)[_MOST_ASKED:]] = 0
+    return gains
 
-    Two such are two leaves, whatever the masks say: SAM misses the edge of a leaf that lies on another.
-    """
+
+def _at_stem(sketch: Sketch) -> np.ndarray:
+    """(M,) bool: the nodes that have a neighbour on a stem."""
     neighbours = sketch.graph.pairs[sketch.graph.near]
     on_stem = sketch.per_node(sketch.probabilities[:, STEM])[neighbours] > 0.5
-    stalked = np.bincount(leaves[neighbours][on_stem[:, ::-1]], minlength=leaves.max() + 1) > 0
-    stalked[0] = False
-    return stalked
-
-
-def _informed_links(sketch: Sketch, heard: Sequence[Testimony], draft: np.ndarray) -> np.ndarray:
-    """(P,) links, raised by each view that has a pair in one mask and lowered by each that parts it."""
-    odds = logit(sketch.graph.links.clip(1 - _SUREST, _SUREST))
-    for testimony in heard:
-        column = np.full(len(sketch.graph.nodes), -1)
-        column[testimony.nodes] = np.arange(len(testimony.nodes))
-        shown = np.flatnonzero((column[sketch.graph.pairs] >= 0).all(axis=1))
-        first, second = (testimony.inside[:, ends] for ends in column[sketch.graph.pairs[shown]].T)
-        votes = testimony.trust @ (_SAME * (first & second) - _APART * (first ^ second))
-        odds[shown] += votes / np.maximum((first | second).sum(axis=0), 1)
-    links, ends = expit(odds), draft[sketch.graph.pairs]
-    two_leaves = (ends[:, 0] != ends[:, 1]) & _are_stalked(sketch, draft)[ends].all(axis=1)
-    return np.where(two_leaves, np.minimum(links, sketch.graph.links), links)
-
-
-def _mended(leaves: np.ndarray, heard: Sequence[Testimony], stalked: np.ndarray) -> np.ndarray:
-    """(M,) leaves, joined where the masks of several views hold both. Links seldom cross a wide hole."""
-    balance = np.zeros((leaves.max() + 1,) * 2)
-    for testimony in heard:
-        members = leaves[testimony.nodes]
-        sizes = np.bincount(members, minlength=len(balance))
-        shown = (sizes >= FEWEST_NODES) & (np.arange(len(sizes)) > 0)
-        together, apart = np.zeros((2, *balance.shape))
-        for inside, trust in zip(testimony.inside, testimony.trust, strict=True):
-            counts = np.bincount(members[inside], minlength=len(sizes))
-            held, left = shown & (counts > 0.5 * sizes), shown & (counts < 0.2 * sizes)
-            for table, others in ((together, held), (apart, left)):
-                table[np.ix_(held, others)] = table[np.ix_(held, others)].clip(min=trust)
-        balance += together - 2 * np.maximum(apart, apart.T)
-    np.fill_diagonal(balance, 0)
-    loose = np.flatnonzero(
-        ~stalked & (balance.max(axis=1) > 1)
-    )  # Each joins one other, so it ties no two together.
-    joined = components(len(balance), np.stack([loose, balance[loose].argmax(axis=1)]))
-    return np.where(leaves > 0, joined[leaves], 0)
+    return np.bincount(neighbours[on_stem[:, ::-1]], minlength=len(sketch.graph.nodes)) > 0
 
 
 def _spread(sketch: Sketch, organs: np.ndarray) -> np.ndarray:

@@ -11,12 +11,11 @@ import numpy as np
 
 from petiole.core.errors import CloudError
 from petiole.geometry.graphs import unit
-from petiole.photos import features
+from petiole.photos import features, still
 from petiole.photos.colmap import Poses, pycolmap
 from petiole.photos.features import Features
 from petiole.photos.images import Header, read_header, read_photo, shrunk
 from petiole.photos.scene import Camera
-from petiole.photos.still import is_fixed_camera
 from petiole.photos.work import Progress, each
 from petiole.photos.workspace import FEWEST
 
@@ -33,17 +32,19 @@ _BUNCHED = (
 def find_poses(folder: Path, names: Sequence[str], progress: Progress) -> Poses:
     """Structure from motion. Of several groups of photos that do not overlap, the largest is returned."""
     headers = [read_header(folder / name) for name in names]
-    crowded = is_fixed_camera([folder / name for name in names])
+    some = [read_photo(folder / name, still.SIZE) for name in names[: still.SAMPLE]]
+    crowded = still.is_fixed_camera(some)
+    size = features.affordable_size(some)
 
     def detect(name: str) -> Features:
-        return features.detect(read_photo(folder / name, features.SIZE), crowded)
+        return features.detect(read_photo(folder / name, size), crowded)
 
     found = each("features", detect, names, progress)
     photos = features.moving(found)
     with TemporaryDirectory(prefix="petiole-") as scratch:
         path = Path(scratch, "features.db")
         with pycolmap.Database.open(path) as database:
-            _write_photos(database, headers, photos)
+            _write_photos(database, headers, photos, size)
             matched = _write_matches(database, photos, progress)
         progress("poses", 0, 1)
         models = pycolmap.incremental_mapping(path, scratch, scratch, _mapping_options()).values()
@@ -97,14 +98,16 @@ def _nothing_moves(found: Sequence[Features], moving: Sequence[Features]) -> boo
     return bool(sum(map(np.sum, moved)) < 0.25 * sum(map(len, moved)))
 
 
-def _write_photos(database: pycolmap.Database, headers: Sequence[Header], photos: Sequence[Features]) -> None:
+def _write_photos(
+    database: pycolmap.Database, headers: Sequence[Header], photos: Sequence[Features], size: int
+) -> None:
     """Enter the photos, named 1, 2, ..., and their lenses. Those of one size and zoom share one."""
     cropped = len({header.size for header in headers}) > max(4, len(headers) / 4)  # Then none is shared.
     kinds = [row if cropped else (h.size, h.turns, h.lens) for row, h in enumerate(headers)]
     lenses: dict[object, pycolmap.Camera] = {}
     for number, (header, photo, kind) in enumerate(zip(headers, photos, kinds, strict=True), 1):
         if kind not in lenses:
-            width, height = shrunk(header.size, features.SIZE)
+            width, height = shrunk(header.size, size)
             focal = (header.focal or _USUAL_FOCAL) * math.hypot(width, height)
             lens = pycolmap.Camera(
                 model="SIMPLE_RADIAL", width=width, height=height, params=[focal, width / 2, height / 2, 0]

@@ -1,4 +1,4 @@
-"""Asking SAM about a cloud: one prompt for each doubtful leaf that a view shows."""
+"""Asking SAM about a cloud: two prompts for each doubtful leaf that a view shows."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,17 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from petiole.geometry.graphs import groups
+from petiole.geometry.graphs import group_means, groups
 from petiole.photos.lifting import Sighting, Window, look_up
 from petiole.photos.sam import Proposals, Sam
 from petiole.photos.scene import View
 
-_ROUNDS = 2
-FEWEST_NODES = 5
-_TRUSTED = 0.4
-_SOLID = 0.75
-_LEAFY = 0.7
+FEWEST_NODES = 5  # Fewer show too little of a leaf to judge it.
+_TRUSTED = 0.4  # A mask's least score times its stability.
+_SOLID = 0.75  # The share of its convex hull that a mask of one leaf fills.
+_SLIVER = 0.2  # Of a leaf. A mask that leaves out less has only stopped short of its edge or its shaded base.
+_OWN = 0.7  # The share of it that lies on the leaf which it speaks about.
+_LEAFY = 0.7  # The share of it that is foliage.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +33,64 @@ class Testimony:
     inside: np.ndarray
     trust: np.ndarray
 
+    def sides(self, nodes: np.ndarray) -> np.ndarray:
+        """(K, R) for R nodes: 1 within a mask, -1 outside it, and 0 if it says nothing of the node.
 
-def question(sam: Sam, view: View, seen: Sighting, leaves: np.ndarray, doubtful: np.ndarray) -> Testimony:
-    """Prompt in the middle of each doubtful leaf, and again wherever the masks leave a part of one uncovered.
+        It says nothing of hidden nodes, nor of any if it lies mostly on others.
+        """
+        _, asked, shown = np.intersect1d(nodes, self.nodes, assume_unique=True, return_indices=True)
+        sides = np.zeros((len(self.trust), len(nodes)), np.float32)
+        sides[:, asked] = np.where(self.inside[:, shown], 1, -1)
+        is_theirs = (sides > 0).sum(axis=1) > _OWN * self.inside.sum(axis=1)
+        return sides * is_theirs[:, None]
+
+
+def question(sam: Sam, view: View, seen: Sighting, leaves: np.ndarray, asked: np.ndarray) -> Testimony:
+    """Prompt in the left and the right half of some leaves, either of which may be a leaf of its own.
+
+    If a mask then holds only a part of one, prompt in the rest.
 
     Args:
         seen: The S nodes that the view shows.
-        leaves, doubtful: (S,) their leaves so far (0 is no foliage), and whether those are in doubt.
+        leaves, asked: (S,) their leaves so far (0 is no foliage), and whether to ask about those.
     """
-    window = Window.around(view, seen.places[doubtful])
+    window = Window.around(view, seen.places[asked])
     places = window.within(view, seen.places)
     framed = ((places >= 0) & (places < 1)).all(axis=1)
-    places, leaves, open_ = places[framed], leaves[framed], doubtful[framed]
-    picture = sam.encode(window.cut(view))
-    inside, trust = np.zeros((0, len(places)), bool), np.zeros(0)
-    for _ in range(_ROUNDS):
-        prompts = _middles(places, np.where(open_, leaves, 0))
+    places, leaves, asked = places[framed], leaves[framed], asked[framed]
+    shown = np.unique(leaves, return_inverse=True)[1]
+    is_right = places[:, 0] > group_means(places, shown)[shown, 0]
+    picture, nodes = sam.encode(window.cut(view)), seen.rows[framed]
+    heard = Testimony(nodes, np.zeros((0, len(nodes)), bool), np.zeros(0))
+
+    def with_masks_of(parts: np.ndarray) -> Testimony:
+        prompts = _middles(places, parts)
         if not len(prompts):
-            break
-        found, scores = _best_masks(sam.propose(picture, places[prompts, None]), places, leaves > 0)
-        inside, trust = np.vstack([inside, found]), np.append(trust, scores)
-        open_ &= ~found.any(axis=0)
-        open_[prompts] = False
-    return Testimony(seen.rows[framed], inside[trust > 0], trust[trust > 0])
+            return heard
+        inside, trust = _leaf_masks(sam.propose(picture, places[prompts, None]), places, leaves > 0)
+        return Testimony(nodes, np.vstack([heard.inside, inside]), np.append(heard.trust, trust))
+
+    heard = with_masks_of(asked * (2 * leaves + is_right))
+    return with_masks_of(_remainders(heard, asked * leaves))
+
+
+def is_cut(sides: np.ndarray) -> np.ndarray:
+    """(...) bool for the (..., R) sides of a leaf's nodes: whether each side has enough for a leaf."""
+    inside, outside = (sides > 0).sum(axis=-1), (sides < 0).sum(axis=-1)
+    return np.asarray(
+        np.minimum(inside, outside) > np.maximum(_SLIVER * (inside + outside), 2 * FEWEST_NODES)
+    )
+
+
+def _remainders(heard: Testimony, leaves: np.ndarray) -> np.ndarray:
+    """(S,) leaves, where masks cut through them and leave a part out; 0 elsewhere."""
+    remainders = np.zeros_like(leaves)
+    for leaf, rows in groups(leaves).items():
+        sides = heard.sides(heard.nodes[rows])
+        cuts = sides[is_cut(sides)]
+        if len(cuts) and is_cut(covered := cuts.max(axis=0)):
+            remainders[rows[covered < 0]] = leaf
+    return remainders
 
 
 def _middles(places: np.ndarray, leaves: np.ndarray) -> np.ndarray:
@@ -70,20 +106,20 @@ def _middles(places: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     return np.array(middles, int)
 
 
-def _best_masks(proposals: Proposals, places: np.ndarray, leafy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which of (S, 2) places lie in the best mask of each of K prompts, (K, S), and the (K,) trust in those.
+def _leaf_masks(proposals: Proposals, places: np.ndarray, leafy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of (S, 2) places lie in each of the K masks that may be one leaf, (K, S), and the (K,) trust.
 
     SAM is often surest of a whole shoot. Such a mask is branched, or holds much that is no foliage.
     """
-    at = (places[:, ::-1] * proposals.logits.shape[2:] - 0.5).T
-    inside, trust = np.zeros((len(proposals.scores), len(places)), bool), np.zeros(len(proposals.scores))
-    for (prompt, choice), score in np.ndenumerate(proposals.scores * proposals.stability):
-        logits = proposals.logits[prompt, choice]
-        if score > max(trust[prompt], _TRUSTED) and _solidity(logits) > _SOLID:
-            held = map_coordinates(logits, at, order=1, mode="nearest") > 0
-            if leafy[held].sum() > _LEAFY * held.sum():
-                inside[prompt], trust[prompt] = held, score
-    return inside, trust
+    trust = proposals.scores * proposals.stability
+    logits, trust = proposals.logits[trust > _TRUSTED], trust[trust > _TRUSTED]
+    at = (places[:, ::-1] * logits.shape[1:] - 0.5).T
+    inside = np.zeros((len(trust), len(places)), bool)
+    for held, mask in zip(inside, logits, strict=True):
+        if _solidity(mask) > _SOLID:
+            held[:] = map_coordinates(mask, at, order=1, mode="nearest") > 0
+    kept = (inside & leafy).sum(axis=1) > _LEAFY * inside.sum(axis=1)
+    return inside[kept], trust[kept]
 
 
 def _solidity(logits: np.ndarray) -> float:

@@ -48,11 +48,9 @@ def reconstruct(
         scale = settings.marker_size / _marker_side(workspace, poses, cache, progress)
 
     paths = [workspace.images / str(name) for name in poses.names]
-    small = (
-        list(in_threads(partial(read_photo, longest=still.SIZE), paths))
-        if still.is_fixed_camera(paths)
-        else []
-    )
+    read_small = partial(read_photo, longest=still.SIZE)
+    is_fixed = still.is_fixed_camera(list(in_threads(read_small, paths[: still.SAMPLE])))
+    small = list(in_threads(read_small, paths)) if is_fixed else []
 
     def load(index: int) -> tuple[View, int]:
         camera = cameras[index]

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     import torch
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
-SAM2_SIZE = 512
-"""The side of SAM 2's input. Its own, 1,024, costs five times as much; we crop to the plant instead."""
+SAM2_SIZE = 448
+"""The side of SAM 2's input. Its own is 1,024, but we crop to the plant. Its windows tile this exactly."""
 
 _CLASSES = {"sam2": "Sam2Model", "sam2_video": "Sam2Model", "sam": "SamModel", "sam_hq": "SamHQModel"}
 _MEAN, _DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)

@@ -4,11 +4,20 @@ Cameras are as in COLMAP: x right, y down, z forward, and the first pixel's cent
 position (u, v) lies in ``image[int(v), int(u)]``.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from petiole.core.cloud import Cloud
+
+
+def resampled(picture: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """The nearest pixels of a picture, for one of this height and width."""
+    rows, columns = (
+        ((np.arange(shape[axis]) + 0.5) * picture.shape[axis] / shape[axis]).astype(int) for axis in (0, 1)
+    )
+    return picture.take(rows, axis=0).take(columns, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +100,7 @@ class View:
 
     def still_at(self, shape: tuple[int, ...]) -> np.ndarray:
         """`still` for a picture of this height and width."""
-        if self.still is None:
-            return np.zeros(shape[:2], bool)
-        rows, columns = (
-            ((np.arange(new) + 0.5) * old / new).astype(int)
-            for old, new in zip(self.still.shape, shape, strict=False)
-        )
-        return np.asarray(self.still[rows[:, None], columns])
+        return np.zeros(shape[:2], bool) if self.still is None else resampled(self.still, shape)
 
     @property
     def depth_camera(self) -> Camera:
@@ -121,6 +124,13 @@ class Scene:
     normals: np.ndarray
     pot: np.ndarray
     unregistered: tuple[str, ...] = ()
+
+    @property
+    def pixel(self) -> float:
+        """The usual width that a pixel of a photo covers at the plant; 0 without views."""
+        middle = self.cloud.xyz.mean(axis=0)
+        widths = [np.linalg.norm(v.camera.centre - middle) / v.camera.matrix[0, 0] for v in self.views]
+        return float(np.median(widths or [0]))
 
     @property
     def colours(self) -> np.ndarray:

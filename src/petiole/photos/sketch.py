@@ -19,7 +19,8 @@ from petiole.segmentation.instances import Graph
 SOIL, STEM, LEAF, FRUIT = range(4)
 """Columns of the probabilities, which are in the order of `ORGAN_CLASSES`."""
 
-HAZE = 0.15  # Of the usual density of points.
+_HAZE = 0.15  # Of the usual density of points.
+_FINEST_PIXELS = 4  # At a finer voxel, the model takes stereo's scatter around a stalk for a leaf.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Sketch:
         xyz, colours = scene.cloud.xyz[~scene.pot], scene.colours[~scene.pot]
         predictor = Predictor(organ_model(), device)
         points = Points(xyz - xyz.mean(axis=0), colours / np.float32(255))
-        voxel = find_granularity(predictor, points).voxel
+        voxel = max(find_granularity(predictor, points).voxel, _FINEST_PIXELS * scene.pixel)
         cells, cell = _without_haze(points.at(points.xyz / voxel))
         _, site, probabilities, views = view_herbs(predictor, cells)
         probabilities = probabilities[site[cell]]
@@ -58,11 +59,11 @@ class Sketch:
         """(M,) means of the points' (N,) values."""
         return group_means(values[:, None], self.node)[:, 0]
 
-    def organs(self, members: np.ndarray, links: np.ndarray) -> np.ndarray:
-        """(M,) organs, from 1, that (P,) `links` make of the (M,) `members`; 0 for scraps and the rest."""
+    def organs(self, members: np.ndarray) -> np.ndarray:
+        """(M,) organs, from 1, among the (M,) `members`; 0 for scraps and the rest."""
         organs = np.zeros(len(members), np.int32)
         if members.any():
-            organs[members] = replace(self.graph, links=links).among(members).instances()
+            organs[members] = self.graph.among(members).instances()
         return organs
 
 
@@ -74,5 +75,5 @@ def _without_haze(points: Points) -> tuple[Points, np.ndarray]:
     cells, cell = points.thinned(0.5)
     gaps, near = KDTree(cells.xyz).query(cells.xyz, range(1, min(12, len(cells)) + 1))
     density = (cells.weights[near] * np.exp(-((gaps / 0.6) ** 2))).sum(axis=1)
-    dense = replace(cells[density > HAZE * np.median(density[cell])], counts=None)
+    dense = replace(cells[density > _HAZE * np.median(density[cell])], counts=None)
     return dense, KDTree(dense.xyz).query(cells.xyz)[1][cell]

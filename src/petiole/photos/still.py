@@ -1,16 +1,15 @@
 """The textured background of a fixed camera. Stereo would take it for a thing on the turntable's axis."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from petiole.photos.colours import commonness
-from petiole.photos.images import read_photo
 
 SIZE = 640  # The longest side at which photos are compared.
 _WITNESSES = 6
+SAMPLE = 2 * _WITNESSES
 _AGREEING = 2
 _WINDOW = 7, 7
 _FAINTEST = 4.0  # The variance of grey below which a window has no texture to compare.
@@ -19,10 +18,9 @@ _STILL_MARGIN = 0.02  # Of a picture's margin. With less, the camera has moved o
 _RAREST = 0.0005  # Of the margin's still pixels, for a colour of the background.
 
 
-def is_fixed_camera(paths: Sequence[Path]) -> bool:
-    """Whether the first few photos have a still background."""
-    first, *others = (read_photo(path, SIZE) for path in paths[: 2 * _WITNESSES])
-    return still_background(first, others) is not None
+def is_fixed_camera(photos: Sequence[np.ndarray]) -> bool:
+    """Whether a `SAMPLE` of (H, W, 3) photos have a still background."""
+    return still_background(photos[0], photos) is not None
 
 
 def still_background(photo: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray | None:

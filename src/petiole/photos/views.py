@@ -10,6 +10,7 @@ from petiole.photos.scene import Camera, View
 from petiole.photos.workspace import Workspace
 
 SIZE = 1600  # The longest side of a view.
+_STEP = 8  # Pixels between the places at which a lens is worked out.
 _QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])
 
 
@@ -40,15 +41,23 @@ def load_view(
     photo = read_photo(path, max(camera.width, camera.height) * width / part.width, upright=not as_stored)
     part = part.resized(width, height)
     stretch = np.divide(photo.shape[1::-1], (camera.width, camera.height))
-    places = lens.img_from_cam(part.rays().reshape(-1, 3)).reshape(height, width, 2) * stretch - 0.5
-    image = cv2.remap(photo, places.astype(np.float32), None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+    places = _distorted(lens, part, stretch)
+    image = cv2.remap(photo, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
     turns = header.turns if as_stored else 0
     if still is not None:
         mask = cv2.resize(np.rot90(still, -turns).astype(np.uint8), photo.shape[1::-1])
-        still = cv2.remap(mask, places.astype(np.float32), None, cv2.INTER_NEAREST) > 0
-    return View(
-        name, part, image, np.zeros((1, 1), np.float32), np.zeros((1, 1, 3), np.float32), still
-    ), turns
+        still = cv2.remap(mask, places, None, cv2.INTER_NEAREST) > 0
+    no_depth = np.zeros((1, 1), np.float32), np.zeros((1, 1, 3), np.float32)
+    return View(name, part, image, *no_depth, still), turns
+
+
+def _distorted(lens: pycolmap.Camera, camera: Camera, stretch: np.ndarray) -> np.ndarray:
+    """(H, W, 2) where a pinhole's pixels lie in a lens's picture, stretched. Most are interpolated."""
+    columns, rows = camera.width // _STEP + 3, camera.height // _STEP + 3
+    coarse = camera.cropped(-_STEP, -_STEP, (columns - 1) * _STEP, (rows - 1) * _STEP).resized(columns, rows)
+    places = lens.img_from_cam(coarse.rays().reshape(-1, 3)).reshape(rows, columns, 2) * stretch - 0.5
+    places = cv2.resize(places.astype(np.float32), None, None, _STEP, _STEP)
+    return places[_STEP : _STEP + camera.height, _STEP : _STEP + camera.width]
 
 
 def turned(view: View, turns: int) -> View:

@@ -14,7 +14,7 @@ from petiole.geometry.graphs import unit
 from petiole.io import read
 from petiole.photos.fusion import Points, surface_normals, thinned
 from petiole.photos.images import SUFFIXES, find_photos, natural_order, read_header
-from petiole.photos.scene import View
+from petiole.photos.scene import View, resampled
 from petiole.photos.settings import VIDEO_SUFFIXES
 from petiole.photos.work import Progress, silent
 from petiole.runtime.store import digest, digest_of
@@ -156,11 +156,8 @@ def with_maps(view: View, depth_path: Path, normal_path: Path) -> View:
     depth, normals = read_map(depth_path, 1)[..., 0], read_map(normal_path, 3)
     if depth.shape != normals.shape[:2]:
         raise FileError(f"{depth_path} and its normal map differ in size; run COLMAP's stereo again")
-    rows, columns = (
-        ((np.arange(min(size, most)) + 0.5) * size / min(size, most)).astype(int)
-        for size, most in zip(depth.shape, view.image.shape, strict=False)
-    )
-    depth, normals = depth[rows[:, None], columns], normals[rows[:, None], columns]
+    shape = np.minimum(depth.shape, view.image.shape[:2]).tolist()
+    depth, normals = resampled(depth, shape), resampled(normals, shape)
     with np.errstate(all="ignore"):  # A GPU that failed leaves any bits at all.
         lengths = np.linalg.norm(normals, axis=-1)
     known = np.isfinite(depth) & (depth > 0) & (np.abs(lengths - 1) < 0.05)

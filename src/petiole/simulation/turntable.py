@@ -3,17 +3,17 @@
 The frame turns with the plant: it is in metres with z up, and the camera seems to circle it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.ndimage import gaussian_filter, uniform_filter
 
 from petiole.geometry.graphs import subsample
 from petiole.geometry.voxels import group_sums
 from petiole.simulation import materials
-from petiole.simulation.habits import Habit
-from petiole.simulation.herbs import herb
+from petiole.simulation.flat_rosettes import FLAT_ROSETTE, flat_rosette
+from petiole.simulation.herbs import GOLDEN_ANGLE
 from petiole.simulation.parts import Organ, Part, Surface
 from petiole.simulation.scenes import scene
 from petiole.simulation.shapes import heading, ripple, triangulate, unit
@@ -21,14 +21,9 @@ from petiole.simulation.surroundings import flowerpot
 
 _FOCAL = 1.15  # In long sides of the photo, about as on a phone.
 _SPECKLE = 4.0  # In pixels.
-_LIGHT_CELLS = 40
-_LAMPS = 10
-FLAT_ROSETTE = "flatrosette"  # Only for photos. Its leaves lie on each other.
-_FLAT = Habit(
-    (0.02, 0.04), (8, 14), ("spoon", "entire"), aspect=(0.55, 0.75), petiole=(0.1, 0.3), bare=(0.06, 0.1),
-    internode=(0.002, 0.004), elevation=(0.0, 0.08), droop=(0.0, 0.05), cup=(-0.1, 0.0),
-    crumple=(0.002, 0.005),
-)  # fmt: skip
+_TILE = 4  # Each pixel of a square this wide looks for shade in another direction.
+_RANKS = np.arange(_TILE**2)
+_LAMPS = heading(GOLDEN_ANGLE * _RANKS, np.arcsin(np.sqrt((_RANKS + 0.5) / _TILE**2))).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +46,7 @@ class Shot:
 
 
 class Turntable:
-    """A potted plant under a ring light, and a camera that looks down on it by 30 to 45 degrees.
+    """A potted plant under a dome of light, and a camera that looks down on it by 30 to 45 degrees.
 
     Attributes:
         parts: The plant's, then the soil, the pot, the turntable and its rim.
@@ -64,10 +59,7 @@ class Turntable:
         from embreex.mesh_construction import TriangleMesh
         from embreex.rtcore_scene import EmbreeScene
 
-        if species == FLAT_ROSETTE:
-            plant = [replace(part, plant=1) for part in herb(rng, _FLAT)]
-        else:
-            plant = scene(rng, species, "none", 1)
+        plant = flat_rosette(rng) if species == FLAT_ROSETTE else scene(rng, species, "none", 1)
         pot = flowerpot(rng, rng.uniform(0.13, 0.2) * np.ptp(Surface(plant).triangles, axis=(0, 1)).max())
         self.diameter = float(rng.uniform(1.8, 2.2) * np.ptp(pot[1].triangles[..., 0]))
         self.parts = [*plant, *pot, *_platter(self.diameter / 2, pot[1].triangles[..., 2].min())]
@@ -76,7 +68,6 @@ class Turntable:
         TriangleMesh(self._scene, self._surface.triangles.astype(np.float32))
         self._normals = _smooth_normals(self._surface)
         self._aim(size, np.radians(rng.uniform(30, 45)))
-        self._light_up()
         stand = [materials.SOIL, materials.pot_material(rng), materials.CORK, materials.RIM]
         self._paint = materials.Paint(
             rng, materials.plant_materials(rng, plant) + stand, _SPECKLE * self.pixel
@@ -97,7 +88,8 @@ class Turntable:
         normals *= -np.sign(np.einsum("nx,nx->n", normals, rays))[:, None]
 
         image = self._background.copy()
-        image.reshape(-1, 3)[hit] = self._paint(xyz, owner) * self._light(xyz, normals, rotation[2])[:, None]
+        light = self._light(hit, xyz, normals, rotation[2])
+        image.reshape(-1, 3)[hit] = self._paint(xyz, owner) * light[:, None]
         image = gaussian_filter(image, (0.6, 0.6, 0)) + 0.006 * self._rng.standard_normal(image.shape, "f")
         return Shot(
             rotation,
@@ -130,27 +122,19 @@ class Turntable:
         rows, columns = np.indices(self.shape) + 0.5
         self.rays = np.dstack([columns, rows, np.ones(self.shape)]) @ np.linalg.inv(self.intrinsics).T
 
-    def _light_up(self) -> None:
-        """Find the share of the ring light that reaches each cell of a grid, which gives soft shadows."""
-        self._low = self._surface.triangles.min(axis=(0, 1))
-        self._cell = np.ptp(self._surface.triangles, axis=(0, 1)) / (_LIGHT_CELLS - 1)
-        places = self._low + self._cell * (
-            np.indices((_LIGHT_CELLS,) * 3).reshape(3, -1).T + np.eye(3)[2] / 2
+    def _light(
+        self, hit: np.ndarray, xyz: np.ndarray, normals: np.ndarray, forward: np.ndarray
+    ) -> np.ndarray:
+        """(N,) brightness at the pixels `hit`: the room, the dome, and a weak lamp beside the camera."""
+        rows, columns = np.divmod(hit, self.shape[1])
+        lamps = _LAMPS[rows % _TILE * _TILE + columns % _TILE]
+        origins = (xyz + 0.5 * self.pixel * normals).astype(np.float32)
+        is_lit = self._scene.run(origins, lamps, query="OCCLUDED") == -1
+        lit, shown = (
+            uniform_filter(self._spread(hit, values.astype(np.float32), 0), _TILE)[rows, columns]
+            for values in (is_lit, np.ones(len(hit)))
         )
-        origins = places.astype(np.float32)
-        lamps = heading(np.linspace(0, 2 * np.pi, _LAMPS, endpoint=False), 1.05).astype(np.float32)
-        lit = [
-            self._scene.run(origins, np.tile(lamp, (len(places), 1)), query="OCCLUDED") == -1
-            for lamp in lamps
-        ]
-        self._lit = np.mean(lit, axis=0, dtype=np.float32).reshape((_LIGHT_CELLS,) * 3)
-
-    def _light(self, xyz: np.ndarray, normals: np.ndarray, forward: np.ndarray) -> np.ndarray:
-        """(N,) brightness: the room, the ring light, and a weak lamp beside the camera."""
-        lit = map_coordinates(
-            self._lit, ((xyz - self._low) / self._cell + normals).T, order=1, mode="nearest"
-        )
-        return np.asarray(0.42 + 0.52 * lit * (0.45 + 0.55 * normals[:, 2]) + 0.18 * abs(normals @ forward))
+        return np.asarray(0.42 + 0.52 * lit / shown + 0.18 * abs(normals @ forward))
 
     def _spread(self, hit: np.ndarray, values: np.ndarray, empty: int) -> np.ndarray:
         image = np.full((*self.shape, *values.shape[1:]), empty, values.dtype)
