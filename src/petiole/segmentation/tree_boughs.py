@@ -12,7 +12,7 @@ from petiole.segmentation.tree_graph import NODE, StandGraph
 
 LEVELS = 10  # Of cost, at which the paths are cut into boughs, from the large to the small.
 FIRMER = 3.0  # A bough moves to a tree that holds it this many times more firmly.
-LARGEST = 0.15  # Of a tree's nodes. More may be the whole crown of a small tree, inside a large one's.
+LARGEST = 0.2  # Of a tree's nodes. More may be the whole crown of a small tree, inside a large one's.
 WOOD_HOLD = 20.0  # A link through wood holds this much more than one through foliage.
 WEAKEST = 0.5  # Links that hold less are most of all, and add up to little.
 LEAST_HOLD = 15.0  # About one such link: leaves that mingle say nothing of who bears them.
