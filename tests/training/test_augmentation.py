@@ -6,7 +6,17 @@ import pytest
 from scipy.spatial import KDTree
 
 from petiole.models.registry import find_model
-from petiole.training.augmentation import augment, crumple, detach, fray_soil, from_above, lean, lines
+from petiole.training.augmentation import (
+    augment,
+    close_whorl,
+    crumple,
+    detach,
+    fray_soil,
+    from_above,
+    lean,
+    lines,
+    smear,
+)
 from petiole.training.config import Augmentation
 from petiole.training.samples import draw_view
 from petiole.training.specimen import Specimen
@@ -52,12 +62,28 @@ def test_a_leaning_plant_keeps_its_foot_and_its_level_leaves(seedling):
         assert 0.49 < np.linalg.norm(moved[-1]) < 3.51
 
 
+def test_closing_a_whorl_gives_the_stem_only_what_continues_it(seedling):
+    angles, heights = np.random.default_rng(0).uniform((0, -5), (2 * np.pi, 5), (2000, 2)).T
+    tube = np.column_stack([0.2 * np.cos(angles), 0.2 * np.sin(angles), heights])
+    grass = seedling.take(seedling.organs > 0).plus(tube[heights < 0], STEM).plus(tube[heights >= 0], LEAF)
+    grass = replace(grass, organs=grass.may_be(LEAF).astype(np.int32))
+    closed = close_whorl(grass, STEM, np.random.default_rng(0))
+    stem = closed.xyz[closed.may_be(STEM)]
+    assert 1 < stem[:, 2].max() < 3.5 and np.hypot(stem[:, 0], stem[:, 1]).max() < 0.75
+    assert np.array_equal(closed.organs == 0, closed.may_be(STEM))
+
+
+def test_smearing_moves_points_along_one_direction(seedling):
+    spreads = np.linalg.svd(smear(seedling, np.random.default_rng(0)).xyz - seedling.xyz, compute_uv=False)
+    assert spreads[0] > 1 and spreads[1] < 1e-3
+
+
 def test_detaching_takes_only_the_foot_of_a_blade(seedling):
     for seed in range(10):
         detached = detach(seedling, np.random.default_rng(seed), STEM)
         blade = detached.xyz[detached.organs == 1]
         assert np.count_nonzero(detached.organs == 0) == 50
-        assert 0.04 < np.linalg.norm(blade, axis=1).min() < 1
+        assert 0.1 < np.linalg.norm(blade, axis=1).min() < 1
         assert len(detached) > 0.9 * len(seedling)
 
 

@@ -5,7 +5,6 @@ Lengths are in units of the typical leaf's size.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -23,6 +22,8 @@ _FEWEST_POINTS = 100  # A change that leaves fewer is undone.
 _CRUMPLED = 0.25  # Times the share that is warped.
 _LEANING = 0.2  # Likewise.
 _SMEARED, _SMEARED_IF_BARE = 0.1, 1.0  # Times the share with noise. Smeared twigs look like narrow leaves.
+_DETACHED_HERBS = 0.1  # Times the share of grasses. Few other plants are meshed organ by organ.
+_LEAVES_WITH_A_WHORL = 6
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
 _RESCANNED, _SPARSE_SOIL, _FRAYED = 0.35, 0.07, 0.65  # Shares of the whole scenes.
@@ -37,12 +38,14 @@ def augment(
     is_overhead = rng.random() < chances.overhead
 
     def plant(specimen: Specimen) -> Specimen:
+        is_grass = chances.detach > 0 and _is_grass(specimen, stem)
+        if rng.random() < chances.detach * (1 if is_grass else _DETACHED_HERBS):
+            specimen = detach(close_whorl(specimen, stem, rng) if is_grass else specimen, rng, stem)
         growing = [
             (chances.prune, prune),
             (_CRUMPLED * chances.warp, crumple),
             (chances.warp, warp),
             (_LEANING * chances.warp, lean),
-            (chances.detach, partial(detach, stem=stem)),
         ]
         specimen = _sometimes(specimen, growing, rng)
         if is_overhead or rng.random() < chances.surroundings:
@@ -92,13 +95,38 @@ def prune(specimen: Specimen, rng: Generator) -> Specimen:
     return specimen.take(kept[specimen.organs])
 
 
+def _is_grass(specimen: Specimen, stem: np.ndarray) -> bool:
+    """Whether it has one straight stem, and enough long, narrow leaves to form a whorl."""
+    stalk, organs = specimen.xyz[specimen.may_be(stem)], specimen.organs[specimen.organs > 0]
+    if min(len(stalk), len(organs)) < _FEWEST_POINTS or organs.max() < _LEAVES_WITH_A_WHORL:
+        return False
+    _, across, along = np.sqrt(np.linalg.eigvalsh(np.cov(stalk.T)).clip(0))
+    _, radii, sizes = organ_shapes(specimen.xyz, specimen.organs)
+    return bool(along > 5 * across and np.median(radii[organs]) > 1.8 * np.median(sizes[organs]))
+
+
+def close_whorl(specimen: Specimen, stem: np.ndarray, rng: Generator) -> Specimen:
+    """Count the tube of a grass's whorl as stem, as people do who then cut the blades from it."""
+    on_stem = specimen.may_be(stem)
+    centred = specimen.xyz - specimen.xyz[on_stem].mean(axis=0)
+    axis = np.linalg.eigh(np.cov(centred[on_stem].T))[1][:, 2]
+    along = centred @ axis * np.sign(centred[specimen.organs > 0].mean(axis=0) @ axis)
+    aside = np.sqrt(((centred**2).sum(axis=1) - along**2).clip(0))
+    length, radius = np.ptp(along[on_stem]), np.median(aside[on_stem])
+    beyond = (along - along[on_stem].max()) / (rng.uniform(0.25, 0.7) * length)
+    widening = 1 + (rng.uniform(1, 2) * (1 - (2 * beyond - 0.7) ** 2)).clip(0)
+    tube = (specimen.organs > 0) & (np.abs(beyond) < 1) & (aside < 1.2 * radius * widening)
+    allowed = np.where(tube[:, None], stem, specimen.allowed)
+    return replace(specimen, allowed=allowed, organs=specimen.organs * ~tube)
+
+
 def detach(specimen: Specimen, rng: Generator, stem: np.ndarray) -> Specimen:
     """Cut away the foot of each blade, as in meshes that are made organ by organ."""
     on_stem, gaps = specimen.may_be(stem), rng.uniform(0.3, 1, specimen.organs.max() + 1)
     on_blade = ~on_stem & (specimen.organs > 0)
     to_stem = KDTree(specimen.xyz[on_stem]).query(specimen.xyz[on_blade], distance_upper_bound=1)[0]
     kept = ~on_blade
-    kept[on_blade] = to_stem > between(rng, (0.15, 0.9)) * gaps[specimen.organs[on_blade]]
+    kept[on_blade] = to_stem > between(rng, (0.35, 0.95)) * gaps[specimen.organs[on_blade]]
     return specimen.take(kept)
 
 
