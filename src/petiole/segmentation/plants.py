@@ -67,7 +67,7 @@ def plant_graph(predictor: Predictor, sites: Points, up: np.ndarray) -> tuple[Gr
     """The network's votes and links for plants, turned so that z is up; and the (S,) node of each site."""
     coarse, views = _coarse_views(predictor, sites)
     nodes, node_of = coarse.thinned(min(SCALES))
-    graph, to_upright = Graph.of(views, nodes.xyz, "plant"), Up.given(up).frame.T
+    graph, to_upright = Graph.of(views, nodes.xyz, "plant"), Up.given(up.tolist()).frame.T
     return replace(graph, nodes=graph.nodes @ to_upright, votes=graph.votes @ to_upright), node_of
 
 
