@@ -78,6 +78,7 @@ def release(checkout: Path, data: Path, clouds: Path, only: str = "") -> None:
         "plant": ["segment", plant],
         "tree": ["segment", tree, "--model", "wood"],
         "fit": ["fit", *support, "--classes", "2=stem,3=leaf,4=boll"],
+        "photos": ["photos", data / "photos/croton/images"],
     }
     for name in only.split(",") if only else commands:
         print(name)
