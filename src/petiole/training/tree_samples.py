@@ -14,7 +14,8 @@ from petiole.training.augmentation import rescan, warp
 from petiole.training.config import Augmentation
 from petiole.training.specimen import Specimen
 
-_SPARSEST = 4_000  # Points to which a tree may be thinned, as it is at the far side of a plot.
+_SPARSEST = 2_000  # Points to which a tree may be thinned, as it is at the far side of a plot.
+_SPARSEST_BARE = 20_000  # A sparser crown without leaves would teach that any scatter is wood.
 _LARGE = 80_000  # Points. A denser tree is drawn no more often.
 _POINTS_A_VOXEL = 2  # A part has this many more points than a crop has voxels, as thinning follows.
 _SMALLEST_CROP = 0.2  # Of a whole crop.
@@ -34,7 +35,8 @@ def tree_scene(
         bare = tree.take(rows)
         tree = replace(bare, allowed=bare.allowed & ~leaf)
     if rng.random() < chances.thin:
-        share = np.exp(rng.uniform(np.log(min(_SPARSEST / len(tree), 0.7)), 0))
+        sparsest = _SPARSEST if tree.may_be(leaf).any() else _SPARSEST_BARE
+        share = np.exp(rng.uniform(np.log(min(sparsest / len(tree), 0.7)), 0))
         tree = replace(tree.take(rng.random(len(tree)) < share), spacing=tree.spacing / share**0.4)
     # Half of the crops are centred on wood, which is the rarer class.
     wood = np.flatnonzero(~tree.may_be(leaf))

@@ -7,6 +7,7 @@ from petiole.simulation.shapes import Curve, Pose, arc, pipe, unit
 from petiole.simulation.trees.forms import Form, Fronds
 
 _GOLDEN_ANGLE = np.radians(137.5)
+_SPENT = -0.7  # Radians. Lower fronds fold up and hang, as a skirt around the trunk.
 _RINGS = 60
 _STATIONS = 12
 _BREAST_HEIGHT = 1.3
@@ -35,8 +36,9 @@ def rosette(
     bare, droop = rng.uniform(*fronds.stalk), rng.uniform(0.4, 1.4)
     keel, sag = rng.uniform(-1.5, 0.5), between(rng, (0.1, 3))  # A date's are stiff, and a coconut's hang.
     reach, breadth = length * between(rng, fronds.leaflet), rng.uniform(0.7, 2)
+    skirt = rng.uniform(-1.4, _SPENT, count // 2 if lowest < _SPENT else 0)
     stalks, leaflets = [], []
-    for number, elevation in enumerate(np.linspace(lowest, 1.4, count)):
+    for number, elevation in enumerate([*skirt, *np.linspace(lowest, 1.4, count)]):
         start = Pose(heart, number * _GOLDEN_ANGLE + rng.normal(0, 0.2), elevation)
         own_length = length * rng.uniform(0.75, 1.05)
         bend = (
@@ -45,7 +47,8 @@ def rosette(
         rachis = arc(start, own_length, bend, rng.normal(0, 0.2), _STATIONS)
         stalks.append(pipe(rachis.points, length * np.linspace(0.009, 0.001, _STATIONS), 4))
         width = breadth * max((1 - bare) * own_length, 2 * reach) / pairs
-        leaflets.append(_leaflets(rng, rachis, np.linspace(bare, 1, pairs), (reach, width), (keel, sag)))
+        posture = (keel, sag) if elevation > _SPENT else (keel - 1, sag + 1)
+        leaflets.append(_leaflets(rng, rachis, np.linspace(bare, 1, pairs), (reach, width), posture))
     return [Part(np.vstack(triangles).astype(np.float32), Organ.LEAF) for triangles in (stalks, leaflets)]
 
 
