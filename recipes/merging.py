@@ -28,11 +28,13 @@ from petiole.training.augmentation import augment
 from petiole.training.config import TrainingConfig
 from petiole.training.corpus import load_corpus
 
-SCENES = 700
+SCENES = 850
 TRAYS = 0.5  # The share of lone plants that are set out in a tray.
+OVERHEAD = 0.22  # The share that is seen from above, where parting is hardest.
 MISLED = 0.1  # The share of lone plants whose up is wrong.
 FEWEST_POINTS = 500
 ATTEMPTS = 2
+BOLDNESS = 1.0  # Log odds added in those, so that it learns not to go on from a wrong merge.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,8 @@ def scenes(config: TrainingConfig, predictor: Predictor, rng: np.random.Generato
     sources = tuple(source for source in config.sources if source.up and not source.are_trees)
     holdings = load_corpus(config.model_copy(update={"sources": sources}))
     shares = np.array([holding.source.weight for holding in holdings])
-    chances, classes = config.augmentation.model_copy(update={"tray": TRAYS}), predictor.spec.network_classes
+    chances = config.augmentation.model_copy(update={"tray": TRAYS, "overhead": OVERHEAD})
+    classes = predictor.spec.network_classes
     found: list[Scene] = []
     while len(found) < SCENES:
         pool = holdings[rng.choice(len(holdings), p=shares / shares.sum())].train
@@ -75,10 +78,12 @@ def examples(scene: Scene, weights: Weights | None, rng: np.random.Generator) ->
     def score(piece: np.ndarray, ends: np.ndarray, cues: np.ndarray) -> np.ndarray:
         owners, smaller = commonest(piece, scene.plants)[ends], np.bincount(piece)[ends[:, 0]]
         same = owners[:, 0] == owners[:, 1]
-        # A scrap matters little, and a scene of many plants no more than a few lone ones.
-        importance = (smaller / plant_sizes[owners[:, 0]]).clip(max=0.3) / np.sqrt(len(plant_sizes) - 1)
+        # A scrap matters little, and one of many plants a little less than a lone one.
+        importance = (smaller / plant_sizes[owners[:, 0]]).clip(max=0.3) / (len(plant_sizes) - 1) ** 0.25
         rows.append(np.column_stack([cues, same, importance]))
-        return judge(cues, weights) if weights else same * np.exp(cues[:, 0] + rng.normal(0, 0.5, len(same)))
+        if weights:
+            return judge(cues, weights) + BOLDNESS
+        return same * np.exp(cues[:, 0] + rng.normal(0, 0.5, len(same)))
 
     merged(scene.graph, scene.stem, scene.leaves, scene.pieces, score)
     return rows

@@ -19,7 +19,7 @@ RIVALS = (
     3  # Besides the pieces that it has links to, a piece is compared with these, whose votes are nearest.
 )
 SLIGHT = 20  # A piece that is this many times smaller than its neighbour cannot sway it.
-LENIENCE = 1.0  # Added to the log odds, as a piece that is wrongly left over spoils two rows of a table.
+LENIENCE = 0.3  # Added to the log odds, as a piece that is wrongly left over spoils two rows of a table.
 FOOT = 0.3  # A piece's foot is its stem up to this height above its lowest node, in expected radii.
 
 Score = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
