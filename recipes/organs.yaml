@@ -7,39 +7,47 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 1150
+steps: 5800
 start_from: organs
 batch_voxels: 13000
 echoes: 1
 precision: float32
 augmentation:
-  {bare: 0.04, cut: 0.06, lines: 0.05, overhead: 0.08, props: 0.5, surroundings: 0.2, swell: 0.12, tray: 0.16}
+  bare: 0.04
+  cut: 0.06
+  detach: 0.35
+  lines: 0.05
+  overhead: 0.08
+  props: 0.5
+  surroundings: 0.2
+  swell: 0.12
+  tray: 0.2
 workers: 0
-learning_rate: 0.0005
-validate_every: 1150
-odds: {stem: 1.3}  # The validation plants score best at 1, and maize from other laboratories at over 2.
-seed: 10
+learning_rate: 0.001
+validate_every: 1000
+odds: {stem: 1.2}  # The validation plants score best at 1, and maize from other laboratories at over 2.
+seed: 11
 
 sources:
   - name: plantnet
     train: ../data/plants/train/plantnet_*
     val: ../data/plants/val/plantnet_*
     up: "y"
-    weight: 13
+    weight: 17
     credit: Scans by Conn et al. 2017; labels by Li et al. 2022 (PlantNet).
     terms: Scans CC BY 4.0; repository MIT.
   - name: trackplant
     train: ../data/plants/train/trackplant_*
     val: ../data/plants/val/trackplant_*
     up: "y"
-    weight: 16
+    weight: 20
     credit: Scans by Conn et al. 2017; labels by Li et al. 2024 (TrackPlant3D).
     terms: Scans and a processed copy CC BY 4.0; none stated in the repository.
   - name: soybeanmvs
     train: ../data/plants/train/soybeanmvs_*
     val: ../data/plants/val/soybeanmvs_*
     up: "y"
-    weight: 5
+    weight: 7
     layout:
       classes: {2: [stem, fruit], 3: leaf}  # Pods are labelled stem.
     credit: Soybean-MVS, Agriculture 13:1321, 2023.
@@ -47,28 +55,28 @@ sources:
   - name: seg4maize
     train: ../data/plants/train/seg4maize_*
     val: ../data/plants/val/seg4maize_*
-    weight: 4
+    weight: 6
     credit: Miao et al. 2021 (seg4maize).
     terms: Repository GPL-3.0.
   - name: pottedmaize
     train: ../data/plants/train/pottedmaize_*
     val: ../data/plants/val/pottedmaize_*
     up: z
-    weight: 2
+    weight: 3
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
     simulate: {count: 335, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
     val_share: 0.02
     up: z
-    weight: 14
+    weight: 24
     credit: &simulated petiole simulate, with plant models from Helios (Bailey 2019).
     terms: &ours Made by this project.
   - name: scenes
     simulate: {kind: scenes, count: 480, seed: 2, exclude: *left_out}
     val_share: 0.02
     up: z
-    weight: 13
+    weight: 16
     credit: *simulated
     terms: *ours
   - name: overhead
@@ -79,112 +87,6 @@ sources:
       exclude: *left_out
       sensors: [camera, gantry]
       surroundings: [single, pots, empty]
-    val_share: 0.02
-    up: z
-    weight: 3
-    credit: *simulated
-    terms: *ours
-  - name: rigs
-    simulate:
-      kind: scenes
-      count: 155
-      seed: 7
-      exclude: *left_out
-      sensors: [camera]
-      surroundings: [rig]
-    val_share: 0.02
-    up: z
-    weight: 10
-    credit: *simulated
-    terms: *ours
-  - name: houseplants
-    simulate:
-      kind: scenes
-      count: 145
-      seed: 8
-      species: [shrub, palm, vine, houseplant, bush, cucumber, sunflower, currant, cabbage, tobacco]
-      sensors: [camera]
-      surroundings: [rig]
-    val_share: 0.02
-    up: z
-    weight: 10
-    credit: *simulated
-    terms: *ours
-  - name: benches
-    simulate:
-      kind: scenes
-      count: 140
-      seed: 14
-      exclude: *left_out
-      sensors: [camera, gantry]
-      surroundings: [pots, tray]
-    val_share: 0.02
-    up: z
-    weight: 7
-    credit: *simulated
-    terms: *ours
-  - name: rooms
-    simulate:
-      kind: scenes
-      count: 65
-      seed: 10
-      sensors: [mesh, laser, photogrammetry, phone]
-      surroundings: [empty]
-    val_share: 0.02
-    up: z
-    weight: 3
-    credit: *simulated
-    terms: *ours
-  - name: grasses
-    simulate:
-      kind: scenes
-      count: 155
-      seed: 11
-      species: [tallmaize, maizewhorl, maizeseedling, headedsorghum]
-      sensors: [mesh, phone, blobby]
-      surroundings: [bare]
-      plants: 1
-    val_share: 0.02
-    up: z
-    weight: 8
-    credit: *simulated
-    terms: *ours
-  - name: mature
-    simulate:
-      kind: scenes
-      count: 85
-      seed: 12
-      species: [tallmaize, earedcereal, headedsorghum, boltingarabidopsis, boltingrapeseed]
-      sensors: [laser, photogrammetry, field]
-      surroundings: [bare]
-      plants: 1
-    val_share: 0.02
-    up: z
-    weight: 5
-    credit: *simulated
-    terms: *ours
-  - name: leafless
-    simulate:
-      kind: scenes
-      count: 85
-      seed: 13
-      species: [baresoybean, barecotton]
-      sensors: [field, photogrammetry, phone, blobby]
-      surroundings: [bare]
-      plants: 1
-    val_share: 0.02
-    up: z
-    weight: 7
-    credit: *simulated
-    terms: *ours
-  - name: cereals
-    simulate:
-      kind: scenes
-      count: 55
-      seed: 15
-      species: [cereal, tuft, earedcereal]
-      sensors: [gantry]
-      surroundings: [single, pots]
     val_share: 0.02
     up: z
     weight: 3
@@ -209,3 +111,150 @@ sources:
     layout: *trees
     credit: Weiser et al. 2024, doi:10.11588/data/UUMEDI.
     terms: CC BY 4.0.
+  - name: rigs
+    simulate:
+      kind: scenes
+      count: 155
+      seed: 7
+      exclude: *left_out
+      sensors: [camera]
+      surroundings: [rig]
+    val_share: 0.02
+    up: z
+    weight: 13
+    credit: *simulated
+    terms: *ours
+  - name: houseplants
+    simulate:
+      kind: scenes
+      count: 145
+      seed: 8
+      species: [shrub, palm, vine, houseplant, bush, cucumber, sunflower, currant, cabbage, tobacco]
+      sensors: [camera]
+      surroundings: [rig]
+    val_share: 0.02
+    up: z
+    weight: 13
+    credit: *simulated
+    terms: *ours
+  - name: benches
+    simulate:
+      kind: scenes
+      count: 140
+      seed: 14
+      exclude: *left_out
+      sensors: [camera, gantry]
+      surroundings: [pots, tray]
+    val_share: 0.02
+    up: z
+    weight: 7
+    credit: *simulated
+    terms: *ours
+  - name: rooms
+    simulate:
+      kind: scenes
+      count: 65
+      seed: 10
+      sensors: [mesh, laser, photogrammetry, phone]
+      surroundings: [empty]
+    val_share: 0.02
+    up: z
+    weight: 2
+    credit: *simulated
+    terms: *ours
+  - name: grasses
+    simulate:
+      kind: scenes
+      count: 155
+      seed: 11
+      species: [tallmaize, maizewhorl, maizeseedling, headedsorghum]
+      sensors: [mesh, phone, blobby]
+      surroundings: [bare]
+      plants: 1
+    val_share: 0.02
+    up: z
+    weight: 4
+    credit: *simulated
+    terms: *ours
+  - name: mature
+    simulate:
+      kind: scenes
+      count: 85
+      seed: 12
+      species: [tallmaize, earedcereal, headedsorghum, boltingarabidopsis, boltingrapeseed]
+      sensors: [laser, photogrammetry, field]
+      surroundings: [bare]
+      plants: 1
+    val_share: 0.02
+    up: z
+    weight: 4
+    credit: *simulated
+    terms: *ours
+  - name: leafless
+    simulate:
+      kind: scenes
+      count: 85
+      seed: 13
+      species: [baresoybean, barecotton]
+      sensors: [field, photogrammetry, phone, blobby]
+      surroundings: [bare]
+      plants: 1
+    val_share: 0.02
+    up: z
+    weight: 10
+    credit: *simulated
+    terms: *ours
+  - name: cereals
+    simulate:
+      kind: scenes
+      count: 55
+      seed: 15
+      species: [cereal, tuft, earedcereal]
+      sensors: [gantry]
+      surroundings: [single, pots]
+    val_share: 0.02
+    up: z
+    weight: 4
+    credit: *simulated
+    terms: *ours
+  - name: whorls
+    simulate:
+      kind: scenes
+      count: 110
+      seed: 16
+      species: [maizewhorl, maizeseedling]
+      sensors: [mesh, phone, blobby]
+      surroundings: [bare]
+      plants: 1
+    val_share: 0
+    up: z
+    weight: 7
+    credit: *simulated
+    terms: *ours
+  - name: rosettes
+    simulate:
+      kind: scenes
+      count: 50
+      seed: 17
+      species: [arabidopsis, rosette, cabbage, beet, seedling]
+      sensors: [camera, gantry]
+      surroundings: [pots, tray]
+    val_share: 0
+    up: z
+    weight: 5
+    credit: *simulated
+    terms: *ours
+  - name: siliques
+    simulate:
+      kind: scenes
+      count: 35
+      seed: 18
+      species: [boltingarabidopsis]
+      sensors: [mesh, photogrammetry, laser]
+      surroundings: [bare, single]
+      plants: 1
+    val_share: 0
+    up: z
+    weight: 2
+    credit: *simulated
+    terms: *ours

@@ -20,6 +20,8 @@ RIVALS = (
 )
 SLIGHT = 20  # A piece that is this many times smaller than its neighbour cannot sway it.
 LENIENCE = 0.3  # Added to the log odds, as a piece that is wrongly left over spoils two rows of a table.
+SQUASH = np.array([1, 1, 0.4])  # Plants stand side by side, so height counts for less, as in training.
+FURTHEST = 2.2  # Votes further apart, in radii, are not for one plant. The judge never saw a stray piece.
 FOOT = 0.3  # A piece's foot is its stem up to this height above its lowest node, in expected radii.
 
 Score = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -88,6 +90,8 @@ def merged(
         ends, contact = _neighbours(graph, piece, pieces)
         cues = np.column_stack([*contact, *_cues(pieces, *ends.T)]).astype(np.float32)
         odds = score(piece, ends, cues) if score else judge(cues, bundled("merging")) + LENIENCE
+        votes_apart = np.linalg.norm((pieces.votes[ends[:, 0]] - pieces.votes[ends[:, 1]]) * SQUASH, axis=1)
+        odds = np.where(votes_apart < FURTHEST * pieces.radii[ends].max(axis=1), odds, -1)
         smaller, larger = pieces.sizes[ends].T
         is_slight = SLIGHT * smaller <= larger
         best = np.zeros(len(pieces.sizes))

@@ -22,7 +22,7 @@ from petiole.models.registry import find_model
 from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.instances import Graph
-from petiole.segmentation.merging import Pieces, merged
+from petiole.segmentation.merging import SQUASH, Pieces, merged
 
 RADIUS = 11.0  # Of a typical plant, in coarse voxels: the middle of the range that the network learnt.
 FIRST_SCALE = 2.5  # A first guess at the coarse voxel, in fine ones.
@@ -30,11 +30,10 @@ LONE_RADIUS = 50.0  # In fine voxels. A wider scene is seldom one plant,
 LONE_SHARE = 0.8  # and nor is one in which the network expects plants of less than this share of its radius.
 SCALES = (1.0, 0.7)  # Of the two views, in coarse voxels. The finer one serves the smaller plants.
 SAMPLE = 5000  # The voxels from which the radius is judged.
-SQUASH = np.array([1, 1, 0.4])  # Plants stand side by side, so height counts for less, as in training.
 BANDWIDTH = 0.12  # Of the mean shift, in radii.
 JOIN = 0.85  # The mean link at which two pieces merge without being judged.
 SMALLEST = 12  # Nodes of a plant.
-REACH = 1.5  # A piece whose votes point further than this from every plant, in radii, belongs to none.
+REACH = 1.5  # A scrap whose votes point further than this from every plant, in radii, belongs to none.
 UNSURE = 0.08  # A plant is in doubt if this share of its links speaks against the parting.
 FEWEST_POINTS = 100  # Fewer labelled points are one plant.
 
