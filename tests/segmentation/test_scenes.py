@@ -112,3 +112,11 @@ def test_a_furnished_room_is_no_plant():
     rng = np.random.default_rng(1)
     room = Surface([Part(box([5, 4, 2.5]), Organ.SOIL), *furnishing(rng, 0.7)])
     assert not petiole.segment(room.sample(rng, 30_000)[0]).plant_ids.any()
+
+
+@pytest.mark.parametrize("name", ["areca_palm", "grapevine"])
+def test_a_real_plant_in_a_rig_is_one_plant_from_above(shared, name):
+    result = petiole.segment(shared / f"data/scenes/topview_{name}.laz")
+    truth, found = result.cloud.fields["true_plant"] > 0, result.plant_ids > 0
+    assert result.plant_ids.max() == 1
+    assert (truth & found).sum() > 0.9 * (truth | found).sum()

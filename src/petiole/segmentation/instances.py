@@ -163,11 +163,16 @@ def join_pieces(
         strength = (sums + needed) / (counts + 1) - needed
         if not (strength > 0).any():
             return pieces
-        best = np.zeros(total)
-        np.maximum.at(best, ends, strength[:, None])
-        # A piece joins its best neighbour if that is mutual, or if it is too small to sway the neighbour.
-        chosen = best[ends] == strength[:, None]
-        slight = SLIGHT * sizes[ends] <= sizes[ends[:, ::-1]]
-        joining = (strength > 0) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))
-        merged = components(total, ends[joining].T)
+        merged = best_merges(ends, strength, sizes)
         pieces, ends = merged[pieces], merged[ends]
+
+
+def best_merges(ends: np.ndarray, strength: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(G,) new numbers of G pieces, after one round of merges between (E, 2) pairs of positive `strength`."""
+    best = np.zeros(len(sizes))
+    np.maximum.at(best, ends, strength[:, None])
+    # A piece joins its best neighbour if that is mutual, or if it is too small to sway the neighbour.
+    chosen = best[ends] == strength[:, None]
+    slight = SLIGHT * sizes[ends] <= sizes[ends[:, ::-1]]
+    joining = (strength > 0) & (chosen.all(axis=1) | (chosen & slight).any(axis=1))
+    return components(len(sizes), ends[joining].T)

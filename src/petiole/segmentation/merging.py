@@ -9,16 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from petiole.geometry.graphs import components, group_means
+from petiole.geometry.graphs import group_means
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.numbering import commonest
-from petiole.segmentation.instances import Graph
+from petiole.segmentation.instances import Graph, best_merges
 from petiole.segmentation.judges import bundled, judge
 
-RIVALS = (
-    3  # Besides the pieces that it has links to, a piece is compared with these, whose votes are nearest.
-)
-SLIGHT = 20  # A piece that is this many times smaller than its neighbour cannot sway it.
+RIVALS = 3  # A piece is compared with those that it has links to, and with these whose votes are nearest.
 LENIENCE = 0.3  # Added to the log odds, as a piece that is wrongly left over spoils two rows of a table.
 SQUASH = np.array([1, 1, 0.4])  # Plants stand side by side, so height counts for less, as in training.
 FURTHEST = 2.2  # Votes further apart, in radii, are not for one plant. The judge never saw a stray piece.
@@ -92,16 +89,9 @@ def merged(
         odds = score(piece, ends, cues) if score else judge(cues, bundled("merging")) + LENIENCE
         votes_apart = np.linalg.norm((pieces.votes[ends[:, 0]] - pieces.votes[ends[:, 1]]) * SQUASH, axis=1)
         odds = np.where(votes_apart < FURTHEST * pieces.radii[ends].max(axis=1), odds, -1)
-        smaller, larger = pieces.sizes[ends].T
-        is_slight = SLIGHT * smaller <= larger
-        best = np.zeros(len(pieces.sizes))
-        np.maximum.at(best, ends, odds[:, None])
-        # A piece joins its best neighbour if that is mutual, or if it is too small to sway the neighbour.
-        is_best = best[ends] == odds[:, None]
-        joining = (odds > 0) & is_best[:, 0] & (is_best[:, 1] | is_slight)
-        if not joining.any():
+        if not (odds > 0).any():
             return piece, pieces
-        piece = components(len(best), ends[joining].T)[piece]
+        piece = best_merges(ends, odds, pieces.sizes)[piece]
 
 
 def _node_of_each_leaf(leaves: np.ndarray, piece: np.ndarray) -> np.ndarray:
