@@ -32,6 +32,7 @@ SCALES = (1.0, 0.7)  # Of the two views, in coarse voxels. The finer one serves 
 SAMPLE = 5000  # The voxels from which the radius is judged.
 BANDWIDTH = 0.12  # Of the mean shift, in radii.
 JOIN = 0.85  # The mean link at which two pieces merge without being judged.
+PLAINLY_ONE = 0.98  # The mean link in a scan that needs no closer look.
 SMALLEST = 12  # Nodes of a plant.
 REACH = 1.5  # A scrap whose votes point further than this from every plant, in radii, belongs to none.
 UNSURE = 0.08  # A plant is in doubt if this share of its links speaks against the parting.
@@ -55,11 +56,26 @@ def part_herbs(
         return np.zeros(len(sites), np.int32), frozenset()
     if "plants" not in predictor.spec.taught:
         predictor = Predictor(find_model("organs"), predictor.device)
+    if _is_plainly_one(predictor, sites):
+        return np.ones(len(sites), np.int32), frozenset()
     graph, node_of = plant_graph(predictor, sites, up)
     on_stem, leaves = group_means(stem[:, None], node_of)[:, 0] > 0.5, commonest(node_of, organs)
     piece, pieces = merged(graph, on_stem, leaves, sure_pieces(graph))
     plants = _with_whole_leaves(_plants_among(pieces)[piece[node_of]], organs)
     return plants, _unsure(graph, commonest(node_of, plants))
+
+
+def _is_plainly_one(predictor: Predictor, sites: Points) -> bool:
+    """Whether one coarse view shows a single, sure piece. Most scans do, and are spared the rest."""
+    radius = rms_radius(sites.xyz)
+    if not RADIUS < radius < LONE_RADIUS:
+        return False
+    coarse = sites.at(sites.xyz * RADIUS / radius)
+    views = Views(predictor, coarse, [1.0])
+    if not LONE_SHARE < views.plant_radius() / RADIUS < np.inf:
+        return False
+    graph = Graph.of(views, coarse.thinned(1.0)[0].xyz, "plant")
+    return bool(graph.links.mean() > PLAINLY_ONE and not sure_pieces(graph).any())
 
 
 def plant_graph(predictor: Predictor, sites: Points, up: np.ndarray) -> tuple[Graph, np.ndarray]:
