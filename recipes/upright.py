@@ -11,8 +11,8 @@ from judging import arguments, fit
 from safetensors.numpy import save_file
 
 from petiole.segmentation.upright import describe
-from petiole.training.augmentation import lean, warp
 from petiole.training.corpus import load_corpus
+from petiole.training.distortions import lean, warp
 from petiole.training.specimen import Specimen
 from petiole.training.staging import defoliate
 

@@ -6,21 +6,14 @@ import pytest
 from scipy.spatial import KDTree
 
 from petiole.models.registry import find_model
-from petiole.training.augmentation import (
-    augment,
-    close_whorl,
-    crumple,
-    detach,
-    fray_soil,
-    from_above,
-    lean,
-    lines,
-    smear,
-)
+from petiole.training.augmentation import augment
+from petiole.training.colouring import crop_colours
 from petiole.training.config import Augmentation
+from petiole.training.distortions import close_whorl, crumple, detach, is_grass, lean
 from petiole.training.samples import draw_view
+from petiole.training.scanning import fray_soil, from_above, lines, smear
 from petiole.training.specimen import Specimen
-from petiole.training.staging import add_props, cut_leaves, defoliate, pot
+from petiole.training.staging import add_props, cut_leaves, defoliate, drape, pot
 
 CLASSES = ("stem", "leaf", "soil")
 STEM, LEAF, SOIL = np.eye(3, dtype=bool)
@@ -67,10 +60,39 @@ def test_closing_a_whorl_gives_the_stem_only_what_continues_it(seedling):
     tube = np.column_stack([0.2 * np.cos(angles), 0.2 * np.sin(angles), heights])
     grass = seedling.take(seedling.organs > 0).plus(tube[heights < 0], STEM).plus(tube[heights >= 0], LEAF)
     grass = replace(grass, organs=grass.may_be(LEAF).astype(np.int32))
-    closed = close_whorl(grass, STEM, np.random.default_rng(0))
+    closed = close_whorl(grass, STEM, LEAF, np.random.default_rng(0))
     stem = closed.xyz[closed.may_be(STEM)]
-    assert 1 < stem[:, 2].max() < 3.5 and np.hypot(stem[:, 0], stem[:, 1]).max() < 0.75
+    assert 1 < stem[:, 2].max() < 2.75 and np.hypot(stem[:, 0], stem[:, 1]).max() < 0.75
     assert np.array_equal(closed.organs == 0, closed.may_be(STEM))
+    tassel = replace(grass, allowed=grass.allowed & ~LEAF)
+    assert close_whorl(tassel, STEM, LEAF, np.random.default_rng(0)) is tassel
+
+
+@pytest.mark.parametrize(("width", "expected"), [(0.15, True), (0.5, False)])
+def test_a_seedling_with_oval_leaves_is_no_grass(seedling, width, expected):
+    blade = replace(seedling, xyz=seedling.xyz * [1, width, 1]).take(seedling.organs > 0)
+    plant = blade.plus(np.linspace((0, 0, -5), (0, 0, 0), 200), STEM)
+    for _ in range(5):
+        plant = plant.beside(blade)
+    assert is_grass(plant, STEM) == expected
+
+
+def test_a_cloth_is_soil_and_hides_nothing_of_a_plant(seedling):
+    floor = np.random.default_rng(0).uniform((-20, -20, -5), (20, 20, -5), (5000, 3))
+    for seed in range(5):
+        draped = drape(seedling.plus(floor, SOIL), SOIL, np.random.default_rng(seed))
+        assert np.array_equal(draped.xyz[~draped.may_be(SOIL)], seedling.xyz)
+        assert np.ptp(draped.xyz[draped.may_be(SOIL), 2]) > 0.5
+
+
+def test_colour_seldom_tells_stem_from_leaf():
+    xyz, kinds = np.random.default_rng(0).uniform(0, 60, (2000, 3)), np.repeat([2, 3], 1000)
+    own, itself = np.repeat([[0.5, 0.2, 0.1], [0.1, 0.5, 0.1]], 1000, axis=0), np.arange(2000)[:, None]
+    told = 0
+    for seed in range(40):
+        colours = crop_colours(xyz, own, kinds, kinds, itself, np.random.default_rng(seed))
+        told += np.abs(colours[:1000].mean(axis=0) - colours[1000:].mean(axis=0)).max() > 0.05
+    assert 0 < told < 16
 
 
 def test_smearing_moves_points_along_one_direction(seedling):

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from petiole.simulation.colours import paint
-from petiole.simulation.parts import between
+from petiole.simulation.parts import Organ, between
+from petiole.simulation.shapes import ripple
 
 _FALSE = 0.15  # The share of coloured crops that show a ramp, a constant or grey, as viewers save them.
+_MOTTLED = 0.85  # The share in which colour does not tell stem from leaf, as it seldom does in real scans.
 
 
 def crop_colours(
@@ -32,6 +34,8 @@ def crop_colours(
         colours[unknown] = paint(rng, xyz[unknown], kinds[unknown], organs[unknown], grain=20.0)
     if rng.random() < _FALSE:
         return _false_colours(xyz, colours, rng)
+    if rng.random() < _MOTTLED:
+        colours = _mottled(xyz, colours, kinds, rng)
     bleeding = neighbours[:, : round(between(rng, (1, neighbours.shape[1])))]
     colours = colours[bleeding].mean(axis=1)
     grey = colours.mean(axis=1, keepdims=True)
@@ -40,6 +44,17 @@ def crop_colours(
     if rng.random() < 0.08:  # Some scanners write reflectance, which is very dark.
         exposure *= between(rng, (0.1, 0.5))
     return np.asarray((colours.clip(0.004) ** between(rng, (0.7, 1.4)) * exposure).clip(0.004, 1))
+
+
+def _mottled(xyz: np.ndarray, colours: np.ndarray, kinds: np.ndarray, rng: Generator) -> np.ndarray:
+    """The colours, with the stem's and the leaves' tones spread over both, in patches."""
+    stem, leaf = kinds == Organ.STEM, kinds == Organ.LEAF
+    if not (stem.any() and leaf.any()):
+        return colours
+    tones = np.array([colours[kind].mean(axis=0, dtype=np.float32) for kind in (leaf, stem)]) + 0.01
+    in_patch = ripple(rng, xyz, between(rng, (15, 80))) > rng.uniform(0, 2)
+    change = tones[in_patch.astype(int)] / tones[stem.astype(int)]
+    return np.where((stem | leaf)[:, None], colours * change, colours)
 
 
 def _false_colours(xyz: np.ndarray, colours: np.ndarray, rng: Generator) -> np.ndarray:

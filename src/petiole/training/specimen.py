@@ -10,6 +10,9 @@ from petiole.geometry.voxels import group_sums
 MOST_POINTS = 60_000
 """Augmentation stops adding to a specimen at about this size."""
 
+FEWEST_POINTS = 100
+"""A change that leaves fewer is undone."""
+
 _PER_POINT = ("xyz", "allowed", "organs", "plants", "colours")
 
 

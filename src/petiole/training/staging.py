@@ -16,9 +16,12 @@ from petiole.simulation.clutter import support
 from petiole.simulation.parts import Organ, Part, Surface, between
 from petiole.simulation.props import marker, stick, tag
 from petiole.simulation.surroundings import surround
+from petiole.training.distortions import waves
 from petiole.training.specimen import MOST_POINTS, Specimen
 
 _MOST_ON_A_PROP = 5000
+_CLOTH = (10, 35)  # Its width: from three leaves across, so that it cannot pass for one.
+_MOST_ACROSS_A_CLOTH = 130  # Points.
 _FEWEST_ON_A_LEAF = 60  # Fewer points are no shape to show alone,
 _FEWEST_ON_A_BARE_PLANT = 600  # and nor are these.
 
@@ -95,6 +98,29 @@ def stake(specimen: Specimen, soil: np.ndarray, stem: np.ndarray, rng: Generator
     width, _, height = np.ptp(plant, axis=0)
     canes = support(rng, max(height, width / 2), width).triangles
     return specimen.plus(_sampled(canes, specimen.spacing, rng) + stalk[stalk[:, 2].argmin()], soil)
+
+
+def drape(scene: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
+    """Lay a crumpled cloth on the surroundings, clear of the plants, as a camera sees it from above."""
+    ground, plants = scene.xyz[scene.may_be(soil)], scene.xyz[scene.plants > 0]
+    if not (scene.upright and len(ground)):
+        return scene
+    width = between(rng, _CLOTH)
+    count = int(np.clip(width / scene.spacing / between(rng, (1, 2)), 10, _MOST_ACROSS_A_CLOTH))
+    steps = np.linspace(-width / 2, width / 2, count)
+    plan = np.stack(np.meshgrid(steps, steps, [0.0]), axis=-1).reshape(-1, 3)
+    fold = width * between(rng, (0.25, 0.9))
+    heights = sum(size * np.abs(waves(plan, size, 1, rng)[:, 0]) for size in (fold, fold / 2.5))
+    heights *= rng.choice([-1, 1]) * between(rng, (0.1, 0.4))
+    slopes = np.hypot(*np.gradient(np.reshape(heights, (count, count)), steps, steps)).ravel()
+    outline = width * (0.42 + 0.08 * waves(plan, width / 2, 1, rng)[:, 0])
+    seen = (np.hypot(plan[:, 0], plan[:, 1]) < outline) & (slopes < between(rng, (1.3, 5)))
+    plan[:, 2] = heights - np.min(heights) + rng.normal(0, between(rng, (0.003, 0.1)), len(plan))
+    place = rng.choice(ground) + np.append(rng.normal(0, width / 2, 2), 0)
+    cloth = plan[seen] @ turn_about_z(rng.uniform(0, np.pi)) + place
+    cloth = cloth[~_within(quick_tree(plants[:, :2]), cloth[:, :2], 2.0)]
+    hidden = _within(quick_tree(cloth[:, :2]), scene.xyz[:, :2], 2 * width / count)
+    return scene.take(~hidden).plus(cloth, soil)
 
 
 def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Generator) -> Specimen:

@@ -10,8 +10,9 @@ from petiole.engine.crops import nearest_crop
 from petiole.engine.views import with_role
 from petiole.models.spec import ModelSpec
 from petiole.segmentation.stand import FINEST
-from petiole.training.augmentation import rescan, warp
+from petiole.training.augmentation import rescan
 from petiole.training.config import Augmentation
+from petiole.training.distortions import warp
 from petiole.training.specimen import Specimen
 
 _SPARSEST = 2_000  # Points to which a tree may be thinned, as it is at the far side of a plot.
