@@ -23,7 +23,7 @@ from petiole.models.registry import find_model
 from petiole.segmentation.instances import Graph
 from petiole.segmentation.judges import Weights, judge
 from petiole.segmentation.merging import merged
-from petiole.segmentation.plants import plant_graph, sure_pieces
+from petiole.segmentation.plants import first_view, plant_graph, sure_pieces
 from petiole.training.augmentation import augment
 from petiole.training.config import TrainingConfig
 from petiole.training.corpus import load_corpus
@@ -64,7 +64,8 @@ def scenes(config: TrainingConfig, predictor: Predictor, rng: np.random.Generato
         voxel = max(1 / predictor.spec.geometry.leaf_size, FINEST * specimen.spacing)
         sites, site_of = Points(specimen.xyz.astype(float) / voxel).thinned(0.5)
         is_misled = specimen.plants.max() == 1 and rng.random() < MISLED
-        graph, node_of = plant_graph(predictor, sites, (random_rotation(rng) if is_misled else np.eye(3))[2])
+        up = (random_rotation(rng) if is_misled else np.eye(3))[2]
+        graph, node_of = plant_graph(first_view(predictor, sites), up)
         labels = specimen.allowed[:, classes.index("stem")].astype(int), specimen.organs, specimen.plants
         stem, leaves, plants = (commonest(node_of[site_of], values) for values in labels)
         found.append(Scene(graph, stem > 0, leaves, plants, sure_pieces(graph)))

@@ -85,6 +85,12 @@ def test_a_cloth_is_soil_and_hides_nothing_of_a_plant(seedling):
         assert np.ptp(draped.xyz[draped.may_be(SOIL), 2]) > 0.5
 
 
+def test_a_cloth_may_hide_all_of_a_scene_without_plants(seedling):
+    speck = seedling.take(np.arange(0)).plus(np.zeros((1, 3)), SOIL)
+    draped = [drape(speck, SOIL, np.random.default_rng(seed)) for seed in range(10)]
+    assert any(scene.xyz.any(axis=1).all() for scene in draped)
+
+
 def test_colour_seldom_tells_stem_from_leaf():
     xyz, kinds = np.random.default_rng(0).uniform(0, 60, (2000, 3)), np.repeat([2, 3], 1000)
     own, itself = np.repeat([[0.5, 0.2, 0.1], [0.1, 0.5, 0.1]], 1000, axis=0), np.arange(2000)[:, None]

@@ -63,10 +63,17 @@ class Views:
     """The network's answers about S sites, given in voxels, averaged over one view at each of the scales."""
 
     def __init__(self, predictor: Predictor, sites: Points, scales: Sequence[float]) -> None:
-        self._predictor, self._sites = predictor, sites
-        grids = list(in_threads(lambda i: Grid.of(sites, scales[i], i, predictor.spec), range(len(scales))))
-        predictions = predictor.predict_each([g.voxels.xyz for g in grids], [g.voxels.colours for g in grids])
-        self.each = list(zip(grids, predictions, strict=True))
+        self._predictor, self.sites = predictor, sites
+        self.each: list[tuple[Grid, Prediction]] = []
+        self.add(scales)
+
+    def add(self, scales: Sequence[float]) -> None:
+        """Take one more view at each of these scales."""
+        numbered, spec = enumerate(scales, len(self.each)), self._predictor.spec
+        grids = list(in_threads(lambda view: Grid.of(self.sites, view[1], view[0], spec), numbered))
+        voxels = [grid.voxels for grid in grids]
+        predictions = self._predictor.predict_each([v.xyz for v in voxels], [v.colours for v in voxels])
+        self.each += zip(grids, predictions, strict=True)
 
     def probabilities(self) -> np.ndarray:
         """(S, K) class probabilities of the sites."""
@@ -77,7 +84,7 @@ class Views:
             # A site that is alone in its voxel is that voxel's centre, where a blend changes nothing.
             unsure = (known.max(axis=1) < SURE) & (np.bincount(grid.inverse) > 1)
             if len(rows := np.flatnonzero(unsure[grid.inverse])):
-                found[rows] = blend(grid.tree, known, self._sites.xyz[rows])
+                found[rows] = blend(grid.tree, known, self.sites.xyz[rows])
             return found
 
         return np.asarray(sum(in_threads(of_view, self.each))) / len(self.each)

@@ -19,6 +19,14 @@ def near_pairs(tree: KDTree, rows: np.ndarray | None = None) -> np.ndarray:
     return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], tree.n), axis=1)
 
 
+def distinct_pairs(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each of (P, 2) pairs once, as (E, 2) with the lower number first; and the (P,) row of each there."""
+    (first, second), total = pairs.T, int(pairs.max(initial=0)) + 1
+    keys = np.minimum(first, second).astype(np.int64) * total + np.maximum(first, second)
+    keys, rows = np.unique(keys, return_inverse=True)
+    return np.stack(np.divmod(keys, total), axis=1), rows
+
+
 def jump_pairs(tree: KDTree, anchors: np.ndarray, rng: np.random.Generator, slack: float = 0.5) -> np.ndarray:
     """(P, 2) pairs of an anchor and the point nearest to a random spot 2 to 24 voxels away.
 

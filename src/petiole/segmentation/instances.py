@@ -13,7 +13,7 @@ from petiole.engine.predictor import Kind
 from petiole.engine.views import Views
 from petiole.geometry.graphs import components, group_means
 from petiole.geometry.hierarchy import quick_tree
-from petiole.geometry.pairs import jump_pairs, near_pairs
+from petiole.geometry.pairs import distinct_pairs, jump_pairs, near_pairs
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import voxelise
 from petiole.models.spec import ModelSpec
@@ -149,12 +149,8 @@ def join_pieces(
     """Merge (N,) `pieces` by average linkage, for as long as the (P,) links between two of them favour it."""
     ends, sums, counts = pieces[pairs], links, np.ones_like(links)
     while True:
-        total = int(pieces.max()) + 1
-        first, second = ends.T
-        apart = first != second
-        keys = np.minimum(first, second)[apart].astype(np.int64) * total + np.maximum(first, second)[apart]
-        keys, edge = np.unique(keys, return_inverse=True)
-        ends = np.stack(np.divmod(keys, total), axis=1)
+        apart = ends[:, 0] != ends[:, 1]
+        ends, edge = distinct_pairs(ends[apart])
         sums, counts = np.bincount(edge, sums[apart]), np.bincount(edge, counts[apart])
         sizes = np.bincount(pieces)
         # Two whole leaves need good evidence to merge. A scrap is seldom a leaf of its own, and needs less.

@@ -12,6 +12,7 @@ import numpy as np
 from petiole.geometry.graphs import group_means
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.numbering import commonest
+from petiole.geometry.pairs import distinct_pairs
 from petiole.segmentation.instances import Graph, best_merges
 from petiole.segmentation.judges import bundled, judge
 
@@ -117,9 +118,7 @@ def _neighbours(graph: Graph, piece: np.ndarray, pieces: Pieces) -> tuple[np.nda
     count = len(pieces.sizes)
     nearest = quick_tree(pieces.votes).query(pieces.votes, np.arange(1, min(RIVALS + 1, count) + 1))[1]
     rivals = np.column_stack([np.repeat(np.arange(count), nearest.shape[1]), nearest.ravel()])
-    ends = np.sort(np.vstack([piece[graph.pairs], rivals[rivals[:, 0] != rivals[:, 1]]]), axis=1)
-    keys, edge = np.unique(ends[:, 0].astype(np.int64) * count + ends[:, 1], return_inverse=True)
-    ends = np.column_stack(np.divmod(keys, count))
+    ends, edge = distinct_pairs(np.vstack([piece[graph.pairs], rivals[rivals[:, 0] != rivals[:, 1]]]))
     ends = np.take_along_axis(ends, pieces.sizes[ends].argsort(axis=1, kind="stable"), axis=1)
 
     edge, cues = edge[: len(graph.pairs)], []

@@ -56,32 +56,45 @@ def part_herbs(
         return np.zeros(len(sites), np.int32), frozenset()
     if "plants" not in predictor.spec.taught:
         predictor = Predictor(find_model("organs"), predictor.device)
-    if _is_plainly_one(predictor, sites):
+    views = first_view(predictor, sites)
+    if _may_be_one(views) and _is_one_piece(views):  # Most scans are, and are spared the rest.
         return np.ones(len(sites), np.int32), frozenset()
-    graph, node_of = plant_graph(predictor, sites, up)
+    graph, node_of = plant_graph(views, up)
     on_stem, leaves = group_means(stem[:, None], node_of)[:, 0] > 0.5, commonest(node_of, organs)
     piece, pieces = merged(graph, on_stem, leaves, sure_pieces(graph))
     plants = _with_whole_leaves(_plants_among(pieces)[piece[node_of]], organs)
     return plants, _unsure(graph, commonest(node_of, plants))
 
 
-def _is_plainly_one(predictor: Predictor, sites: Points) -> bool:
-    """Whether one coarse view shows a single, sure piece. Most scans do, and are spared the rest."""
+def first_view(predictor: Predictor, sites: Points) -> Views:
+    """One view of the sites in coarse voxels. A single plant is the likeliest, and is tried first."""
+
+    def seen_at(voxel: float) -> Views:
+        return Views(predictor, sites.at(sites.xyz / voxel), SCALES[:1])
+
+    finest = max(FINEST * point_spacing(sites.xyz), 0.5) / min(SCALES)
     radius = rms_radius(sites.xyz)
-    if not RADIUS < radius < LONE_RADIUS:
-        return False
-    coarse = sites.at(sites.xyz * RADIUS / radius)
-    views = Views(predictor, coarse, [1.0])
-    if not LONE_SHARE < views.plant_radius() / RADIUS < np.inf:
-        return False
-    graph = Graph.of(views, coarse.thinned(1.0)[0].xyz, "plant")
+    if radius < LONE_RADIUS and _may_be_one(views := seen_at(max(radius / RADIUS, finest))):
+        return views
+    return seen_at(_coarse_voxel(predictor, sites, finest))
+
+
+def _may_be_one(views: Views) -> bool:
+    return LONE_SHARE < views.plant_radius() / rms_radius(views.sites.xyz) < np.inf
+
+
+def _is_one_piece(views: Views) -> bool:
+    graph = Graph.of(views, views.sites.thinned(1.0)[0].xyz, "plant")
     return bool(graph.links.mean() > PLAINLY_ONE and not sure_pieces(graph).any())
 
 
-def plant_graph(predictor: Predictor, sites: Points, up: np.ndarray) -> tuple[Graph, np.ndarray]:
-    """The network's votes and links for plants, turned so that z is up; and the (S,) node of each site."""
-    coarse, views = _coarse_views(predictor, sites)
-    nodes, node_of = coarse.thinned(min(SCALES))
+def plant_graph(views: Views, up: np.ndarray) -> tuple[Graph, np.ndarray]:
+    """The votes and links for plants, turned so that z is up; and the (S,) node of each site.
+
+    It adds the other views to the `first_view`.
+    """
+    views.add(SCALES[1:])
+    nodes, node_of = views.sites.thinned(min(SCALES))
     graph, to_upright = Graph.of(views, nodes.xyz, "plant"), Up.given(up.tolist()).frame.T
     return replace(graph, nodes=graph.nodes @ to_upright, votes=graph.votes @ to_upright), node_of
 
@@ -105,9 +118,8 @@ def split_plants(xyz: np.ndarray, stem: np.ndarray, leaves: np.ndarray, up: Up) 
     )[0]
     if not found.any():
         return np.ones(len(xyz), np.int32)
-    found = found[found > 0][
-        quick_tree(sites.xyz[found > 0]).query(sites.xyz)[1]
-    ]  # A person called it plant.
+    nearest = quick_tree(sites.xyz[found > 0]).query(sites.xyz)[1]
+    found = found[found > 0][nearest]  # Scraps too, as a person called them plant.
     plants = _with_whole_leaves(_with_stems(found, sites.xyz, on_stem)[site_of], leaves)
     return new_numbers(plants, along_the_row(upright[:, :2]))[plants]
 
@@ -133,23 +145,6 @@ def _distinct(xyz: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     pairs = near_pairs(quick_tree(xyz))
     touching = pairs[leaves[pairs[:, 0]] == leaves[pairs[:, 1]]]
     return np.asarray((components(len(xyz), touching.T) + 1) * (leaves > 0))
-
-
-def _coarse_views(predictor: Predictor, sites: Points) -> tuple[Points, Views]:
-    """The sites in coarse voxels, and the views of them. One plant is the likeliest, and tried first."""
-
-    def seen_at(voxel: float) -> tuple[Points, Views]:
-        coarse = sites.at(sites.xyz / voxel)
-        return coarse, Views(predictor, coarse, SCALES)
-
-    finest = max(FINEST * point_spacing(sites.xyz), 0.5) / min(SCALES)
-    radius = rms_radius(sites.xyz)
-    if radius < LONE_RADIUS:
-        voxel = max(radius / RADIUS, finest)
-        coarse, views = seen_at(voxel)
-        if LONE_SHARE < views.plant_radius() * voxel / radius < np.inf:
-            return coarse, views
-    return seen_at(_coarse_voxel(predictor, sites, finest))
 
 
 def _coarse_voxel(predictor: Predictor, sites: Points, finest: float) -> float:

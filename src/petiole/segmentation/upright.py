@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from petiole.core.up import AXES, Up
 from petiole.segmentation.judges import bundled, judge
 
-_SAMPLE = 1500  # More points change the cues by less than the noise that the judge was fitted with.
+_SAMPLE = 1000  # More points change the cues by less than the noise that the judge was fitted with.
 _FEWEST = 10  # Fewer points have no posture.
 _VOTE = 6.0  # The log odds that a sure vote of the organ network adds.
 _MARGIN = 7.0  # Plants lean, and most files have an axis up, so another direction needs these log odds more.

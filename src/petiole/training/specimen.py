@@ -65,8 +65,8 @@ class Specimen:
         other = replace(
             other,
             xyz=other.xyz.astype(np.float32),
-            organs=np.where(other.organs > 0, other.organs + self.organs.max(), 0),
-            plants=np.where(other.plants > 0, other.plants + self.plants.max(), 0),
+            organs=np.where(other.organs > 0, other.organs + self.organs.max(initial=0), 0),
+            plants=np.where(other.plants > 0, other.plants + self.plants.max(initial=0), 0),
         )
         arrays: dict[str, Any] = {
             name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_POINT
