@@ -112,19 +112,19 @@ def plots(work: Path, points: int = 50_000_000) -> None:
             write_plot(path, scanned_block(work / "block.laz"), size)
     runs = {"small, whole": (small, 10**12), "small, tiled": (small, 0), "large": (large, MOST_IN_MEMORY)}
     labels, trees, costs = {}, {}, {}
-    print("| Plot | Points | Seconds | µs a point | Peak GB | Ground IoU |\n|---|---|---|---|---|---|")
+    print("| Plot | Points | Seconds | Core-seconds | Peak GB | Ground IoU |\n|---|---|---|---|---|---|")
     for name, (path, most_in_memory) in runs.items():
         with TemporaryDirectory(dir=work) as out:
             cost = python("-c", COMMAND, most_in_memory, "segment", path, "--model", "wood", "-o", out)
             labels[name], trees[name], true = fields(Path(out, path.name))
-        found, ground, costs[name] = labels[name] == 3, true == 3, 1e6 * cost.seconds / len(true)
+        found, ground, costs[name] = labels[name] == 3, true == 3, cost.core_seconds / len(true)
         print(
-            f"| {name} | {len(true):,} | {cost.seconds:.0f} | {costs[name]:.2f} "
+            f"| {name} | {len(true):,} | {cost.seconds:.0f} | {cost.core_seconds:.0f} "
             f"| {cost.megabytes / 1000:.2f} | {(found & ground).sum() / (found | ground).sum():.3f} |",
             flush=True,
         )
     for name in ("small, whole", "small, tiled"):
-        print(f"Time a point, large over {name}: {costs['large'] / costs[name]:.2f}")
+        print(f"Core time a point, large over {name}: {costs['large'] / costs[name]:.2f}")
     print(f"Tiled and whole agree on {(labels['small, whole'] == labels['small, tiled']).mean():.3%}")
     print(f"Their trees' mean IoU: {leaf_scores(trees['small, whole'], trees['small, tiled']).coverage:.3f}")
 

@@ -13,6 +13,17 @@ WIDEST_GAP = np.radians(45)  # A wider gap between neighbours on the circle was 
 _TRIPLES = np.random.default_rng(0).random((3, 120))  # Enough for bark that is a third of the points.
 _JUDGES = 120  # Points, by which the circles are ranked.
 _STEPS = 6  # At most. Most fits settle in four.
+_MOST_TILT = 0.7  # 35° from the axis that was given. Beyond, the fit has found a branch.
+
+# In radii:
+_NEAR = 1.5  # What lies this near to the axis crowds the bark.
+_HOLLOW = 0.7  # What lies this near is inside the stem.
+_OUT_OF_ROUND = 0.15  # How far bark may be from a circle,
+_ROUGH = 0.14  # and its greatest residual, beyond the noise.
+_WIDEST_BAND = 0.8  # However noisy the scan, the axis is no bark.
+
+_MOST_INSIDE = 0.1  # Of the points on the bark. A bush has as many within as on any circle.
+_LEAST_BARK = 0.6  # Of those near the axis. With fewer, a circle was picked out of clutter.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +49,9 @@ class Cylinder:
 
     def is_shell(self, noise: float) -> bool:
         """Whether it is thin and hollow, stands clear of what is around it, and enough of it is seen."""
-        around = (np.hypot(*self.across.T) < 1.5 * self.radius).sum()
-        thin = self.residual < noise / 2 + 0.14 * self.radius
-        clear = self.inside <= 0.1 * self.bark and self.bark > 0.6 * around
+        around = (np.hypot(*self.across.T) < _NEAR * self.radius).sum()
+        thin = self.residual < noise / 2 + _ROUGH * self.radius
+        clear = self.inside <= _MOST_INSIDE * self.bark and self.bark > _LEAST_BARK * around
         return bool(thin and clear and self.arc >= LEAST_ARC)
 
 
@@ -65,7 +76,7 @@ def fit_cylinder(
         return None
     shape, limit = _refined(local, *circle, noise)
     radius, tilt = float(shape[4]), shape[2:4]
-    if not (radii[0] <= radius <= radii[1] and np.hypot(*tilt) < 0.7):
+    if not (radii[0] <= radius <= radii[1] and np.hypot(*tilt) < _MOST_TILT):
         return None
     centre = centre + shape[:2] @ frame[:2]
     axis = np.append(tilt, 1) @ frame / np.hypot(1, np.hypot(*tilt))
@@ -75,7 +86,7 @@ def fit_cylinder(
     if bark.sum() < FEWEST_POINTS:
         return None
     radius = float(distances[bark].mean())
-    inside = int((distances < min(0.7 * radius, radius - limit)).sum())
+    inside = int((distances < min(_HOLLOW * radius, radius - limit)).sum())
     residual = float(distances[bark].std())
     return Cylinder(centre, axis, radius, residual, _arc(across[bark]), int(bark.sum()), inside, across)
 
@@ -100,6 +111,7 @@ def _consensus(xy: np.ndarray, radii: tuple[float, float], noise: float) -> tupl
     if not possible.any():
         return None
     centres, sizes = centres[possible], sizes[possible, None]
+    # Tighter than in the fit that follows, or a wide circle through twigs would win.
     tolerance = np.minimum(noise + 0.05 * sizes, 0.4 * sizes)
     off = (np.abs(points[:: len(points) // _JUDGES + 1] - centres[:, None]) - sizes) / tolerance
     best = ((1 - off**2).clip(min=0).sum(axis=1) - (off < -2).sum(axis=1)).argmax()
@@ -110,7 +122,7 @@ def _refined(local: np.ndarray, centre: complex, radius: float, noise: float) ->
     """The (5,) centre, tilt and radius by Tukey's least squares, and how far off bark may lie."""
     shape = np.array([centre.real, centre.imag, 0, 0, radius])
     x, y, along = np.ascontiguousarray(local.T)
-    limit = min(2 * noise + 0.15 * radius, 0.8 * radius)
+    limit = min(2 * noise + _OUT_OF_ROUND * radius, _WIDEST_BAND * radius)
     damping = np.diag([1e-3, 1e-3, 3 * noise**2, 3 * noise**2, 1e-3])
     slopes = np.ones((5, len(local)))
     for _ in range(_STEPS):
@@ -126,7 +138,8 @@ def _refined(local: np.ndarray, centre: complex, radius: float, noise: float) ->
         step = np.linalg.solve(weighted @ slopes.T + damping, weighted @ errors)
         shape += step
         spread = np.sqrt(weights @ errors**2 / weights.sum())
-        limit = min(max(4.5 * spread, noise), 3 * noise + 0.15 * radius, 0.8 * radius)
+        tukey = max(4.5 * spread, noise)  # The usual width, which loses little on normal errors.
+        limit = min(tukey, 3 * noise + _OUT_OF_ROUND * radius, _WIDEST_BAND * radius)
         if step[:2] @ step[:2] + step[4] ** 2 < (noise / 6) ** 2:  # The next would be far smaller.
             break
     return shape, float(limit)

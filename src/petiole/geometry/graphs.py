@@ -42,7 +42,7 @@ def thin(xyz: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, float]:
         filled = len(voxelise(sample, size))
         if filled < 1.25 * count and filled > 0.8 * min(count, len(sample)):
             break
-        size *= max(filled / count, 0.05) ** 0.55
+        size *= max(filled / count, 0.05) ** 0.55  # Between a surface's power and a stalk's.
     voxels = voxelise(xyz, size)
     return voxels.centres + corner, voxels.inverse, size
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MOST_PIXELS = 4_000_000  # With their ground, they take about 100 MB.
 FEWEST_GROUND = 10  # Pixels: as many as a plane is fitted to.
 _AT_ONCE = 100_000  # Places, whose neighbours take about 100 MB.
+_PIT = 0.7  # Floor that lies under its neighbours at a steeper slope than this (35°) is a false echo.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,4 +93,4 @@ def _without_pits(floor: np.ndarray) -> np.ndarray:
     if len(floor) < FEWEST_GROUND:
         return floor[:0]
     distances, near = KDTree(floor[:, :2], balanced_tree=False).query(floor[:, :2], FEWEST_GROUND - 1)
-    return np.asarray(floor[floor[:, 2] > np.median(floor[near, 2], axis=1) - 0.7 * distances[:, -1]])
+    return np.asarray(floor[floor[:, 2] > np.median(floor[near, 2], axis=1) - _PIT * distances[:, -1]])

@@ -32,6 +32,12 @@ REACH = 4  # 80 cm: a column this near to found ground may have some too.
 MARKS_ON_FLOOR = 0.8  # With less of a file's class 2 on the floor, that class means something else.
 CONTRAST, SURE_CONTRAST = 3, 10  # Points on the surface, over those in an equal layer above it.
 PLOT, PLOT_CONTRAST = 4000, 1.5  # A floor of this many cells is wider than a crown, and needs less contrast.
+UNDER_A_PLOT = 0.85  # The share of the points that such a floor must lie under.
+CLIFF = 0.7  # A patch that rises more steeply than this (35°) from its nearest neighbour hangs in the air.
+LAYERS = (0.05, 0.15, 0.5, 1.5, 3)  # Half thicknesses of a sheet, from a lawn to an airborne scan's noise.
+MOST_BELOW = 0.2  # Points well under a sheet, over those on it. False echoes are fewer.
+BELOW_COST = 100  # The contrast that is needed rises by this times that ratio.
+TOP_SPREAD, THINNEST = 2.5, 0.1  # Litter makes the ground's sheet this many times deeper above than below.
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +159,7 @@ def _seeds(floor: np.ndarray, marked: np.ndarray) -> np.ndarray:
         points, piece = floor[seeds], np.unique(patch[seeds], return_inverse=True)[1]
         sizes = np.bincount(piece)
         gaps, shores = nearest_other(points[:, :2], piece, (sizes[piece] < TERRACE) & ~marked[seeds])
-        hanging = np.bincount(piece, points[:, 2] - points[shores, 2] > 1 + 0.7 * gaps) > sizes / 4
+        hanging = np.bincount(piece, points[:, 2] - points[shores, 2] > 1 + CLIFF * gaps) > sizes / 4
         if not hanging.any():
             break
         seeds[seeds] = ~hanging[piece]
@@ -250,19 +256,20 @@ def _is_sheet(heights: np.ndarray, seen: np.ndarray, columns: np.ndarray, least_
     """
     heights, columns = heights[seen], columns[seen]
     by_points, by_area = 0.0, 0.0
-    for depth in (0.05, 0.15, 0.5, 1.5, 3):
+    for depth in LAYERS:
         on, over = np.abs(heights) < depth, (heights > depth) & (heights < 3 * depth)
         by_points = max(by_points, on.sum() / (1 + over.sum()))
         by_area = max(by_area, len(np.unique(columns[on])) / (1 + len(np.unique(columns[over]))))
     below = (heights < -3).sum() / max((np.abs(heights) < 1).sum(), 1)
-    under_a_plot = seen.mean() > 0.85 and len(np.unique(columns)) > PLOT
-    if under_a_plot and by_area > PLOT_CONTRAST + 100 * below:
+    under_a_plot = seen.mean() > UNDER_A_PLOT and len(np.unique(columns)) > PLOT
+    if under_a_plot and by_area > PLOT_CONTRAST + BELOW_COST * below:
         return True
-    return bool(below < 0.2 and max(by_points, by_area) > min(least_contrast + 100 * below, SURE_CONTRAST))
+    needed = min(least_contrast + BELOW_COST * below, SURE_CONTRAST)
+    return bool(below < MOST_BELOW and max(by_points, by_area) > needed)
 
 
 def _thickness(heights: np.ndarray) -> float:
     """The top of the sheet of points on the surface. Its spread is read from below, where nothing grows."""
     sheet = heights[np.abs(heights) < 0.5]
     low, middle = np.quantile(sheet, [0.05, 0.5])
-    return float(max(middle + 2.5 * (middle - low), 0.1))
+    return float(max(middle + TOP_SPREAD * (middle - low), THINNEST))

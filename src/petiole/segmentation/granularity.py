@@ -33,6 +33,7 @@ VAST, COARSER = 12, 1.5  # A voxel this many times finer than the overview's may
 LARGE = 100_000  # Of more points, only those near the sample crops are put on a grid,
 PLENTY = 400_000  # and an overview takes no more than about these.
 REACH = 48  # Of a sample crop from its seed, in voxels.
+COARSEST = 1.3  # Times the overview's voxel. A lone leaf would ask for one that leaves it no shape.
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
             if is_settled and not look.is_whole and wanted:
                 change **= 0.5  # The last round saw other leaves, and has an equal say.
             voxel_seen, wanted = voxel, voxel * change
-            voxel = max(min(wanted, 1.3 * overview), FINEST * spacing)
+            voxel = max(min(wanted, COARSEST * overview), FINEST * spacing)
             found = Granularity(voxel, spacing, look.shows_a_plant(voxel_seen))
             if is_settled or voxel == FINEST * spacing:
                 break

@@ -37,6 +37,7 @@ SMALLEST = 12  # Nodes of a plant.
 REACH = 1.5  # A scrap whose votes point further than this from every plant, in radii, belongs to none.
 UNSURE = 0.08  # A plant is in doubt if this share of its links speaks against the parting.
 FEWEST_POINTS = 100  # Fewer labelled points are one plant.
+RESTARTED = 0.7  # If most leaves have less than this share on one plant, their ids restart in each.
 
 Plants = tuple[np.ndarray, frozenset[int]]
 """The (S,) int32 plant of each site, in any order and with 0 for none; and those whose parting is unsure."""
@@ -193,7 +194,7 @@ def _with_whole_leaves(plants: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     leaves = np.unique(leaves[on_leaf], return_inverse=True)[1]
     owners = commonest(leaves, plants[on_leaf])[leaves]
     kept_share = np.bincount(leaves, owners == plants[on_leaf]) / np.bincount(leaves)
-    if np.median(kept_share) < 0.7:
+    if np.median(kept_share) < RESTARTED:
         return plants
     whole = plants.copy()
     whole[on_leaf] = owners

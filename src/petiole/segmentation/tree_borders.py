@@ -13,8 +13,8 @@ from petiole.geometry.graphs import group_means
 from petiole.geometry.voxels import cells_of, ranks
 from petiole.segmentation.tree_graph import NODE, StandGraph
 
-TUFT = 0.03  # 60 cm: the wood or the foliage of one tree in such a cube goes together.
-ROUNDS, STEPS = 3, 8  # More would let large crowns swallow the small ones that grow through them.
+TUFT = 0.04  # 80 cm: the wood or the foliage of one tree in such a cube goes together.
+ROUNDS, STEPS = 3, 14  # More would let large crowns swallow the small ones that grow through them.
 LIKENESS = 3.0  # Tufts whose spacings differ by a factor of n sway each other n to this power times less.
 STEADFAST = 0.1  # Sparse foliage shows no gaps, so it keeps to its path: this share for each e-fold spacing.
 FAINT = 0.01  # Smaller shares are dropped, so that the work does not grow with the number of trees.

@@ -18,6 +18,7 @@ STEM_RADII, NOISE = (0.002, 0.04), 0.001  # Of the height.
 LEAST_BARK = 0.005  # Of the points. The hollow tips of conifers, seen from the air, give less.
 LEAF = 1 / 30  # Of the height: a herb's leaves are flat over this radius, and a tree's crown is not.
 HERB = 0.08  # Of places that are so flat. Real trees and plots have up to 0.04, and most herbs over 0.2.
+FLAT = 0.06  # The variance across a blade, over that along it: a quarter as thick as it is wide.
 
 
 def find_tree_up(xyz: np.ndarray) -> Up:
@@ -77,4 +78,4 @@ def is_herb(xyz: np.ndarray) -> bool:
     near = KDTree(nodes, balanced_tree=False).query(probes, range(1, min(12, len(nodes)) + 1))[1]
     offsets = nodes[near] - nodes[near].mean(axis=1, keepdims=True)
     spreads = np.linalg.eigvalsh(offsets.mT @ offsets)
-    return bool(np.mean(spreads[:, 0] < 0.06 * spreads[:, 1]) > HERB)
+    return bool(np.mean(spreads[:, 0] < FLAT * spreads[:, 1]) > HERB)

@@ -20,6 +20,9 @@ MOST_COST = 4.0  # Of climbing a stem, for each unit of height. A clear, upright
 WOODY = 0.3  # With this share of wood on the way up, a stem in a sparse scan may cost more.
 SAME_STEM = 0.02  # 40 cm, or a few spacings: paths that stay this close go up two sides of one stem.
 _SLICE, _GIRDLE = 0.02, 0.035  # 40 and 70 cm: each holds a few nodes of even a sparse stem.
+CLEAR = 0.6  # Of a short tree's height: its bole ends there, as the rest is crown.
+DENSE = 1.5  # In nodes: the spacing on the stems of a dense scan.
+DEAREST = 3  # Times `MOST_COST`, in however sparse a scan.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,7 @@ def _judged(
     risen = stand.nodes[:, 2] - stand.nodes[foot, 2] + stand.heights[foot]  # A level branch gains nothing.
     tops = np.zeros(shoot.max() + 1)
     np.maximum.at(tops, shoot, risen)
-    bole_top = np.minimum(0.6 * tops, BOLE)[shoot]
+    bole_top = np.minimum(CLEAR * tops, BOLE)[shoot]
     over = risen > bole_top
     climb = np.full(len(tops), np.inf)
     np.minimum.at(climb, shoot[over], paths.costs[over] / risen[over])
@@ -86,7 +89,7 @@ def _judged(
 def _sparseness(stand: StandGraph) -> float:
     """How many times dearer than in a dense scan the best stems of this one are to climb."""
     spacing = stand.links.spacing[(stand.wood > 0.5) & (stand.heights > LOW) & (stand.heights < BOLE)]
-    return float(np.clip(np.quantile(spacing, 0.25) / (1.5 * NODE), 1, 3)) if len(spacing) else 1.0
+    return float(np.clip(np.quantile(spacing, 0.25) / (DENSE * NODE), 1, DEAREST)) if len(spacing) else 1.0
 
 
 def _shoots(stand: StandGraph, paths: Paths, reach: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ MARGIN = 0.4  # 8 m: how far beyond its sides a tile must see, to hold the stems
 LOOSE = 0.1  # 2 m: points that no path reaches go with a tree that is this near.
 UNDERSTOREY = 3.0  # Low growth is no tree's if the path from a stem costs this many times that from below.
 FEWEST_NODES = 5  # Fewer under a top are stray echoes.
+BUTT_SQUASH = np.array([1, 1, 0.2])  # Bark runs up and down, so it is followed five times as far that way.
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ def _understorey(stand: StandGraph, stems: Stems, from_seeds: Paths) -> np.ndarr
     if butts.any():  # Paths go up only one side of a stem, but the bark goes all round it and down.
         girth = wood & (stand.heights > BREAST - BAND)
         girth[girth] = KDTree(stand.nodes[butts]).query(stand.nodes[girth])[0] < 2 * SAME_STEM
-        squat = stand.nodes * [1, 1, 0.2]
+        squat = stand.nodes * BUTT_SQUASH
         distances = KDTree(squat[butts | girth]).query(squat[low], distance_upper_bound=4 * NODE)[0]
         low[low] = distances > np.clip(2 * stand.links.spacing[low], 2.5 * NODE, 4 * NODE)
     return np.asarray(low)

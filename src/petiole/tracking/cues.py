@@ -1,6 +1,7 @@
 """The cues by which a link between two leaves, or a motion of the plant, is judged.
 
 Every length enters as a ratio. Penalties grow slowly, because any one leaf may droop or be cut short.
+The number in each is the change at which it sets in. The weights in `costs.py` are fitted on top of them.
 """
 
 import numpy as np

@@ -17,6 +17,8 @@ TILE_PIXELS = 500  # A pixel is then 0.2% of a plant's width.
 TILE_HEIGHTS = 3  # A cloud that is more than this many times as wide as high may be a plot.
 CLOSING = 1.8  # In spacings: the radius of the largest gap that chance leaves between points.
 MISSED_STRIP = 0.45  # In spacings: how far a surface reaches past its outermost points.
+APART = 2.5  # In cells: a wider gap parts two clumps, where one empty cell does not.
+LEAST_CLOSING = 1.5  # In pixels: it reaches the diagonal neighbours.
 
 _ANGLES = np.linspace(0, np.pi, 36, endpoint=False)
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -26,7 +28,7 @@ def without_specks(xyz: np.ndarray) -> np.ndarray:
     """(N,) bool: the points that are not in small clumps far from the rest."""
     nodes, cell, size = thin(xyz, PIECE_CELLS)
     tree = KDTree(nodes)
-    reach = 2.5 * max(size, _spacing(tree))
+    reach = APART * max(size, _spacing(tree))
     piece = components(len(nodes), tree.query_pairs(reach, output_type="ndarray").T)[cell]
     counts = np.bincount(piece)
     return np.asarray(counts[piece] >= min(SPECK * len(xyz), counts.max()))
@@ -79,7 +81,7 @@ def _covered(xy: np.ndarray, spacing: float, pixel: float) -> float:
     """The area of a morphological closing of (N, 2) points that start at zero."""
     if not 0 < pixel < np.inf:
         return np.nan
-    radius = max(1.5, CLOSING * spacing / pixel)
+    radius = max(LEAST_CLOSING, CLOSING * spacing / pixel)
     border = int(radius) + 2
     x, y = (xy.T / pixel).astype(int) + border
     image = np.zeros((x.max() + border + 1, y.max() + border + 1), bool)

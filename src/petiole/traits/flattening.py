@@ -17,6 +17,7 @@ NARROW = 2.0  # Length over width, from which a blade may be a ribbon.
 SHALLOW = 0.35  # Depth over width, up to which no part of a blade hides another from its best plane.
 STRAIGHT = 0.3  # A ribbon seen edge-on has more of its width than this in its bend.
 NODE_NOISE = 0.3  # In cells: how far a node may be from the surface that it stands for.
+STIFFNESS = 0.05  # Of a ribbon's centre line: enough to bridge a hole, and too little to cut a bend.
 
 
 def flatten(xyz: np.ndarray) -> tuple[Sheet, Feet]:
@@ -78,7 +79,7 @@ def _as_ribbon(nodes: np.ndarray, u: np.ndarray) -> np.ndarray:
     """(M,) places whose v is the offset from a centre line. Isomap cannot resolve v on a narrow blade."""
     count = min(max(len(u) // 8, 2), 12)
     along, slope = splines((u - u.min()) / np.ptp(u) * count, count + 3)
-    controls = np.linalg.solve(along @ along.T + 0.05 * roughness(count + 3, 3), along @ nodes.T).T
+    controls = np.linalg.solve(along @ along.T + STIFFNESS * roughness(count + 3, 3), along @ nodes.T).T
     offsets, tangents = nodes - controls @ along, controls @ slope
     offsets -= tangents * inner(offsets, tangents) / (inner(tangents, tangents) + 1e-12)
     scatter = np.einsum("kn,in,jn->kij", along, offsets, offsets)

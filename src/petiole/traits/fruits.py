@@ -12,6 +12,8 @@ NODES = 6000  # At most. It bounds the time.
 PULL, LINK = 0.6, 0.45  # In radii: how far the skin is drawn in, and the gap that then parts two fruits.
 SPECK = 0.1  # A loose patch under this share of a usual fruit's surface is not a fruit of its own.
 NEIGHBOURS = 16  # Two rings of them, which show the skin's curvature.
+LEAST_LINK = 0.7  # In reaches of a node's neighbourhood, so that a sparse fruit holds together.
+STRAGGLERS = 0.3  # The share of the drawn nodes, the least crowded, that may bridge two fruits.
 
 
 def split_fruits(xyz: np.ndarray) -> np.ndarray:
@@ -31,9 +33,9 @@ def split_fruits(xyz: np.ndarray) -> np.ndarray:
     for at in pieces:
         radius[at] = min(np.median(radius[at]), rms_radius(nodes[at]))
     drawn = nodes + PULL * radius[:, None] * inward
-    link = max(LINK * float(np.median(radius)), 0.7 * reach)
+    link = max(LINK * float(np.median(radius)), LEAST_LINK * reach)
     crowd = KDTree(drawn).query_ball_point(drawn, link, return_length=True)
-    dense = np.concatenate([at[crowd[at] >= np.quantile(crowd[at], 0.3)] for at in pieces])
+    dense = np.concatenate([at[crowd[at] >= np.quantile(crowd[at], STRAGGLERS)] for at in pieces])
     core = components(len(dense), KDTree(drawn[dense]).query_pairs(link, output_type="ndarray").T)
     sizes = np.bincount(core)[core]
     kept = sizes >= SPECK * np.median(sizes)

@@ -14,6 +14,14 @@ MOST_POINTS = 30_000  # A dozen to a node.
 NODES = 2500  # They bound the time, and still part the stalks of a bushy plant.
 SEAT_POINTS = 250  # Of a blade: enough that some lie at its base.
 GAP_COST = 2.0  # A path crosses a gap in the scan only where it must.
+SLICE = 1.5  # In reaches of a node's neighbourhood. A thinner slice falls apart into arcs.
+PASSING_COST = 0.25  # Of a seat, for each unit that its stalk goes on: a blade's own stalk ends at it.
+WAY_COST = 0.02  # Likewise of the way from the foot, so that of two like seats the lower wins.
+BASE = 0.4  # Of a blade's radius: contacts further from the best one are not at its base.
+OFF_CENTRE_COST = 0.3  # A foot is low, and also under the middle of the plant,
+CLEARANCE = 0.2  # and up to this share of the plant's radius from any blade.
+SPECK = 0.03  # A piece of stem with less than this share of the largest holds no foot.
+FOOT = 6  # In reaches: as wide as a thick stem.
 
 
 @dataclass(frozen=True)
@@ -86,10 +94,10 @@ class Skeleton:
             size = np.sqrt(xyz.var(axis=0).sum())
             gaps, near = tree.query(xyz)
             node = self.slice_of[near]
-            cost = gaps + 0.25 * np.minimum(self.beyond[node], size) + 0.02 * self.way[node]
+            cost = gaps + PASSING_COST * np.minimum(self.beyond[node], size) + WAY_COST * self.way[node]
             best = cost.argmin()
             touching = gaps <= gaps[best] + self.step / 2
-            close = touching & (norms((xyz - xyz[best]).T) < 0.4 * size + self.step)
+            close = touching & (norms((xyz - xyz[best]).T) < BASE * size + self.step)
             nodes[index], places[index] = node[best], self.surface[near[close]].mean(axis=0)
         return nodes, places
 
@@ -112,7 +120,7 @@ def trace(stem: np.ndarray, foliage: np.ndarray) -> Skeleton | None:
     graph = bridged_graph(surface, edges, lengths, GAP_COST)
     way, before, _ = dijkstra(graph, directed=False, indices=foot, return_predecessors=True, min_only=True)
 
-    step = 1.5 * reach
+    step = SLICE * reach
     level = (way / step).astype(int)
     ring = np.stack([foot, np.roll(foot, 1)])
     slice_of = components(len(surface), np.hstack([edges[:, level[edges[0]] == level[edges[1]]], ring]))
@@ -138,11 +146,12 @@ def trace(stem: np.ndarray, foliage: np.ndarray) -> Skeleton | None:
 def _foot(surface: np.ndarray, piece: np.ndarray, foliage: np.ndarray, reach: float) -> np.ndarray:
     """The points of the stem's lower end. A stalk may hang lower, but off the middle and up to a blade."""
     whole = np.vstack([surface, foliage])
-    size = np.sqrt(whole.var(axis=0).sum())
-    cost = surface[:, 2] + 0.3 * np.linalg.norm(surface[:, :2] - whole[:, :2].mean(axis=0), axis=1)
+    clearance = CLEARANCE * np.sqrt(whole.var(axis=0).sum())
+    off_centre = np.linalg.norm(surface[:, :2] - whole[:, :2].mean(axis=0), axis=1)
+    cost = surface[:, 2] + OFF_CENTRE_COST * off_centre
     if len(foliage):
-        cost -= np.minimum(KDTree(foliage).query(surface, distance_upper_bound=0.2 * size)[0], 0.2 * size)
+        cost -= np.minimum(KDTree(foliage).query(surface, distance_upper_bound=clearance)[0], clearance)
     counts = np.bincount(piece)
-    start = np.where(counts[piece] >= 0.03 * counts.max(), cost, np.inf).argmin()
-    around = (piece == piece[start]) & (np.linalg.norm(surface - surface[start], axis=1) < 6 * reach)
+    start = np.where(counts[piece] >= SPECK * counts.max(), cost, np.inf).argmin()
+    around = (piece == piece[start]) & (np.linalg.norm(surface - surface[start], axis=1) < FOOT * reach)
     return np.flatnonzero(around & (surface[:, 2] < surface[around, 2].min() + reach))

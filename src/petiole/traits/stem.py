@@ -19,6 +19,9 @@ STEEPEST = (25, 155)  # Degrees. A stalk that lies closer along the stem cannot 
 DIAMETER_POINTS = 30_000  # Of the whole stem. They leave plenty on its foot.
 FEWEST_TUBE_POINTS = 12  # Over two for each of a cylinder's five unknowns.
 SETTLED = 0.005  # Of the radius: a step of the cylinder's fit that ends it.
+LOWEST = 0.2  # Of the stem's length: the most that its diameter is taken over.
+BUTT = 0.1  # Of that stretch: it swells, or has soil on it, and is left out.
+AROUND = 2.5  # In radii: points further from the axis are on a stalk.
 IN_LINE, BEND = np.cos(np.radians([20, 40]))
 
 
@@ -113,13 +116,13 @@ class Stem:
     def diameter(self, xyz: np.ndarray, joints: list[Joint]) -> float:
         """Of the (N, 3) stem points below the first node, or in the lowest fifth; NaN if they are no tube."""
         xyz = xyz[:: 1 + len(xyz) // DIAMETER_POINTS]
-        bare = min([0.2 * self.length, *(joint.node - self.radii[0] for joint in joints)])
+        bare = min([LOWEST * self.length, *(joint.node - self.radii[0] for joint in joints)])
         top = min(STATIONS - 1, round(max(bare, 2 * self.skeleton.step) / self.length * STATIONS))
         span = self.axis[max(top, 1)] - self.axis[0]
         local = (xyz - self.axis[0]) @ np.linalg.svd(span[None])[2].T
         along, aside = (xyz - self.axis[0]) @ span / (span @ span), local[:, 1] + 1j * local[:, 2]
         radius = np.median(self.radii[: top + 1])
-        inside = (along > 0.1) & (along < 1) & (np.abs(aside) < 2.5 * radius)
+        inside = (along > BUTT) & (along < 1) & (np.abs(aside) < AROUND * radius)
         return 2 * radius * _cylinder_radius(aside[inside] / radius, along[inside])
 
     def leaving(self, line: np.ndarray, stalked: bool) -> tuple[float, float]:

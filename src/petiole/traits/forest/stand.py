@@ -14,6 +14,7 @@ from petiole.traits.inventory import Inventory
 HECTARE = 10_000.0
 DOMINANT_PER_HECTARE = 100  # Foresters' usual definition of dominant height.
 _CIRCLE_CORNERS = 720  # They give a circle's area within 0.002%.
+_WHOLLY_SCANNED = 0.95  # Of the plot's area. The outline of a full scan cuts its corners a little.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ def stand_row(rows: list[Row], land: Land, unit: str) -> Row:
     row: Row = {"unit": unit, "plants": len(counted), "ground_area": area, "flags": set()}
     if not land.gave:
         row["flags"].add("no_boundary")
-    elif land.plot.intersection(land.scanned).area < 0.95 * area:
+    elif land.plot.intersection(land.scanned).area < _WHOLLY_SCANNED * area:
         row["flags"].add("partly_scanned")
     if counted:
         row |= {"height": heights.mean(), "max_height": heights.max()}

@@ -145,6 +145,7 @@ def _next_section(
 ) -> Cylinder | None:
     least, most = (0.6, 1.12) if step > 0 else (0.85, 1.5)  # A stem tapers upwards, and swells to its butt.
     radii = (max(least * last.radius, RADII[0]), most * last.radius + 0.005)
+    # The next section lies further aside the thicker the stem and the longer the step. Sizes are in metres.
     reach = 1.4 * last.radius + 0.04 + 0.1 * abs(step)
     return _section(sources, last.centre + step * axis, axis, reach, radii)
 
