@@ -13,12 +13,12 @@ from petiole.photos.prompting import FEWEST_NODES, Testimony, question
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene, View
 from petiole.photos.sketch import FRUIT, LEAF, STEM, Sketch
-from petiole.photos.verdicts import joined, parted
+from petiole.photos.verdicts import leaves_by_masks, sure_pieces
 from petiole.photos.work import Progress
 
 MOST_VIEWS = 6
 _DOUBTFUL = 0.02  # How far, on average, the model's own links must speak against a leaf.
-_MOST_ASKED = 14  # Leaves in one view. Their prompts then cost as much as its encoding.
+_MOST_ASKED = 14  # Leaves in one view. Most are in two pieces.
 _SAMPLE = 100_000
 _SETTLING = 0.3  # The share of a node's doubt that one look, straight on, removes.
 _REACH = 4.0  # Voxels from a scrap to the organ that takes it.
@@ -40,6 +40,9 @@ def gather(sam: Sam, scene: Scene, sketch: Sketch, progress: Progress) -> list[T
     doubt = _doubt(sketch, leafy, leaves)
     leaves[leafy & (leaves == 0)] = leaves.max() + 1
     doubt[doubt <= _DOUBTFUL] = 0
+    pieces = np.zeros(len(leafy), int)
+    if doubt.any():
+        pieces[leafy] = sure_pieces(sketch.graph.among(leafy)) + 1
     heard: list[Testimony] = []
     while waiting and len(heard) < MOST_VIEWS:
         progress("masks", len(heard), MOST_VIEWS)
@@ -49,7 +52,7 @@ def gather(sam: Sam, scene: Scene, sketch: Sketch, progress: Progress) -> list[T
             break
         seen = waiting.pop(view)
         asked = gains[view][leaves[seen.rows]] > 0
-        heard.append(question(sam, view, seen, leaves[seen.rows], asked))
+        heard.append(question(sam, view, seen, pieces[seen.rows], asked))
         doubt[seen.rows] *= 1 - _SETTLING * seen.confidence * asked
     progress("masks", MOST_VIEWS, MOST_VIEWS)
     return heard
@@ -60,9 +63,7 @@ def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
     classes = sketch.probabilities.argmax(axis=1)
     leaf, fruit = classes == LEAF, classes == FRUIT
     leafy = sketch.per_node(leaf) > 0
-    leaves = sketch.organs(leafy)
-    if heard:
-        leaves = parted(joined(leaves, heard, _at_stem(sketch)), heard, sketch.graph)
+    leaves = _leaves(sketch, leafy, heard)
     fruits = sketch.organs(sketch.per_node(fruit) > 0)
     leaves = leaf * _spread(sketch, leaves)
     litter = _is_litter(leaves, sketch.colours)
@@ -72,6 +73,15 @@ def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
         "fruits": fruit * _spread(sketch, fruits),
         "confidence": sketch.probabilities.max(axis=1) * ~litter,
     }
+
+
+def _leaves(sketch: Sketch, leafy: np.ndarray, heard: Sequence[Testimony]) -> np.ndarray:
+    """(M,) leaves, from 1, among the (M,) `leafy` nodes; 0 for scraps and the rest."""
+    if not heard or not leafy.any():
+        return sketch.organs(leafy)
+    leaves, about_foliage = np.zeros(len(leafy), np.int32), [testimony.among(leafy) for testimony in heard]
+    leaves[leafy] = leaves_by_masks(sketch.graph.among(leafy), about_foliage, _at_stem(sketch)[leafy])
+    return leaves
 
 
 def _sight_nodes(view: View, xyz: np.ndarray, node: np.ndarray) -> Sighting:

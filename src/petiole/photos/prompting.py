@@ -1,21 +1,20 @@
-"""Asking SAM about a cloud: two prompts for each doubtful leaf that a view shows."""
+"""Asking SAM about a cloud: a prompt in each piece of the doubtful leaves that a view shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from petiole.geometry.graphs import group_means, groups
+from petiole.geometry.graphs import groups
 from petiole.photos.lifting import Sighting, Window, look_up
 from petiole.photos.sam import Proposals, Sam
 from petiole.photos.scene import View
 
 FEWEST_NODES = 5  # Fewer show too little of a leaf to judge it.
+_MOST_PROMPTS = 28  # In one view. They then cost as much as its encoding.
 _TRUSTED = 0.4  # A mask's least score times its stability.
 _SOLID = 0.75  # The share of its convex hull that a mask of one leaf fills.
-_SLIVER = 0.2  # Of a leaf. A mask that leaves out less has only stopped short of its edge or its shaded base.
-_OWN = 0.7  # The share of it that lies on the leaf which it speaks about.
 _LEAFY = 0.7  # The share of it that is foliage.
 
 
@@ -33,71 +32,36 @@ class Testimony:
     inside: np.ndarray
     trust: np.ndarray
 
-    def sides(self, nodes: np.ndarray) -> np.ndarray:
-        """(K, R) for R nodes: 1 within a mask, -1 outside it, and 0 if it says nothing of the node.
-
-        It says nothing of hidden nodes, nor of any if it lies mostly on others.
-        """
-        _, asked, shown = np.intersect1d(nodes, self.nodes, assume_unique=True, return_indices=True)
-        sides = np.zeros((len(self.trust), len(nodes)), np.float32)
-        sides[:, asked] = np.where(self.inside[:, shown], 1, -1)
-        is_theirs = (sides > 0).sum(axis=1) > _OWN * self.inside.sum(axis=1)
-        return sides * is_theirs[:, None]
+    def among(self, members: np.ndarray) -> "Testimony":
+        """With the nodes under an (M,) mask numbered from 0, and all others by the next number."""
+        numbers = np.where(members, np.cumsum(members) - 1, members.sum())
+        return replace(self, nodes=numbers[self.nodes])
 
 
-def question(sam: Sam, view: View, seen: Sighting, leaves: np.ndarray, asked: np.ndarray) -> Testimony:
-    """Prompt in the left and the right half of some leaves, either of which may be a leaf of its own.
-
-    If a mask then holds only a part of one, prompt in the rest.
+def question(sam: Sam, view: View, seen: Sighting, pieces: np.ndarray, asked: np.ndarray) -> Testimony:
+    """Prompt in the largest pieces that are asked about, each of which may be a leaf of its own.
 
     Args:
         seen: The S nodes that the view shows.
-        leaves, asked: (S,) their leaves so far (0 is no foliage), and whether to ask about those.
+        pieces, asked: (S,) their pieces of foliage (0 is none), and whether to ask about those.
     """
     window = Window.around(view, seen.places[asked])
     places = window.within(view, seen.places)
     framed = ((places >= 0) & (places < 1)).all(axis=1)
-    places, leaves, asked = places[framed], leaves[framed], asked[framed]
-    shown = np.unique(leaves, return_inverse=True)[1]
-    is_right = places[:, 0] > group_means(places, shown)[shown, 0]
-    picture, nodes = sam.encode(window.cut(view)), seen.rows[framed]
-    heard = Testimony(nodes, np.zeros((0, len(nodes)), bool), np.zeros(0))
-
-    def with_masks_of(parts: np.ndarray) -> Testimony:
-        prompts = _middles(places, parts)
-        if not len(prompts):
-            return heard
-        inside, trust = _leaf_masks(sam.propose(picture, places[prompts, None]), places, leaves > 0)
-        return Testimony(nodes, np.vstack([heard.inside, inside]), np.append(heard.trust, trust))
-
-    heard = with_masks_of(asked * (2 * leaves + is_right))
-    return with_masks_of(_remainders(heard, asked * leaves))
-
-
-def is_cut(sides: np.ndarray) -> np.ndarray:
-    """(...) bool for the (..., R) sides of a leaf's nodes: whether each side has enough for a leaf."""
-    inside, outside = (sides > 0).sum(axis=-1), (sides < 0).sum(axis=-1)
-    return np.asarray(
-        np.minimum(inside, outside) > np.maximum(_SLIVER * (inside + outside), 2 * FEWEST_NODES)
-    )
-
-
-def _remainders(heard: Testimony, leaves: np.ndarray) -> np.ndarray:
-    """(S,) leaves, where masks cut through them and leave a part out; 0 elsewhere."""
-    remainders = np.zeros_like(leaves)
-    for leaf, rows in groups(leaves).items():
-        sides = heard.sides(heard.nodes[rows])
-        cuts = sides[is_cut(sides)]
-        if len(cuts) and is_cut(covered := cuts.max(axis=0)):
-            remainders[rows[covered < 0]] = leaf
-    return remainders
+    places, pieces, asked = places[framed], pieces[framed], asked[framed]
+    largest = np.argsort(-np.bincount(pieces, asked))[:_MOST_PROMPTS]
+    prompts = _middles(places, pieces * (asked & np.isin(pieces, largest)))
+    if not len(prompts):
+        return Testimony(seen.rows, np.zeros((0, len(seen.rows)), bool), np.zeros(0))
+    proposals = sam.propose(sam.encode(window.cut(view)), places[prompts, None])
+    return Testimony(seen.rows[framed], *_leaf_masks(proposals, places, pieces > 0))
 
 
 def _middles(places: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """For each of the (S,) leaves that shows enough of itself, the index of the place deepest inside it."""
     middles = []
     for rows in groups(leaves).values():
-        if len(rows) >= FEWEST_NODES:
+        if len(rows) >= 2 * FEWEST_NODES:
             low, span = places[rows].min(axis=0), np.ptp(places[rows], axis=0).max() or 1
             own, around = (places[rows] - low) / span, (places[leaves != leaves[rows[0]]] - low) / span
             cover = [np.histogramdd(p[:, ::-1], 24, [(0, 1), (0, 1)])[0] for p in (own, around)]

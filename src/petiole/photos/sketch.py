@@ -20,6 +20,8 @@ SOIL, STEM, LEAF, FRUIT = range(4)
 """Columns of the probabilities, which are in the order of `ORGAN_CLASSES`."""
 
 _HAZE = 0.15  # Of the usual density of points.
+_CLOSER = 0.75  # Times the usual voxel. It shows the gap between leaves that lie on each other,
+_AFFORDABLE = 15_000  # and is taken for a plant that fills up to this many of the usual ones.
 _FINEST_PIXELS = 4  # At a finer voxel, the model takes stereo's scatter around a stalk for a leaf.
 
 
@@ -44,7 +46,10 @@ class Sketch:
         xyz, colours = scene.cloud.xyz[~scene.pot], scene.colours[~scene.pot]
         predictor = Predictor(organ_model(), device)
         points = Points(xyz - xyz.mean(axis=0), colours / np.float32(255))
-        voxel = max(find_granularity(predictor, points).voxel, _FINEST_PIXELS * scene.pixel)
+        voxel = find_granularity(predictor, points).voxel
+        if len(voxelise(points.xyz, voxel)) <= _AFFORDABLE:
+            voxel *= _CLOSER
+        voxel = max(voxel, _FINEST_PIXELS * scene.pixel)
         cells, cell = _without_haze(points.at(points.xyz / voxel))
         _, site, probabilities, views = view_herbs(predictor, cells)
         probabilities = probabilities[site[cell]]

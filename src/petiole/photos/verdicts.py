@@ -1,91 +1,107 @@
-"""What masks may change in the organ model's leaves: they part one or join two, and only if views agree."""
+"""Which leaves the masks confirm. Shape proposes the borders, and the masks of several views choose.
+
+SAM is often surest of two leaves that lie on each other, so of two confirmed leaves the smaller stands.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import coo_array
 
-from petiole.geometry.graphs import components, groups
-from petiole.photos.prompting import FEWEST_NODES, Testimony, is_cut
-from petiole.segmentation.instances import Graph
+from petiole.photos.prompting import FEWEST_NODES, Testimony
+from petiole.segmentation.instances import Graph, is_whole, join_pieces
 
-_AGREED = 1.0  # Of trust, summed over views. One view alone never has so much.
-_SAME_CUT = 0.6  # How closely another mask must follow a cut, from 0 to 1.
-_SEAMLESS = 0.95  # The model's mean link across a cut above which it is a fold, a vein or a shadow.
-_SMOOTHING_ROUNDS = 20
-
-
-def parted(leaves: np.ndarray, heard: Sequence[Testimony], graph: Graph) -> np.ndarray:
-    """(M,) leaves, cut where the masks of several views have an edge and the model's links allow one."""
-    leaves, waiting = leaves.copy(), list(groups(leaves).values())
-    while waiting:
-        rows = waiting.pop()
-        sides = _agreed_sides([(testimony.sides(rows), testimony.trust) for testimony in heard])
-        if sides is None:
-            continue
-        own = graph.among(np.isin(np.arange(len(leaves)), rows))
-        inside = _smoothed(sides, own) > 0
-        across = own.near & (inside[own.pairs[:, 0]] != inside[own.pairs[:, 1]])
-        has_seam = own.links[across].sum() <= _SEAMLESS * across.sum()
-        if is_cut(inside - 0.5) and has_seam:
-            leaves[rows[inside]] = leaves.max() + 1
-            waiting += [rows[inside], rows[~inside]]
-    return leaves
+_BANDWIDTH, _JOIN, _LENIENCE = 0.1, 0.99, 0.1  # For pieces that all but never straddle two leaves.
+_VIEWS = 2  # One view's mask may follow a shadow. Three seldom show the same leaf well.
+_CONFIRMED = 0.55  # The fit in those views. At 0.5, half a blade can pass.
+_SAME = 0.8  # Above this IoU with a drafted leaf, the draft stands, as its border is the sharper.
+_SMALLEST = 5 * FEWEST_NODES
+_SHARED = 0.3  # Two proposals that share more of the smaller one are rivals.
 
 
-def joined(leaves: np.ndarray, heard: Sequence[Testimony], at_stem: np.ndarray) -> np.ndarray:
-    """(M,) leaves, joined where the masks of several views hold both.
+def sure_pieces(graph: Graph) -> np.ndarray:
+    """(M,) pieces of a graph of foliage, from 0. No mask can cut one."""
+    return graph.pieces(_BANDWIDTH, _JOIN, _LENIENCE)
+
+
+def leaves_by_masks(graph: Graph, heard: Sequence[Testimony], at_stem: np.ndarray) -> np.ndarray:
+    """(M,) leaves of a graph of foliage, from 1, with 0 for scraps.
 
     Args:
-        at_stem: (M,) bool. Two leaves with stalks stay two: SAM misses the edge of one that lies on another.
+        heard: About these nodes; any others are numbered M.
+        at_stem: (M,) bool.
     """
-    balance = np.zeros((leaves.max() + 1,) * 2)
-    for testimony in heard:
-        members = leaves[testimony.nodes]
-        sizes = np.bincount(members, minlength=len(balance))
-        shown = (sizes >= FEWEST_NODES) & (np.arange(len(sizes)) > 0)
-        together, apart = np.zeros((2, *balance.shape))
-        for inside, trust in zip(testimony.inside, testimony.trust, strict=True):
-            counts = np.bincount(members[inside], minlength=len(sizes))
-            held, left = shown & (counts > 0.5 * sizes), shown & (counts < 0.2 * sizes)
-            for table, others in ((together, held), (apart, left)):
-                table[np.ix_(held, others)] = table[np.ix_(held, others)].clip(min=trust)
-        apart = np.maximum(apart, apart.T)
-        balance += np.where(together > apart, together, -2 * apart)  # A view's surest mask speaks for it.
-    np.fill_diagonal(balance, 0)
-    stalked = np.bincount(leaves, at_stem) > 0
-    loose = np.flatnonzero(~stalked & (balance.max(axis=1) > _AGREED))
-    partners = balance[loose].argmax(axis=1)  # One each, so that none ties two stalked leaves together.
-    return np.where(leaves > 0, components(len(balance), np.stack([loose, partners]))[leaves], 0)
+    piece, drafted = sure_pieces(graph), graph.instances()
+    views = [_by_piece(testimony, piece) for testimony in heard]
+    proposals = _proposals(views, np.bincount(piece))
+    proposals = proposals[~_hold_two_stalks(proposals, piece, drafted, at_stem)]
+    fits = np.sort([_fits(proposals, *view) for view in views], axis=0)
+    leaf = _chosen(proposals[fits[-_VIEWS:].sum(axis=0) > _VIEWS * _CONFIRMED], np.bincount(piece))[piece]
+    leaf = _as_drafted(leaf, drafted)
+
+    first, second = leaf[graph.pairs.T]
+    links = np.where((first != second) & (first > 0) & (second > 0), 0, graph.links)
+    starts = np.unique(np.where(leaf > 0, -leaf, piece), return_inverse=True)[1]
+    found = join_pieces(starts, graph.pairs, links)
+    return np.where(is_whole(found, graph.nodes, graph.radii)[found], found + 1, 0)
 
 
-def _agreed_sides(views: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray | None:
-    """(R,) votes for the two sides of the cut through a leaf that most views show; None if too few show any.
+View = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The (K, P + 1) nodes of each piece in each mask, the (P + 1,) that it shows, and the masks' (K,) trust.
 
-    Args:
-        views: For each, its masks' (K, R) `Testimony.sides` and (K,) trust.
-    """
-    sides, trust = (np.concatenate(column) for column in zip(*views, strict=True))
-    view = np.repeat(np.arange(len(views)), [len(masks) for masks, _ in views])
-    cuts = is_cut(sides)
-    if not cuts.any():
-        return None
-    sides, trust, view = sides[cuts], trust[cuts], view[cuts]
-    # From -1 to 1: a mask's mean side within another, against that outside it. At -1 it holds the other part.
-    halves = sides.clip(min=0), (-sides).clip(min=0)
-    within, outside = (half @ sides.T / (half @ np.abs(sides).T).clip(FEWEST_NODES) for half in halves)
-    likeness = (within - outside) / 2
-    weights = np.where(np.abs(likeness) > _SAME_CUT, likeness * trust, 0)
-    support = sum(np.abs(weights[:, view == number]).max(axis=1) for number in np.unique(view))
-    support *= weights.min(axis=1) < 0  # A part that no mask holds is only in shade.
-    best = np.argmax(support)
-    return weights[best] @ sides if np.max(support) > _AGREED else None
+The last column counts what is no foliage.
+"""
 
 
-def _smoothed(votes: np.ndarray, graph: Graph) -> np.ndarray:
-    """(R,) votes spread along the links, so that hidden nodes go with those that they are tied to."""
-    pairs, links = graph.pairs[graph.near], graph.links[graph.near] ** 4  # Only sure links carry far.
-    ends, others, links = pairs.ravel(), pairs[:, ::-1].ravel(), links.repeat(2)
-    weight, spread = np.abs(votes) + np.bincount(ends, links, len(votes)) + 1e-9, np.sign(votes)
-    for _ in range(_SMOOTHING_ROUNDS):
-        spread = (votes + np.bincount(ends, links * spread[others], len(votes))) / weight
-    return np.asarray(spread)
+def _by_piece(testimony: Testimony, piece: np.ndarray) -> View:
+    count = piece.max() + 2
+    shown = np.append(piece, count - 1)[testimony.nodes]
+    held = np.array([np.bincount(shown[inside], minlength=count) for inside in testimony.inside])
+    return held.reshape(-1, count), np.bincount(shown, minlength=count), testimony.trust
+
+
+def _proposals(views: Sequence[View], sizes: np.ndarray) -> np.ndarray:
+    """(C, P) bool: each distinct set of pieces that lie mostly in one mask."""
+    within = np.vstack([((held > shown / 2) & (shown > 2))[:, :-1] for held, shown, _ in views])
+    return np.unique(within[within @ sizes >= _SMALLEST], axis=0)
+
+
+def _hold_two_stalks(
+    proposals: np.ndarray, piece: np.ndarray, drafted: np.ndarray, at_stem: np.ndarray
+) -> np.ndarray:
+    """(C,) bool: the proposals that hold most of two `drafted` leaves, each with a stalk of its own."""
+    nodes = _overlaps(piece, drafted)
+    is_stalked = np.bincount(drafted, at_stem * (drafted > 0)) > 0
+    is_held = proposals @ nodes > nodes.sum(axis=0) / 2
+    return np.asarray((is_held & is_stalked).sum(axis=1) > 1)
+
+
+def _fits(proposals: np.ndarray, held: np.ndarray, shown: np.ndarray, trust: np.ndarray) -> np.ndarray:
+    """(C,) each proposal's best IoU with a mask of one view, less for a mask that is not trusted."""
+    shared, own = proposals @ held[:, :-1].T, proposals @ shown[:-1]
+    ious = shared / np.maximum(own[:, None] + held.sum(axis=1) - shared, 1)
+    return np.asarray((ious * np.sqrt(trust)).max(axis=1, initial=0) * (own >= 2 * FEWEST_NODES))
+
+
+def _chosen(confirmed: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(P,) the leaf of each piece, from 1, among (C, P) confirmed sets of them; 0 if it is in none."""
+    leaf = np.zeros(len(sizes), int)
+    for number, members in enumerate(confirmed[np.argsort(confirmed @ sizes, kind="stable")], 1):
+        taken = np.bincount(leaf, sizes * members)[1:]
+        if (taken <= _SHARED * np.bincount(leaf, sizes)[1:]).all():
+            leaf[members & (leaf == 0)] = number
+    return leaf
+
+
+def _as_drafted(confirmed: np.ndarray, drafted: np.ndarray) -> np.ndarray:
+    """The (M,) confirmed leaves, with those that the draft has too as they are there."""
+    shared = _overlaps(confirmed, drafted)
+    ious = shared / np.maximum(shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared, 1)
+    ious[0] = ious[:, 0] = 0
+    twin = ious.argmax(axis=0) * (ious.max(axis=0) > _SAME)
+    return np.where(twin[drafted] > 0, twin[drafted], confirmed * ~np.isin(confirmed, twin))
+
+
+def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(A, B) how many nodes have each pair of two (M,) numberings."""
+    return np.asarray(coo_array((np.ones(len(first)), (first, second))).toarray())
