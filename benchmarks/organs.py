@@ -63,12 +63,14 @@ def organs(
     manifest: Path | None = None,
     every: int = 1,
     save: Path | None = None,
+    fruit_as_stem: bool = False,
 ) -> None:
     """Accuracy on labelled clouds, by group and as the mean over groups.
 
     A group is a source and species in the manifest or, without one, a file name up to its first underscore.
     Each cloud is first turned so that a random signed axis is up; "up" is the share for which it is found.
     --every scores every Nth cloud, and --save keeps the labelled clouds, not turned.
+    --fruit-as-stem suits sets whose tassels and pods are labelled stem.
     """
     lines = manifest.read_text(encoding="utf-8").splitlines() if manifest else []
     listed = {Path(row["file"]).name: row for row in csv.DictReader(lines)}
@@ -77,6 +79,9 @@ def organs(
     for path in [item.path for item in find_inputs(inputs)][::every]:
         cloud, turn, row = petiole.read(path), rng.choice(TURNS), listed.get(path.name)
         result = petiole.segment(replace(cloud, xyz=cloud.xyz @ turn), package)
+        if fruit_as_stem:
+            stem = next(label.value for label in result.classes if label.name == "stem")
+            result = replace(result, labels=np.where(result.mask("fruit"), stem, result.labels))
         true_up = AXES.get(row["up"] if row else "z")
         found = None if true_up is None else bool(np.allclose(result.up.vector, true_up @ turn))
         group = f"{row['source']} {row['species']}" if row else path.stem.partition("_")[0]
