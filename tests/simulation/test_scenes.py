@@ -45,7 +45,9 @@ def test_a_gantry_sees_a_floor_but_for_the_shadow_of_a_leaf():
     assert np.median(xyz[owner == 0, 2]) == pytest.approx(0, abs=0.01)
 
 
-@pytest.mark.parametrize("species", ["earedcereal", "headedsorghum", "boltingarabidopsis", "boltingrapeseed"])
+@pytest.mark.parametrize(
+    "species", ["earedcereal", "headedsorghum", "boltingarabidopsis", "boltingrapeseed", "raceme"]
+)
 def test_ears_and_siliques_are_fruit_above_the_leaves(species):
     parts = grow(np.random.default_rng(1), species, 100)
     fruit, leaf = (

@@ -11,8 +11,11 @@ import numpy as np
 from petiole.simulation.grasses import GrassLeaf, culm
 from petiole.simulation.habits import HABITS, MATURE_HABITS
 from petiole.simulation.herbs import GOLDEN_ANGLE, herb
-from petiole.simulation.parts import Organ, Part, between
+from petiole.simulation.parts import Organ, Part, Span, between
 from petiole.simulation.shapes import Curve, Pose, arc, heading, rings, ripple, triangulate, tube
+
+_POD = np.array([0.5, 0.9, 1, 1, 1, 1, 1, 1, 0.9, 0.3])  # Its girth, from pedicel to tip.
+_CUT = 0.3  # The share of racemes that are scanned without their leaves.
 
 
 def tall_maize(rng: np.random.Generator) -> list[Part]:
@@ -80,8 +83,33 @@ def bolting(rng: np.random.Generator, habit: str) -> list[Part]:
         shoots.append((arc(start, length, -rng.uniform(0.3, 0.9), rng.normal(0, 0.3), 13), length))
     for shoot, length in shoots:
         parts.append(Part(tube(shoot, radius, 0.5 * radius), Organ.STEM))
-        parts += _siliques(rng, shoot, round(length / silique * rng.uniform(0.6, 1.3)), silique, radius)
+        nodes = np.linspace(rng.uniform(0.25, 0.55), 1, round(length / silique * rng.uniform(0.6, 1.3)))
+        parts += _siliques(rng, shoot, nodes, silique, radius, 0.35, (0.1, 0.9))
     return parts
+
+
+def raceme(rng: np.random.Generator) -> list[Part]:
+    """Arabidopsis with one young stalk, as photos give it: stalk, pedicels and siliques are equally thick.
+
+    It may have leaves on the stalk, or be cut off above them.
+    """
+    rosette = herb(rng, HABITS["arabidopsis"])
+    height = max(part.size.length for part in rosette if part.size) * between(rng, (5, 13))
+    is_cut = rng.random() < _CUT
+    bare = rng.uniform(0.05, 0.3) if is_cut else rng.uniform(0.35, 0.6)
+    silique = (1 - bare) * height * between(rng, (0.1, 0.19))
+    radius, stalk = (
+        silique * between(rng, (0.05, 0.18)),
+        _stalk(rng, np.zeros(3), height, rng.normal(0, 0.15)),
+    )
+    crowded = 1 - (1 - bare) * np.linspace(1, 0, rng.integers(10, 28)) ** rng.uniform(1, 2.2)
+    parts = [Part(tube(stalk, radius, 0.7 * radius), Organ.STEM)]
+    parts += _siliques(rng, stalk, crowded, silique, 0.8 * radius, rng.uniform(0.6, 1), (0.5, 1.1))
+    if is_cut:
+        return parts
+    leaves = sorted({part.compound for part in rosette} - {0})
+    nodes = {leaf: stalk.at(bare * rng.uniform(0.3, 1)).point for leaf in rng.choice(leaves, rng.integers(5))}
+    return [*(part.moved(nodes.get(part.compound, np.zeros(3))) for part in rosette), *parts]
 
 
 def leafless(rng: np.random.Generator, habit: str) -> list[Part]:
@@ -164,19 +192,28 @@ def _tassel(rng: np.random.Generator, top: Pose, length: float, stalk_radius: fl
     ]
 
 
-def _siliques(rng: np.random.Generator, shoot: Curve, count: int, length: float, radius: float) -> list[Part]:
-    """Pods on short pedicels, in a spiral up the outer part of a shoot. The youngest are the shortest."""
-    elevation, girth, parts = rng.uniform(0.1, 0.9), radius * rng.uniform(0.7, 1.4), []
-    for index, along in enumerate(np.linspace(rng.uniform(0.25, 0.55), 1, count)):
+def _siliques(
+    rng: np.random.Generator,
+    shoot: Curve,
+    nodes: np.ndarray,
+    length: float,
+    radius: float,
+    slimness: float,
+    elevations: Span,
+) -> list[Part]:
+    """Pods in a spiral, at these shares of a shoot's length. The youngest are the shortest.
+
+    Their pedicels have `slimness` times the radius.
+    """
+    elevation, girth, parts = rng.uniform(*elevations), radius * rng.uniform(0.7, 1.4), []
+    for index, along in enumerate(nodes):
         start = Pose(shoot.at(along).point, index * GOLDEN_ANGLE, elevation + rng.normal(0, 0.15))
         size = length * rng.uniform(0.8, 1.1) * min(1, 0.3 + 5 * (1 - along))
         pedicel = arc(start, size * rng.uniform(0.35, 0.7), steps=2)
         bend = heading(start.azimuth, start.elevation + rng.uniform(0, 0.5))
         tip = Pose(pedicel.points[-1], start.azimuth, float(np.arcsin(bend[2])))
-        pod = rings(
-            arc(tip, size, rng.normal(0, 0.2), steps=6), girth * np.array([0.4, 1, 1, 1, 0.9, 0.2]), 6
-        )
-        parts.append(Part(tube(pedicel, 0.35 * radius, 0.35 * radius), Organ.STEM_OR_FRUIT))
+        pod = rings(arc(tip, size, rng.normal(0, 0.2), steps=len(_POD)), girth * _POD, 6)
+        parts.append(Part(tube(pedicel, slimness * radius, slimness * radius), Organ.STEM_OR_FRUIT))
         parts.append(Part(triangulate(pod), Organ.FRUIT))
     return parts
 
@@ -187,6 +224,7 @@ MATURE_SPECIES: dict[str, Callable[[np.random.Generator], list[Part]]] = {
     "headedsorghum": headed_sorghum,
     "boltingarabidopsis": lambda rng: bolting(rng, "arabidopsis"),
     "boltingrapeseed": lambda rng: bolting(rng, "rapeseed"),
+    "raceme": raceme,
     "baresoybean": lambda rng: leafless(rng, "poddedsoybean"),
     "barecotton": lambda rng: leafless(rng, "bollcotton"),
 }

@@ -27,7 +27,7 @@ _YOUNG = {name: weight * (0.15 if name in HELIOS_SPECIES else 0.7) for name, wei
 SCENE_WEIGHTS = _YOUNG | {
     "tallmaize": 17.0, "earedcereal": 6.0, "headedsorghum": 2.5, "tuft": 4.0, "boltingarabidopsis": 3.5,
     "boltingrapeseed": 2.5, "baresoybean": 5.0, "barecotton": 2.5, "poddedsoybean": 2.0, "bollcotton": 1.0,
-    "palm": 3.0, "shrub": 4.0, "vine": 3.0, "arabidopsis": 5.0, "rosette": 3.0,
+    "palm": 3.0, "shrub": 4.0, "vine": 3.0, "arabidopsis": 5.0, "rosette": 3.0, "raceme": 1.0,
 }
 # fmt: on
 _BUD_AREA = 0.006  # Of the largest blade. People disagree on whether a smaller one is a leaf.
