@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from petiole.core.classes import Role, role_of
+from petiole.simulation.parts import between
 from petiole.training import scanning, staging
 from petiole.training.config import Augmentation
 from petiole.training.distortions import close_whorl, crumple, detach, is_grass, lean, prune, stretch, warp
@@ -13,7 +14,8 @@ from petiole.training.specimen import FEWEST_POINTS, Specimen
 
 _CRUMPLED = 0.25  # Times the share that is warped.
 _LEANING = 0.2  # Likewise.
-_SMEARED, _SMEARED_IF_BARE = 0.05, 1.0  # Times the share with noise. Smeared twigs look like narrow leaves.
+_SMEARED, _SMEARED_IF_BARE = 0.05, 1.3  # Times the share with noise. Smeared twigs look like narrow leaves.
+_TWIGS = (0.3, 0.9)  # So small, they are thinner than a laser's error in range, and become flat ribbons.
 _WEBBED = 0.6  # Likewise, of fruit alone: a mesh spans the branches of a tassel.
 _DETACHED_HERBS = 0.1  # Times the share of grasses. Few other plants are meshed organ by organ.
 _BLOBBY = (0.1, 0.24)  # The depth of a skin that hides the leaves of a whorl.
@@ -46,8 +48,9 @@ def augment(
         return _whole_scene(first, chances, soil, rng)
     if rng.random() < chances.bare:
         first = staging.defoliate(first, leaf, rng)
-    if rng.random() < chances.noise * (_SMEARED if first.may_be(leaf).any() else _SMEARED_IF_BARE):
-        first = scanning.smear(first, rng)
+    is_bare = not first.may_be(leaf).any()
+    if rng.random() < chances.noise * (_SMEARED_IF_BARE if is_bare else _SMEARED):
+        first = scanning.smear(staging.zoomed(first, between(rng, _TWIGS)) if is_bare else first, rng)
     elif rng.random() < chances.noise * _WEBBED:
         first = scanning.smear(first, rng, first.may_be(fruit) & ~first.may_be(stem))
     in_tray = rng.random() < (_OVERHEAD_TRAYS if is_overhead else chances.tray)

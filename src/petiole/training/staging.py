@@ -144,7 +144,7 @@ def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Gene
     scene = replace(scene, plants=np.minimum(scene.plants, 1))  # Loose leaves are no plants of their own.
     if on_table:
         scene = scene.plus(_table(scene, rng), soil)
-    return replace(_zoomed(scene, between(rng, (1, 2.5))), upright=on_table)
+    return replace(zoomed(scene, between(rng, (1, 2.5))), upright=on_table)
 
 
 def defoliate(specimen: Specimen, leaf: np.ndarray, rng: Generator) -> Specimen:
@@ -152,11 +152,11 @@ def defoliate(specimen: Specimen, leaf: np.ndarray, rng: Generator) -> Specimen:
     bare = specimen.take(~specimen.may_be(leaf))
     if np.count_nonzero(bare.plants) < _FEWEST_ON_A_BARE_PLANT:
         return specimen
-    return _zoomed(bare, between(rng, (1, 3)))
+    return zoomed(bare, between(rng, (1, 3)))
 
 
-def _zoomed(scene: Specimen, zoom: float) -> Specimen:
-    """The first look at a small scene is a close one."""
+def zoomed(scene: Specimen, zoom: float) -> Specimen:
+    """The scene at another size. The first look at a small one is a close one."""
     return replace(scene, xyz=scene.xyz * np.float32(zoom), spacing=scene.spacing * zoom)
 
 
