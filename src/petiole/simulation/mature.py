@@ -97,14 +97,14 @@ def raceme(rng: np.random.Generator) -> list[Part]:
     height = max(part.size.length for part in rosette if part.size) * between(rng, (5, 13))
     is_cut = rng.random() < _CUT
     bare = rng.uniform(0.05, 0.3) if is_cut else rng.uniform(0.35, 0.6)
-    silique = (1 - bare) * height * between(rng, (0.1, 0.19))
+    silique = (1 - bare) * height * between(rng, (0.11, 0.22))
     radius, stalk = (
-        silique * between(rng, (0.05, 0.18)),
+        silique * between(rng, (0.035, 0.14)),
         _stalk(rng, np.zeros(3), height, rng.normal(0, 0.15)),
     )
-    crowded = 1 - (1 - bare) * np.linspace(1, 0, rng.integers(10, 28)) ** rng.uniform(1, 2.2)
+    crowded = 1 - (1 - bare) * np.linspace(1, 0, rng.integers(12, 28)) ** rng.uniform(1.2, 3)
     parts = [Part(tube(stalk, radius, 0.7 * radius), Organ.STEM)]
-    parts += _siliques(rng, stalk, crowded, silique, 0.8 * radius, rng.uniform(0.6, 1), (0.5, 1.1))
+    parts += _siliques(rng, stalk, crowded, silique, 0.8 * radius, rng.uniform(0.6, 1), (0.4, 1.0))
     if is_cut:
         return parts
     leaves = sorted({part.compound for part in rosette} - {0})
@@ -212,7 +212,7 @@ def _siliques(
         pedicel = arc(start, size * rng.uniform(0.35, 0.7), steps=2)
         bend = heading(start.azimuth, start.elevation + rng.uniform(0, 0.5))
         tip = Pose(pedicel.points[-1], start.azimuth, float(np.arcsin(bend[2])))
-        pod = rings(arc(tip, size, rng.normal(0, 0.2), steps=len(_POD)), girth * _POD, 6)
+        pod = rings(arc(tip, size, rng.normal(-0.2, 0.25), steps=len(_POD)), girth * _POD, 6)
         parts.append(Part(tube(pedicel, slimness * radius, slimness * radius), Organ.STEM_OR_FRUIT))
         parts.append(Part(triangulate(pod), Organ.FRUIT))
     return parts
