@@ -26,6 +26,8 @@ PLAINLY_PLANT = 0.03  # Shreds of a rig must not set the voxel, so leaves count 
 SUREST = 0.3  # or if they are among this share of the surest.
 BARE_STEM = 400  # So many voxels of stem, with no leaves, are a leafless plant seen closely enough.
 SEVERAL_LEAVES = 1.3  # The least radius of a plant, in radii of its leaves.
+STEMMED = 0.04  # Its least share of stem. Loose blades of wheat get up to 0.03, and whole plants over 0.08.
+SURE = 0.85  # Its least mean confidence. Shreds of a blade get up to 0.75, and whole plants over 0.95.
 CROWDED = 25  # A voxel with this many times the usual points may hide a whole plant.
 SETTLED = 1.5  # The network's word is taken once it asks for a smaller change than this factor.
 CLOSER = 3  # How many times finer a look for something that did not show is.
@@ -90,10 +92,12 @@ class _Look:
         return bool(self.leaf.sum() >= max(ENOUGH, LEAFY * self.plant.sum()) and not outweighed)
 
     def shows_a_plant(self, voxel: float) -> bool:
-        """Whether it has a stem, and is too wide to be one leaf."""
+        """Whether it has a stem, is too wide to be one leaf, and leaves the network in no doubt."""
         assert self.prediction.organ
         leaf_radius = voxel * np.exp(np.median(self.prediction.organ.log_radius[self.leaf]))
-        return bool(self.stem.sum() >= ENOUGH and rms_radius(self.voxels.xyz) > SEVERAL_LEAVES * leaf_radius)
+        has_stem = self.stem.sum() >= max(ENOUGH, STEMMED * self.plant.sum())
+        is_wide = rms_radius(self.voxels.xyz) > SEVERAL_LEAVES * leaf_radius
+        return bool(has_stem and is_wide and self.prediction.probabilities.max(axis=1).mean() > SURE)
 
     @property
     def tree(self) -> float:
