@@ -289,8 +289,9 @@ def video_speed(folder: Path, size: int = 1920) -> None:
 def _film(pictures: list[Path], video: Path) -> None:
     rng = np.random.default_rng(0)
     with av.open(video, "w") as container:
-        stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "20"})
-        stream.width, stream.height = Image.open(pictures[0]).size
+        width, height = Image.open(pictures[0]).size
+        options = {"preset": "veryfast", "crf": "20"}
+        stream = container.add_stream("libx264", 30, options, width=width, height=height)
         for picture in (np.asarray(Image.open(path)) for path in pictures):
             for _ in range(60 * 30 // len(pictures)):
                 shaken = np.roll(picture, rng.integers(-1, 2, 2), axis=(0, 1))

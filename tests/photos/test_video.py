@@ -47,6 +47,13 @@ def test_a_short_video_gives_all_its_frames_upright(tmp_path, name, rotation):
     assert np.abs(found[0] - np.rot90(WALL[:, :96], rotation // 90).astype(int)).mean() < 12
 
 
+def test_a_tag_in_a_code_page_does_not_stop_a_video(tmp_path):
+    path = film(tmp_path / "walk.mp4", range(0, 24, 3))
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", "Vidéo réalis".encode("cp1252")))
+    assert len(frames(path)) == 8
+
+
 def test_videos_that_cannot_be_used_are_named(tmp_path, monkeypatch):
     whole = film(tmp_path / "whole.mp4", range(50))
     (tmp_path / "cut.mp4").write_bytes(whole.read_bytes()[:3000])

@@ -47,14 +47,15 @@ def save_frames(video: Path, folder: Path, progress: Progress) -> None:
 def _candidates(container: av.container.InputContainer, progress: Progress) -> Iterator[_Candidate]:
     """Frames at even steps of time."""
     stream = container.streams.video[0]
-    if stream.width * stream.height > MOST_PIXELS:
+    decoder = stream.codec_context
+    if decoder.width * decoder.height > MOST_PIXELS:
         raise FileError("the video is larger than the limit of 8K; save it at a smaller size")
     _check_length((container.duration or 0) / av.time_base)
     count = sum(packet.size > 0 for packet in container.demux(stream))  # Not every header has it.
     _check_length(count / float(stream.average_rate or 30))
     wanted = set(np.linspace(0, count - 1, _CANDIDATES).round().tolist())
     container.seek(0)
-    stream.thread_type = "AUTO"
+    decoder.thread_type = "AUTO"
     stretch = float(stream.sample_aspect_ratio or 1)
     for number, frame in enumerate(container.decode(stream)):
         if number in wanted:
@@ -105,7 +106,7 @@ def _check_length(seconds: float) -> None:
 @contextmanager
 def _opened(path: Path) -> Iterator[av.container.InputContainer]:
     try:
-        with av.open(str(path.absolute()), options=_CONTAINERS, metadata_errors="replace") as container:
+        with av.open(str(path.absolute()), options=_CONTAINERS) as container:
             if not container.streams.video or not container.streams.video[0].codec_context:
                 raise FileError("the file holds no video that can be read")
             yield container
