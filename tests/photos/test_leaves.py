@@ -22,7 +22,7 @@ from petiole.photos.prompting import Testimony as Heard
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene, View
 from petiole.photos.settings import Settings
-from petiole.photos.sketch import LEAF, SOIL, STEM, Sketch
+from petiole.photos.sketch import LEAF, SOIL, Sketch
 from petiole.photos.work import silent
 from petiole.photos.workflow import Photos
 from petiole.runtime.store import Cache
@@ -60,12 +60,17 @@ def sketch_of(picture, draft, links):
     return Sketch(scene.colours, leafy, np.arange(count), graph)
 
 
+def halved(picture, link):
+    """A sketch whose long leaf is drafted as two halves with this link between them, and those halves."""
+    _, pixels, truth = picture
+    halves = (truth == 3) & (pixels[:, 1] < 160), (truth == 3) & (pixels[:, 1] >= 160)
+    return sketch_of(picture, np.where(halves[0], 5, truth), (0.999, link)), halves
+
+
 def test_sam_parts_leaves_that_shape_joins_and_joins_what_shape_cuts(picture, sam):
-    scene, pixels, truth = picture
-    sketch = sketch_of(picture, truth, (0.96, 0.7))
-    halves = (truth == 3) & (pixels[:, 1] < 160)
-    cut = halves[sketch.graph.pairs[:, 0]] != halves[sketch.graph.pairs[:, 1]]
-    sketch = replace(sketch, graph=replace(sketch.graph, links=np.where(cut, 0.02, sketch.graph.links)))
+    scene, _, truth = picture
+    sketch, _ = halved(picture, 0.5)
+    sketch.graph.links[(np.sort(truth[sketch.graph.pairs]) == (1, 2)).all(axis=1)] = 0.66
     leaves = truth * (truth < 4)
     assert leaf_scores(leaves, decide(sketch, [])["leaves"]).coverage < 0.6
 
@@ -75,32 +80,31 @@ def test_sam_parts_leaves_that_shape_joins_and_joins_what_shape_cuts(picture, sa
     assert (answer["classes"] == np.where(truth < 4, LEAF, -1)).all()
 
 
-@pytest.mark.parametrize(("stalks", "count"), [((1, 2), 3), ((1,), 2)])
-def test_masks_never_join_two_leaves_that_each_have_a_stalk(picture, stalks, count):
-    _, pixels, truth = picture
-    sketch = sketch_of(picture, truth, (0.999, 0.3))
-    for leaf in stalks:
-        top = (truth == leaf) & (pixels[:, 0] == pixels[truth == leaf, 0].min())
-        sketch.probabilities[top] = np.eye(4)[STEM]
-    one_mask = Heard(np.arange(len(truth)), np.isin(truth, (1, 2))[None], np.ones(1))
-    assert len(set(decide(sketch, 5 * [one_mask])["leaves"]) - {0}) == count
+@pytest.mark.parametrize(
+    ("link", "views", "are_stacked", "are_joined"),
+    [(0.5, 2, False, True), (0.3, 5, False, False), (0.5, 1, False, False), (0.5, 5, True, False)],
+)
+def test_masks_join_only_linked_parts_that_do_not_lie_on_each_other(
+    picture, link, views, are_stacked, are_joined
+):
+    sketch, (left, right) = halved(picture, link)
+    if are_stacked:
+        sketch.graph.votes[left] = sketch.graph.votes[right][0] + (0, 0, 3)
+    one_mask = Heard(np.arange(len(left)), (left | right)[None], np.full(1, 0.9))
+    leaves = decide(sketch, views * [one_mask])["leaves"]
+    assert (leaves[left][0] == leaves[right][0]) == are_joined
 
 
 @pytest.mark.parametrize(
     ("masks", "views", "link", "is_cut"),
-    [("both", 2, 0.85, True), ("both", 1, 0.85, False), ("one", 5, 0.85, False), ("both", 5, 0.99, False)],
+    [("both", 2, 0.66, True), ("both", 1, 0.66, False), ("one", 5, 0.66, False), ("both", 5, 0.85, False)],
 )
 def test_a_leaf_is_cut_only_where_views_agree_on_two_things_and_shape_has_a_seam(
     picture, masks, views, link, is_cut
 ):
-    _, pixels, truth = picture
-    sketch = sketch_of(picture, truth, (0.999, 0.001))
-    left, right = (truth == 3) & (pixels[:, 1] < 160), (truth == 3) & (pixels[:, 1] >= 160)
-    sketch.graph.links[left[sketch.graph.pairs].sum(axis=1) * right[sketch.graph.pairs].sum(axis=1) > 0] = (
-        link
-    )
+    sketch, (left, right) = halved(picture, link)
     inside = np.array([left, right] if masks == "both" else [left])
-    heard = Heard(np.arange(len(truth)), inside, np.full(len(inside), 0.9))
+    heard = Heard(np.arange(len(left)), inside, np.full(len(inside), 0.9))
     leaves = decide(sketch, views * [heard])["leaves"]
     assert len(set(leaves[left])) == len(set(leaves[right])) == 1
     assert (leaves[left][0] != leaves[right][0]) == is_cut

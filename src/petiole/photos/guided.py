@@ -12,12 +12,12 @@ from petiole.photos.masks import SATURATION
 from petiole.photos.prompting import FEWEST_NODES, Testimony, question
 from petiole.photos.sam import Sam
 from petiole.photos.scene import Scene, View
-from petiole.photos.sketch import FRUIT, LEAF, STEM, Sketch
-from petiole.photos.verdicts import leaves_by_masks, sure_pieces
+from petiole.photos.sketch import FRUIT, LEAF, Sketch
+from petiole.photos.verdicts import in_doubt, leaves_by_masks, sure_pieces
 from petiole.photos.work import Progress
 
 MOST_VIEWS = 6
-_DOUBTFUL = 0.02  # How far, on average, the model's own links must speak against a leaf.
+_BYSTANDER = 0.1  # The doubt of the other leaves. SAM does worse on a crop of the doubtful ones alone.
 _MOST_ASKED = 14  # Leaves in one view. Most are in two pieces.
 _SAMPLE = 100_000
 _SETTLING = 0.3  # The share of a node's doubt that one look, straight on, removes.
@@ -32,17 +32,17 @@ def guided_leaves(sam: Sam, scene: Scene, device: str, progress: Progress) -> di
 
 def gather(sam: Sam, scene: Scene, sketch: Sketch, progress: Progress) -> list[Testimony]:
     """Question the view that best shows what is still in doubt, until no view would add much."""
+    leafy = _foliage(sketch)
+    leaves, doubt, pieces = sketch.organs(leafy), np.zeros(len(leafy)), np.zeros(len(leafy), int)
+    if leaves.any():
+        doubt[leafy] = in_doubt(sketch.graph.among(leafy), leaves[leafy])
+    if not doubt.any():
+        return []
+    doubt = np.maximum(doubt, _BYSTANDER * (leaves > 0))
+    pieces[leafy] = sure_pieces(sketch.graph.among(leafy)) + 1
     xyz = scene.cloud.xyz[~scene.pot]
     sample = subsample(len(xyz), _SAMPLE)
     waiting = {view: _sight_nodes(view, xyz[sample], sketch.node[sample]) for view in scene.views}
-    leafy = sketch.per_node(sketch.probabilities[:, LEAF]) > 0.5
-    leaves = sketch.organs(leafy)
-    doubt = _doubt(sketch, leafy, leaves)
-    leaves[leafy & (leaves == 0)] = leaves.max() + 1
-    doubt[doubt <= _DOUBTFUL] = 0
-    pieces = np.zeros(len(leafy), int)
-    if doubt.any():
-        pieces[leafy] = sure_pieces(sketch.graph.among(leafy)) + 1
     heard: list[Testimony] = []
     while waiting and len(heard) < MOST_VIEWS:
         progress("masks", len(heard), MOST_VIEWS)
@@ -62,8 +62,7 @@ def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
     """The answer for each point, from the model's sketch and what SAM has said. A class of -1 is none."""
     classes = sketch.probabilities.argmax(axis=1)
     leaf, fruit = classes == LEAF, classes == FRUIT
-    leafy = sketch.per_node(leaf) > 0
-    leaves = _leaves(sketch, leafy, heard)
+    leaves = _leaves(sketch, _foliage(sketch), heard)
     fruits = sketch.organs(sketch.per_node(fruit) > 0)
     leaves = leaf * _spread(sketch, leaves)
     litter = _is_litter(leaves, sketch.colours)
@@ -75,12 +74,17 @@ def decide(sketch: Sketch, heard: Sequence[Testimony]) -> dict[str, np.ndarray]:
     }
 
 
+def _foliage(sketch: Sketch) -> np.ndarray:
+    """(M,) bool: the nodes that hold a point of a leaf."""
+    return sketch.per_node(sketch.probabilities.argmax(axis=1) == LEAF) > 0
+
+
 def _leaves(sketch: Sketch, leafy: np.ndarray, heard: Sequence[Testimony]) -> np.ndarray:
     """(M,) leaves, from 1, among the (M,) `leafy` nodes; 0 for scraps and the rest."""
     if not heard or not leafy.any():
         return sketch.organs(leafy)
     leaves, about_foliage = np.zeros(len(leafy), np.int32), [testimony.among(leafy) for testimony in heard]
-    leaves[leafy] = leaves_by_masks(sketch.graph.among(leafy), about_foliage, _at_stem(sketch)[leafy])
+    leaves[leafy] = leaves_by_masks(sketch.graph.among(leafy), about_foliage)
     return leaves
 
 
@@ -92,15 +96,6 @@ def _sight_nodes(view: View, xyz: np.ndarray, node: np.ndarray) -> Sighting:
     return Sighting(nodes, means[:, :2], means[:, 2])
 
 
-def _doubt(sketch: Sketch, leafy: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    """(M,) how far the model's own links speak against the leaf of each node; 1 for foliage in no leaf."""
-    inner = leafy[sketch.graph.pairs].all(axis=1)
-    ends, links = leaves[sketch.graph.pairs[inner]], sketch.graph.links[inner]
-    against = np.where(ends[:, 0] == ends[:, 1], 1 - links, links).repeat(2)
-    sums, counts = (np.bincount(ends.ravel(), weights, leaves.max() + 1) for weights in (against, None))
-    return np.where(leaves > 0, (sums / np.maximum(counts, 1))[leaves], leafy)
-
-
 def _gains(seen: Sighting, leaves: np.ndarray, doubt: np.ndarray) -> np.ndarray:
     """(L + 1,) how much doubt a view shows of each leaf; 0 for all but those most worth asking about."""
     shown, count = leaves[seen.rows], leaves.max() + 1
@@ -108,13 +103,6 @@ def _gains(seen: Sighting, leaves: np.ndarray, doubt: np.ndarray) -> np.ndarray:
     gains[np.bincount(shown, minlength=count) < 2 * FEWEST_NODES] = 0
     gains[np.argsort(-gains)[_MOST_ASKED:]] = 0
     return gains
-
-
-def _at_stem(sketch: Sketch) -> np.ndarray:
-    """(M,) bool: the nodes that have a neighbour on a stem."""
-    neighbours = sketch.graph.pairs[sketch.graph.near]
-    on_stem = sketch.per_node(sketch.probabilities[:, STEM])[neighbours] > 0.5
-    return np.bincount(neighbours[on_stem[:, ::-1]], minlength=len(sketch.graph.nodes)) > 0
 
 
 def _spread(sketch: Sketch, organs: np.ndarray) -> np.ndarray:

@@ -1,22 +1,28 @@
-"""Which leaves the masks confirm. Shape proposes the borders, and the masks of several views choose.
+"""What masks change in the drafted leaves: shape proposes a cut or a join, and two views must bear it out.
 
-SAM is often surest of two leaves that lie on each other, so of two confirmed leaves the smaller stands.
+SAM often follows a shadow, or misses the edge of a leaf that lies on another, so it is never heard alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
 
+from petiole.geometry.graphs import components, groups
+from petiole.geometry.pairs import distinct_pairs
 from petiole.photos.prompting import FEWEST_NODES, Testimony
 from petiole.segmentation.instances import Graph, is_whole, join_pieces
 
 _BANDWIDTH, _JOIN, _LENIENCE = 0.1, 0.99, 0.1  # For pieces that all but never straddle two leaves.
 _VIEWS = 2  # One view's mask may follow a shadow. Three seldom show the same leaf well.
-_CONFIRMED = 0.55  # The fit in those views. At 0.5, half a blade can pass.
-_SAME = 0.8  # Above this IoU with a drafted leaf, the draft stands, as its border is the sharper.
-_SMALLEST = 5 * FEWEST_NODES
-_SHARED = 0.3  # Two proposals that share more of the smaller one are rivals.
+_SEAM = 0.72  # The mean link under which a cut is proposed. At surer ones, masks follow veins and shade.
+_CONFIRMED = 0.5  # The fit of a leaf that is made by a cut or a join. Half a blade has about 0.4.
+_SIZEABLE = (
+    0.4  # A cut's smaller part, over its larger. Less is mostly the tip of a leaf that another crosses.
+)
+_BETTER_JOINED = 0.02  # A scrap adds little to its leaf.
+_ALONE = 0.6  # The smaller part of a blade cannot fit so well, so what does is a leaf of its own.
+_LINKED = 0.47  # The least mean link of a join. Under it, most of what SAM joins are two leaves.
+_STACKED = 1.0  # Leaves that lie on each other vote for places within this many radii.
 
 
 def sure_pieces(graph: Graph) -> np.ndarray:
@@ -24,84 +30,79 @@ def sure_pieces(graph: Graph) -> np.ndarray:
     return graph.pieces(_BANDWIDTH, _JOIN, _LENIENCE)
 
 
-def leaves_by_masks(graph: Graph, heard: Sequence[Testimony], at_stem: np.ndarray) -> np.ndarray:
+def in_doubt(graph: Graph, leaves: np.ndarray) -> np.ndarray:
+    """(M,) bool: the nodes of those of the (M,) leaves for which shape proposes a cut or a join."""
+    doubted = np.isin(leaves, _linked_ends(leaves, graph))
+    for parts in _seams(leaves, graph):
+        doubted |= parts.any(axis=0)
+    return doubted
+
+
+def leaves_by_masks(graph: Graph, heard: Sequence[Testimony]) -> np.ndarray:
     """(M,) leaves of a graph of foliage, from 1, with 0 for scraps.
 
     Args:
         heard: About these nodes; any others are numbered M.
-        at_stem: (M,) bool.
     """
-    piece, drafted = sure_pieces(graph), graph.instances()
-    views = [_by_piece(testimony, piece) for testimony in heard]
-    proposals = _proposals(views, np.bincount(piece))
-    proposals = proposals[~_hold_two_stalks(proposals, piece, drafted, at_stem)]
-    fits = np.sort([_fits(proposals, *view) for view in views], axis=0)
-    leaf = _chosen(proposals[fits[-_VIEWS:].sum(axis=0) > _VIEWS * _CONFIRMED], np.bincount(piece))[piece]
-    leaf = _as_drafted(leaf, drafted)
-
-    first, second = leaf[graph.pairs.T]
-    links = np.where((first != second) & (first > 0) & (second > 0), 0, graph.links)
-    starts = np.unique(np.where(leaf > 0, -leaf, piece), return_inverse=True)[1]
-    found = join_pieces(starts, graph.pairs, links)
-    return np.where(is_whole(found, graph.nodes, graph.radii)[found], found + 1, 0)
+    drafted = graph.instances()
+    pairs = _linked_ends(drafted, graph)
+    are_one = np.array([_are_one(drafted == pair[:, None], heard) for pair in pairs], bool)
+    leaves = components(drafted.max() + 1, pairs[are_one].T)[drafted]
+    for larger, smaller in _seams(leaves, graph):
+        if _are_two(larger, smaller, heard):
+            leaves[smaller] = leaves.max() + 1
+    return leaves
 
 
-View = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""The (K, P + 1) nodes of each piece in each mask, the (P + 1,) that it shows, and the masks' (K,) trust.
+def _linked_ends(leaves: np.ndarray, graph: Graph) -> np.ndarray:
+    """(J, 2) pairs of the (M,) leaves that are well linked, and lie end to end."""
 
-The last column counts what is no foliage.
-"""
+    def are_stacked(pair: np.ndarray) -> bool:
+        first, second = (np.median(graph.votes[leaves == number], axis=0) for number in pair)
+        return bool(np.linalg.norm(first - second) < _STACKED * np.median(graph.radii[np.isin(leaves, pair)]))
 
-
-def _by_piece(testimony: Testimony, piece: np.ndarray) -> View:
-    count = piece.max() + 2
-    shown = np.append(piece, count - 1)[testimony.nodes]
-    held = np.array([np.bincount(shown[inside], minlength=count) for inside in testimony.inside])
-    return held.reshape(-1, count), np.bincount(shown, minlength=count), testimony.trust
-
-
-def _proposals(views: Sequence[View], sizes: np.ndarray) -> np.ndarray:
-    """(C, P) bool: each distinct set of pieces that lie mostly in one mask."""
-    within = np.vstack([((held > shown / 2) & (shown > 2))[:, :-1] for held, shown, _ in views])
-    return np.unique(within[within @ sizes >= _SMALLEST], axis=0)
+    ends = leaves[graph.pairs]
+    between = (ends[:, 0] != ends[:, 1]) & (ends > 0).all(axis=1)
+    pairs, border = distinct_pairs(ends[between])
+    pairs = pairs[np.bincount(border, graph.links[between]) > _LINKED * np.bincount(border)]
+    return pairs[~np.array([are_stacked(pair) for pair in pairs], bool)]
 
 
-def _hold_two_stalks(
-    proposals: np.ndarray, piece: np.ndarray, drafted: np.ndarray, at_stem: np.ndarray
-) -> np.ndarray:
-    """(C,) bool: the proposals that hold most of two `drafted` leaves, each with a stalk of its own."""
-    nodes = _overlaps(piece, drafted)
-    is_stalked = np.bincount(drafted, at_stem * (drafted > 0)) > 0
-    is_held = proposals @ nodes > nodes.sum(axis=0) / 2
-    return np.asarray((is_held & is_stalked).sum(axis=1) > 1)
+def _seams(leaves: np.ndarray, graph: Graph) -> Iterator[np.ndarray]:
+    """(2, M) masks of the larger and the smaller side of each leaf's seam, if both could be leaves."""
+    pieces = sure_pieces(graph)
+    for number, rows in groups(leaves).items():
+        own, parts = graph.among(leaves == number), np.unique(pieces[rows], return_inverse=True)[1]
+        parts = join_pieces(parts, own.pairs, own.links, _SEAM, _LENIENCE)
+        sizes = np.bincount(parts) * is_whole(parts, own.nodes, own.radii)
+        if np.count_nonzero(sizes > _SIZEABLE * sizes.max()) > 1:
+            sides, is_smaller = np.zeros((2, len(leaves)), bool), parts == np.argsort(sizes)[-2]
+            sides[:, rows] = ~is_smaller, is_smaller
+            yield sides
 
 
-def _fits(proposals: np.ndarray, held: np.ndarray, shown: np.ndarray, trust: np.ndarray) -> np.ndarray:
-    """(C,) each proposal's best IoU with a mask of one view, less for a mask that is not trusted."""
-    shared, own = proposals @ held[:, :-1].T, proposals @ shown[:-1]
-    ious = shared / np.maximum(own[:, None] + held.sum(axis=1) - shared, 1)
-    return np.asarray((ious * np.sqrt(trust)).max(axis=1, initial=0) * (own >= 2 * FEWEST_NODES))
+def _are_one(parts: np.ndarray, heard: Sequence[Testimony]) -> bool:
+    """Whether the masks fit (2, M) sets of nodes better as one leaf."""
+    smaller, larger = sorted(parts, key=np.count_nonzero)
+    needed = max(_CONFIRMED, _fit(larger, heard) + _BETTER_JOINED)
+    return _fit(smaller, heard) < _ALONE and _fit(smaller | larger, heard) > needed
 
 
-def _chosen(confirmed: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """(P,) the leaf of each piece, from 1, among (C, P) confirmed sets of them; 0 if it is in none."""
-    leaf = np.zeros(len(sizes), int)
-    for number, members in enumerate(confirmed[np.argsort(confirmed @ sizes, kind="stable")], 1):
-        taken = np.bincount(leaf, sizes * members)[1:]
-        if (taken <= _SHARED * np.bincount(leaf, sizes)[1:]).all():
-            leaf[members & (leaf == 0)] = number
-    return leaf
+def _are_two(larger: np.ndarray, smaller: np.ndarray, heard: Sequence[Testimony]) -> bool:
+    """Whether the masks show each of two (M,) sets of nodes as a leaf."""
+    needed = max(_CONFIRMED, _fit(larger | smaller, heard))
+    return _fit(smaller, heard) > _CONFIRMED and _fit(larger, heard) > needed
 
 
-def _as_drafted(confirmed: np.ndarray, drafted: np.ndarray) -> np.ndarray:
-    """The (M,) confirmed leaves, with those that the draft has too as they are there."""
-    shared = _overlaps(confirmed, drafted)
-    ious = shared / np.maximum(shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared, 1)
-    ious[0] = ious[:, 0] = 0
-    twin = ious.argmax(axis=0) * (ious.max(axis=0) > _SAME)
-    return np.where(twin[drafted] > 0, twin[drafted], confirmed * ~np.isin(confirmed, twin))
+def _fit(leaf: np.ndarray, heard: Sequence[Testimony]) -> float:
+    """How well masks fit an (M,) set of nodes, in the views where they fit it best."""
+    fits = sorted(_fit_in_view(np.append(leaf, False)[testimony.nodes], testimony) for testimony in heard)
+    return sum(fits[-_VIEWS:]) / _VIEWS
 
 
-def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(A, B) how many nodes have each pair of two (M,) numberings."""
-    return np.asarray(coo_array((np.ones(len(first)), (first, second))).toarray())
+def _fit_in_view(shown: np.ndarray, testimony: Testimony) -> float:
+    """The best IoU of (S,) nodes with a view's masks, less for a mask that is not trusted."""
+    if shown.sum() < 2 * FEWEST_NODES:
+        return 0.0
+    ious = (testimony.inside & shown).sum(axis=1) / (testimony.inside | shown).sum(axis=1)
+    return float((ious * np.sqrt(testimony.trust)).max(initial=0))
