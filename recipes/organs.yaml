@@ -7,10 +7,10 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 5800
+steps: 20000
 start_from: organs
-batch_voxels: 13000
-echoes: 1
+batch_voxels: 16000
+echoes: 2
 precision: float32
 augmentation:
   bare: 0.04
@@ -22,32 +22,32 @@ augmentation:
   surroundings: 0.2
   swell: 0.12
   tray: 0.2
-workers: 0
-learning_rate: 0.001
-validate_every: 1000
+workers: 1
+learning_rate: 0.0012
+validate_every: 2000
 odds: {stem: 1.2}  # The validation plants score best at 1, and maize from other laboratories at over 2.
-seed: 11
+seed: 22
 
 sources:
   - name: plantnet
     train: ../data/plants/train/plantnet_*
     val: ../data/plants/val/plantnet_*
     up: "y"
-    weight: 17
+    weight: 35
     credit: Scans by Conn et al. 2017; labels by Li et al. 2022 (PlantNet).
     terms: Scans CC BY 4.0; repository MIT.
   - name: trackplant
     train: ../data/plants/train/trackplant_*
     val: ../data/plants/val/trackplant_*
     up: "y"
-    weight: 20
+    weight: 42
     credit: Scans by Conn et al. 2017; labels by Li et al. 2024 (TrackPlant3D).
     terms: Scans and a processed copy CC BY 4.0; none stated in the repository.
   - name: soybeanmvs
     train: ../data/plants/train/soybeanmvs_*
     val: ../data/plants/val/soybeanmvs_*
     up: "y"
-    weight: 7
+    weight: 11
     layout:
       classes: {2: [stem, fruit], 3: leaf}  # Pods are labelled stem.
     credit: Soybean-MVS, Agriculture 13:1321, 2023.
@@ -55,28 +55,28 @@ sources:
   - name: seg4maize
     train: ../data/plants/train/seg4maize_*
     val: ../data/plants/val/seg4maize_*
-    weight: 6
+    weight: 10
     credit: Miao et al. 2021 (seg4maize).
     terms: Repository GPL-3.0.
   - name: pottedmaize
     train: ../data/plants/train/pottedmaize_*
     val: ../data/plants/val/pottedmaize_*
     up: z
-    weight: 3
+    weight: 4
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
     simulate: {count: 335, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
     val_share: 0.02
     up: z
-    weight: 24
+    weight: 36
     credit: &simulated petiole simulate, with plant models from Helios (Bailey 2019).
     terms: &ours Made by this project.
   - name: scenes
     simulate: {kind: scenes, count: 480, seed: 2, exclude: *left_out}
     val_share: 0.02
     up: z
-    weight: 16
+    weight: 20
     credit: *simulated
     terms: *ours
   - name: overhead
@@ -89,7 +89,7 @@ sources:
       surroundings: [single, pots, empty]
     val_share: 0.02
     up: z
-    weight: 3
+    weight: 4
     credit: *simulated
     terms: *ours
   - name: simulated-trees
@@ -107,7 +107,7 @@ sources:
     val_share: 0
     are_trees: true
     up: z
-    weight: 1
+    weight: 2
     layout: *trees
     credit: Weiser et al. 2024, doi:10.11588/data/UUMEDI.
     terms: CC BY 4.0.
@@ -121,7 +121,7 @@ sources:
       surroundings: [rig]
     val_share: 0.02
     up: z
-    weight: 13
+    weight: 26
     credit: *simulated
     terms: *ours
   - name: houseplants
@@ -134,7 +134,7 @@ sources:
       surroundings: [rig]
     val_share: 0.02
     up: z
-    weight: 13
+    weight: 20
     credit: *simulated
     terms: *ours
   - name: benches
@@ -147,19 +147,19 @@ sources:
       surroundings: [pots, tray]
     val_share: 0.02
     up: z
-    weight: 7
+    weight: 9
     credit: *simulated
     terms: *ours
   - name: rooms
     simulate:
       kind: scenes
-      count: 65
-      seed: 10
+      count: 150
+      seed: 24
       sensors: [mesh, laser, photogrammetry, phone]
       surroundings: [empty]
     val_share: 0.02
     up: z
-    weight: 2
+    weight: 14
     credit: *simulated
     terms: *ours
   - name: grasses
@@ -173,7 +173,7 @@ sources:
       plants: 1
     val_share: 0.02
     up: z
-    weight: 4
+    weight: 17
     credit: *simulated
     terms: *ours
   - name: mature
@@ -187,7 +187,7 @@ sources:
       plants: 1
     val_share: 0.02
     up: z
-    weight: 4
+    weight: 13
     credit: *simulated
     terms: *ours
   - name: leafless
@@ -201,7 +201,7 @@ sources:
       plants: 1
     val_share: 0.02
     up: z
-    weight: 10
+    weight: 6
     credit: *simulated
     terms: *ours
   - name: cereals
@@ -214,7 +214,7 @@ sources:
       surroundings: [single, pots]
     val_share: 0.02
     up: z
-    weight: 4
+    weight: 8
     credit: *simulated
     terms: *ours
   - name: whorls
@@ -228,7 +228,7 @@ sources:
       plants: 1
     val_share: 0
     up: z
-    weight: 7
+    weight: 9
     credit: *simulated
     terms: *ours
   - name: rosettes
@@ -241,7 +241,7 @@ sources:
       surroundings: [pots, tray]
     val_share: 0
     up: z
-    weight: 5
+    weight: 6
     credit: *simulated
     terms: *ours
   - name: siliques
@@ -255,6 +255,33 @@ sources:
       plants: 1
     val_share: 0
     up: z
-    weight: 2
+    weight: 3
+    credit: *simulated
+    terms: *ours
+  - name: racemes
+    simulate:
+      kind: scenes
+      count: 90
+      seed: 21
+      species: [raceme]
+      sensors: [mesh, photogrammetry, laser]
+      surroundings: [bare, single]
+      plants: 1
+    val_share: 0
+    up: z
+    weight: 7
+    credit: *simulated
+    terms: *ours
+  - name: broadleaves
+    simulate:
+      kind: scenes
+      count: 120
+      seed: 23
+      species: [vine, cucumber, currant]
+      sensors: [camera]
+      surroundings: [rig]
+    val_share: 0
+    up: z
+    weight: 12
     credit: *simulated
     terms: *ours

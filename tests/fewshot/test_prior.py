@@ -6,7 +6,7 @@ import pytest
 import petiole
 from petiole.evaluation.metrics import leaf_scores
 from petiole.fewshot.head_training import cross_entropy, emphasis, gradients
-from petiole.fewshot.priors import prior_of
+from petiole.fewshot.priors import lacks_ground, prior_of
 from petiole.models.few_shot_spec import Method
 from petiole.nets.fitted_head import FittedHead
 from petiole.nets.numpy_ops import Linear
@@ -53,6 +53,12 @@ def test_an_unknown_class_starts_as_what_the_network_takes_it_for_and_the_others
     prior = prior_of(KNOWN, ["Stem", "leaf", "boll", "pot"], features, np.arange(4))
     assert not prior[:2].any()
     assert prior[2:] == pytest.approx(np.eye(4)[:, [1, 2, 3, 0]], abs=1e-3)
+
+
+@pytest.mark.parametrize(("leaf_looks_like", "lacks"), [("leaf", True), ("soil", False)])
+def test_no_soil_is_added_if_the_network_takes_the_users_leaves_for_it(leaf_looks_like, lacks):
+    prototypes = 9 * np.eye(4)[None, [KNOWN.index("stem"), KNOWN.index(leaf_looks_like)]]
+    assert lacks_ground(KNOWN, ["stem", "leaf"], prototypes) == lacks
 
 
 @pytest.fixture(scope="module")

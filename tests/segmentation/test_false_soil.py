@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import petiole
-from petiole.segmentation.false_soil import with_large_fruit, without_false_soil
+from petiole.segmentation.false_soil import with_large_fruit, without_false_soil, without_soil_on_islands
 
 CLASSES = ("soil", "stem", "leaf")
 LEAF, DOUBTFUL, PLAIN = [0.0, 0.1, 0.9], [0.6, 0.1, 0.3], [0.98, 0.01, 0.01]
@@ -28,3 +28,18 @@ def test_soil_becomes_fruit_only_where_that_is_plain_from_afar():
 
 def test_a_crumpled_cotton_leaf_is_no_soil(shared):
     assert not petiole.segment(shared / "data/fewshot/cotton/support/cotton_004.laz").mask("soil").any()
+
+
+@pytest.mark.parametrize(
+    ("island", "leaf", "plain", "is_mended"),
+    [(1, 85, 5, True), (0, 85, 5, False), (1, 60, 30, False), (1, 0, 5, False)],
+    ids=["a crown", "joined to the rig", "in a pot", "a shred"],
+)
+def test_a_floating_crown_keeps_only_its_plain_soil(island, leaf, plain, is_mended):
+    soil = np.repeat([0.02, 0.7, 0.99], [leaf, 10, plain])
+    probabilities = np.column_stack([soil, 0 * soil, 1 - soil, 0 * soil])
+    found = without_soil_on_islands(
+        probabilities, probabilities, np.full(len(soil), island), np.arange(4) == 0
+    )
+    assert np.array_equal(found.argmax(axis=1) == 0, soil > (0.9 if is_mended else 0.5))
+    assert found.sum(axis=1) == pytest.approx(1)

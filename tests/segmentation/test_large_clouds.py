@@ -55,7 +55,8 @@ def test_a_plant_and_a_seedling_are_found_on_wide_soil(bed, result):
 
 
 def test_a_glance_spares_the_soil_a_closer_look_but_no_plant(bed, result):
-    glance = glance_at_soil(Predictor(find_model("organs")), *Points(bed.xyz / result.voxel).thinned(SCALE))
+    points = Points(bed.xyz / result.voxel)
+    glance = glance_at_soil(Predictor(find_model("organs")), points, points.thinned(SCALE))
     soil = bed.fields["true_class"] == SOIL
     assert glance.doubted[glance.inverse[~soil]].all()
     assert glance.seen[glance.inverse[soil]].mean() < 0.2

@@ -36,8 +36,9 @@ def test_doubtful_foliage_beside_a_sure_plant_is_soil():
         [FLOOR, PLANT, (LEAF, 2, 0.3), (STEM, 2, 0.3)],
         [PLANT, (LEAF, 2, 0.3)],
         [FLOOR, (LEAF, 0, 0.3)],
+        [FLOOR, PLANT, *10 * [(LEAF, 2, 0.3)]],
     ],
-    ids=["all are doubtful", "it has a stem", "there is no soil", "there is no plant to compare with"],
+    ids=["all are doubtful", "it has a stem", "no soil", "no plant to compare with", "only a scrap is sure"],
 )
 def test_doubtful_foliage_stays_when(groups):
     assert np.array_equal(without_shreds(part(*groups)).labels, part(*groups).labels)

@@ -97,7 +97,7 @@ def fit(
         head, dictionary = classifier.head, classifier.dictionary
         # Utonia knows no classes, so the package's own network says what it takes them for.
         own = _learn_plants(predictor, None, plants, learnt, _AT_START) if utonia else classifier
-        adds_ground = lacks_ground(base.spec.network_classes, own.head.prior)
+        adds_ground = lacks_ground(base.spec.network_classes, learnt, own.dictionary)
     fitted = FewShotSpec(
         method=method,
         utonia=utonia,

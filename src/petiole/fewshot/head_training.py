@@ -22,7 +22,7 @@ _MOST_EPOCHS = 200  # For a few labels, which fill no batch.
 _PATIENCE = 15  # Epochs without gain. With so few labels, they are single steps.
 _SURE = 0.97  # Noisy labels seldom oppose an encoder that is this sure,
 _DELIBERATE = 0.1  # and never for this share of a class.
-_EMPHASIS = 12.0  # Enough to outweigh the weight decay.
+_EMPHASIS = 18.0  # Enough to outweigh the weight decay.
 
 
 def training_rows(xyz: np.ndarray, labels: np.ndarray, classes: int, count: int) -> np.ndarray:

@@ -25,10 +25,17 @@ def prior_of(
     return prior
 
 
-def lacks_ground(known: Sequence[str], prior: np.ndarray) -> bool:
-    """Whether the encoder knows ground, and no class of the user's is named or mostly taken for it."""
+def lacks_ground(known: Sequence[str], names: Sequence[str], prototypes: np.ndarray) -> bool:
+    """Whether the encoder knows ground, and no class of the user's is named or mostly taken for it.
+
+    Args:
+        prototypes: (D, K, C) mean features of the classes, which end in the logits of the `known` ones.
+    """
     ground = np.array([role_of(name) is Role.GROUND for name in known])
-    return bool(ground.any() and (prior[-len(known) :][ground].sum(axis=0) < 0.5).all())
+    if not ground.any() or Role.GROUND in map(role_of, names):
+        return False
+    taken_for = softmax(prototypes.mean(axis=0)[:, -len(known) :])
+    return bool((taken_for[:, ground].sum(axis=1) < 0.5).all())
 
 
 def _same_class(name: str, other: str) -> bool:

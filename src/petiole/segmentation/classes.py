@@ -79,7 +79,7 @@ def view_herbs(
     coarse = points.thinned(SCALE)
     sparse = sparse_surroundings(*coarse) & is_soil.any()
     dense = points[~sparse] if sparse.any() else points
-    glance = glance_at_soil(predictor, *(dense.thinned(SCALE) if sparse.any() else coarse))
+    glance = glance_at_soil(predictor, dense, dense.thinned(SCALE) if sparse.any() else coarse)
     sites, dense_site, probabilities, views = _view_dense(predictor, dense, glance, count, spacing)
     if not sparse.any():
         return sites, dense_site, probabilities, views

@@ -12,9 +12,11 @@ from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.points import Points
 from petiole.models.spec import ModelSpec
 from petiole.runtime.threads import taken
-from petiole.segmentation.false_soil import with_large_fruit, without_false_soil
+from petiole.segmentation.false_soil import with_large_fruit, without_false_soil, without_soil_on_islands
 
 SCALE = 5.0  # The coarse voxel, in fine ones. It is a whole number of sites.
+AMPLE_VOXELS = 10_000  # A rig that fills far fewer fits in one crop, where it looks like a plant in a pot,
+FINEST_SCALE = 3.0  # so it gets a finer grid, down to this.
 SECOND_VIEW = 1.3  # In coarse voxels.
 FEWEST_VOXELS = 1500  # A smaller cloud fits in a few fine crops, which see all the context that there is.
 PLAIN = 0.95  # The least probability of plain soil.
@@ -22,6 +24,7 @@ PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in s
 CONTEXT_WEIGHT = 1.5  # Against a close view's. In a rig, the coarse views are right far more often.
 SURROUNDED = 2.5  # A factor on the odds of soil, as real surroundings are more varied than simulated ones.
 CONTEXT_ODDS = (0.02, 40.0)  # The limits of their say.
+MISSED = 0.9  # A plant with more soil than this does not show from afar. Broad leaves in a rig get 0.7.
 LONE = 10.0  # A point with fewer than three others within this many voxels is beyond the network's reach.
 LONE_SHARE, FEWEST_DENSE = 0.03, 100  # Lone points are surroundings if this share, beside this many others.
 
@@ -40,6 +43,7 @@ class Glance:
         probabilities: (M, K) of the classes.
         doubted: (M,) bool: not plain soil, or next to something that is not.
         seen: (M,) bool: those, and enough of the soil around them to judge them by.
+        islands: (M,) the connected pieces that touch no plain soil, from 1; 0 for the rest.
     """
 
     voxels: Points
@@ -47,6 +51,7 @@ class Glance:
     probabilities: np.ndarray
     doubted: np.ndarray
     seen: np.ndarray
+    islands: np.ndarray
 
     def sites(self, points: Points, size: float) -> tuple[Points, Points, np.ndarray, np.ndarray]:
         """Sites of this size where the points are seen; and all S sites: those, then the other voxels whole.
@@ -66,10 +71,12 @@ class Glance:
         """(S, K) probabilities of the `sites`, from those of the seen ones and each one's coarse voxel."""
         probabilities, seen = self.probabilities.take(voxel, axis=0), slice(len(close))
         close = with_large_fruit(close, probabilities[seen], spec.network_classes)
-        close = _with_context(close, probabilities[seen], with_role(spec, Role.GROUND))
+        is_soil = with_role(spec, Role.GROUND)
+        both = _with_context(close, probabilities[seen], is_soil)
         if self.doubted.all():
-            return without_false_soil(close, spec.network_classes)
-        np.copyto(probabilities[seen], close, where=self.doubted[voxel[seen], None])
+            return without_false_soil(both, spec.network_classes)
+        both = without_soil_on_islands(both, close, self.islands[voxel[seen]], is_soil)
+        np.copyto(probabilities[seen], both, where=self.doubted[voxel[seen], None])
         return probabilities
 
 
@@ -82,7 +89,7 @@ def _with_context(close: np.ndarray, afar: np.ndarray, is_soil: np.ndarray) -> n
     odds = SURROUNDED * (soil / (1 - soil.clip(max=1) + 1e-6)) ** CONTEXT_WEIGHT
     # Thin or small plants do not show from afar. If many plain ones are missed, soil gains next to nothing.
     on_plant = close[:, is_soil].sum(axis=1) < 1 - PLAIN
-    agreement = np.mean(soil[on_plant] < 0.5) if on_plant.any() else 1.0
+    agreement = np.mean(soil[on_plant] < MISSED) if on_plant.any() else 1.0
     odds = odds.clip(CONTEXT_ODDS[0], CONTEXT_ODDS[1] ** (agreement**4))
     weighted = close * np.where(is_soil, odds, 1)
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True), close.dtype)
@@ -103,21 +110,26 @@ def sparse_surroundings(cells: Points, cell_of: np.ndarray) -> np.ndarray:
     return taken(np.isinf(to_dense), cell_of)
 
 
-def glance_at_soil(predictor: Predictor, voxels: Points, inverse: np.ndarray) -> Glance | None:
-    """A glance at points, as `thinned` to the `SCALE`; None if they are few, or all plain soil."""
-    is_soil = with_role(predictor.spec, Role.GROUND)
-    if not is_soil.any() or len(voxels) < FEWEST_VOXELS:
+def glance_at_soil(predictor: Predictor, points: Points, coarse: tuple[Points, np.ndarray]) -> Glance | None:
+    """A glance at points, which are `coarse` at the `SCALE`; None if they are few, or all plain soil."""
+    is_soil, count = with_role(predictor.spec, Role.GROUND), len(coarse[0])
+    if not is_soil.any() or count < FEWEST_VOXELS:
         return None
-    centres = voxels.xyz / SCALE
+    scale = float(np.clip(np.round(2 * SCALE * np.sqrt(count / AMPLE_VOXELS)) / 2, FINEST_SCALE, SCALE))
+    voxels, inverse = coarse if scale == SCALE else points.thinned(scale)
+    centres, step = voxels.xyz / SCALE, scale / SCALE
     solid = voxels.at(centres)[voxels.solid]  # On so coarse a grid, haze fills more voxels than surfaces do.
-    probabilities = Views(predictor, solid, (1.0, SECOND_VIEW)).probabilities()
+    probabilities = Views(predictor, solid, (step, step * SECOND_VIEW)).probabilities()
     plain = probabilities[:, is_soil].sum(axis=1) > PLAIN
-    links = quick_tree(solid.xyz[plain]).query_pairs(DOUBTED, output_type="ndarray").T
-    patches = components(int(plain.sum()), links)
-    plain[plain] = np.bincount(patches)[patches] >= PATCH
+    tree = quick_tree(solid.xyz)
+    links = tree.query_pairs(step * DOUBTED, output_type="ndarray")
+    patches = components(len(solid), links[plain[links].all(axis=1)].T)
+    plain &= np.bincount(patches)[patches] * step**2 >= PATCH
     if plain.all():
         return None
-    gap, nearest = quick_tree(solid.xyz).query(centres)
+    gap, nearest = tree.query(centres)
     away = quick_tree(solid.xyz[~plain]).query(centres, distance_upper_bound=SEEN)[0]
     away[gap > EDGE] = 0
-    return Glance(voxels, inverse, probabilities[nearest], away < DOUBTED, away < SEEN)
+    pieces = components(len(solid), links.T)
+    islands = (pieces + 1) * (np.bincount(pieces, plain) == 0)[pieces]
+    return Glance(voxels, inverse, probabilities[nearest], away < DOUBTED, away < SEEN, islands[nearest])

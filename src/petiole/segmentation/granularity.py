@@ -24,12 +24,14 @@ ENOUGH = 20  # Fewer voxels are no evidence of a leaf or a stem,
 LEAFY = 0.1  # and nor are leaves that are under this share of the plant.
 PLAINLY_PLANT = 0.03  # Shreds of a rig must not set the voxel, so leaves count if soil is this unlikely,
 SUREST = 0.3  # or if they are among this share of the surest.
+CLEARLY_SOIL = 0.8  # From afar, a real plant in a rig gets up to 0.7.
 BARE_STEM = 400  # So many voxels of stem, with no leaves, are a leafless plant seen closely enough.
 SEVERAL_LEAVES = 1.3  # The least radius of a plant, in radii of its leaves.
 STEMMED = 0.04  # Its least share of stem. Loose blades of wheat get up to 0.03, and whole plants over 0.08.
 SURE = 0.85  # Its least mean confidence. Shreds of a blade get up to 0.75, and whole plants over 0.95.
 CROWDED = 25  # A voxel with this many times the usual points may hide a whole plant.
 SETTLED = 1.5  # The network's word is taken once it asks for a smaller change than this factor.
+BLURRED = 6  # A voxel this many times the finest hides the true spacing of the points.
 CLOSER = 3  # How many times finer a look for something that did not show is.
 VAST, COARSER = 12, 1.5  # A voxel this many times finer than the overview's may be made this much coarser.
 LARGE = 100_000  # Of more points, only those near the sample crops are put on a grid,
@@ -63,6 +65,7 @@ class _Look:
     leaf: np.ndarray
     stem: np.ndarray
     plant: np.ndarray
+    soil: np.ndarray
     is_whole: bool
 
     @classmethod
@@ -75,15 +78,21 @@ class _Look:
         leaf, stem, ground = (
             with_role(predictor.spec, role)[likeliest] for role in (Role.LEAF, Role.STEM, Role.GROUND)
         )
+        soil = prediction.probabilities[:, with_role(predictor.spec, Role.GROUND)].sum(axis=1)
         if leaf.any():
-            soil = prediction.probabilities[:, with_role(predictor.spec, Role.GROUND)].sum(axis=1)
             leaf &= soil <= max(PLAINLY_PLANT, np.quantile(soil[leaf], SUREST))
-        return cls(sample, prediction, leaf, stem, ~ground, len(sample) == len(solid))
+        return cls(sample, prediction, leaf, stem, ~ground, soil, len(sample) == len(solid))
 
     @property
     def crowded(self) -> np.ndarray:
         """(M,) bool: the voxels that hold too many points to be judged as one."""
         return np.asarray(self.voxels.weights > CROWDED * np.median(self.voxels.weights))
+
+    @property
+    def promising(self) -> np.ndarray:
+        """(M,) bool: the leaves or, if they could be shreds of a rig, all that is not clearly soil."""
+        are_plain = self.soil[self.leaf].max() <= PLAINLY_PLANT
+        return self.leaf if are_plain else self.soil < CLEARLY_SOIL
 
     @property
     def shows_leaves(self) -> bool:
@@ -129,7 +138,7 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
         look = _Look.at(predictor, near if len(seeds) else near[:: max(1, len(near) // PLENTY)], seeds, voxel)
         tree = look.tree if tree is None else tree
         if look.shows_leaves:
-            seeds, spacing = look.seeds(look.leaf), spacings.at(look.voxels.xyz[look.leaf])
+            seeds, spacing = look.seeds(look.promising), spacings.at(look.voxels.xyz[look.leaf])
             assert look.prediction.log_size is not None
             change = float(np.exp(look.prediction.log_size[look.leaf].mean())) / geometry.leaf_size
             is_settled = change > 1 / SETTLED
@@ -138,7 +147,8 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
             voxel_seen, wanted = voxel, voxel * change
             voxel = max(min(wanted, COARSEST * overview), FINEST * spacing)
             found = Granularity(voxel, spacing, look.shows_a_plant(voxel_seen))
-            if is_settled or voxel == FINEST * spacing:
+            is_finest = voxel == FINEST * spacing and voxel > voxel_seen / BLURRED
+            if is_settled or is_finest:
                 break
         elif wanted:  # The leaves were seen better from further away.
             break

@@ -10,6 +10,7 @@ from petiole.segmentation.sites import LabelledPart
 
 DOUBTED = 0.12  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
 OUTDONE = 4.0  # It must also be this many times the surest plant's, so that a hard scan keeps its plants.
+SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
 SOME_STEM = 0.1  # Shreds have a smaller share of stem.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 
@@ -25,7 +26,8 @@ def without_shreds(sites: LabelledPart) -> LabelledPart:
     present, group = np.unique(sites.ids[PLANT_ID][~is_soil], return_inverse=True)
     cues = np.column_stack([sites.soil, sites.has_role(Role.STEM)])[~is_soil]
     doubt, stem = group_means(cues, group).T
-    surest = doubt[present > 0].min(initial=1)
+    sizes = np.bincount(group) * (present > 0)
+    surest = doubt[sizes > SIZEABLE * sizes.max()].min(initial=1)
     is_shred = np.zeros_like(is_soil)
     is_shred[~is_soil] = ((doubt > max(DOUBTED, OUTDONE * surest)) & (stem < SOME_STEM))[group]
     ids = {name: np.where(is_shred, 0, numbers) for name, numbers in sites.ids.items()}

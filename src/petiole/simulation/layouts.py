@@ -25,6 +25,7 @@ _BLADES = 330  # In a whole scene. More would leave each too few of a scan's poi
 _SOWN = 3  # Plants that are grown anew; the others are turned and scaled copies of them.
 _RAISED = 0.55  # The share of the scenes with surroundings in which the floor is far below the pots.
 _BUSHY = {"rig": 0.55, "single": 0.1, "pots": 0.1}  # The shares in which a plant has several shoots.
+_FURNITURE_ALONE = 0.5  # Of scenes without plants. With no walls near, a chair is much like two leaves.
 _WEEDS = ("seedling", "arabidopsis", "rosette", "sorghumseedling")
 
 
@@ -226,6 +227,8 @@ def _surroundings(rng: np.random.Generator, stand: _Stand, ground: list[Part]) -
 
 
 def _without_plants(rng: np.random.Generator) -> list[Part]:
+    if rng.random() < _FURNITURE_ALONE:
+        return clutter.furnishing(rng, 0.5)
     things = clutter.scatter(rng, round(between(rng, (2, 25))), 0.5, np.array([[0, 0, -1.0]]), 0.0, 0.5)
     things += clutter.furnishing(rng, 0.5) if rng.random() < 0.6 else []
     room = clutter.enclosure(rng, between(rng, (1.2, 3)), 1.2, 0.0) if rng.random() < 0.6 else []
