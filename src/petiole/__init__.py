@@ -8,7 +8,7 @@ from petiole.core.errors import PetioleError
 from petiole.core.extras import refusing
 from petiole.core.notebook import Pictured
 
-__version__ = "0.4.0.dev0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Cloud",
