@@ -23,6 +23,7 @@ _PATIENCE = 15  # Epochs without gain. With so few labels, they are single steps
 _SURE = 0.97  # Noisy labels seldom oppose an encoder that is this sure,
 _DELIBERATE = 0.1  # and never for this share of a class.
 _EMPHASIS = 18.0  # Enough to outweigh the weight decay.
+_EVENNESS = 0.7  # A divided class's parts are evened out by this power. With more, the smaller spreads.
 
 
 def training_rows(xyz: np.ndarray, labels: np.ndarray, classes: int, count: int) -> np.ndarray:
@@ -55,7 +56,7 @@ def emphasis(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
         parts = counts > _DELIBERATE * counts.sum()
         if np.delete(parts, label).any():
             parts[label] = counts[label] > 0
-            weights[label, parts] = _EMPHASIS * (counts[parts].mean() / counts[parts]) ** _BALANCE
+            weights[label, parts] = _EMPHASIS * (counts[parts].mean() / counts[parts]) ** _EVENNESS
     return weights[said, labels]
 
 
