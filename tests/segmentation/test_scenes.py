@@ -120,3 +120,27 @@ def test_a_real_plant_in_a_rig_is_one_plant_from_above(shared, name):
     truth, found = result.cloud.fields["true_plant"] > 0, result.plant_ids > 0
     assert result.plant_ids.max() == 1
     assert (truth & found).sum() > 0.9 * (truth | found).sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "plants", "leaves", "area", "height"),
+    [
+        ("pot_from_above", 1, 6, 86.2e-4, 0.163),
+        ("four_pots_from_above", 4, 4, 29.4e-4, 0.115),
+        ("stake", 1, 6, 86.2e-4, 0.163),
+        ("sky_shell", 1, 6, 86.2e-4, 0.163),
+    ],
+)
+def test_a_built_seedling_is_measured_whatever_surrounds_it(shared, name, plants, leaves, area, height):
+    rows = petiole.measure(petiole.segment(shared / f"cases/scenes/{name}.ply")).plants
+    assert rows["blade_count"].to_list() == plants * [leaves]
+    assert rows["leaf_area"].to_list() == pytest.approx(plants * [area], rel=0.1)
+    assert rows["height"].to_list() == pytest.approx(plants * [height], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "leaves"), [("wide_sparse_floor.laz", 8), ("room.ply", 0), ("noise.ply", 0)]
+)
+def test_floors_rooms_and_noise_add_no_leaf(shared, name, leaves):
+    result = petiole.segment(shared / "cases/scenes" / name)
+    assert (result.instances.max(), result.plant_ids.max()) == (leaves, leaves > 0)

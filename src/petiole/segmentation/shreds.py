@@ -1,7 +1,5 @@
 """Shreds of a rig or a room that pass for foliage point by point, but not as a plant."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from petiole.core.classes import PLANT_ID, Role
@@ -30,11 +28,4 @@ def without_shreds(sites: LabelledPart) -> LabelledPart:
     surest = doubt[sizes > SIZEABLE * sizes.max()].min(initial=1)
     is_shred = np.zeros_like(is_soil)
     is_shred[~is_soil] = ((doubt > max(DOUBTED, OUTDONE * surest)) & (stem < SOME_STEM))[group]
-    ids = {name: np.where(is_shred, 0, numbers) for name, numbers in sites.ids.items()}
-    return replace(
-        sites,
-        labels=np.where(is_shred, sites.labels[is_soil][0], sites.labels),
-        ids=ids,
-        confidence=np.where(is_shred, np.float32(0.5), sites.confidence),
-        unsure_plants=sites.unsure_plants & set(np.unique(ids[PLANT_ID]).tolist()),
-    )
+    return sites.with_soil(is_shred)

@@ -1,11 +1,11 @@
 """Labelled sites: small cells whose points share all answers. The steps after the network work on them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from petiole.core.classes import LabelClass, Role
+from petiole.core.classes import PLANT_ID, LabelClass, Role
 from petiole.core.up import Up
 from petiole.geometry.cleaning import Frame
 from petiole.geometry.points import Points
@@ -61,3 +61,14 @@ class LabelledPart(Sites):
     soil: np.ndarray | None = None
     up_evidence: np.ndarray | None = None
     unsure_plants: frozenset[int] = frozenset()
+
+    def with_soil(self, chosen: np.ndarray) -> "LabelledPart":
+        """The sites, with the (S,) `chosen` ones turned to the soil that they have, at even odds."""
+        ids = {name: np.where(chosen, 0, numbers) for name, numbers in self.ids.items()}
+        return replace(
+            self,
+            labels=np.where(chosen, self.labels[self.has_role(Role.GROUND)][0], self.labels),
+            ids=ids,
+            confidence=np.where(chosen, np.float32(0.5), self.confidence),
+            unsure_plants=self.unsure_plants & set(np.unique(ids[PLANT_ID]).tolist()),
+        )
