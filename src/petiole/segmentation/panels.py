@@ -3,6 +3,7 @@
 import numpy as np
 
 from petiole.core.classes import LEAF_ID, PLANT_ID, Role
+from petiole.geometry.axes import principal_axes
 from petiole.geometry.graphs import groups
 from petiole.segmentation.sites import LabelledPart
 
@@ -30,11 +31,10 @@ def is_panel(xyz: np.ndarray) -> bool:
     """Whether (N, 3) points fill a flat rectangle."""
     if len(xyz) < ENOUGH:
         return False
-    variances, axes = np.linalg.eigh(np.cov(xyz.T))
-    across, width, length = np.sqrt(variances.clip(0))
+    (length, width, across), axes = principal_axes((xyz - xyz.mean(axis=0)).T)
     if across > FLAT * width or length > OBLONG * width:
         return False
-    import shapely
+    import shapely  # Few scans get this far, so the others need not wait for it.
 
-    outline = shapely.multipoints(xyz @ axes[:, 1:]).convex_hull
+    outline = shapely.multipoints(xyz @ axes[:, :2]).convex_hull
     return bool(outline.area > SQUARE * outline.minimum_rotated_rectangle.area)

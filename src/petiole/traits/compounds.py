@@ -11,9 +11,10 @@ import numpy as np
 from safetensors.numpy import load
 from scipy.spatial import KDTree
 
+from petiole.geometry.axes import principal_axes
 from petiole.geometry.graphs import subsample, unit
 from petiole.traits.skeleton import Skeleton, last_shared
-from petiole.traits.vectors import dot, principal_axes
+from petiole.traits.vectors import dot
 
 WEIGHTS = "compounds.v1.safetensors"
 PARTNERS = 12  # The nearest blades that each is compared with. Farther leaflets join through these.

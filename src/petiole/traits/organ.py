@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from petiole.geometry.axes import principal_axes
 from petiole.geometry.graphs import subsample
 from petiole.traits.canopy import SPARSE_POINTS, hull
 from petiole.traits.columns import Row
-from petiole.traits.vectors import inner, norms, principal_axes
+from petiole.traits.vectors import inner, norms
 
 FEWEST_POINTS = 10  # Fewer do not settle an ellipsoid.
 SPECK_OF_USUAL = 0.03  # Of a usual organ's points: a fruit a sixth as wide as the others.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import label
 
+from petiole.geometry.axes import principal_axes
 from petiole.geometry.graphs import subsample
-from petiole.traits.vectors import principal_axes
 
 FEWEST_POINTS = 10  # Fewer do not settle the cubic that a blade is first tried as.
 ENOUGH_POINTS = 500  # Evenly spread, they give a broad blade's area to about 1%. Time grows with them.

@@ -33,9 +33,3 @@ def middle_value(values: np.ndarray) -> float:
     """The median of (N,) values; the upper one if N is even."""
     middle = len(values) // 2
     return float(np.partition(values, middle)[middle])
-
-
-def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (3,) standard deviations of (3, N) points, the greatest first, and their axes as (3, 3) columns."""
-    variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
-    return np.sqrt(np.maximum(variances[::-1], 0)), axes[:, ::-1]
