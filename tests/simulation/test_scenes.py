@@ -4,6 +4,7 @@ from scipy.spatial.transform import Rotation
 
 from petiole.core.errors import UsageError
 from petiole.io import read
+from petiole.simulation import blades
 from petiole.simulation.cameras import range_images
 from petiole.simulation.clutter import sheet
 from petiole.simulation.folder import read_truths, simulate_folder
@@ -55,6 +56,25 @@ def test_ears_and_siliques_are_fruit_above_the_leaves(species):
         for organ in (Organ.FRUIT, Organ.LEAF)
     )
     assert fruit.mean() > leaf.mean()
+
+
+@pytest.mark.parametrize("species", ["raceme", "boltingarabidopsis"])
+def test_stalks_bear_leaves_well_above_the_rosette(species):
+    def highest_leaf(seed):
+        parts = grow(np.random.default_rng(seed), species, 100)
+        top = max(part.triangles[..., 2].max() for part in parts)
+        return max((part.triangles[..., 2].mean() / top for part in parts if part.size), default=0)
+
+    assert np.mean([highest_leaf(seed) > 0.2 for seed in range(20)]) > 0.5
+
+
+def test_a_swollen_blade_is_a_closed_body_with_the_size_of_its_sheet():
+    flat = np.dstack([blades.ALONG, 0.5 * blades.ACROSS, 0 * blades.ALONG])
+    inside = blades.outline(np.random.default_rng(0), "entire")
+    thin, thick = (blades.swollen_blade(flat, inside, swelling, 1) for swelling in (0, 0.04))
+    assert thick.size == thin.size
+    assert np.ptp(thick.triangles[..., 2]) == pytest.approx(0.08)
+    assert area_vectors(thick.triangles).sum(axis=0) == pytest.approx(0, abs=0.01 * thin.size.area)
 
 
 @pytest.mark.parametrize("species", ["baresoybean", "barecotton"])

@@ -14,6 +14,7 @@ from petiole.simulation.shapes import Curve, Pose, Profile, arc, pipe, ripple, t
 
 ROWS, COLUMNS = 33, 21
 ALONG, ACROSS = np.meshgrid(np.linspace(0, 1, ROWS), np.linspace(-0.5, 0.5, COLUMNS), indexing="ij")
+_ROUNDED_MARGIN = 0.2  # The share of its width over which a swollen blade thins to an edge.
 Margin = Literal["entire", "toothed", "lobed", "spoon", "heart", "palmate"]
 
 
@@ -119,6 +120,17 @@ def blade(sheet: np.ndarray, inside: np.ndarray, compound: int = 0) -> Part:
         inclination=inclination_of(triangles),
     )
     return Part(triangles, Organ.LEAF, size, compound)
+
+
+def swollen_blade(sheet: np.ndarray, inside: np.ndarray, swelling: float, compound: int) -> Part:
+    """A blade as a closed body, whose faces stand `swelling` off it and meet at its margin."""
+    part = blade(sheet, inside, compound)
+    if not swelling:
+        return part
+    rounded = np.sqrt(np.clip(inside / _ROUNDED_MARGIN, 0, 1))
+    lift = swelling * rounded[..., None] * sheet_normals(sheet)
+    faces = [blade(sheet + side * lift, inside).triangles for side in (1, -1)]
+    return replace(part, triangles=np.concatenate([faces[0], faces[1][:, ::-1]]))
 
 
 def stalked_blade(

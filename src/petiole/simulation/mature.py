@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from petiole.simulation import blades
 from petiole.simulation.grasses import GrassLeaf, culm
 from petiole.simulation.habits import HABITS, MATURE_HABITS
 from petiole.simulation.herbs import GOLDEN_ANGLE, herb
@@ -15,7 +16,7 @@ from petiole.simulation.parts import Organ, Part, Span, between
 from petiole.simulation.shapes import Curve, Pose, arc, heading, rings, ripple, triangulate, tube
 
 _POD = np.array([0.5, 0.9, 1, 1, 1, 1, 1, 1, 0.9, 0.3])  # Its girth, from pedicel to tip.
-_CUT = 0.3  # The share of racemes that are scanned without their leaves.
+_CUT = 0.35  # The share of racemes that are scanned without their rosette.
 
 
 def tall_maize(rng: np.random.Generator) -> list[Part]:
@@ -85,18 +86,20 @@ def bolting(rng: np.random.Generator, habit: str) -> list[Part]:
         parts.append(Part(tube(shoot, radius, 0.5 * radius), Organ.STEM))
         nodes = np.linspace(rng.uniform(0.25, 0.55), 1, round(length / silique * rng.uniform(0.6, 1.3)))
         parts += _siliques(rng, shoot, nodes, silique, radius, 0.35, (0.1, 0.9))
+        under = nodes[0] * rng.uniform(0.2, 1, rng.integers(4))
+        parts += _stalk_leaves(rng, shoot, under, blade * between(rng, (0.35, 0.9)), 0.0, len(parts))
     return parts
 
 
 def raceme(rng: np.random.Generator) -> list[Part]:
     """Arabidopsis with one young stalk, as photos give it: stalk, pedicels and siliques are equally thick.
 
-    It may have leaves on the stalk, or be cut off above them.
+    It has leaves on the stalk, which photos give as thick, and may be cut off among or above them.
     """
     rosette = herb(rng, HABITS["arabidopsis"])
     height = max(part.size.length for part in rosette if part.size) * between(rng, (5, 13))
     is_cut = rng.random() < _CUT
-    bare = rng.uniform(0.05, 0.3) if is_cut else rng.uniform(0.35, 0.6)
+    bare = rng.uniform(0.1, 0.35) if is_cut else rng.uniform(0.35, 0.6)
     silique = (1 - bare) * height * between(rng, (0.11, 0.22))
     radius, stalk = (
         silique * between(rng, (0.035, 0.14)),
@@ -105,11 +108,10 @@ def raceme(rng: np.random.Generator) -> list[Part]:
     crowded = 1 - (1 - bare) * np.linspace(1, 0, rng.integers(12, 28)) ** rng.uniform(1.2, 3)
     parts = [Part(tube(stalk, radius, 0.7 * radius), Organ.STEM)]
     parts += _siliques(rng, stalk, crowded, silique, 0.8 * radius, rng.uniform(0.6, 1), (0.4, 1.0))
-    if is_cut:
-        return parts
-    leaves = sorted({part.compound for part in rosette} - {0})
-    nodes = {leaf: stalk.at(bare * rng.uniform(0.3, 1)).point for leaf in rng.choice(leaves, rng.integers(5))}
-    return [*(part.moved(nodes.get(part.compound, np.zeros(3))) for part in rosette), *parts]
+    under = bare * rng.uniform(0.3, 1, rng.integers(0 if is_cut else 1, 5))
+    thickness = radius * rng.uniform(0.3, 1.1) * (rng.random() < 0.75)
+    parts += _stalk_leaves(rng, stalk, under, silique * between(rng, (0.9, 2.2)), thickness, len(rosette))
+    return parts if is_cut else rosette + parts
 
 
 def leafless(rng: np.random.Generator, habit: str) -> list[Part]:
@@ -216,6 +218,24 @@ def _siliques(
         parts.append(Part(tube(pedicel, slimness * radius, slimness * radius), Organ.STEM_OR_FRUIT))
         parts.append(Part(triangulate(pod), Organ.FRUIT))
     return parts
+
+
+def _stalk_leaves(
+    rng: np.random.Generator, shoot: Curve, nodes: np.ndarray, length: float, swelling: float, first: int
+) -> list[Part]:
+    """Blades without petioles at these shares of a shoot's length, from erect to wilted and hanging.
+
+    Each face stands `swelling` off the blade. They are numbered from `first` as compounds.
+    """
+    posture = blades.Posture(rng.uniform(0, 1.6), rng.uniform(-1.3, 0.6), rng.uniform(0, 0.4))
+    elevation, aspect, leaves = rng.uniform(-1.1, 0.9), between(rng, (0.25, 0.6)), []
+    for index, along in enumerate(nodes):
+        start = Pose(shoot.at(along).point, rng.uniform(0, 2 * np.pi), elevation + rng.normal(0, 0.25))
+        size = length * rng.uniform(0.7, 1.15)
+        sheet = blades.broad_sheet(rng, start, size, aspect * size, posture)
+        sheet, inside = blades.crumple(rng, sheet, between(rng, (0.01, 0.1))), blades.outline(rng, "entire")
+        leaves.append(blades.swollen_blade(sheet, inside, swelling, first + index))
+    return leaves
 
 
 MATURE_SPECIES: dict[str, Callable[[np.random.Generator], list[Part]]] = {
