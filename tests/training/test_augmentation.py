@@ -189,6 +189,14 @@ def test_from_above_a_pot_hides_the_bench_under_it(seedling):
     assert not (np.abs(on_bench[:, :2] - [-3, 0]).max(axis=1) < 1.3).any()
 
 
+def test_potted_plants_sometimes_stand_on_a_floor_that_is_far_wider(seedling):
+    chances = Augmentation(**dict.fromkeys(Augmentation.model_fields, 0) | {"surroundings": 1, "props": 1})
+    scenes = [augment(lambda: seedling, chances, CLASSES, np.random.default_rng(seed)) for seed in range(20)]
+    floored = [scene for scene in scenes if np.ptp(scene.xyz[:, 0]) > 25]
+    assert 2 <= len(floored) <= 12
+    assert all(scene.may_be(SOIL)[scene.plants == 0].all() for scene in floored)
+
+
 def test_fraying_tears_the_surroundings_and_leaves_the_plant(seedling):
     scene = seedling.plus(np.random.default_rng(0).uniform(-30, 30, (5000, 3)) * [1, 1, 0], SOIL)
     frayed = [fray_soil(scene, SOIL, np.random.default_rng(seed)) for seed in range(20)]

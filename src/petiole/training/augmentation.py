@@ -21,6 +21,8 @@ _DETACHED_HERBS = 0.1  # Times the share of grasses. Few other plants are meshed
 _BLOBBY = (0.1, 0.24)  # The depth of a skin that hides the leaves of a whorl.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
+_ON_A_FLOOR = 0.5  # Likewise, of potted plants.
+_FLOORS = (0.2, 3.0)  # Their margins, from a table's to a room's.
 _RESCANNED, _SPARSE_SOIL, _FRAYED = 0.35, 0.07, 0.65  # Shares of the whole scenes.
 
 
@@ -57,7 +59,9 @@ def augment(
     scene = staging.tray(lone_plant, rng) if in_tray else plant(first)
     if is_overhead and scene.upright and scene.may_be(soil).any():
         return scanning.from_above(scene, soil, rng)
-    if rng.random() < chances.cut:
+    if scene.upright and scene.may_be(soil).any() and rng.random() < chances.props * _ON_A_FLOOR:
+        scene = staging.bench(scene, soil, rng, _FLOORS)
+    elif rng.random() < chances.cut:
         scene = staging.cut_leaves(scene, soil, leaf, rng)
     return rescan(scene, chances, rng)
 

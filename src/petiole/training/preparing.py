@@ -24,6 +24,7 @@ from petiole.training.specimen import Specimen, organ_shapes
 _FEWEST_POINTS = 50
 _POINTS_ACROSS_A_VOXEL = 3.0  # At the usual voxel. More would only cost time.
 _TREE_POINTS = 25_000  # A model of herbs sees a tree only from afar.
+_WITHOUT_PLANTS = 0.5  # Times the usual voxel: a search that finds no plant looks ever closer.
 
 
 def prepare(cloud: Cloud, source: Source, spec: ModelSpec, path: Path) -> Specimen:
@@ -51,6 +52,7 @@ def prepare(cloud: Cloud, source: Source, spec: ModelSpec, path: Path) -> Specim
         subject = xyz[plants == np.bincount(plants)[1:].argmax() + 1]  # Surroundings never set the scale.
     spacing = point_spacing(subject)
     unit = _leaf_size(xyz, np.where(leaves > 0, organs, 0), subject, spacing, spec)
+    unit *= 1 if on_plant.any() else _WITHOUT_PLANTS
     colours = unit_colours(cloud)
     has_surroundings = source.are_scenes and allowed[:, is_ground].any()
     specimen = Specimen(

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.rotations import turn_about_z
 from petiole.simulation.clutter import support
-from petiole.simulation.parts import Organ, Part, Surface, between
+from petiole.simulation.parts import Organ, Part, Span, Surface, between
 from petiole.simulation.props import marker, stick, tag
 from petiole.simulation.surroundings import surround
 from petiole.training.distortions import waves
@@ -63,10 +63,10 @@ def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
     return scene
 
 
-def bench(scene: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
-    """Put a bench under it all."""
+def bench(scene: Specimen, soil: np.ndarray, rng: Generator, margins: Span = (0.05, 0.5)) -> Specimen:
+    """Put a bench under it all, whose `margins` are in widths of the scene."""
     low, high = scene.xyz.min(axis=0), scene.xyz.max(axis=0)
-    margin = (high - low).max() * between(rng, (0.05, 0.5))
+    margin = (high - low).max() * between(rng, margins)
     top = _table_top(low[:2] - margin, high[:2] + margin, scene.spacing, rng)
     return scene.plus(top + np.array([0, 0, low[2]]), soil)
 
