@@ -29,6 +29,7 @@ def test_scans_are_tracked_as_the_app_shows_them_and_links_outlast_a_removal(app
     areas = [1e6 * before[day][1]["area"] for day in (0, 2, 4)]
     assert areas == pytest.approx([leaf_area(1, day) for day in (0, 2, 4)], rel=0.06)
     app.run("experiment/links", {"scan": scans[4], "leaf": before[4][1]["leaflet_id"], "track": None})
+    assert app.ok("GET", "experiment")["warnings"] == []
     app.ok("DELETE", f"scans/{scans[0]}")
     assert app.post("/api/downloads/experiment").status_code == 409
     app.run("experiment/track")

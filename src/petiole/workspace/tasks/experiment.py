@@ -29,6 +29,8 @@ from petiole.workspace.worker import Report
 if TYPE_CHECKING:
     from petiole.tracking.growth import Growth
 
+_LINKS = "growth.csv"
+
 
 def track_scans(experiment: Experiment, scans: list[Scan], report: Report) -> None:
     """Fill the experiment's results folder. What is unchanged since the last time is not done again."""
@@ -42,7 +44,7 @@ def track_scans(experiment: Experiment, scans: list[Scan], report: Report) -> No
             report(stage, done / total if total else None)
 
         def on_warning(self, message: str) -> None:
-            if ".bak" not in message:  # That is the table in which a link was corrected.
+            if not message.startswith(str(experiment.results / _LINKS)):  # `correct_link` edited that.
                 warnings.append(in_words(message.replace(str(table), TITLE).replace(f"{folder}{os.sep}", "")))
 
     design, grids = experiment.design(), {scan.choices.grid for scan in scans}
@@ -86,7 +88,7 @@ def correct_link(
     """
     import polars as pl
 
-    path = experiment.results / "growth.csv"
+    path = experiment.results / _LINKS
     table = pl.read_csv(path, infer_schema=False)
     tracks = pl.col("track_id").cast(pl.Int64)
     in_plant = pl.col("file").is_in([file, f"'{file}"]) & (pl.col("plant_id") == str(leaf.plant_id))
