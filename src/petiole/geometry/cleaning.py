@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from petiole.geometry.axes import principal_axes
 from petiole.geometry.voxels import transformed
 from petiole.runtime.threads import filled, taken
 
@@ -24,10 +25,10 @@ class Frame:
         columns = np.array(xyz[:: 1 + len(xyz) // _FRAME_POINTS].T, float, order="C")
         origin = columns.mean(axis=1)
         columns -= origin[:, None]
-        variances, axes = np.linalg.eigh(columns @ columns.T / columns.shape[1])
+        spreads, axes = (values[..., ::-1] for values in principal_axes(columns))
         along = axes.T @ columns
         skew = (along * along * along).sum(axis=1)  # It gives each axis a sign.
-        return cls(origin, axes * np.where(skew < 0, -1, 1), float(np.sqrt(variances.sum())))
+        return cls(origin, axes * np.where(skew < 0, -1, 1), float(np.linalg.norm(spreads)))
 
     def apply(self, xyz: np.ndarray) -> np.ndarray:
         """(N, 3) coordinates that are the same for any units, position and orientation of the cloud."""
