@@ -16,6 +16,7 @@ from petiole.simulation.parts import Organ, Part, Span, between
 from petiole.simulation.shapes import Curve, Pose, arc, heading, rings, ripple, triangulate, tube
 
 _POD = np.array([0.5, 0.9, 1, 1, 1, 1, 1, 1, 0.9, 0.3])  # Its girth, from pedicel to tip.
+_WILTED = 0.6  # The share of racemes whose stalk leaves have wilted.
 _CUT = 0.35  # The share of racemes that are scanned without their rosette.
 
 
@@ -99,7 +100,7 @@ def raceme(rng: np.random.Generator) -> list[Part]:
     rosette = herb(rng, HABITS["arabidopsis"])
     height = max(part.size.length for part in rosette if part.size) * between(rng, (5, 13))
     is_cut = rng.random() < _CUT
-    bare = rng.uniform(0.1, 0.35) if is_cut else rng.uniform(0.35, 0.6)
+    bare = rng.uniform(0.12, 0.35) if is_cut else rng.uniform(0.35, 0.6)
     silique = (1 - bare) * height * between(rng, (0.11, 0.22))
     radius, stalk = (
         silique * between(rng, (0.035, 0.14)),
@@ -108,9 +109,13 @@ def raceme(rng: np.random.Generator) -> list[Part]:
     crowded = 1 - (1 - bare) * np.linspace(1, 0, rng.integers(12, 28)) ** rng.uniform(1.2, 3)
     parts = [Part(tube(stalk, radius, 0.7 * radius), Organ.STEM)]
     parts += _siliques(rng, stalk, crowded, silique, 0.8 * radius, rng.uniform(0.6, 1), (0.4, 1.0))
-    under = bare * rng.uniform(0.3, 1, rng.integers(0 if is_cut else 1, 5))
-    thickness = radius * rng.uniform(0.3, 1.1) * (rng.random() < 0.75)
-    parts += _stalk_leaves(rng, stalk, under, silique * between(rng, (0.9, 2.2)), thickness, len(rosette))
+    under = bare * rng.uniform(0.45, 1, rng.integers(0 if is_cut else 2, 5))
+    length = silique * between(rng, (0.9, 2.0))
+    if rng.random() < _WILTED:
+        parts += _wilted_leaves(rng, stalk, under, length, radius, len(rosette))
+    else:
+        swelling = radius * rng.uniform(0.3, 1.1) * (rng.random() < 0.75)
+        parts += _stalk_leaves(rng, stalk, under, length, swelling, len(rosette))
     return parts if is_cut else rosette + parts
 
 
@@ -223,7 +228,7 @@ def _siliques(
 def _stalk_leaves(
     rng: np.random.Generator, shoot: Curve, nodes: np.ndarray, length: float, swelling: float, first: int
 ) -> list[Part]:
-    """Blades without petioles at these shares of a shoot's length, from erect to wilted and hanging.
+    """Blades without petioles at these shares of a shoot's length, from erect to drooping.
 
     Each face stands `swelling` off the blade. They are numbered from `first` as compounds.
     """
@@ -236,6 +241,23 @@ def _stalk_leaves(
         sheet, inside = blades.crumple(rng, sheet, between(rng, (0.01, 0.1))), blades.outline(rng, "entire")
         leaves.append(blades.swollen_blade(sheet, inside, swelling, first + index))
     return leaves
+
+
+def _wilted_leaves(
+    rng: np.random.Generator, stalk: Curve, nodes: np.ndarray, length: float, radius: float, first: int
+) -> list[Part]:
+    """Rolled blades that hang along a stalk of this radius, each under a bud. Photos show them as lumps."""
+    posture, parts = blades.Posture(0.0, rng.uniform(-0.8, 0.8), 0.0), []
+    for index, along in enumerate(nodes):
+        start = Pose(stalk.at(along).point, rng.uniform(0, 2 * np.pi), -rng.uniform(0.75, 1.4))
+        size = length * rng.uniform(0.75, 1.15)
+        width = np.clip(radius * between(rng, (3.5, 8)), 0.22 * size, 0.55 * size)
+        sheet, inside = blades.broad_sheet(rng, start, size, width, posture), blades.outline(rng, "spoon")
+        sheet = blades.crumple(rng, sheet, between(rng, (0.01, 0.06)))
+        parts.append(blades.swollen_blade(sheet, inside, width * rng.uniform(0.15, 0.42), first + index))
+        bud = arc(replace(start, elevation=rng.uniform(0.6, 1.3)), size * rng.uniform(0.1, 0.6), -0.4)
+        parts.append(Part(tube(bud, 0.8 * radius, 0.7 * radius), Organ.STEM))
+    return parts
 
 
 MATURE_SPECIES: dict[str, Callable[[np.random.Generator], list[Part]]] = {
