@@ -51,12 +51,22 @@ def test_a_model_learns_from_a_folder_and_can_be_used(configure, tmp_path, capsy
 
 @pytest.mark.parametrize("echoes", [1, 2])
 def test_a_resumed_run_ends_with_the_same_weights(configure, echoes):
-    settings = {"steps": 14, "echoes": echoes}
+    settings = {"steps": 14, "echoes": echoes, "averaged": 13}
     whole = petiole.train(configure("whole", **settings), device="cpu")
     for _ in range(2):
         assert petiole.train(configure("broken", **settings), device="cpu", minutes=0) is None
     resumed = petiole.train(configure("broken", **settings), device="cpu")
     assert all(np.array_equal(resumed.tensors[name], tensor) for name, tensor in whole.tensors.items())
+
+
+def test_the_model_is_the_mean_of_the_last_steps(configure):
+    name, steps = "head.2.weight", []
+    model = petiole.train(
+        configure(averaged=4, learning_rate=0.05),
+        on_step=lambda trainer: steps.append(trainer.network.state_dict()[name].cpu().numpy().copy()),
+    )
+    assert model.tensors[f"network.{name}"] == pytest.approx(np.mean(steps[-4:], axis=0), abs=1e-3)
+    assert model.tensors[f"network.{name}"] != pytest.approx(steps[-1], abs=1e-3)
 
 
 def test_a_checkpoint_of_other_settings_is_refused(configure):

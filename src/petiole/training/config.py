@@ -87,6 +87,7 @@ class Source(Settings):
 
 # Settings that are no part of a run's identity while at their defaults, as stored checkpoints lack them.
 _OPTIONAL = (
+    "averaged",
     "odds",
     "trees",
     "colour",
@@ -135,6 +136,7 @@ class TrainingConfig(Settings):
         batch_voxels: Crops are added to a batch until it has this many voxels.
         echoes: Steps taken on each batch, turned anew each time. Above 1, it helps a GPU that waits for data.
         precision: ``bfloat16`` is quicker on recent GPUs and processors, and far slower on older ones.
+        averaged: The model is the mean of the weights over this many last steps, which steadies it.
         odds: Factors on the odds of classes in the finished model. A rare class scores best if favoured.
         workers: Processes that prepare batches.
     """
@@ -160,6 +162,7 @@ class TrainingConfig(Settings):
     dropout: float = Field(0.0, ge=0, lt=1)
     validate_every: int = Field(250, ge=1)
     precision: Literal["float32", "bfloat16"] = "float32"
+    averaged: int = Field(1, ge=1)
     odds: dict[str, Annotated[float, Field(gt=0)]] = Field(default={})
     seed: int = Field(0, ge=0)
     workers: int = Field(0, ge=0)

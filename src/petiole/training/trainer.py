@@ -49,6 +49,7 @@ class Trainer:
         )
         self.step = 0
         self.history: list[dict[str, float]] = []
+        self.mean: dict[str, torch.Tensor] = {}
         if saved:
             self._restore(saved)
         if len(set(self.ranks.gather(zlib.crc32(repr((self.step, self._identity())).encode())))) > 1:
@@ -61,6 +62,11 @@ class Trainer:
     @property
     def finished(self) -> bool:
         return self.step >= self.config.steps
+
+    @property
+    def weights(self) -> dict[str, torch.Tensor]:
+        """The mean of the network's weights over the averaged steps or, before those, as they stand."""
+        return self.mean or self.network.state_dict()
 
     @property
     def _offset(self) -> int:
@@ -76,6 +82,7 @@ class Trainer:
         for batch in self._batches():
             recent.append(self._learn(batch))
             self.step += 1
+            self._average()
             if self.step % self.config.validate_every == 0 or self.finished:
                 loss = torch.stack(recent).mean().item()
                 if not np.isfinite(loss):
@@ -134,6 +141,12 @@ class Trainer:
             optimiser.step()
         return loss.detach()
 
+    def _average(self) -> None:
+        count = self.step - max(self.config.steps - self.config.averaged, 0)
+        if count > 0:
+            now, before = self.network.state_dict(), self.weights
+            self.mean = {name: before[name].cpu().lerp(now[name].cpu(), 1 / count) for name in now}
+
     @torch.no_grad()
     def _validate(self, held_out: list[Batch]) -> dict[str, float]:
         """The loss, its terms and the voxels' mIoU on held-out clouds, as means over the sources."""
@@ -168,6 +181,7 @@ class Trainer:
             "step": self.step,
             "history": self.history,
             "network": self.network.state_dict(),
+            "mean": self.mean,
             "optimisers": [optimiser.state_dict()["state"] for optimiser in self.optimisers],
         }
         for remains in self.config.output.glob(f"{PARTIAL}*.pt"):  # Of a run that was killed.
@@ -183,7 +197,7 @@ class Trainer:
                 raise UsageError(
                     f"{key} has changed since {path} was saved; undo that, or choose another output"
                 )
-        self.step, self.history = state["step"], state["history"]
+        self.step, self.history, self.mean = state["step"], state["history"], state.get("mean", {})
         self.network.load_state_dict(state["network"])
         for optimiser, kept in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(optimiser.state_dict() | {"state": kept})
