@@ -1,4 +1,4 @@
-# The last stage of the bundled `organs` model. docs/contributing/weights.md says how to fill data/, and what it starts from.
+# The bundled `organs` model. docs/contributing/weights.md says how to fill data/, and how to run this.
 # To leave a source out, delete its entry.
 name: organs
 description: Soil, stem, leaf and fruit of herbaceous plants, with single leaves, fruits and plants.
@@ -7,11 +7,11 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 20000
-start_from: organs
+steps: 14000
+start_from: ../data/start
 batch_voxels: 16000
 echoes: 2
-precision: float32
+precision: bfloat16
 augmentation:
   bare: 0.04
   cut: 0.06
@@ -23,31 +23,32 @@ augmentation:
   swell: 0.12
   tray: 0.2
 workers: 1
-learning_rate: 0.0012
+learning_rate: 0.001
 validate_every: 2000
-odds: {stem: 1.2}  # The validation plants score best at 1, and maize from other laboratories at over 2.
-seed: 22
+averaged: 5000  # What counts as soil in a real rig swings from step to step.
+odds: {stem: 1.8}  # The validation plants lose above this, though maize from other laboratories still gains.
+seed: 23
 
 sources:
   - name: plantnet
     train: ../data/plants/train/plantnet_*
     val: ../data/plants/val/plantnet_*
     up: "y"
-    weight: 35
+    weight: 48
     credit: Scans by Conn et al. 2017; labels by Li et al. 2022 (PlantNet).
     terms: Scans CC BY 4.0; repository MIT.
   - name: trackplant
     train: ../data/plants/train/trackplant_*
     val: ../data/plants/val/trackplant_*
     up: "y"
-    weight: 42
+    weight: 52
     credit: Scans by Conn et al. 2017; labels by Li et al. 2024 (TrackPlant3D).
     terms: Scans and a processed copy CC BY 4.0; none stated in the repository.
   - name: soybeanmvs
     train: ../data/plants/train/soybeanmvs_*
     val: ../data/plants/val/soybeanmvs_*
     up: "y"
-    weight: 11
+    weight: 20
     layout:
       classes: {2: [stem, fruit], 3: leaf}  # Pods are labelled stem.
     credit: Soybean-MVS, Agriculture 13:1321, 2023.
@@ -55,7 +56,7 @@ sources:
   - name: seg4maize
     train: ../data/plants/train/seg4maize_*
     val: ../data/plants/val/seg4maize_*
-    weight: 10
+    weight: 12
     credit: Miao et al. 2021 (seg4maize).
     terms: Repository GPL-3.0.
   - name: pottedmaize
@@ -66,24 +67,24 @@ sources:
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
-    simulate: {count: 335, seed: 1, exclude: &left_out [cheeseweed, cowpea, eggplant]}
+    simulate: {count: 335, seed: 301, exclude: &left_out [cheeseweed, cowpea, eggplant]}
     val_share: 0.02
     up: z
     weight: 36
     credit: &simulated petiole simulate, with plant models from Helios (Bailey 2019).
     terms: &ours Made by this project.
   - name: scenes
-    simulate: {kind: scenes, count: 480, seed: 2, exclude: *left_out}
+    simulate: {kind: scenes, count: 480, seed: 302, exclude: *left_out}
     val_share: 0.02
     up: z
-    weight: 20
+    weight: 24
     credit: *simulated
     terms: *ours
   - name: overhead
     simulate:
       kind: scenes
       count: 260
-      seed: 4
+      seed: 304
       exclude: *left_out
       sensors: [camera, gantry]
       surroundings: [single, pots, empty]
@@ -93,7 +94,7 @@ sources:
     credit: *simulated
     terms: *ours
   - name: simulated-trees
-    simulate: {kind: trees, count: 10, seed: 3}
+    simulate: {kind: trees, count: 10, seed: 303}
     val_share: 0
     are_trees: true
     up: z
@@ -115,20 +116,20 @@ sources:
     simulate:
       kind: scenes
       count: 155
-      seed: 7
+      seed: 307
       exclude: *left_out
       sensors: [camera]
       surroundings: [rig]
     val_share: 0.02
     up: z
-    weight: 26
+    weight: 35
     credit: *simulated
     terms: *ours
   - name: houseplants
     simulate:
       kind: scenes
       count: 145
-      seed: 8
+      seed: 308
       species: [shrub, palm, vine, houseplant, bush, cucumber, sunflower, currant, cabbage, tobacco]
       sensors: [camera]
       surroundings: [rig]
@@ -141,7 +142,7 @@ sources:
     simulate:
       kind: scenes
       count: 140
-      seed: 14
+      seed: 314
       exclude: *left_out
       sensors: [camera, gantry]
       surroundings: [pots, tray]
@@ -153,20 +154,19 @@ sources:
   - name: rooms
     simulate:
       kind: scenes
-      count: 150
-      seed: 24
-      sensors: [mesh, laser, photogrammetry, phone]
+      count: 500
+      seed: 324
       surroundings: [empty]
     val_share: 0.02
     up: z
-    weight: 14
+    weight: 22
     credit: *simulated
     terms: *ours
   - name: grasses
     simulate:
       kind: scenes
       count: 155
-      seed: 11
+      seed: 311
       species: [tallmaize, maizewhorl, maizeseedling, headedsorghum]
       sensors: [mesh, phone, blobby]
       surroundings: [bare]
@@ -180,21 +180,21 @@ sources:
     simulate:
       kind: scenes
       count: 85
-      seed: 12
+      seed: 312
       species: [tallmaize, earedcereal, headedsorghum, boltingarabidopsis, boltingrapeseed]
       sensors: [laser, photogrammetry, field]
       surroundings: [bare]
       plants: 1
     val_share: 0.02
     up: z
-    weight: 13
+    weight: 14
     credit: *simulated
     terms: *ours
   - name: leafless
     simulate:
       kind: scenes
       count: 85
-      seed: 13
+      seed: 313
       species: [baresoybean, barecotton]
       sensors: [field, photogrammetry, phone, blobby]
       surroundings: [bare]
@@ -208,20 +208,20 @@ sources:
     simulate:
       kind: scenes
       count: 55
-      seed: 15
+      seed: 315
       species: [cereal, tuft, earedcereal]
       sensors: [gantry]
       surroundings: [single, pots]
     val_share: 0.02
     up: z
-    weight: 8
+    weight: 10
     credit: *simulated
     terms: *ours
   - name: whorls
     simulate:
       kind: scenes
       count: 110
-      seed: 16
+      seed: 316
       species: [maizewhorl, maizeseedling]
       sensors: [mesh, phone, blobby]
       surroundings: [bare]
@@ -235,7 +235,7 @@ sources:
     simulate:
       kind: scenes
       count: 50
-      seed: 17
+      seed: 317
       species: [arabidopsis, rosette, cabbage, beet, seedling]
       sensors: [camera, gantry]
       surroundings: [pots, tray]
@@ -247,8 +247,8 @@ sources:
   - name: siliques
     simulate:
       kind: scenes
-      count: 35
-      seed: 18
+      count: 60
+      seed: 318
       species: [boltingarabidopsis]
       sensors: [mesh, photogrammetry, laser]
       surroundings: [bare, single]
@@ -261,22 +261,22 @@ sources:
   - name: racemes
     simulate:
       kind: scenes
-      count: 90
-      seed: 21
+      count: 280
+      seed: 321
       species: [raceme]
-      sensors: [mesh, photogrammetry, laser]
+      sensors: [mesh, photogrammetry, laser, blobby]
       surroundings: [bare, single]
       plants: 1
     val_share: 0
     up: z
-    weight: 7
+    weight: 16
     credit: *simulated
     terms: *ours
   - name: broadleaves
     simulate:
       kind: scenes
       count: 120
-      seed: 23
+      seed: 323
       species: [vine, cucumber, currant]
       sensors: [camera]
       surroundings: [rig]

@@ -8,6 +8,7 @@ from petiole.segmentation.sites import LabelledPart
 
 DOUBTED = 0.12  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
 OUTDONE = 4.0  # It must also be this many times the surest plant's, so that a hard scan keeps its plants.
+HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plants in rigs get up to 0.27.
 SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
 SOME_STEM = 0.1  # Shreds have a smaller share of stem.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
@@ -16,7 +17,7 @@ SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 def without_shreds(sites: LabelledPart) -> LabelledPart:
     """The sites, with stemless plants turned to soil if they are far more doubtful than the surest one.
 
-    The scraps that belong to no plant are judged together, as one more.
+    So is any plant that is nearly as likely to be soil. The scraps that belong to no plant are judged as one more.
     """
     is_soil = sites.has_role(Role.GROUND)
     if sites.soil is None or not SOME_SOIL < is_soil.mean() < 1:
@@ -26,6 +27,7 @@ def without_shreds(sites: LabelledPart) -> LabelledPart:
     doubt, stem = group_means(cues, group).T
     sizes = np.bincount(group) * (present > 0)
     surest = doubt[sizes > SIZEABLE * sizes.max()].min(initial=1)
+    is_outdone = (doubt > max(DOUBTED, OUTDONE * surest)) & (stem < SOME_STEM)
     is_shred = np.zeros_like(is_soil)
-    is_shred[~is_soil] = ((doubt > max(DOUBTED, OUTDONE * surest)) & (stem < SOME_STEM))[group]
+    is_shred[~is_soil] = (is_outdone | (doubt > HOPELESS))[group]
     return sites.with_soil(is_shred)
