@@ -26,7 +26,7 @@ workers: 1
 learning_rate: 0.001
 validate_every: 2000
 averaged: 5000  # What counts as soil in a real rig swings from step to step.
-odds: {stem: 1.8}  # The validation plants lose above this, though maize from other laboratories still gains.
+odds: {stem: 1.4}  # The validation plants score best here, and maize from other laboratories at over 2.
 seed: 23
 
 sources:
