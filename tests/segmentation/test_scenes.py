@@ -144,3 +144,11 @@ def test_a_built_seedling_is_measured_whatever_surrounds_it(shared, name, plants
 def test_floors_rooms_and_noise_add_no_leaf(shared, name, leaves):
     result = petiole.segment(shared / "cases/scenes" / name)
     assert (result.instances.max(), result.plant_ids.max()) == (leaves, leaves > 0)
+
+
+def test_a_thick_stalk_with_small_leaves_keeps_its_stem_and_its_siliques(shared):
+    result = petiole.segment(shared / "data/captures/arabidopsis_mesh.ply")
+    heights = result.cloud.xyz @ result.up.vector
+    assert min(result.mask("stem").mean(), result.mask("fruit").mean()) > 0.25
+    assert result.instances.max() == 2
+    assert np.mean(heights[result.mask("leaf")] < np.quantile(heights, 1 / 3)) > 0.95

@@ -12,12 +12,13 @@ SOIL, STEM, LEAF = 1, 2, 3
 FLOOR, PLANT = (SOIL, 0, 0.99), (LEAF, 1, 0.01)
 
 
-def part(*groups):
-    """Ten sites for each (class, plant, probability of soil)."""
+def part(*groups, leaves=2):
+    """Ten sites for each (class, plant, probability of soil), with so many leaves in a plant."""
     labels, plants, soil = (np.repeat(column, 10) for column in zip(*groups, strict=True))
     xyz = np.random.default_rng(0).random((len(labels), 3))
     sites = Frame.of(xyz), Points(xyz), find_model("organs").spec.classes, labels.astype(np.uint8)
-    ids, confidence = {PLANT_ID: plants, LEAF_ID: plants * (labels == LEAF)}, np.ones(len(xyz), np.float32)
+    blades = (plants + 10 * (np.arange(len(xyz)) % leaves)) * (labels == LEAF) * (plants > 0)
+    ids, confidence = {PLANT_ID: plants, LEAF_ID: blades}, np.ones(len(xyz), np.float32)
     rows = slice(None), np.arange(len(xyz))
     return LabelledPart(*sites, ids, *rows, confidence, 1.0, soil, unsure_plants=frozenset({1, 2}))
 
@@ -27,6 +28,16 @@ def test_doubtful_foliage_beside_a_sure_plant_is_soil():
     assert found.labels[::10].tolist() == [SOIL, LEAF, SOIL, SOIL]
     assert found.ids[PLANT_ID][::10].tolist() == found.ids[LEAF_ID][::10].tolist() == [0, 1, 0, 0]
     assert found.unsure_plants == {1}
+
+
+def test_a_plant_that_is_nearly_as_likely_soil_is_soil_even_if_alone():
+    found = without_shreds(part(FLOOR, (STEM, 1, 0.4), (LEAF, 1, 0.4)))
+    assert (found.labels == SOIL).all() and not found.ids[PLANT_ID].any()
+
+
+def test_a_lone_leaf_is_soil_only_if_it_is_doubtful():
+    assert not without_shreds(part(FLOOR, (LEAF, 1, 0.2), leaves=1)).ids[PLANT_ID].any()
+    assert without_shreds(part(FLOOR, PLANT, leaves=1)).ids[PLANT_ID].any()
 
 
 @pytest.mark.parametrize(

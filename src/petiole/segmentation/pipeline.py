@@ -20,7 +20,6 @@ from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.assembly import assemble
 from petiole.segmentation.classes import find_classes
 from petiole.segmentation.instances import find_organs
-from petiole.segmentation.panels import without_panels
 from petiole.segmentation.parting import find_plants
 from petiole.segmentation.parts import divide, refuse_trees
 from petiole.segmentation.shreds import without_shreds
@@ -101,4 +100,4 @@ def agreed_up(parts: Sequence[LabelledPart], stated: Up | None = None) -> Up:
 def _with_plants(predictor: Predictor, sites: LabelledPart, up: Up, survey: Survey) -> LabelledPart:
     plants, unsure = find_plants(predictor, sites, up, survey.stand, survey.terrain)
     parted = replace(sites, ids={**sites.ids, PLANT_ID: plants}, unsure_plants=unsure)
-    return without_panels(without_shreds(parted))
+    return without_shreds(parted)

@@ -2,22 +2,23 @@
 
 import numpy as np
 
-from petiole.core.classes import PLANT_ID, Role
+from petiole.core.classes import LEAF_ID, PLANT_ID, Role
 from petiole.geometry.graphs import group_means
 from petiole.segmentation.sites import LabelledPart
 
 DOUBTED = 0.12  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
 OUTDONE = 4.0  # It must also be this many times the surest plant's, so that a hard scan keeps its plants.
-HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plants in rigs get up to 0.27.
+HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plants in rigs get up to 0.23.
 SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
 SOME_STEM = 0.1  # Shreds have a smaller share of stem.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 
 
 def without_shreds(sites: LabelledPart) -> LabelledPart:
-    """The sites, with stemless plants turned to soil if they are far more doubtful than the surest one.
+    """The sites, with doubtful plants turned to soil.
 
-    So is any plant that is nearly as likely to be soil. The scraps that belong to no plant are judged as one more.
+    Those go that are nearly as likely to be soil, and stemless ones that are a lone leaf or far more doubtful
+    than the surest plant. The scraps that belong to no plant are judged together, as one more.
     """
     is_soil = sites.has_role(Role.GROUND)
     if sites.soil is None or not SOME_SOIL < is_soil.mean() < 1:
@@ -27,7 +28,16 @@ def without_shreds(sites: LabelledPart) -> LabelledPart:
     doubt, stem = group_means(cues, group).T
     sizes = np.bincount(group) * (present > 0)
     surest = doubt[sizes > SIZEABLE * sizes.max()].min(initial=1)
-    is_outdone = (doubt > max(DOUBTED, OUTDONE * surest)) & (stem < SOME_STEM)
+    is_lone = (present > 0) & (_leaf_counts(sites, ~is_soil, group) < 2)
+    is_weak = (doubt > DOUBTED) & (stem < SOME_STEM) & (is_lone | (doubt > OUTDONE * surest))
     is_shred = np.zeros_like(is_soil)
-    is_shred[~is_soil] = (is_outdone | (doubt > HOPELESS))[group]
+    is_shred[~is_soil] = (is_weak | (doubt > HOPELESS))[group]
     return sites.with_soil(is_shred)
+
+
+def _leaf_counts(sites: LabelledPart, chosen: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """(G,) the leaves in each group of the `chosen` sites. Endless, if the model numbers none."""
+    if LEAF_ID not in sites.ids:
+        return np.full(group.max() + 1, np.inf)
+    leaves, first = np.unique(sites.ids[LEAF_ID][chosen], return_index=True)
+    return np.bincount(group[first], leaves > 0, group.max() + 1)
