@@ -5,7 +5,7 @@ knows best. It is judged on sample crops around the plants: a tray gets the voxe
 and neither a wide floor nor a far wall has a say.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -133,14 +133,10 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
     overview = size_for_count(points.xyz[:: max(1, len(points) // LARGE)], overview_voxels, FINEST * spacing)
     voxel, seeds, near = overview, points.xyz[:0], points
     found, wanted, tree = Granularity(overview, spacing), None, None
-    with_stem = None
     for _ in range(ROUNDS):
         near = _around(near, seeds, REACH * voxel)
         look = _Look.at(predictor, near if len(seeds) else near[:: max(1, len(near) // PLENTY)], seeds, voxel)
         tree = look.tree if tree is None else tree
-        if with_stem and look.stem.sum() < ENOUGH:  # So close, a thick stalk with small leaves has no shape.
-            found = with_stem
-            break
         if look.shows_leaves:
             seeds, spacing = look.seeds(look.promising), spacings.at(look.voxels.xyz[look.leaf])
             assert look.prediction.log_size is not None
@@ -151,7 +147,6 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
             voxel_seen, wanted = voxel, voxel * change
             voxel = max(min(wanted, COARSEST * overview), FINEST * spacing)
             found = Granularity(voxel, spacing, look.shows_a_plant(voxel_seen))
-            with_stem = replace(found, voxel=voxel_seen) if look.stem.sum() >= BARE_STEM else None
             is_finest = voxel == FINEST * spacing and voxel > voxel_seen / BLURRED
             if is_settled or is_finest:
                 break
