@@ -108,6 +108,21 @@ def test_pots_from_above_keep_their_soil_and_their_thin_plants():
     assert np.mean(is_plant[result.labels > 1]) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_card_is_soil_alone_and_beside_a_plant(seed):
+    rng, height = np.random.default_rng(seed), np.ptp(PLANT.xyz[:, 2])
+    foot = np.append(PLANT.xyz[:, :2].mean(axis=0), PLANT.xyz[:, 2].min())
+    along, across = rng.uniform(0.08, 0.2) * rng.uniform(-1, 1, (2, 1500))
+    tilt = rng.uniform(0, 1.5)
+    card = np.column_stack([0.8 + 1.4 * along, across * np.cos(tilt), 0.4 + across * np.sin(tilt)])
+    floor = rng.uniform(-1.5, 1.5, (15_000, 3)) * [1, 1, 0]
+    scene = foot + height * rng.normal(np.r_[card, floor], 0.001)
+    assert not petiole.segment(scene).plant_ids.any()
+    result = petiole.segment(np.r_[scene, PLANT.xyz])
+    assert result.mask("soil")[: len(card)].all()
+    assert (result.plant_ids.max(), result.instances.max()) == (1, petiole.segment(PLANT).instances.max())
+
+
 def test_a_furnished_room_is_no_plant():
     rng = np.random.default_rng(1)
     room = Surface([Part(box([5, 4, 2.5]), Organ.SOIL), *furnishing(rng, 0.7)])

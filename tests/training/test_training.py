@@ -49,9 +49,9 @@ def test_a_model_learns_from_a_folder_and_can_be_used(configure, tmp_path, capsy
     assert accuracy > np.bincount(truth).max() / len(truth) + 0.1
 
 
-@pytest.mark.parametrize("echoes", [1, 2])
-def test_a_resumed_run_ends_with_the_same_weights(configure, echoes):
-    settings = {"steps": 14, "echoes": echoes, "averaged": 13}
+@pytest.mark.parametrize(("echoes", "averaged"), [(1, 1), (2, 1), (2, 13)])
+def test_a_resumed_run_ends_with_the_same_weights(configure, echoes, averaged):
+    settings = {"steps": 14, "echoes": echoes, "averaged": averaged}
     whole = petiole.train(configure("whole", **settings), device="cpu")
     for _ in range(2):
         assert petiole.train(configure("broken", **settings), device="cpu", minutes=0) is None
