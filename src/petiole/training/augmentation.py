@@ -10,6 +10,7 @@ from petiole.simulation.parts import between
 from petiole.training import scanning, staging
 from petiole.training.config import Augmentation
 from petiole.training.distortions import close_whorl, crumple, detach, is_grass, lean, prune, stretch, warp
+from petiole.training.overhang import overhang
 from petiole.training.specimen import FEWEST_POINTS, Specimen
 
 _CRUMPLED = 0.25  # Times the share that is warped.
@@ -22,7 +23,7 @@ _BLOBBY = (0.1, 0.24)  # The depth of a skin that hides the leaves of a whorl.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
 _ON_A_FLOOR = 0.5  # Likewise, of potted plants.
-_FLOORS = (0.2, 3.0)  # Their margins, from a table's to a room's.
+_FLOORS = (0.2, 6.0)  # Their margins, from a table's to a hall's.
 _RESCANNED, _SPARSE_SOIL, _FRAYED = 0.35, 0.07, 0.65  # Shares of the whole scenes.
 
 
@@ -36,6 +37,8 @@ def augment(
 
     def plant(specimen: Specimen) -> Specimen:
         specimen = _regrown(_remodelled(specimen, chances, stem, leaf, rng), chances, rng)
+        if rng.random() < chances.overhang:
+            specimen = overhang(specimen, soil, leaf, rng)
         if is_overhead or rng.random() < chances.surroundings:
             specimen = staging.pot(specimen, soil, stem, rng)
         specimen = staging.add_props(specimen, soil, rng) if rng.random() < chances.props else specimen
@@ -59,7 +62,8 @@ def augment(
     scene = staging.tray(lone_plant, rng) if in_tray else plant(first)
     if is_overhead and scene.upright and scene.may_be(soil).any():
         return scanning.from_above(scene, soil, rng)
-    if scene.upright and scene.may_be(soil).any() and rng.random() < chances.props * _ON_A_FLOOR:
+    on_a_floor = chances.props * _ON_A_FLOOR if scene.may_be(soil).any() else chances.floor
+    if scene.upright and soil.any() and rng.random() < on_a_floor:
         scene = staging.bench(scene, soil, rng, _FLOORS)
     elif rng.random() < chances.cut:
         scene = staging.cut_leaves(scene, soil, leaf, rng)

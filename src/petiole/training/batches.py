@@ -92,8 +92,8 @@ class TrainingBatches(Dataset[Batch]):
         return collate(samples)
 
     def _sample(self, rng: Generator) -> Sample:
-        spec, chances = self.spec, self.config.augmentation
-        pool = self.corpus[rng.choice(len(self.corpus), p=self.shares)].train
+        spec, holding = self.spec, self.corpus[rng.choice(len(self.corpus), p=self.shares)]
+        pool, chances = holding.train, holding.source.augmentation or self.config.augmentation
         if spec.trees:
             return make_sample(*tree_scene(pool, chances, spec, rng), spec, rng)
         scene = augment(lambda: pool[rng.integers(len(pool))], chances, spec.network_classes, rng)

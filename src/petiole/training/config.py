@@ -43,6 +43,29 @@ class Simulated(Settings):
     plants: int | None = None
 
 
+class Augmentation(Settings):
+    """The share of samples that each change is made to. All are turned at random, and vary in granularity."""
+
+    warp: Share = 0.8
+    prune: Share = 0.2
+    surroundings: Share = 0.25
+    tray: Share = 0.1
+    thin: Share = 0.35
+    holes: Share = 0.25
+    one_side: Share = 0.1
+    noise: Share = 0.5
+    swell: Share = 0.08
+    strays: Share = 0.2
+    props: Share = 0.0
+    cut: Share = 0.0
+    bare: Share = 0.0
+    overhead: Share = 0.0
+    lines: Share = 0.0
+    detach: Share = 0.0
+    overhang: Share = 0.0
+    floor: Share = 0.0
+
+
 class Source(Settings):
     """Labelled clouds of one kind.
 
@@ -57,6 +80,7 @@ class Source(Settings):
         fruit_field: The field of each point's fruit number, where files have one.
         plant_field: Likewise of its plant. A file without it holds one plant.
         are_trees: Whether the clouds show a model of herbs what trees are, so that it can refuse them.
+        augmentation: In place of the run's.
     """
 
     name: str
@@ -71,6 +95,7 @@ class Source(Settings):
     fruit_field: str = "true_fruit"
     plant_field: str = "true_plant"
     are_trees: bool = False
+    augmentation: Augmentation | None = None
     credit: str = ""
     terms: str = ""
 
@@ -98,31 +123,13 @@ _OPTIONAL = (
     "overhead",
     "lines",
     "detach",
+    "overhang",
+    "floor",
+    "augmentation",
     "simulate",
     "plant_field",
     "are_trees",
 )
-
-
-class Augmentation(Settings):
-    """The share of samples that each change is made to. All are turned at random, and vary in granularity."""
-
-    warp: Share = 0.8
-    prune: Share = 0.2
-    surroundings: Share = 0.25
-    tray: Share = 0.1
-    thin: Share = 0.35
-    holes: Share = 0.25
-    one_side: Share = 0.1
-    noise: Share = 0.5
-    swell: Share = 0.08
-    strays: Share = 0.2
-    props: Share = 0.0
-    cut: Share = 0.0
-    bare: Share = 0.0
-    overhead: Share = 0.0
-    lines: Share = 0.0
-    detach: Share = 0.0
 
 
 class TrainingConfig(Settings):

@@ -11,7 +11,7 @@ from petiole.simulation.shapes import heading
 from petiole.training.specimen import FEWEST_POINTS, Specimen, organ_shapes
 
 _LEAVES_WITH_A_WHORL = 5
-_NARROW = 2.3  # The radius of a blade, in sizes. A tomato's seed leaves reach 2.
+_NARROW = 2.0  # The radius of a blade, in sizes. Nine tomatoes in ten have under 1.9.
 
 
 def prune(specimen: Specimen, rng: Generator) -> Specimen:
@@ -28,7 +28,7 @@ def is_grass(specimen: Specimen, stem: np.ndarray) -> bool:
         return False
     _, across, along = np.sqrt(np.linalg.eigvalsh(np.cov(stalk.T)).clip(0))
     _, radii, sizes = organ_shapes(specimen.xyz, specimen.organs)
-    return bool(along > 5 * across and np.median(radii[organs]) > _NARROW * np.median(sizes[organs]))
+    return bool(along > 3 * across and np.median(radii[organs]) > _NARROW * np.median(sizes[organs]))
 
 
 def close_whorl(specimen: Specimen, stem: np.ndarray, leaf: np.ndarray, rng: Generator) -> Specimen:

@@ -22,6 +22,10 @@ from petiole.training.specimen import MOST_POINTS, Specimen
 _MOST_ON_A_PROP = 5000
 _CLOTH = (10, 35)  # Its width: from three leaves across, so that it cannot pass for one.
 _MOST_ACROSS_A_CLOTH = 130  # Points.
+_SPARSE_BENCH, _SPARSER = (
+    0.3,
+    (2, 12),
+)  # The share that a scanner sees at a slant, and their spacing's factor.
 _FEWEST_ON_A_LEAF = 60  # Fewer points are no shape to show alone,
 _FEWEST_ON_A_BARE_PLANT = 600  # and nor are these.
 
@@ -67,7 +71,8 @@ def bench(scene: Specimen, soil: np.ndarray, rng: Generator, margins: Span = (0.
     """Put a bench under it all, whose `margins` are in widths of the scene."""
     low, high = scene.xyz.min(axis=0), scene.xyz.max(axis=0)
     margin = (high - low).max() * between(rng, margins)
-    top = _table_top(low[:2] - margin, high[:2] + margin, scene.spacing, rng)
+    spacing = scene.spacing * (between(rng, _SPARSER) if rng.random() < _SPARSE_BENCH else 1)
+    top = _table_top(low[:2] - margin, high[:2] + margin, spacing, rng)
     return scene.plus(top + np.array([0, 0, low[2]]), soil)
 
 
@@ -82,7 +87,7 @@ def add_props(specimen: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
         for _ in range(rng.integers(1, most + 1) * (rng.random() < chance)):
             around = np.linalg.norm(ground[:, :2] - rng.choice(ground)[:2], axis=1) <= 0.03 * size
             place = ground[around][ground[around, 2].argmax()]
-            points = _sampled(prop(rng, size), specimen.spacing, rng) + place
+            points = sampled(prop(rng, size), specimen.spacing, rng) + place
             if prop is stick:  # In mid-air it would be a stem.
                 points = points[_within(under, points, 0.04 * size)]
             if _within(near, points, 0.3).sum() < 0.03 * len(points):
@@ -97,7 +102,7 @@ def stake(specimen: Specimen, soil: np.ndarray, stem: np.ndarray, rng: Generator
         return specimen
     width, _, height = np.ptp(plant, axis=0)
     canes = support(rng, max(height, width / 2), width).triangles
-    return specimen.plus(_sampled(canes, specimen.spacing, rng) + stalk[stalk[:, 2].argmin()], soil)
+    return specimen.plus(sampled(canes, specimen.spacing, rng) + stalk[stalk[:, 2].argmin()], soil)
 
 
 def drape(scene: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
@@ -184,7 +189,8 @@ def _within(tree: KDTree, points: np.ndarray, reach: float) -> np.ndarray:
     return np.asarray(np.isfinite(tree.query(points, distance_upper_bound=reach)[0]))
 
 
-def _sampled(triangles: np.ndarray, spacing: float, rng: Generator) -> np.ndarray:
+def sampled(triangles: np.ndarray, spacing: float, rng: Generator, most: int = _MOST_ON_A_PROP) -> np.ndarray:
+    """(M, 3) noisy points on (T, 3, 3) triangles, about `spacing` apart."""
     surface = Surface([Part(triangles, Organ.SOIL)])
-    points = surface.sample(rng, min(int(surface.areas.sum() / spacing**2) + 1, _MOST_ON_A_PROP))[0]
+    points = surface.sample(rng, min(int(surface.areas.sum() / spacing**2) + 1, most))[0]
     return points + rng.normal(0, spacing * rng.uniform(0.03, 0.3), points.shape)
