@@ -17,9 +17,10 @@ from petiole.models.spec import ModelSpec
 from petiole.runtime.progress import steps
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.false_soil import without_false_soil
-from petiole.segmentation.glance import SCALE, Glance, glance_at_soil, sparse_surroundings
+from petiole.segmentation.glance import SCALE, Glance, glance_at_soil
 from petiole.segmentation.parts import Part
 from petiole.segmentation.sites import LabelledPart
+from petiole.segmentation.sparse import sparse_surroundings
 from petiole.segmentation.upright import choose_up, stand_evidence, up_evidence
 
 USUAL_VIEWS = 2  # One alone costs up to 0.08 mIoU on hard scans.

@@ -25,8 +25,6 @@ CONTEXT_WEIGHT = 1.5  # Against a close view's. In a rig, the coarse views are r
 SURROUNDED = 2.5  # A factor on the odds of soil, as real surroundings are more varied than simulated ones.
 CONTEXT_ODDS = (0.02, 40.0)  # The limits of their say.
 MISSED = 0.9  # A plant with more soil than this does not show from afar. Broad leaves in a rig get 0.7.
-LONE = 10.0  # A point with fewer than three others within this many voxels is beyond the network's reach.
-LONE_SHARE, FEWEST_DENSE = 0.03, 100  # Lone points are surroundings if this share, beside this many others.
 
 # In coarse voxels:
 DOUBTED = 1.8  # How far doubt reaches from what is not plain soil,
@@ -93,21 +91,6 @@ def _with_context(close: np.ndarray, afar: np.ndarray, is_soil: np.ndarray) -> n
     odds = odds.clip(CONTEXT_ODDS[0], CONTEXT_ODDS[1] ** (agreement**4))
     weighted = close * np.where(is_soil, odds, 1)
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True), close.dtype)
-
-
-def sparse_surroundings(cells: Points, cell_of: np.ndarray) -> np.ndarray:
-    """(N,) bool: the points of a wide floor or a shell of sky, which stand alone, from their coarse voxels.
-
-    A few such points are only noise around a plant, and none is marked.
-    """
-    third_nearest = quick_tree(cells.xyz).query(cells.xyz, [4], distance_upper_bound=LONE)[0][:, 0]
-    is_thin = cells.weights < 3
-    lone_share = np.average(np.isinf(third_nearest) & is_thin, weights=cells.weights)
-    if lone_share < LONE_SHARE or cells.weights[~is_thin].sum() < FEWEST_DENSE:
-        return np.zeros(len(cell_of), bool)
-    # Some of such points have neighbours by chance, so all go that lie away from everything dense.
-    to_dense = quick_tree(cells.xyz[~is_thin]).query(cells.xyz, distance_upper_bound=LONE)[0]
-    return taken(np.isinf(to_dense), cell_of)
 
 
 def glance_at_soil(predictor: Predictor, points: Points, coarse: tuple[Points, np.ndarray]) -> Glance | None:
