@@ -7,27 +7,29 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 14000
+steps: 12000
 start_from: ../data/start
 batch_voxels: 16000
 echoes: 2
 precision: bfloat16
-augmentation:
+augmentation: &usual
   bare: 0.04
   cut: 0.06
   detach: 0.35
+  floor: 0.08
   lines: 0.05
+  overhang: 0.05
   overhead: 0.08
   props: 0.5
   surroundings: 0.2
   swell: 0.12
   tray: 0.2
 workers: 1
-learning_rate: 0.001
+learning_rate: 0.0008
 validate_every: 2000
 averaged: 5000  # What counts as soil in a real rig swings from step to step.
 odds: {stem: 1.4}  # The validation plants score best here, and maize from other laboratories at over 2.
-seed: 23
+seed: 24
 
 sources:
   - name: plantnet
@@ -63,7 +65,8 @@ sources:
     train: ../data/plants/train/pottedmaize_*
     val: ../data/plants/val/pottedmaize_*
     up: z
-    weight: 4
+    weight: 9
+    augmentation: {<<: *usual, detach: 0.1}  # Its sheaths are labelled leaf.
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
@@ -174,6 +177,7 @@ sources:
     val_share: 0.02
     up: z
     weight: 17
+    augmentation: &closed {<<: *usual, detach: 0.85}  # These scanners hide a whorl's blades.
     credit: *simulated
     terms: *ours
   - name: mature
@@ -228,7 +232,23 @@ sources:
       plants: 1
     val_share: 0
     up: z
-    weight: 9
+    weight: 13
+    augmentation: *closed
+    credit: *simulated
+    terms: *ours
+  - name: tufts
+    simulate:
+      kind: scenes
+      count: 110
+      seed: 325
+      species: [cereal, tuft, earedcereal, palm, rosette, beet, houseplant]
+      sensors: [laser, gantry]
+      surroundings: [bare]
+      plants: 1
+    val_share: 0
+    up: z
+    weight: 16
+    augmentation: {<<: *usual, detach: 0, overhang: 0.8, overhead: 0.2, one_side: 0.4, holes: 0.4, tray: 0.05}
     credit: *simulated
     terms: *ours
   - name: rosettes

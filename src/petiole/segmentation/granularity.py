@@ -37,7 +37,9 @@ VAST, COARSER = 12, 1.5  # A voxel this many times finer than the overview's may
 LARGE = 100_000  # Of more points, only those near the sample crops are put on a grid,
 PLENTY = 400_000  # and an overview takes no more than about these.
 REACH = 48  # Of a sample crop from its seed, in voxels.
-COARSEST = 1.3  # Times the overview's voxel. A lone leaf would ask for one that leaves it no shape.
+COARSEST = 1.3  # Times the overview's voxel. A seedling of two long leaves would ask for one that blurs it.
+SURROUNDED = 0.1  # With this share of soil in a look, that limit is reckoned from the plants alone,
+SHOWN = 0.1  # which are taken to fill no less than this share of an overview.
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,12 @@ class _Look:
         is_wide = rms_radius(self.voxels.xyz) > SEVERAL_LEAVES * leaf_radius
         return bool(has_stem and is_wide and self.prediction.probabilities.max(axis=1).mean() > SURE)
 
+    def fitting(self, voxel: float, count: int) -> float:
+        """The voxel at which its plants would fill `count` voxels; infinite if nothing surrounds them."""
+        if self.plant.mean() > 1 - SURROUNDED:
+            return np.inf
+        return voxel * float(np.sqrt(max(self.plant.sum() / count, SHOWN)))
+
     @property
     def tree(self) -> float:
         is_tree = self.prediction.tree
@@ -137,6 +145,7 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
         near = _around(near, seeds, REACH * voxel)
         look = _Look.at(predictor, near if len(seeds) else near[:: max(1, len(near) // PLENTY)], seeds, voxel)
         tree = look.tree if tree is None else tree
+        plants_overview = min(overview, look.fitting(voxel, overview_voxels))
         if look.shows_leaves:
             seeds, spacing = look.seeds(look.promising), spacings.at(look.voxels.xyz[look.leaf])
             assert look.prediction.log_size is not None
@@ -145,7 +154,7 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
             if is_settled and not look.is_whole and wanted:
                 change **= 0.5  # The last round saw other leaves, and has an equal say.
             voxel_seen, wanted = voxel, voxel * change
-            voxel = max(min(wanted, COARSEST * overview), FINEST * spacing)
+            voxel = max(min(wanted, COARSEST * plants_overview), FINEST * spacing)
             found = Granularity(voxel, spacing, look.shows_a_plant(voxel_seen))
             is_finest = voxel == FINEST * spacing and voxel > voxel_seen / BLURRED
             if is_settled or is_finest:
@@ -153,7 +162,8 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
         elif wanted:  # The leaves were seen better from further away.
             break
         elif look.stem.sum() >= BARE_STEM:
-            found = Granularity(voxel, spacings.at(look.voxels.xyz[look.stem]))
+            spacing = spacings.at(look.voxels.xyz[look.stem])
+            found = Granularity(min(voxel, max(plants_overview, FINEST * spacing)), spacing)
             break
         else:  # The plants may be too small to show among all the soil.
             suspects = look.crowded | look.plant
