@@ -8,6 +8,7 @@ from petiole.engine.predictor import Predictor
 from petiole.geometry.terrain import Terrain
 from petiole.models.spec import ModelSpec
 from petiole.segmentation import trees
+from petiole.segmentation.offshoots import with_offshoots_joined
 from petiole.segmentation.plants import Plants, part_herbs
 from petiole.segmentation.sites import Sites
 from petiole.segmentation.stand import Stand
@@ -46,7 +47,8 @@ def _herbs(predictor: Predictor, sites: Sites, up: Up) -> Plants:
         leaves,
         up.vector @ sites.frame.axes,
     )
-    return plants, unsure
+    plants = with_offshoots_joined(sites, plants, up)
+    return plants, unsure & set(np.unique(plants).tolist())
 
 
 def _trees(sites: Sites, up: Up, stand: Stand, terrain: Terrain | None) -> Plants:

@@ -1,0 +1,60 @@
+"""A shoot's tip or a clump of a crown can pass for a small plant, but it stands on nothing."""
+
+import numpy as np
+
+from petiole.core.classes import LEAF_ID, Role
+from petiole.core.up import Up
+from petiole.geometry.graphs import groups
+from petiole.geometry.hierarchy import quick_tree
+from petiole.geometry.voxels import rms_radius
+from petiole.segmentation.sites import Sites
+
+SMALL = 1 / 8  # Of its host's sites. The offshoots in real frames have up to a tenth.
+HOSTS = 6  # The nearest plants that are tried.
+SOME_STEM = 0.05  # A whole plant has this share of stem, and two leaves.
+STANDING, FOOTING = 0.3, 1.5  # It stands on this much soil, for each site of its own, within these radii.
+
+# In radii of the host:
+WITHIN = 2.5  # How far its centre may lie from the host's, in plan.
+ALOFT = 0.25  # Plants on one bench differ by less in their lowest points.
+TOUCHING, NEAR = 0.04, 0.6  # Gaps. A thin shoot does not show from above, which leaves its tip adrift.
+
+
+def with_offshoots_joined(sites: Sites, plants: np.ndarray, up: Up) -> np.ndarray:
+    """The (S,) plants of the sites, with each offshoot given to the far larger plant that it hangs on."""
+    members = groups(plants)
+    if len(members) < 2:
+        return plants
+    xyz, rows = sites.upright(up), list(members.values())
+    pairs = _small_beside_large(xyz, rows)
+    if not len(pairs):
+        return plants
+    soil, joined = quick_tree(xyz[sites.has_role(Role.GROUND)]), plants.copy()
+    stem, leaves = sites.has_role(Role.STEM), sites.ids.get(LEAF_ID, np.zeros_like(plants))
+    for small, large in pairs:
+        own, host = xyz[rows[small]], xyz[rows[large]]
+        foot, radius = own[own[:, 2].argmin()], rms_radius(host)
+        if soil.query_ball_point(foot, FOOTING * rms_radius(own), return_length=True) > STANDING * len(own):
+            continue
+        is_aloft = foot[2] - host[:, 2].min() > ALOFT * radius
+        if not (is_aloft or soil.n):  # With no soil in the scan, it may stand where its neighbour does.
+            continue
+        is_whole = (
+            stem[rows[small]].mean() > SOME_STEM and np.count_nonzero(np.unique(leaves[rows[small]])) > 1
+        )
+        reach = radius * (NEAR if is_aloft and not is_whole else TOUCHING)
+        if np.isfinite(quick_tree(host).query(own, distance_upper_bound=reach)[0]).any():
+            joined[rows[small]] = joined[rows[large][0]]
+    return joined
+
+
+def _small_beside_large(xyz: np.ndarray, rows: list[np.ndarray]) -> np.ndarray:
+    """(E, 2) each plant that is near a far larger one, and the nearest such; the largest first."""
+    sizes = np.array([len(own) for own in rows])
+    places = np.array([xyz[own, :2].mean(axis=0) for own in rows])
+    radii = np.array([rms_radius(xyz[own]) for own in rows])
+    distance, nearest = quick_tree(places).query(places, np.arange(1, min(HOSTS + 1, len(rows)) + 1))
+    in_radii = np.where(sizes[:, None] < SMALL * sizes[nearest], distance / radii[nearest].clip(1), np.inf)
+    small = np.flatnonzero(in_radii.min(axis=1) < WITHIN)
+    small = small[np.argsort(-sizes[small], kind="stable")]
+    return np.column_stack([small, nearest[small, in_radii[small].argmin(axis=1)]])
