@@ -34,6 +34,7 @@ BANDWIDTH = 0.12  # Of the mean shift, in radii.
 JOIN = 0.85  # The mean link at which two pieces merge without being judged.
 PLAINLY_ONE = 0.98  # The mean link in a scan that needs no closer look.
 SMALLEST = 12  # Nodes of a plant.
+LEAFLESS = 0.25  # The least size of a leafless plant, against the usual leafy one. A loose stalk has less.
 REACH = 1.5  # A scrap whose votes point further than this from every plant, in radii, belongs to none.
 UNSURE = 0.08  # A plant is in doubt if this share of its links speaks against the parting.
 FEWEST_POINTS = 100  # Fewer labelled points are one plant.
@@ -167,8 +168,12 @@ def _coarse_voxel(predictor: Predictor, sites: Points, finest: float) -> float:
 def _plants_among(pieces: Pieces) -> np.ndarray:
     """(G,) the plant of each piece, from 1. A scrap goes to the plant that its votes point at, or gets 0."""
     is_plant = pieces.sizes >= SMALLEST
-    if pieces.blades.any():  # Neither a lone leaf nor a bare stalk is a plant, beside plants that have both.
-        is_plant &= pieces.blades + (pieces.stems >= SMALLEST / 3) >= 2
+    has_stem = pieces.stems >= SMALLEST / 3
+    is_leafy = is_plant & (pieces.blades + has_stem >= 2)
+    if is_leafy.any():  # Beside those, neither a lone leaf nor a bare stalk is a plant, but a leafless one is.
+        is_plant &= is_leafy | has_stem & (pieces.sizes > LEAFLESS * np.median(pieces.sizes[is_leafy]))
+    elif pieces.blades.any():
+        is_plant &= has_stem
     is_plant[pieces.sizes.argmax()] |= not is_plant.any()
     return _owners(pieces.votes * SQUASH, pieces.radii, is_plant)
 
