@@ -63,6 +63,42 @@ def test_sparse_surroundings_are_soil_and_change_nothing(surroundings):
     assert (among.plant_ids.max(), among.instances.max()) == (1, PLANT.fields["true_instance"].max())
 
 
+def on_a_floor(xyz, reach, count=20_000):
+    """A plant with its lowest point on a floor, which reaches so many of its sizes each way."""
+    rng, size = np.random.default_rng(0), np.ptp(xyz, axis=0).max()
+    floor = np.column_stack([rng.uniform(-reach, reach, (count, 2)), rng.normal(0, 0.002, count)])
+    return np.vstack([xyz, xyz[xyz[:, 2].argmin()] + size * floor])
+
+
+def bare(species, index=0):
+    choices = SceneChoices([species], [], ["laser"], ["bare"], points=6000, plants=1)
+    cloud = simulate_scene(400, index, choices).cloud
+    return cloud.xyz[cloud.fields["true_plant"] > 0]
+
+
+@pytest.mark.parametrize("reach", [1, 3, 5, 6, 7, 10])
+def test_a_plant_on_a_bare_floor_is_whole_however_sparse_the_floor(reach):
+    xyz = simple_plant(1, 4000, soil=False).xyz
+    result = petiole.segment(on_a_floor(xyz, reach))
+    assert result.mask("soil")[: len(xyz)].mean() < 0.02
+    assert result.mask("soil")[len(xyz) :].mean() > 0.995
+    assert (result.plant_ids.max(), result.instances.max()) == (1, petiole.segment(xyz).instances.max())
+
+
+@pytest.mark.parametrize("species", ["sorghumseedling", "baresoybean"])
+def test_a_floor_does_not_set_the_voxel(species):
+    xyz = bare(species)
+    assert petiole.segment(on_a_floor(xyz, 1)).voxel == pytest.approx(petiole.segment(xyz).voxel, rel=0.4)
+
+
+def test_leafless_plants_beside_a_leafy_one_are_plants():
+    plants = [simple_plant(1, 4000, soil=False).xyz, *(bare("baresoybean", index) for index in range(3))]
+    plants = [(xyz - xyz[xyz[:, 2].argmin()]) / np.ptp(xyz[:, 2]) for xyz in plants]
+    result = petiole.segment(np.vstack([xyz + np.array([1.2 * x, 0, 0]) for x, xyz in enumerate(plants)]))
+    truth = np.repeat([1, 2, 3, 4], [len(xyz) for xyz in plants])
+    assert leaf_scores(truth, result.plant_ids).f1 == 1
+
+
 def test_a_fog_of_points_is_no_plant():
     result = petiole.segment(np.random.default_rng(0).random((4000, 3)))
     assert "no_plant" in petiole.measure(result).plants["flags"][0]

@@ -10,6 +10,7 @@ from petiole.training.augmentation import augment
 from petiole.training.colouring import crop_colours
 from petiole.training.config import Augmentation
 from petiole.training.distortions import close_whorl, crumple, detach, is_grass, lean
+from petiole.training.overhang import overhang
 from petiole.training.samples import draw_view
 from petiole.training.scanning import fray_soil, from_above, lines, smear
 from petiole.training.specimen import Specimen
@@ -46,6 +47,19 @@ def test_a_plant_without_leaves_or_without_a_stem_can_be_crumpled(seedling, orga
     specimen = replace(seedling, organs=np.full_like(seedling.organs, organ))
     xyz = crumple(specimen, np.random.default_rng(0)).xyz
     assert np.isfinite(xyz).all() and np.array_equal(xyz, specimen.xyz) == (organ == 0)
+
+
+def test_a_lowered_leaf_rests_on_its_pot_and_may_hang_below_the_rim(seedling):
+    before, hangs = seedling.xyz.copy(), []
+    for seed in range(20):
+        scene = overhang(seedling, SOIL, LEAF, np.random.default_rng(seed))
+        blade, vessel = scene.xyz[scene.may_be(LEAF)], scene.xyz[scene.may_be(SOIL)]
+        over_soil = np.hypot(blade[:, 0], blade[:, 1]) < 0.1 * np.ptp(vessel[:, 0])
+        assert (blade[over_soil, 2] > -0.3).all()
+        hangs.append(blade[:, 2].min() < 0)
+    assert 0.2 < np.mean(hangs) < 1
+    assert np.array_equal(seedling.xyz, before)
+    assert overhang(scene, SOIL, LEAF, np.random.default_rng(0)) is scene
 
 
 def test_a_leaning_plant_keeps_its_foot_and_its_level_leaves(seedling):

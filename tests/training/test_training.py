@@ -8,6 +8,7 @@ from petiole.cli import main
 from petiole.core.errors import UsageError
 from petiole.models.package import load_package
 from petiole.simulation import simple_plant
+from petiole.training.batches import TrainingBatches
 from petiole.training.config import Source, load_config
 from petiole.training.corpus import load_corpus, split
 from petiole.training.losses import set_loss
@@ -47,6 +48,17 @@ def test_a_model_learns_from_a_folder_and_can_be_used(configure, tmp_path, capsy
     truth = plant.fields["true_class"]
     accuracy = np.mean(petiole.segment(plant, tmp_path / "run" / "model").labels == truth)
     assert accuracy > np.bincount(truth).max() / len(truth) + 0.1
+
+
+def test_a_sources_own_augmentation_replaces_that_of_the_run(configure, scans):
+    def first_batch(of_run, **of_source):
+        source = {"name": "mine", "train": str(scans), "up": "z", **of_source}
+        config = load_config(configure(sources=[source], augmentation=of_run))
+        return TrainingBatches(load_corpus(config), config, config.model_spec())[0].pyramid.xyz[0]
+
+    in_trays = PLAIN | {"tray": 1}
+    assert torch.equal(first_batch(PLAIN, augmentation=in_trays), first_batch(in_trays))
+    assert not torch.equal(first_batch(PLAIN), first_batch(in_trays))
 
 
 @pytest.mark.parametrize(("echoes", "averaged"), [(1, 1), (2, 1), (2, 13)])

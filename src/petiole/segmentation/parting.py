@@ -1,8 +1,10 @@
 """The last step: which plant each site belongs to."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from petiole.core.classes import LEAF_ID, Role
+from petiole.core.classes import LEAF_ID, PLANT_ID, Role
 from petiole.core.up import Up
 from petiole.engine.predictor import Predictor
 from petiole.geometry.terrain import Terrain
@@ -10,12 +12,21 @@ from petiole.models.spec import ModelSpec
 from petiole.segmentation import trees
 from petiole.segmentation.offshoots import with_offshoots_joined
 from petiole.segmentation.plants import Plants, part_herbs
-from petiole.segmentation.sites import Sites
+from petiole.segmentation.shreds import without_shreds
+from petiole.segmentation.sites import LabelledPart, Sites
 from petiole.segmentation.stand import Stand
 
 # In voxels, for a field of herbs that is parted one region at a time:
 HERB_NODE = 2.0  # Its sites are thinned to this size,
 HERB_MARGIN = 192.0  # and a region sees this far beyond its sides, which is the span of a tall maize's leaf.
+
+
+def with_plants(
+    predictor: Predictor, sites: LabelledPart, up: Up, stand: Stand | None, terrain: Terrain | None = None
+) -> LabelledPart:
+    """The sites with their plants, and with those that are only shreds of the surroundings turned to soil."""
+    plants, unsure = find_plants(predictor, sites, up, stand, terrain)
+    return without_shreds(replace(sites, ids={**sites.ids, PLANT_ID: plants}, unsure_plants=unsure))
 
 
 def find_plants(

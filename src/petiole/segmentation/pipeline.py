@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from petiole.core.classes import PLANT_ID
 from petiole.core.cloud import Cloud
 from petiole.core.errors import UsageError
 from petiole.core.result import Segmentation
@@ -20,9 +19,8 @@ from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.assembly import assemble
 from petiole.segmentation.classes import find_classes
 from petiole.segmentation.instances import find_organs
-from petiole.segmentation.parting import find_plants
+from petiole.segmentation.parting import with_plants
 from petiole.segmentation.parts import divide, refuse_trees
-from petiole.segmentation.shreds import without_shreds
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.subject import Subject
 from petiole.segmentation.survey import Survey
@@ -78,7 +76,7 @@ def _segment_points(
     labelled = [replace(sites, ids=find_organs(spec, sites, views)) for sites, views in classified]
     del parts  # They hold a copy of every point.
     up = survey.up or agreed_up(labelled, cloud.up)
-    labelled = [_with_plants(predictor, sites, up, survey) for sites in labelled]
+    labelled = [with_plants(predictor, sites, up, survey.stand, survey.terrain) for sites in labelled]
     return assemble(cloud, subject, labelled, spec, up)
 
 
@@ -95,9 +93,3 @@ def agreed_up(parts: Sequence[LabelledPart], stated: Up | None = None) -> Up:
     """The direction that the parts' evidence favours, or the one that the file's format states."""
     evidence = [part.up_evidence for part in parts if part.up_evidence is not None]
     return choose_up(np.mean(evidence, axis=0), stated)
-
-
-def _with_plants(predictor: Predictor, sites: LabelledPart, up: Up, survey: Survey) -> LabelledPart:
-    plants, unsure = find_plants(predictor, sites, up, survey.stand, survey.terrain)
-    parted = replace(sites, ids={**sites.ids, PLANT_ID: plants}, unsure_plants=unsure)
-    return without_shreds(parted)

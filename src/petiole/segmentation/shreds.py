@@ -14,15 +14,20 @@ SOME_STEM = 0.1  # Shreds have a smaller share of stem.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 
 
+def is_surrounded(sites: LabelledPart) -> bool:
+    """Whether they are herbs among soil, or anything else that may leave shreds."""
+    return sites.soil is not None and bool(SOME_SOIL < sites.has_role(Role.GROUND).mean() < 1)
+
+
 def without_shreds(sites: LabelledPart) -> LabelledPart:
     """The sites, with doubtful plants turned to soil.
 
     Those go that are nearly as likely to be soil, and stemless ones that are a lone leaf or far more doubtful
     than the surest plant. The scraps that belong to no plant are judged together, as one more.
     """
-    is_soil = sites.has_role(Role.GROUND)
-    if sites.soil is None or not SOME_SOIL < is_soil.mean() < 1:
+    if sites.soil is None or not is_surrounded(sites):
         return sites
+    is_soil = sites.has_role(Role.GROUND)
     present, group = np.unique(sites.ids[PLANT_ID][~is_soil], return_inverse=True)
     cues = np.column_stack([sites.soil, sites.has_role(Role.STEM)])[~is_soil]
     doubt, stem = group_means(cues, group).T

@@ -1,6 +1,6 @@
 """A tile as files and as a unit of work: the classes and organs of its points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +16,9 @@ from petiole.models.package import ModelPackage
 from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.classes import find_classes, site_size
 from petiole.segmentation.instances import find_organs
-from petiole.segmentation.parting import node_size
+from petiole.segmentation.parting import node_size, with_plants
 from petiole.segmentation.parts import Part
+from petiole.segmentation.shreds import is_surrounded
 from petiole.segmentation.stand import Stand
 from petiole.tiling import arrays
 from petiole.tiling.nodes import Nodes
@@ -73,9 +74,13 @@ def label_tile(tile: Tile, labeller: Labeller) -> None:
     keys, cells = _cells(tile, cell_size)
 
     part = Part(slice(None), stand.frame(labeller.up), cells, labeller.pinned, stand.views)
-    sites, views = find_classes(Predictor(labeller.package, labeller.device), part, labeller.up)
+    predictor = Predictor(labeller.package, labeller.device)
+    sites, views = find_classes(predictor, part, labeller.up)
+    sites = replace(sites, ids=find_organs(spec, sites, views))
+    if is_surrounded(sites):  # Only to be rid of shreds. The plants that count are found a region at a time.
+        sites = with_plants(predictor, sites, labeller.up, stand)
     organs = np.zeros((len(sites.labels), 0), np.int32)
-    organs = np.column_stack([organs, *find_organs(spec, sites, views).values()])
+    organs = np.column_stack([organs, *(sites.ids[name] for name in spec.organ_fields)])
 
     answers = np.empty(len(cells), ANSWER)
     answers["label"], answers["confidence"] = sites.labels[sites.inverse], sites.confidence[sites.inverse]
