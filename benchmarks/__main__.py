@@ -7,7 +7,8 @@ from pathlib import Path
 import typer
 
 MODULES = {
-    "organs": ("organs", "scenes", "stability"),
+    "organs": ("organs", "stability"),
+    "scenes": ("scenes",),
     "traits": ("leaf-areas", "blades", "traits", "meshes"),
     "tracking": ("links", "trays"),
     "wood": ("wood",),

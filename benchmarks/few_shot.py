@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.baselines import fit_trees, local_geometry
-from benchmarks.organs import tray
+from benchmarks.scenes import tray
 from petiole.core.classes import parse_classes
 from petiole.core.cloud import Cloud
 from petiole.engine.fitted import open_encoder

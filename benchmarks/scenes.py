@@ -1,0 +1,150 @@
+"""How well whole scenes are labelled, and their plants told apart."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from typer import Argument
+
+import petiole
+from petiole.core.classes import Role
+from petiole.core.up import Up
+from petiole.evaluation.metrics import class_scores, leaf_scores
+from petiole.geometry.rotations import turn_about_z
+from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
+
+FOOT_REACH = 0.25  # Metres from a listed stem.
+FLOORS = (1, 3, 6, 15)  # How far each reaches, in sizes of the plant. All have the same points.
+FLOOR_POINTS = 20_000
+COPIES = 10  # Of a depth frame, each turned about the line of sight and thinned.
+
+
+def scans_with_y_up(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("plantnet_*"), *folder.glob("trackplant_*")])
+
+
+def tray(folder: Path, count: int, overlapping: bool, seed: int = 0) -> petiole.Cloud:
+    """Plants on a square grid: a tenth wider than the widest of them, or narrower than 30% of them."""
+    rng = np.random.default_rng(seed)
+    paths = scans_with_y_up(folder)
+    clouds = [petiole.read(paths[i]) for i in np.resize(rng.permutation(len(paths)), count)]
+    plants = [cloud.xyz @ Up.given("y").frame.T @ turn_about_z(rng.uniform(0, 7)) for cloud in clouds]
+    plants = [xyz - [*(xyz.min(axis=0) + xyz.max(axis=0))[:2] / 2, xyz[:, 2].min()] for xyz in plants]
+    widths = [np.ptp(xyz[:, :2], axis=0).max() for xyz in plants]
+    pitch = np.quantile(widths, 0.7) if overlapping else 1.1 * max(widths)
+    side = int(np.ceil(np.sqrt(count)))
+    xyz = np.concatenate([xyz + pitch * np.array([i % side, i // side, 0]) for i, xyz in enumerate(plants)])
+    fields = {
+        "true_class": np.concatenate([cloud.fields["true_class"] for cloud in clouds]),
+        "true_plant": np.repeat(np.arange(1, count + 1), list(map(len, plants))),
+    }
+    return petiole.Cloud(xyz, fields)
+
+
+def plant_f1(result: petiole.Segmentation) -> float:
+    return leaf_scores(result.cloud.fields["true_plant"], result.plant_ids).f1
+
+
+def trays(folder: Path, model: str) -> Iterator[str]:
+    for name, count, overlapping, seeds in (("apart", 200, False, 1), ("overlapping", 36, True, 3)):
+        for seed in range(seeds):
+            result = petiole.segment(tray(folder, count, overlapping, seed), model)
+            truth = result.cloud.fields["true_class"]
+            miou = class_scores(truth[truth > 0], result.labels[truth > 0]).miou
+            yield (
+                f"{count} plants, {name}: {result.plant_ids.max()} found, F1 {plant_f1(result):.3f}, "
+                f"{len(result.unsure_plants)} unsure, mIoU {miou:.3f}, up {result.up.name}"
+            )
+
+
+def real(folder: Path, model: str) -> Iterator[str]:
+    result = petiole.segment(folder / "maize_rows.laz", model)
+    feet = petiole.measure(result).plants.select("base_x", "base_y").drop_nulls().to_numpy()
+    stems = np.loadtxt(folder / "maize_rows_stems.csv", delimiter=",", skiprows=1)
+    near = cdist(feet, stems) < FOOT_REACH
+    f1 = 2 * near[linear_sum_assignment(near, maximize=True)].sum() / (result.plant_ids.max() + len(stems))
+    yield f"maize_rows: {result.plant_ids.max()} plants of {len(stems)}, F1 {f1:.3f}, up {result.up.name}"
+    for path in sorted(folder.glob("topview_*")):
+        cloud = petiole.read(path)
+        result = petiole.segment(cloud, model)
+        iou = plant_iou(result)
+        yield f"{path.stem}: IoU {iou:.3f}, {result.plant_ids.max()} plants, up {result.up.name}"
+        copies = [petiole.segment(turned_and_thinned(cloud, 100 + seed), model) for seed in range(COPIES)]
+        ious = [plant_iou(copy) for copy in copies]
+        lone = sum(copy.plant_ids.max() == 1 for copy in copies)
+        yield f"  {COPIES} copies: IoU {np.mean(ious):.3f}, at least {min(ious):.3f}; one plant in {lone}"
+
+
+def turned_and_thinned(cloud: petiole.Cloud, seed: int) -> petiole.Cloud:
+    rng = np.random.default_rng(seed)
+    thinned = cloud[rng.random(len(cloud)) < rng.uniform(0.4, 1)]
+    return replace(thinned, xyz=thinned.xyz @ turn_about_z(rng.uniform(0, 2 * np.pi)))
+
+
+def plant_iou(result: petiole.Segmentation) -> float:
+    truth, found = result.cloud.fields["true_plant"] > 0, (result.labels > 0) & ~result.has_role(Role.GROUND)
+    return float((truth & found).sum() / (truth | found).sum())
+
+
+def floors(folder: Path, model: str) -> Iterator[str]:
+    rng, scores = np.random.default_rng(0), defaultdict(list)
+    for path in scans_with_y_up(folder)[::4]:
+        cloud = petiole.read(path)
+        xyz, truth = cloud.xyz @ Up.given("y").frame.T, cloud.fields["true_class"]
+        for reach in (0, *FLOORS):
+            floor = rng.uniform(-1, 1, (FLOOR_POINTS * bool(reach), 3)) * [reach, reach, 0.003]
+            floor = xyz[xyz[:, 2].argmin()] + floor * np.ptp(xyz, axis=0).max()
+            found = petiole.segment(np.vstack([xyz, floor]), model)[
+                np.arange(len(xyz) + len(floor)) < len(xyz)
+            ]
+            miou = class_scores(truth[truth > 0], found.labels[truth > 0]).miou
+            f1 = leaf_scores(cloud.fields["true_instance"], found.instances).f1
+            scores[reach].append((miou, f1, found.has_role(Role.GROUND).mean()))
+    for reach, rows in scores.items():
+        (miou, f1, lost), worst = np.mean(rows, axis=0), np.max(rows, axis=0)[2]
+        name = f"{len(rows)} plants " + (f"on a floor of {2 * reach} sizes" if reach else "alone")
+        yield f"{name}: mIoU {miou:.3f}, leaf F1 {f1:.3f}, called soil {lost:.1%}, at worst {worst:.1%}"
+
+
+def simulated(_: Path, model: str) -> Iterator[str]:
+    for layout in ("single", "pots", "tray", "field", "bare", "empty"):
+        scans = [simulate_scene(100, index, SceneChoices(surroundings=[layout])) for index in range(8)]
+        results = [petiole.segment(scan.cloud, model) for scan in scans]
+        if layout == "empty":
+            yield f"empty: no plant in {np.mean([not result.plant_ids.any() for result in results]):.0%}"
+        else:
+            yield f"{layout}: plant F1 {np.mean([plant_f1(result) for result in results]):.3f}"
+
+
+def growth(folder: Path, model: str) -> Iterator[str]:
+    petiole.segment(tray(folder, 4, False), model)  # Loads the network.
+    for overlapping in (False, True):
+        seconds = []
+        for count in (25, 250):
+            cloud, start = tray(folder, count, overlapping), time.process_time()
+            petiole.measure(petiole.segment(cloud, model))
+            seconds.append(time.process_time() - start)
+        few, many = seconds
+        yield f"overlapping {overlapping}: {few:.1f} and {many:.1f} core-seconds, {many / few:.1f} times"
+
+
+def scenes(
+    part: Literal["trays", "floors", "real", "simulated", "growth"],
+    folder: Annotated[Path, Argument()] = Path(),
+    model: str = "organs",
+) -> None:
+    """How well whole scenes are labelled and their plants told apart.
+
+    `trays` lays out the folder's plantnet and trackplant scans, which are in mm with y up, and `growth` times
+    ten times as many of them. `floors` stands every fourth on bare floors, ever wider and sparser.
+    `real` takes maize rows and depth frames, and `simulated` needs no folder.
+    """
+    parts = {one.__name__: one for one in (trays, floors, real, simulated, growth)}
+    for line in parts[part](folder, model):
+        print(line, flush=True)
