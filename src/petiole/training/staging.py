@@ -123,8 +123,8 @@ def drape(scene: Specimen, soil: np.ndarray, rng: Generator) -> Specimen:
     plan[:, 2] = heights - np.min(heights) + rng.normal(0, between(rng, (0.003, 0.1)), len(plan))
     place = rng.choice(ground) + np.append(rng.normal(0, width / 2, 2), 0)
     cloth = plan[seen] @ turn_about_z(rng.uniform(0, np.pi)) + place
-    cloth = cloth[~_within(quick_tree(plants[:, :2]), cloth[:, :2], 2.0)]
-    hidden = _within(quick_tree(cloth[:, :2]), scene.xyz[:, :2], 2 * width / count)
+    cloth = cloth[~shaded(cloth, plants, 2.0)]
+    hidden = shaded(scene.xyz, cloth, 2 * width / count)
     return scene.take(~hidden).plus(cloth, soil)
 
 
@@ -142,7 +142,7 @@ def cut_leaves(specimen: Specimen, soil: np.ndarray, leaf: np.ndarray, rng: Gene
         kept = specimen.organs == number
         kept[stalks] = _within(quick_tree(specimen.xyz[kept]), specimen.xyz[stalks], stub)
         piece = specimen.take(kept)
-        xyz = _laid_flat(piece.xyz, rng) + np.array([0, edge, 0], np.float32)
+        xyz = laid_flat(piece.xyz, rng, askew=0.3) + np.array([0, edge, 0], np.float32)
         edge = xyz[:, 1].max() + rng.uniform(0.2, 2)
         scene = replace(piece, xyz=xyz) if scene is None else scene.beside(replace(piece, xyz=xyz))
     assert scene is not None
@@ -165,10 +165,10 @@ def zoomed(scene: Specimen, zoom: float) -> Specimen:
     return replace(scene, xyz=scene.xyz * np.float32(zoom), spacing=scene.spacing * zoom)
 
 
-def _laid_flat(xyz: np.ndarray, rng: Generator) -> np.ndarray:
-    """(N, 3) points lying roughly along x, with y and z from 0."""
+def laid_flat(xyz: np.ndarray, rng: Generator, askew: float) -> np.ndarray:
+    """(N, 3) points lying along x, or about `askew` radians off it, with y and z from 0."""
     centred = xyz - xyz.mean(axis=0)
-    flat = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1] @ turn_about_z(rng.normal(0, 0.3))
+    flat = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1] @ turn_about_z(rng.normal(0, askew))
     return np.asarray(flat - [0, *flat[:, 1:].min(axis=0)], np.float32)
 
 
@@ -176,7 +176,12 @@ def _table(leaves: Specimen, rng: Generator) -> np.ndarray:
     """(M, 3) points of a table top at z = 0, but for what the leaves hide from above."""
     plan, margin = leaves.xyz[:, :2], rng.uniform(0.5, 4, 2)
     top = _table_top(plan.min(axis=0) - margin, plan.max(axis=0) + margin, leaves.spacing, rng)
-    return np.asarray(top[~_within(quick_tree(plan), top[:, :2], leaves.spacing)])
+    return np.asarray(top[~shaded(top, leaves.xyz, leaves.spacing)])
+
+
+def shaded(xyz: np.ndarray, above: np.ndarray, reach: float) -> np.ndarray:
+    """(N,) bool: the points that lie within reach of any of those `above`, in plan."""
+    return _within(quick_tree(above[:, :2]), xyz[:, :2], reach)
 
 
 def _table_top(low: np.ndarray, high: np.ndarray, spacing: float, rng: Generator) -> np.ndarray:
