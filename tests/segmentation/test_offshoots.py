@@ -38,8 +38,9 @@ FAR_BELOW = (0, 0, -200)
         {"place": (70, 0, 50)},
         {"place": (54, 0, 50), "whole": True},
         {"place": (20, 0, 0), "soil": FAR_BELOW},
+        {"place": (54, 0, 50), "count": 5000},
     ],
-    ids=["a tip adrift", "a side shoot", "the underside of a crown seen from above"],
+    ids=["a tip adrift", "a side shoot", "the underside of a crown seen from above", "a large clump"],
 )
 def test_an_offshoot_joins_its_plant(clump):
     assert plants_left(**clump) == 1
@@ -53,7 +54,7 @@ def test_an_offshoot_joins_its_plant(clump):
         {"place": (70, 0, 50), "whole": True},
         {"place": (70, 0, 0), "soil": FAR_BELOW},
         {"place": (95, 0, 50)},
-        {"place": (54, 0, 50), "count": 5000},
+        {"place": (54, 0, 50), "count": 5000, "whole": True},
     ],
     ids=["under a crown", "in a tall pot", "on a shelf", "beside a crown", "far off", "not small"],
 )

@@ -50,12 +50,14 @@ class Granularity:
         spacing: Of the points on the plants.
         whole_plant: Whether they showed both stem and leaves.
         tree: How likely it is that they show trees.
+        is_surrounded: Whether they show a pot, soil or the like.
     """
 
     voxel: float
     spacing: float
     whole_plant: bool = False
     tree: float = 0.0
+    is_surrounded: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +112,13 @@ class _Look:
         is_wide = rms_radius(self.voxels.xyz) > SEVERAL_LEAVES * leaf_radius
         return bool(has_stem and is_wide and self.prediction.probabilities.max(axis=1).mean() > SURE)
 
+    @property
+    def is_surrounded(self) -> bool:
+        return bool(self.plant.mean() < 1 - SURROUNDED)
+
     def fitting(self, voxel: float, count: int) -> float:
         """The voxel at which its plants would fill `count` voxels; infinite if nothing surrounds them."""
-        if self.plant.mean() > 1 - SURROUNDED:
+        if not self.is_surrounded:
             return np.inf
         return voxel * float(np.sqrt(max(self.plant.sum() / count, SHOWN)))
 
@@ -140,11 +146,11 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
         return Granularity(size_for_count(points.xyz, geometry.leafless_voxels, FINEST * spacing), spacing)
     overview = size_for_count(points.xyz[:: max(1, len(points) // LARGE)], overview_voxels, FINEST * spacing)
     voxel, seeds, near = overview, points.xyz[:0], points
-    found, wanted, tree = Granularity(overview, spacing), None, None
+    found, wanted, first = Granularity(overview, spacing), None, None
     for _ in range(ROUNDS):
         near = _around(near, seeds, REACH * voxel)
         look = _Look.at(predictor, near if len(seeds) else near[:: max(1, len(near) // PLENTY)], seeds, voxel)
-        tree = look.tree if tree is None else tree
+        first = first or look
         plants_overview = min(overview, look.fitting(voxel, overview_voxels))
         if look.shows_leaves:
             seeds, spacing = look.seeds(look.promising), spacings.at(look.voxels.xyz[look.leaf])
@@ -175,7 +181,8 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
     voxel = found.voxel
     if wanted and len(points) > PLENTY:  # A scan that would fill half a million voxels is spared up to half.
         voxel = max(voxel, min(overview / VAST, COARSER * wanted))
-    return Granularity(voxel, found.spacing, found.whole_plant, tree or 0.0)
+    assert first
+    return Granularity(voxel, found.spacing, found.whole_plant, first.tree, first.is_surrounded)
 
 
 def _around(points: Points, seeds: np.ndarray, reach: float) -> Points:

@@ -9,7 +9,8 @@ from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.voxels import rms_radius
 from petiole.segmentation.sites import Sites
 
-SMALL = 1 / 8  # Of its host's sites. The offshoots in real frames have up to a tenth.
+SMALL = 1 / 8  # Of its host's sites. The tips in real frames have up to a tenth,
+CLUMP = 0.4  # and the stemless clumps of a dense crown up to a third.
 HOSTS = 6  # The nearest plants that are tried.
 SOME_STEM = 0.05  # A whole plant has this share of stem, and two leaves.
 STANDING, FOOTING = 0.3, 1.5  # It stands on this much soil, for each site of its own, within these radii.
@@ -21,7 +22,7 @@ TOUCHING, NEAR = 0.04, 0.6  # Gaps. A thin shoot does not show from above, which
 
 
 def with_offshoots_joined(sites: Sites, plants: np.ndarray, up: Up) -> np.ndarray:
-    """The (S,) plants of the sites, with each offshoot given to the far larger plant that it hangs on."""
+    """The (S,) plants of the sites, with each offshoot given to the larger plant that it hangs on."""
     members = groups(plants)
     if len(members) < 2:
         return plants
@@ -37,24 +38,26 @@ def with_offshoots_joined(sites: Sites, plants: np.ndarray, up: Up) -> np.ndarra
         if soil.query_ball_point(foot, FOOTING * rms_radius(own), return_length=True) > STANDING * len(own):
             continue
         is_aloft = foot[2] - host[:, 2].min() > ALOFT * radius
-        if not (is_aloft or soil.n):  # With no soil in the scan, it may stand where its neighbour does.
-            continue
-        is_whole = (
-            stem[rows[small]].mean() > SOME_STEM and np.count_nonzero(np.unique(leaves[rows[small]])) > 1
-        )
-        reach = radius * (NEAR if is_aloft and not is_whole else TOUCHING)
-        if np.isfinite(quick_tree(host).query(own, distance_upper_bound=reach)[0]).any():
+        has_stem = stem[rows[small]].mean() > SOME_STEM
+        is_whole = has_stem and np.count_nonzero(np.unique(leaves[rows[small]])) > 1
+        if len(own) > SMALL * len(host):
+            reach = TOUCHING * (is_aloft and not has_stem)
+        elif is_aloft:
+            reach = TOUCHING if is_whole else NEAR
+        else:  # With no soil in the scan, it may stand where its neighbour does.
+            reach = TOUCHING * bool(soil.n)
+        if reach and np.isfinite(quick_tree(host).query(own, distance_upper_bound=reach * radius)[0]).any():
             joined[rows[small]] = joined[rows[large][0]]
     return joined
 
 
 def _small_beside_large(xyz: np.ndarray, rows: list[np.ndarray]) -> np.ndarray:
-    """(E, 2) each plant that is near a far larger one, and the nearest such; the largest first."""
+    """(E, 2) each plant that is near a larger one, and the nearest such; the largest first."""
     sizes = np.array([len(own) for own in rows])
     places = np.array([xyz[own, :2].mean(axis=0) for own in rows])
     radii = np.array([rms_radius(xyz[own]) for own in rows])
     distance, nearest = quick_tree(places).query(places, np.arange(1, min(HOSTS + 1, len(rows)) + 1))
-    in_radii = np.where(sizes[:, None] < SMALL * sizes[nearest], distance / radii[nearest].clip(1), np.inf)
+    in_radii = np.where(sizes[:, None] < CLUMP * sizes[nearest], distance / radii[nearest].clip(1), np.inf)
     small = np.flatnonzero(in_radii.min(axis=1) < WITHIN)
     small = small[np.argsort(-sizes[small], kind="stable")]
     return np.column_stack([small, nearest[small, in_radii[small].argmin(axis=1)]])

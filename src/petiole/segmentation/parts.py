@@ -13,7 +13,7 @@ from petiole.geometry.islands import find_islands
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST, Spacing, size_for_count
 from petiole.runtime.threads import in_threads
-from petiole.segmentation.granularity import OVERVIEW, PLENTY, find_granularity
+from petiole.segmentation.granularity import OVERVIEW, PLENTY, Granularity, find_granularity
 from petiole.segmentation.stand import check_voxel
 from petiole.segmentation.survey import Survey
 
@@ -23,6 +23,7 @@ MOST_CELLS = 60_000  # or on a coarser one that they fill no more than this.
 FEW_ISLANDS, ISLAND_OVERVIEW = 8, 1500  # Of more islands, the first look at each has only these voxels.
 UNLIKE = 1.4  # Plants whose voxels differ by less than this factor are labelled together.
 MOSTLY = 0.7  # With fewer of the points on whole plants, the islands are the shreds of one.
+POTTED = 0.3  # If this share is on islands with soil, one without is a loose piece of a crown.
 NEARLY_ALL = 0.95  # An island with this share of the points needs the voxel that the whole cloud does.
 TREE = 0.9  # Refusing a herb is worse than labelling a tree, so the network must be this sure.
 
@@ -70,8 +71,7 @@ def divide(predictor: Predictor, subject: Points, survey: Survey, voxel: float |
         check_voxel(voxel, FINEST * spacings.densest(), frame.scale / 2)
         whole = Part.of(subject, slice(None), replace(frame, scale=voxel))
         return [replace(whole, pinned=True, spacing=spacings.typical() / voxel)]
-    whole, _ = _sized(predictor, subject, slice(None), OVERVIEW)
-    return _by_size(predictor, subject, whole)
+    return _by_size(predictor, subject, *_sized(predictor, subject, slice(None), OVERVIEW))
 
 
 def refuse_trees(parts: list[Part]) -> None:
@@ -82,18 +82,18 @@ def refuse_trees(parts: list[Part]) -> None:
         )
 
 
-def _sized(predictor: Predictor, subject: Points, rows: Rows, overview: int) -> tuple[Part, bool]:
-    """These rows at the voxel that suits them, and whether they show a whole plant."""
+def _sized(predictor: Predictor, subject: Points, rows: Rows, overview: int) -> tuple[Part, Granularity]:
+    """These rows at the voxel that suits them, and what they showed."""
     points = subject[rows]
     frame = Frame.of(points.xyz)
     points = points.at(frame.apply(points.xyz))
     found = find_granularity(predictor, points, overview)
     np.divide(points.xyz, found.voxel, out=points.xyz)
     frame = replace(frame, scale=frame.scale * found.voxel)
-    return Part(rows, frame, points, spacing=found.spacing / found.voxel, tree=found.tree), found.whole_plant
+    return Part(rows, frame, points, spacing=found.spacing / found.voxel, tree=found.tree), found
 
 
-def _by_size(predictor: Predictor, subject: Points, whole: Part) -> list[Part]:
+def _by_size(predictor: Predictor, subject: Points, whole: Part, of_whole: Granularity) -> list[Part]:
     """A part for each size of free-standing plant, or the whole if all are alike."""
     sample = np.asfortranarray(whole.points.xyz[:: 1 + len(subject) // PLENTY])
     cell = size_for_count(sample, MOST_CELLS, ISLAND_CELL)
@@ -104,12 +104,16 @@ def _by_size(predictor: Predictor, subject: Points, whole: Part) -> list[Part]:
         island_of = find_islands(whole.points.xyz, cell, FEWEST_POINTS)
     overview = OVERVIEW if island_of.max() < FEW_ISLANDS else ISLAND_OVERVIEW
 
-    def size_up(rows: np.ndarray) -> tuple[Part, bool]:
-        is_nearly_all = len(rows) > NEARLY_ALL * len(subject)
-        return (whole, True) if is_nearly_all else _sized(predictor, subject, rows, overview)
+    def size_up(rows: np.ndarray) -> tuple[Part, Granularity]:
+        if len(rows) > NEARLY_ALL * len(subject):
+            return whole, replace(of_whole, whole_plant=True)
+        return _sized(predictor, subject, rows, overview)
 
-    islands, are_plants = zip(*in_threads(size_up, groups(island_of + 1).values()), strict=True)
-    is_plant, voxels = np.array(are_plants), np.array([island.frame.scale for island in islands])
+    islands, shown = zip(*in_threads(size_up, groups(island_of + 1).values()), strict=True)
+    voxels = np.array([island.frame.scale for island in islands])
+    is_plant, is_potted = np.array([(one.whole_plant, one.is_surrounded) for one in shown]).T
+    if is_potted[island_of].mean() > POTTED:
+        is_plant &= is_potted
     if is_plant[island_of].mean() < MOSTLY or voxels[is_plant].max() < UNLIKE * voxels[is_plant].min():
         return [whole]
     size_class = is_plant * (1 + np.log(voxels / voxels[is_plant].min()) // np.log(UNLIKE)).astype(int)
