@@ -197,6 +197,15 @@ def test_floors_rooms_and_noise_add_no_leaf(shared, name, leaves):
     assert (result.instances.max(), result.plant_ids.max()) == (leaves, leaves > 0)
 
 
+def test_wheat_that_is_scanned_in_pieces_is_one_plant_with_leaves_over_its_rim(shared):
+    result = petiole.segment(shared / "data/scenes/wheat_planteye.ply")
+    brightness = np.mean([result.cloud.fields[name] for name in ("red", "green", "blue")], axis=0)
+    is_low, is_plant = result.cloud.xyz[:, 2] < 700, result.labels > 1
+    assert result.plant_ids.max() == 1
+    assert is_plant[is_low & (brightness > 150)].mean() < 0.02  # The rim is white, but for its edges.
+    assert is_plant[is_low & (brightness < 70)].mean() > 0.35
+
+
 def test_a_thick_stalk_with_small_leaves_keeps_its_stem_and_its_siliques(shared):
     result = petiole.segment(shared / "data/captures/arabidopsis_mesh.ply")
     heights = result.cloud.xyz @ result.up.vector

@@ -42,9 +42,9 @@ def with_offshoots_joined(sites: Sites, plants: np.ndarray, up: Up) -> np.ndarra
         is_whole = has_stem and np.count_nonzero(np.unique(leaves[rows[small]])) > 1
         if len(own) > SMALL * len(host):
             reach = TOUCHING * (is_aloft and not has_stem)
-        elif is_aloft:
-            reach = TOUCHING if is_whole else NEAR
-        else:  # With no soil in the scan, it may stand where its neighbour does.
+        elif is_aloft:  # With no soil in the scan, a whole plant may stand on a shelf that was cut away.
+            reach = TOUCHING if is_whole and not soil.n else NEAR
+        else:  # Likewise, this one may stand where its neighbour does.
             reach = TOUCHING * bool(soil.n)
         if reach and np.isfinite(quick_tree(host).query(own, distance_upper_bound=reach * radius)[0]).any():
             joined[rows[small]] = joined[rows[large][0]]

@@ -28,6 +28,7 @@ RADIUS = 11.0  # Of a typical plant, in coarse voxels: the middle of the range t
 FIRST_SCALE = 2.5  # A first guess at the coarse voxel, in fine ones.
 LONE_RADIUS = 50.0  # In fine voxels. A wider scene is seldom one plant,
 LONE_SHARE = 0.8  # and nor is one in which the network expects plants of less than this share of its radius.
+TOO_CLOSE = 1.35  # Times the `RADIUS`. From closer by, the votes of a dense crown scatter.
 SCALES = (1.0, 0.7)  # Of the two views, in coarse voxels. The finer one serves the smaller plants.
 SAMPLE = 5000  # The voxels from which the radius is judged.
 BANDWIDTH = 0.12  # Of the mean shift, in radii.
@@ -64,7 +65,10 @@ def part_herbs(
     graph, node_of = plant_graph(views, up)
     on_stem, leaves = group_means(stem[:, None], node_of)[:, 0] > 0.5, commonest(node_of, organs)
     piece, pieces = merged(graph, on_stem, leaves, sure_pieces(graph))
-    plants = _with_whole_leaves(_plants_among(pieces)[piece[node_of]], organs)
+    found = _plants_among(pieces)[piece[node_of]]
+    plants = _with_whole_leaves(found, organs)
+    # What is left of a piece whose leaves went to another plant is no plant, and follows them.
+    plants = np.where(plants > 0, commonest(found, plants)[plants], 0).astype(np.int32)
     return plants, _unsure(graph, commonest(node_of, plants))
 
 
@@ -78,7 +82,10 @@ def first_view(predictor: Predictor, sites: Points) -> Views:
     radius = rms_radius(sites.xyz)
     if radius < LONE_RADIUS and _may_be_one(views := seen_at(max(radius / RADIUS, finest))):
         return views
-    return seen_at(_coarse_voxel(predictor, sites, finest))
+    views = seen_at(voxel := _coarse_voxel(predictor, sites, finest))
+    # A sample that lies within one large crown makes too little of it.
+    change = views.plant_radius() / RADIUS
+    return seen_at(voxel * change) if TOO_CLOSE < change < np.inf else views
 
 
 def _may_be_one(views: Views) -> bool:
