@@ -28,7 +28,7 @@ workers: 1
 learning_rate: 0.0008
 validate_every: 2000
 averaged: 5000  # What counts as soil in a real rig swings from step to step.
-odds: {stem: 1.4}  # The validation plants score best here, and maize from other laboratories at over 2.
+odds: {stem: 1.4}  # The validation plants score better here than at 1.7, and maize from other laboratories worse.
 seed: 24
 
 sources:
