@@ -29,6 +29,7 @@ learning_rate: 0.0008
 validate_every: 2000
 averaged: 5000  # What counts as soil in a real rig swings from step to step.
 odds: {stem: 1.4}  # The validation plants score better here than at 1.7, and maize from other laboratories worse.
+retained: 0.3  # With none, a croton's trunk is a leaf; with 0.45, rigs are less steady.
 seed: 24
 
 sources:

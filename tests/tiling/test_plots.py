@@ -354,3 +354,11 @@ def test_a_streamed_field_of_herbs_is_measured_as_its_labels_are_in_memory(tmp_p
         for name in columns:
             expected = getattr(whole, table)[name].fill_null(0).to_list()
             assert [float(row[name] or 0) for row in streamed] == pytest.approx(expected, rel=0.02)
+
+
+def test_the_shreds_of_a_real_rig_are_soil_in_tiles_too(shared, tmp_path):
+    path = shared / "data/scenes/topview_weeping_fig.laz"
+    plants = np.concatenate([p.plant_ids for p in label_plot(path, find_model("organs"), tmp_path).parts()])
+    found, truth = plants > 0, petiole.read(path).fields["true_plant"] > 0
+    assert (found & truth).sum() > 0.98 * (found | truth).sum()
+    assert plants.max() == 1

@@ -50,6 +50,18 @@ def test_a_model_learns_from_a_folder_and_can_be_used(configure, tmp_path, capsy
     assert accuracy > np.bincount(truth).max() / len(truth) + 0.1
 
 
+def test_a_model_retains_a_share_of_the_weights_that_it_starts_from(configure, tmp_path):
+    start = petiole.train(configure("start"), device="cpu")
+    settings = {"start_from": str(tmp_path / "start/model"), "learning_rate": 0.05}
+    moved = petiole.train(configure("moved", **settings), device="cpu")
+    between = petiole.train(configure("between", retained=0.25, **settings), device="cpu")
+    for name, tensor in between.tensors.items():
+        assert np.allclose(tensor, 0.25 * start.tensors[name] + 0.75 * moved.tensors[name], atol=2e-3)
+    assert not all(np.allclose(between.tensors[n], moved.tensors[n], atol=2e-3) for n in moved.tensors)
+    with pytest.raises(UsageError, match="no start_from"):
+        load_config(configure(retained=0.25))
+
+
 def test_a_sources_own_augmentation_replaces_that_of_the_run(configure, scans):
     def first_batch(of_run, **of_source):
         source = {"name": "mine", "train": str(scans), "up": "z", **of_source}

@@ -114,6 +114,7 @@ class Source(Settings):
 _OPTIONAL = (
     "averaged",
     "odds",
+    "retained",
     "trees",
     "colour",
     "plants",
@@ -145,6 +146,7 @@ class TrainingConfig(Settings):
         precision: ``bfloat16`` is quicker on recent GPUs and processors, and far slower on older ones.
         averaged: The model is the mean of the weights over this many last steps, which steadies it.
         odds: Factors on the odds of classes in the finished model. A rare class scores best if favoured.
+        retained: The share of the starting weights in the finished model, which so forgets less.
         workers: Processes that prepare batches.
     """
 
@@ -171,6 +173,7 @@ class TrainingConfig(Settings):
     precision: Literal["float32", "bfloat16"] = "float32"
     averaged: int = Field(1, ge=1)
     odds: dict[str, Annotated[float, Field(gt=0)]] = Field(default={})
+    retained: float = Field(0.0, ge=0, lt=1)
     seed: int = Field(0, ge=0)
     workers: int = Field(0, ge=0)
 
@@ -180,6 +183,8 @@ class TrainingConfig(Settings):
             raise ValueError("classes: two values have the same name")
         if unknown := self.odds.keys() - self.classes.values():
             raise ValueError(f"odds: there is no class {min(unknown)!r}")
+        if self.retained and not self.start_from:
+            raise ValueError("retained: there is no start_from to retain")
         if self.trees and "ground" in self.classes.values():
             raise ValueError("classes: leave out the ground, which a filter finds")
         try:

@@ -43,6 +43,7 @@ class Trainer:
         torch.manual_seed(config.seed)
         saved = _read_checkpoint(config.output / CHECKPOINT)
         self.spec, network = _starting_network(config, saved and saved["network"])
+        self.start = {name: tensor.numpy().copy() for name, tensor in network.state_dict().items()}
         self.network = network.to(self.device)
         self.optimisers = make_optimisers(
             self.network, config.learning_rate, config.weight_decay, getattr(torch, config.precision)
