@@ -146,12 +146,13 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
         return Granularity(size_for_count(points.xyz, geometry.leafless_voxels, FINEST * spacing), spacing)
     overview = size_for_count(points.xyz[:: max(1, len(points) // LARGE)], overview_voxels, FINEST * spacing)
     voxel, seeds, near = overview, points.xyz[:0], points
+    knows_scenes = "plants" in predictor.spec.taught  # Another network's soil is no guide from so far off.
     found, wanted, first = Granularity(overview, spacing), None, None
     for _ in range(ROUNDS):
         near = _around(near, seeds, REACH * voxel)
         look = _Look.at(predictor, near if len(seeds) else near[:: max(1, len(near) // PLENTY)], seeds, voxel)
         first = first or look
-        plants_overview = min(overview, look.fitting(voxel, overview_voxels))
+        plants_overview = min(overview, look.fitting(voxel, overview_voxels)) if knows_scenes else overview
         if look.shows_leaves:
             seeds, spacing = look.seeds(look.promising), spacings.at(look.voxels.xyz[look.leaf])
             assert look.prediction.log_size is not None
