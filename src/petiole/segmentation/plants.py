@@ -177,9 +177,8 @@ def _plants_among(pieces: Pieces) -> np.ndarray:
     is_plant = pieces.sizes >= SMALLEST
     has_stem = pieces.stems >= SMALLEST / 3
     is_leafy = is_plant & (pieces.blades + has_stem >= 2)
-    if (
-        is_leafy.any()
-    ):  # Beside those, neither a lone leaf nor a bare stalk is a plant, but a leafless one is.
+    if is_leafy.any():
+        # Beside those, neither a lone leaf nor a bare stalk is a plant, but a leafless one is.
         is_plant &= is_leafy | has_stem & (pieces.sizes > LEAFLESS * np.median(pieces.sizes[is_leafy]))
     elif pieces.blades.any():
         is_plant &= has_stem

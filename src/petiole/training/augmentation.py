@@ -9,7 +9,17 @@ from petiole.core.classes import Role, role_of
 from petiole.simulation.parts import between
 from petiole.training import scanning, staging
 from petiole.training.config import Augmentation
-from petiole.training.distortions import close_whorl, crumple, detach, is_grass, lean, prune, stretch, warp
+from petiole.training.distortions import (
+    close_whorl,
+    crumple,
+    detach,
+    is_grass,
+    lean,
+    prune,
+    stretch,
+    warp,
+    widen_collars,
+)
 from petiole.training.overhang import overhang
 from petiole.training.specimen import FEWEST_POINTS, Specimen
 
@@ -19,6 +29,7 @@ _SMEARED, _SMEARED_IF_BARE = 0.05, 1.3  # Times the share with noise. Smeared tw
 _TWIGS = (0.3, 0.9)  # So small, they are thinner than a laser's error in range, and become flat ribbons.
 _WEBBED = 0.6  # Likewise, of fruit alone: a mesh spans the branches of a tassel.
 _DETACHED_HERBS = 0.1  # Times the share of grasses. Few other plants are meshed organ by organ.
+_MESHED = 0.55  # Of the grasses that are remodelled. The rest get a skin.
 _BLOBBY = (0.1, 0.24)  # The depth of a skin that hides the leaves of a whorl.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
@@ -106,7 +117,9 @@ def _remodelled(
     if not is_grass(specimen, stem):
         return detach(specimen, rng, stem) if rng.random() < _DETACHED_HERBS else specimen
     closed = close_whorl(specimen, stem, leaf, rng)
-    return detach(closed, rng, stem) if rng.random() < 0.6 else scanning.swell(closed, rng, _BLOBBY)
+    if rng.random() < _MESHED:
+        return detach(closed, rng, stem)
+    return scanning.swell(widen_collars(closed, stem, rng), rng, _BLOBBY)
 
 
 def _regrown(specimen: Specimen, chances: Augmentation, rng: Generator) -> Specimen:

@@ -12,6 +12,7 @@ from petiole.simulation.shapes import ripple
 
 _FALSE = 0.15  # The share of coloured crops that show a ramp, a constant or grey, as viewers save them.
 _MOTTLED = 0.85  # The share in which colour does not tell stem from leaf, as it seldom does in real scans.
+_DARK_PLANTS = 0.3  # A scanner that is exposed for a white pot or bench gives nearly black leaves.
 
 
 def crop_colours(
@@ -36,6 +37,8 @@ def crop_colours(
         return _false_colours(xyz, colours, rng)
     if rng.random() < _MOTTLED:
         colours = _mottled(xyz, colours, kinds, rng)
+    if rng.random() < _DARK_PLANTS:
+        colours[kinds != Organ.SOIL] *= between(rng, (0.2, 0.8))
     bleeding = neighbours[:, : round(between(rng, (1, neighbours.shape[1])))]
     colours = colours[bleeding].mean(axis=1)
     grey = colours.mean(axis=1, keepdims=True)

@@ -11,7 +11,8 @@ from petiole.simulation.shapes import heading
 from petiole.training.specimen import FEWEST_POINTS, Specimen, organ_shapes
 
 _LEAVES_WITH_A_WHORL = 5
-_NARROW = 2.0  # The radius of a blade, in sizes. Nine tomatoes in ten have under 1.9.
+_COLLAR = (0.2, 0.55)  # A phone's maize is labelled stem this far up its blades and its whorl.
+NARROW = 2.0  # The radius of a blade, in sizes. Nine tomatoes in ten have under 1.9.
 
 
 def prune(specimen: Specimen, rng: Generator) -> Specimen:
@@ -28,7 +29,7 @@ def is_grass(specimen: Specimen, stem: np.ndarray) -> bool:
         return False
     _, across, along = np.sqrt(np.linalg.eigvalsh(np.cov(stalk.T)).clip(0))
     _, radii, sizes = organ_shapes(specimen.xyz, specimen.organs)
-    return bool(along > 3 * across and np.median(radii[organs]) > _NARROW * np.median(sizes[organs]))
+    return bool(along > 3 * across and np.median(radii[organs]) > NARROW * np.median(sizes[organs]))
 
 
 def close_whorl(specimen: Specimen, stem: np.ndarray, leaf: np.ndarray, rng: Generator) -> Specimen:
@@ -44,8 +45,18 @@ def close_whorl(specimen: Specimen, stem: np.ndarray, leaf: np.ndarray, rng: Gen
     beyond = (along - along[on_stem].max()) / (rng.uniform(0.2, 0.55) * length)
     widening = 1 + (rng.uniform(1, 2) * (1 - (2 * beyond - 0.7) ** 2)).clip(0)
     tube = (specimen.organs > 0) & (np.abs(beyond) < 1) & (aside < 1.2 * radius * widening)
-    allowed = np.where(tube[:, None], stem, specimen.allowed)
-    return replace(specimen, allowed=allowed, organs=specimen.organs * ~tube)
+    return _as_stem(specimen, tube, stem)
+
+
+def widen_collars(specimen: Specimen, stem: np.ndarray, rng: Generator) -> Specimen:
+    """Count the foot of each blade as stem, as people do where a thick skin hides the sheath's edge."""
+    to_stem = KDTree(specimen.xyz[specimen.may_be(stem)]).query(specimen.xyz, distance_upper_bound=1)[0]
+    return _as_stem(specimen, (specimen.organs > 0) & (to_stem < rng.uniform(*_COLLAR)), stem)
+
+
+def _as_stem(specimen: Specimen, chosen: np.ndarray, stem: np.ndarray) -> Specimen:
+    allowed = np.where(chosen[:, None], stem, specimen.allowed)
+    return replace(specimen, allowed=allowed, organs=specimen.organs * ~chosen)
 
 
 def detach(specimen: Specimen, rng: Generator, stem: np.ndarray) -> Specimen:

@@ -14,6 +14,7 @@ from petiole.geometry.rotations import turn_about_z
 from petiole.simulation.parts import between
 from petiole.simulation.shapes import footprint, heading, lathe, triangulate
 from petiole.simulation.surroundings import build
+from petiole.training.distortions import NARROW
 from petiole.training.specimen import Specimen, organ_shapes
 from petiole.training.staging import laid_flat, sampled, shaded
 
@@ -23,10 +24,7 @@ _MOST_LOWERED = 20
 _ELEVATIONS = (-0.6, 0.25)  # Of a lowered leaf's middle from its base, in radians.
 _STIFFNESS = (0.4, 2.5)  # How far a leaf reaches past the rim before it hangs, in widths of the pot.
 _SUPPORTS = 120  # Points of the soil and the rim that leaves rest on.
-_NARROW, _FEWEST_ON_A_BLADE = (
-    2.0,
-    60,
-)  # A grass's blade has this radius in sizes, and is copied if not sparse.
+_FEWEST_ON_A_BLADE = 60  # A sparser one is not copied.
 _WITHERED_LENGTHS, _WITHERED_WIDTHS = (12, 40), (0.5, 1.8)  # In sizes of a typical leaf.
 _MOST_ON_A_WITHERED = 700
 
@@ -96,7 +94,7 @@ def _lower_leaves(xyz: np.ndarray, blades: np.ndarray, rng: Generator) -> list[n
 def _withered_leaves(plant: Specimen, blades: np.ndarray, rng: Generator) -> list[Specimen]:
     """Thin, limp copies of a grass's blades, which lie all round its foot. Other plants get none."""
     _, radii, sizes = organ_shapes(plant.xyz, blades)
-    is_model = (radii > _NARROW * sizes) & (np.bincount(blades) >= _FEWEST_ON_A_BLADE)
+    is_model = (radii > NARROW * sizes) & (np.bincount(blades) >= _FEWEST_ON_A_BLADE)
     if is_model[blades[blades > 0]].mean() < 0.5:
         return []
     length, width, leaves = between(rng, _WITHERED_LENGTHS), between(rng, _WITHERED_WIDTHS), []

@@ -22,10 +22,8 @@ from petiole.training.specimen import MOST_POINTS, Specimen
 _MOST_ON_A_PROP = 5000
 _CLOTH = (10, 35)  # Its width: from three leaves across, so that it cannot pass for one.
 _MOST_ACROSS_A_CLOTH = 130  # Points.
-_SPARSE_BENCH, _SPARSER = (
-    0.3,
-    (2, 12),
-)  # The share that a scanner sees at a slant, and their spacing's factor.
+_SPARSE_BENCH = 0.3  # The share that a scanner sees at a slant,
+_SPARSER = (2, 12)  # and the factor on their spacing.
 _FEWEST_ON_A_LEAF = 60  # Fewer points are no shape to show alone,
 _FEWEST_ON_A_BARE_PLANT = 600  # and nor are these.
 
