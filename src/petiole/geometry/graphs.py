@@ -32,6 +32,18 @@ def group_means(values: np.ndarray, group: np.ndarray) -> np.ndarray:
     return group_sums(group, values) / np.bincount(group)[:, None]
 
 
+def group_minima(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """(G,) the least of the (N,) values in each group."""
+    least = np.full(group.max() + 1, np.inf)
+    np.minimum.at(least, group, values)
+    return least
+
+
+def group_maxima(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """(G,) the greatest of the (N,) values in each group."""
+    return -group_minima(-values, group)
+
+
 def thin(xyz: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, float]:
     """The centroids of up to about ``count`` cells, each point's cell, and the cells' size."""
     corner = bounds(xyz)[0]

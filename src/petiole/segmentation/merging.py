@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from petiole.geometry.graphs import group_means
+from petiole.geometry.graphs import group_maxima, group_means, group_minima
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.numbering import commonest
 from petiole.geometry.pairs import distinct_pairs
@@ -58,7 +58,7 @@ class Pieces:
         sizes, heights = np.bincount(piece), graph.nodes[:, 2]
         centres, votes = group_means(graph.nodes, piece), group_means(graph.votes, piece)
         radii = np.bincount(piece, graph.radii) / sizes
-        bottom = _least(heights, piece)
+        bottom = group_minima(heights, piece)
         on_foot = stem & (heights < (bottom + FOOT * radii)[piece])
         weights = on_foot[:, None] + 1e-6
         return cls(
@@ -71,7 +71,7 @@ class Pieces:
             scatter=np.sqrt(group_means((graph.votes - votes[piece]) ** 2, piece).sum(axis=1)),
             radii=radii,
             bottom=bottom,
-            top=-_least(-heights, piece),
+            top=group_maxima(heights, piece),
             feet=group_means(graph.nodes * weights, piece) / group_means(weights, piece),
             has_foot=np.bincount(piece, on_foot) >= 2,
         )
@@ -104,13 +104,6 @@ def _node_of_each_leaf(leaves: np.ndarray, piece: np.ndarray) -> np.ndarray:
 def _between_pieces(graph: Graph, piece: np.ndarray) -> Graph:
     crossing = piece[graph.pairs[:, 0]] != piece[graph.pairs[:, 1]]
     return replace(graph, pairs=graph.pairs[crossing], near=graph.near[crossing], links=graph.links[crossing])
-
-
-def _least(values: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """(G,) the least of the (N,) values in each group."""
-    least = np.full(group.max() + 1, np.inf)
-    np.minimum.at(least, group, values)
-    return least
 
 
 def _neighbours(graph: Graph, piece: np.ndarray, pieces: Pieces) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -11,7 +11,8 @@ from petiole.geometry.terrain import Terrain
 from petiole.models.spec import ModelSpec
 from petiole.segmentation import trees
 from petiole.segmentation.offshoots import with_offshoots_joined
-from petiole.segmentation.plants import Plants, part_herbs
+from petiole.segmentation.plants import Plants, part_herbs, with_whole_leaves
+from petiole.segmentation.rows import parted_by_feet
 from petiole.segmentation.shreds import without_shreds
 from petiole.segmentation.sites import LabelledPart, Sites
 from petiole.segmentation.stand import Stand
@@ -50,16 +51,15 @@ def plant_margin(spec: ModelSpec, stand: Stand) -> float:
 
 def _herbs(predictor: Predictor, sites: Sites, up: Up) -> Plants:
     on_plant, plants = ~sites.has_role(Role.GROUND), np.zeros(len(sites.labels), np.int32)
-    leaves = sites.ids.get(LEAF_ID, plants)[on_plant]
+    stem, leaves = sites.has_role(Role.STEM), sites.ids.get(LEAF_ID, np.zeros_like(plants))
     plants[on_plant], unsure = part_herbs(
-        predictor,
-        sites.points[on_plant],
-        sites.has_role(Role.STEM)[on_plant],
-        leaves,
-        up.vector @ sites.frame.axes,
+        predictor, sites.points[on_plant], stem[on_plant], leaves[on_plant], up.vector @ sites.frame.axes
     )
     plants = with_offshoots_joined(sites, plants, up)
-    return plants, unsure & set(np.unique(plants).tolist())
+    plants, tangled = parted_by_feet(sites.upright(up), plants, stem, ~on_plant)
+    if len(tangled):
+        plants = with_whole_leaves(plants, leaves)
+    return plants, (unsure | set(tangled.tolist())) & set(np.unique(plants).tolist())
 
 
 def _trees(sites: Sites, up: Up, stand: Stand, terrain: Terrain | None) -> Plants:

@@ -23,6 +23,7 @@ from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.granularity import choose_voxel
 from petiole.segmentation.instances import Graph
 from petiole.segmentation.merging import SQUASH, Pieces, merged
+from petiole.segmentation.rows import parted_by_feet
 
 RADIUS = 11.0  # Of a typical plant, in coarse voxels: the middle of the range that the network learnt.
 FIRST_SCALE = 2.5  # A first guess at the coarse voxel, in fine ones.
@@ -66,7 +67,7 @@ def part_herbs(
     on_stem, leaves = group_means(stem[:, None], node_of)[:, 0] > 0.5, commonest(node_of, organs)
     piece, pieces = merged(graph, on_stem, leaves, sure_pieces(graph))
     found = _plants_among(pieces)[piece[node_of]]
-    plants = _with_whole_leaves(found, organs)
+    plants = with_whole_leaves(found, organs)
     # What is left of a piece whose leaves went to another plant is no plant, and follows them.
     plants = np.where(plants > 0, commonest(found, plants)[plants], 0).astype(np.int32)
     return plants, _unsure(graph, commonest(node_of, plants))
@@ -129,7 +130,10 @@ def split_plants(xyz: np.ndarray, stem: np.ndarray, leaves: np.ndarray, up: Up) 
         return np.ones(len(xyz), np.int32)
     nearest = quick_tree(sites.xyz[found > 0]).query(sites.xyz)[1]
     found = found[found > 0][nearest]  # Scraps too, as a person called them plant.
-    plants = _with_whole_leaves(_with_stems(found, sites.xyz, on_stem)[site_of], leaves)
+    found = parted_by_feet(
+        sites.xyz, _with_stems(found, sites.xyz, on_stem), on_stem, np.zeros_like(on_stem)
+    )[0]
+    plants = with_whole_leaves(found[site_of], leaves)
     return new_numbers(plants, along_the_row(upright[:, :2]))[plants]
 
 
@@ -196,7 +200,7 @@ def _owners(votes: np.ndarray, radii: np.ndarray, is_plant: np.ndarray) -> np.nd
     return np.asarray(owners * (in_radii.min(axis=1) < REACH), np.int32)
 
 
-def _with_whole_leaves(plants: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+def with_whole_leaves(plants: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """(N,) plants, with each leaf given to the plant that has most of it.
 
     If most leaves are shared, their ids must start again in each plant, and are left alone.

@@ -32,6 +32,8 @@ _DETACHED_HERBS = 0.1  # Times the share of grasses. Few other plants are meshed
 _MESHED = 0.55  # Of the grasses that are remodelled. The rest get a skin.
 _BLOBBY = (0.1, 0.24)  # The depth of a skin that hides the leaves of a whorl.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
+_GAPS = (0.22, 1.3)  # In crown widths, from a drilled row's to a bench's.
+_GAPS_FROM_ABOVE = (0.4, 1.4)  # Without their feet, closer plants look like one.
 _STAKED = 0.9  # Times the share with props. A plant that was cut from its soil seldom keeps its stake.
 _ON_A_FLOOR = 0.5  # Likewise, of potted plants.
 _FLOORS = (0.2, 6.0)  # Their margins, from a table's to a hall's.
@@ -70,7 +72,8 @@ def augment(
     elif rng.random() < chances.noise * _WEBBED:
         first = scanning.smear(first, rng, first.may_be(fruit) & ~first.may_be(stem))
     in_tray = rng.random() < (_OVERHEAD_TRAYS if is_overhead else chances.tray)
-    scene = staging.tray(lone_plant, rng) if in_tray else plant(first)
+    gaps = _GAPS_FROM_ABOVE if is_overhead else _GAPS
+    scene = staging.tray(lone_plant, rng, gaps) if in_tray else plant(first)
     if is_overhead and scene.upright and scene.may_be(soil).any():
         return scanning.from_above(scene, soil, rng)
     on_a_floor = chances.props * _ON_A_FLOOR if scene.may_be(soil).any() else chances.floor

@@ -38,12 +38,12 @@ def pot(specimen: Specimen, soil: np.ndarray, stem: np.ndarray, rng: Generator) 
     return specimen.plus(surround(rng, specimen.xyz, specimen.spacing, 30_000, specimen.may_be(stem)), soil)
 
 
-def tray(plant: Callable[[], Specimen], rng: Generator) -> Specimen:
-    """Stand up to nine plants of unlike sizes side by side, from far apart to deeply overlapping."""
+def tray(plant: Callable[[], Specimen], rng: Generator, gaps: Span) -> Specimen:
+    """Stand up to nine plants of unlike sizes side by side, with `gaps` between centres in crown widths."""
     scene = None
     places: list[np.ndarray] = []
     reaches: list[float] = []
-    unevenness, roominess = between(rng, (0.1, 0.6)), between(rng, (0.4, 1.4))
+    unevenness, roominess = between(rng, (0.1, 0.6)), between(rng, gaps)
     for _ in range(rng.integers(2, 10)):
         specimen, scale, angle = plant(), np.exp(rng.normal(0, unevenness)), rng.uniform(0, 2 * np.pi)
         turn = turn_about_z(angle)

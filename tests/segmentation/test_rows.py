@@ -1,0 +1,80 @@
+"""Paths from the feet, on stick figures in voxels and with the bundled model."""
+
+import numpy as np
+import pytest
+
+import petiole
+from petiole.evaluation.metrics import leaf_scores
+from petiole.geometry.rotations import turn_about_z
+from petiole.segmentation.rows import parted_by_feet
+from petiole.simulation import simple_plant
+
+RNG = np.random.default_rng(0)
+
+
+def rod(start, end):
+    return np.linspace(start, end, 200) + RNG.normal(0, 0.2, (200, 3))
+
+
+def crown(x, z=50, radius=16):
+    angle, reach = RNG.uniform(0, 7, 3000), radius * np.sqrt(RNG.random(3000))
+    return np.column_stack([x + reach * np.cos(angle), reach * np.sin(angle), np.full(3000, z)])
+
+
+def parted(*parts, soil=()):
+    """From (points, whether they are stem, plant by the votes) to the commonest plant of each part."""
+    xyz = np.vstack([*(part[0] for part in parts), np.reshape(soil, (-1, 3))])
+    sizes = [*(len(part[0]) for part in parts), len(soil)]
+    stem, plants = (np.repeat([*(part[column] for part in parts), 0], sizes) for column in (1, 2))
+    found, again = parted_by_feet(xyz, plants, stem > 0, plants == 0)
+    return [np.bincount(own).argmax() for own in np.split(found, np.cumsum(sizes))[: len(parts)]], again
+
+
+def herb(x, plant, z=0):
+    return (rod([x, 0, z], [x, 0, 50]), True, plant), (crown(x), False, plant)
+
+
+def test_two_stems_under_one_crown_are_two_plants():
+    (left, left_crown, right, right_crown), again = parted(*herb(0, 1), *herb(20, 1))
+    assert left == left_crown != right == right_crown
+    assert set(again) == {left, right}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        [(rod([2, 2, 0], [4, 4, 50]), True, 1)],
+        [(rod([9, 0, 0], [40, 0, 50]), True, 1), (crown(40), False, 1)],
+        [(rod([0, 0, 30], [24, 0, 0]), True, 1), (crown(24, 0, 5), False, 1)],
+        [(rod([20, 0, 20], [20, 0, 50]), True, 1), (crown(20), False, 1)],
+    ],
+    ids=["stake", "tiller", "drooping petiole", "branch beyond a gap"],
+)
+def test_another_stem_of_the_same_plant_is_no_foot(other):
+    found, again = parted(*herb(0, 1), *other)
+    assert (set(found), len(again)) == ({1}, 0)
+
+
+def test_a_piece_of_a_crown_goes_to_the_foot_under_it():
+    (first, _, second, _, piece), _ = parted(*herb(0, 1), *herb(30, 2), (crown(26, 53, 7), False, 3))
+    assert first != second == piece
+
+
+def test_a_plant_on_a_taller_pot_or_with_a_hidden_foot_is_kept():
+    pair = *herb(0, 1), *herb(30, 2)
+    assert parted(*pair, (crown(26, 53, 7), False, 3), soil=crown(26, 51, 7))[0][-1] == 3
+    assert parted(*pair, (crown(55), False, 3))[0][-1] == 3
+
+
+def test_plants_that_the_votes_parted_well_are_left_alone():
+    found, again = parted(*herb(0, 2), *herb(20, 1))
+    assert (found, len(again)) == ([2, 2, 1, 1], 0)
+
+
+def test_a_drilled_row_has_a_plant_for_each_stem():
+    plants = [simple_plant(seed, 3000, soil=False).xyz for seed in range(8)]
+    pitch = 0.3 * np.median([np.ptp(xyz[:, :2], axis=0).max() for xyz in plants])
+    row = [xyz @ turn_about_z(i) + [pitch * i, 0, 0] for i, xyz in enumerate(plants)]
+    result = petiole.segment(np.vstack(row), up="z")
+    assert result.plant_ids.max() == 8
+    assert leaf_scores(np.repeat(np.arange(1, 9), list(map(len, row))), result.plant_ids).f1 > 0.85
