@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,11 +18,15 @@ from petiole.core.classes import Role
 from petiole.core.up import Up
 from petiole.evaluation.metrics import class_scores, leaf_scores
 from petiole.geometry.rotations import turn_about_z
+from petiole.geometry.voxels import rms_radius
 from petiole.simulation.whole_scenes import SceneChoices, simulate_scene
 
 FOOT_REACH = 0.25  # Metres from a listed stem.
 FLOORS = (1, 3, 6, 15)  # How far each reaches, in sizes of the plant. All have the same points.
 FLOOR_POINTS = 20_000
+ROW_PITCHES = (0.6, 0.35)
+ROW_SPECIES = ("trackplant_tomato", "trackplant_tobacco", "trackplant_sorghum", "soybeanmvs")
+STEM = 2
 COPIES = 10  # Of a depth frame, each turned about the line of sight and thinned.
 
 
@@ -61,6 +66,32 @@ def trays(folder: Path, model: str) -> Iterator[str]:
                 f"{count} plants, {name}: {result.plant_ids.max()} found, F1 {plant_f1(result):.3f}, "
                 f"{len(result.unsure_plants)} unsure, mIoU {miou:.3f}, up {result.up.name}"
             )
+
+
+def sown(paths: list[Path], pitch: float) -> petiole.Cloud:
+    """Two rows of six of the largest plants, at one size, with their feet `pitch` crown widths apart."""
+    rng, plants = np.random.default_rng(0), []
+    for cloud in map(petiole.read, paths):
+        xyz = cloud.xyz @ Up.given("y").frame.T
+        stem = xyz[cloud.fields["true_class"] == STEM]
+        plants.append(xyz - stem[stem[:, 2].argsort()[:10]].mean(axis=0))
+    plants = [xyz / rms_radius(xyz) for xyz in sorted(plants, key=rms_radius)[-8:]]
+    width = np.median([np.ptp(xyz[:, :2], axis=0).max() for xyz in plants])
+    placed = [
+        plants[i % len(plants)] @ turn_about_z(rng.uniform(0, 7)) * rng.lognormal(0, 0.12)
+        + width * np.array([pitch * (i % 6 + rng.normal(0, 0.12)), i // 6, 0])
+        for i in range(12)
+    ]
+    return petiole.Cloud(np.vstack(placed), {"true_plant": np.repeat(np.arange(1, 13), [*map(len, placed)])})
+
+
+def rows(folder: Path, model: str) -> Iterator[str]:
+    for pitch, name in product(ROW_PITCHES, ROW_SPECIES):
+        result = petiole.segment(sown(sorted(folder.glob(f"{name}_*")), pitch), model)
+        yield (
+            f"12 of {name}, {pitch} widths apart: {result.plant_ids.max()} found, "
+            f"F1 {plant_f1(result):.2f}, {len(result.unsure_plants)} unsure"
+        )
 
 
 def real(folder: Path, model: str) -> Iterator[str]:
@@ -135,16 +166,17 @@ def growth(folder: Path, model: str) -> Iterator[str]:
 
 
 def scenes(
-    part: Literal["trays", "floors", "real", "simulated", "growth"],
+    part: Literal["trays", "rows", "floors", "real", "simulated", "growth"],
     folder: Annotated[Path, Argument()] = Path(),
     model: str = "organs",
 ) -> None:
     """How well whole scenes are labelled and their plants told apart.
 
     `trays` lays out the folder's plantnet and trackplant scans, which are in mm with y up, and `growth` times
-    ten times as many of them. `floors` stands every fourth on bare floors, ever wider and sparser.
+    ten times as many of them. `rows` sows them and soybeans so close that their crowns merge.
+    `floors` stands every fourth on bare floors, ever wider and sparser.
     `real` takes maize rows and depth frames, and `simulated` needs no folder.
     """
-    parts = {one.__name__: one for one in (trays, floors, real, simulated, growth)}
+    parts = {one.__name__: one for one in (trays, rows, floors, real, simulated, growth)}
     for line in parts[part](folder, model):
         print(line, flush=True)

@@ -10,6 +10,8 @@ from petiole.core.up import Up
 from petiole.geometry.cleaning import Frame
 from petiole.geometry.points import Points
 
+EVEN_ODDS = np.float32(0.5)  # The confidence of a site that was turned to soil against the network's word.
+
 
 @dataclass(frozen=True, eq=False)
 class Sites:
@@ -69,6 +71,6 @@ class LabelledPart(Sites):
             self,
             labels=np.where(chosen, self.labels[self.has_role(Role.GROUND)][0], self.labels),
             ids=ids,
-            confidence=np.where(chosen, np.float32(0.5), self.confidence),
+            confidence=np.where(chosen, EVEN_ODDS, self.confidence),
             unsure_plants=self.unsure_plants & set(np.unique(ids[PLANT_ID]).tolist()),
         )

@@ -27,6 +27,7 @@ class Nodes:
         points: In the voxels of the plot's grid, with colours and counts.
         labels: (M,) class values.
         ids: (M, F) int32 for each of F fields. They count within the window, and 0 is none.
+        soil: (M,) the probability that the network gives to soil, in a model of herbs.
         own: (M,) bool: not in the margin.
         unsure: (M,) bool: on a plant whose parting is in doubt.
     """
@@ -34,6 +35,7 @@ class Nodes:
     points: Points
     labels: np.ndarray
     ids: np.ndarray
+    soil: np.ndarray
     own: np.ndarray
     unsure: np.ndarray
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from petiole import __version__
-from petiole.core.classes import PLANT_ID
+from petiole.core.classes import PLANT_ID, Role
 from petiole.core.cloud import Cloud, Unit
 from petiole.core.errors import FileError
 from petiole.core.result import Segmentation
@@ -27,12 +27,13 @@ from petiole.runtime.store import digest, digest_of
 from petiole.runtime.workers import Workers
 from petiole.segmentation.assembly import as_result
 from petiole.segmentation.parting import plant_margin
+from petiole.segmentation.sites import EVEN_ODDS
 from petiole.segmentation.survey import Survey
 from petiole.tiling import arrays
 from petiole.tiling.fields import with_stand
 from petiole.tiling.nodes import Nodes, whole_file_numbers
 from petiole.tiling.regions import Region, part_region, plan_regions
-from petiole.tiling.tiles import Labeller, Tile, label_tile
+from petiole.tiling.tiles import SHRED, Labeller, Tile, label_tile
 from petiole.tiling.workspace import Cut, Workspace
 
 Item = TypeVar("Item")
@@ -46,6 +47,7 @@ class LabelledPlot:
 
     Attributes:
         plants: For each tile, the whole-file number of each plant id of its region.
+        organs: For each field, the numbers of the organs that are left without the shreds, with 0.
     """
 
     source: LasStream
@@ -54,6 +56,7 @@ class LabelledPlot:
     cut: Cut
     plants: dict[Tile, np.ndarray]
     unsure_plants: frozenset[int]
+    organs: Sequence[np.ndarray] = ()
 
     def parts(self, with_fields: bool = False) -> Iterator[Segmentation]:
         """The labels and coordinates, a part at a time and in the file's order. Ids are whole-file ids.
@@ -67,11 +70,13 @@ class LabelledPlot:
         clouds = self.source.clouds() if with_fields else bare
         for cloud, (ground, answers, owned) in zip(clouds, self.workspace.answered(self.cut), strict=True):
             ids = np.zeros((len(names), len(cloud)), np.int32)
-            for tile, rows in owned.items():
-                found = np.load(tile.ids, mmap_mode="r")[answers["node"][rows]]
-                found[:, -1] = self.plants[tile][found[:, -1]]
-                ids[:, rows] = found.T
             labels, confidence = answers["label"].copy(), answers["confidence"].copy()
+            for tile, rows in owned.items():
+                *organs, plants = np.load(tile.ids, mmap_mode="r")[answers["node"][rows]].T
+                ids[:, rows] = [*map(np.searchsorted, self.organs, organs), self.plants[tile][plants.clip(0)]]
+                if len(shreds := rows[plants == SHRED]):
+                    labels[shreds] = next(label.value for label in spec.classes if label.role is Role.GROUND)
+                    confidence[shreds] = EVEN_ODDS
             named, voxel = dict(zip(names, ids, strict=True)), stand.voxel if stand else None
             yield as_result(
                 cloud, labels, confidence, named, ground, spec, self.cut.up, voxel, self.unsure_plants
@@ -134,7 +139,7 @@ def label_plot(
     regions = plan_regions(organs, plant_margin(package.spec, cut.stand), workspace.terrain)
     unfinished = [region for region in regions.values() if not region.nodes.exists()]
     share_out("Parting plants", part_region, unfinished, len(regions))
-    return LabelledPlot(source, package, workspace, cut, *_number_plants(regions))
+    return LabelledPlot(source, package, workspace, cut, *_number_plants(regions), _organs_left(tiles))
 
 
 def _cut(
@@ -170,6 +175,12 @@ def _number_organs(tiles: list[Tile], fields: int) -> dict[Tile, list[np.ndarray
     windows = {tile.place: tile.nodes for tile in tiles}
     numbers = [whole_file_numbers(windows, column, lambda xyz: xyz[:, 2]) for column in range(fields)]
     return {tile: [of_field[tile.place] for of_field in numbers] for tile in tiles}
+
+
+def _organs_left(tiles: list[Tile]) -> list[np.ndarray]:
+    """For each field, 0 and the numbers of the organs that the tiles still have, in order."""
+    own = ([np.unique(numbers) for numbers in np.load(tile.ids).T[:-1]] for tile in tiles)
+    return [np.unique(np.concatenate([[0], *of_field])) for of_field in zip(*own, strict=True)]
 
 
 def _number_plants(regions: dict[Place, Region]) -> tuple[dict[Tile, np.ndarray], frozenset[int]]:

@@ -13,10 +13,11 @@ from petiole.geometry.points import Points
 from petiole.geometry.terrain import Terrain
 from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.parting import find_plants
+from petiole.segmentation.shreds import find_shreds
 from petiole.segmentation.sites import Sites
 from petiole.tiling import arrays
 from petiole.tiling.nodes import Nodes
-from petiole.tiling.tiles import Labeller, Tile
+from petiole.tiling.tiles import SHRED, Labeller, Tile
 
 MOST_NODES = 1_500_000  # Parting them takes under a gigabyte.
 
@@ -78,7 +79,7 @@ def plan_regions(
 def part_region(region: Region, labeller: Labeller) -> None:
     """Find a region's plants. Write the `ids` of its own tiles, and then its nodes."""
     spec, stand, up = labeller.package.spec, labeller.stand, labeller.up
-    used, points, labels, organs = {}, [], [], []
+    used, points, labels, organs, doubts = {}, [], [], [], []
     for tile, numbers in region.seen.items():
         nodes = Nodes.load(tile.nodes)
         for column, known in zip(nodes.ids.T, numbers, strict=True):
@@ -87,19 +88,24 @@ def part_region(region: Region, labeller: Labeller) -> None:
         points.append(nodes.points[used[tile]])
         labels.append(nodes.labels[used[tile]])
         organs.append(nodes.ids[used[tile]])
+        doubts.append(nodes.soil[used[tile]])
 
     ids = dict(zip(spec.organ_fields, np.concatenate(organs).T, strict=True))
     sites = Sites(stand.frame(up), Points.joined(points), spec.classes, np.concatenate(labels), ids)
     terrain = Terrain(**arrays.load(region.terrain)) if region.terrain.exists() else None
     plants, unsure = find_plants(Predictor(labeller.package, labeller.device), sites, up, stand, terrain)
+    soil, found = np.concatenate(doubts), np.column_stack([*ids.values(), plants])
+    if not spec.trees:
+        shreds = find_shreds(sites, plants, soil)
+        found[shreds], plants[shreds] = 0, 0
+        found[shreds, -1] = SHRED
 
     sizes = [len(own) for own in labels]
-    for tile, own_organs, own_plants in zip(
-        used, organs, np.split(plants, np.cumsum(sizes)[:-1]), strict=True
-    ):
+    for tile, own_ids in zip(used, np.split(found, np.cumsum(sizes)[:-1]), strict=True):
         if region.owns(tile):
             table = np.zeros((len(used[tile]), len(ids) + 1), np.int32)
-            table[used[tile]] = np.column_stack([own_organs, own_plants])
+            table[used[tile]] = own_ids
             np.save(tile.ids, table)
     own = np.repeat([region.owns(tile) for tile in used], sizes)
-    Nodes(sites.points, sites.labels, plants[:, None], own, np.isin(plants, list(unsure))).save(region.nodes)
+    is_unsure = np.isin(plants, list(unsure))
+    Nodes(sites.points, sites.labels, plants[:, None], soil, own, is_unsure).save(region.nodes)

@@ -9,6 +9,7 @@ from petiole.core.up import Up
 from petiole.engine.predictor import Predictor
 from petiole.engine.tiles import TILE, Place, within
 from petiole.geometry.floor import cube_keys
+from petiole.geometry.graphs import group_means
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import cells_of, group_sums, ranks
 from petiole.io.atomic import atomic_path
@@ -16,15 +17,15 @@ from petiole.models.package import ModelPackage
 from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.classes import find_classes, site_size
 from petiole.segmentation.instances import find_organs
-from petiole.segmentation.parting import node_size, with_plants
+from petiole.segmentation.parting import node_size
 from petiole.segmentation.parts import Part
-from petiole.segmentation.shreds import is_surrounded
 from petiole.segmentation.stand import Stand
 from petiole.tiling import arrays
 from petiole.tiling.nodes import Nodes
 
 POINT = np.dtype([("xyz", "<f8", 3), ("colour", "u1", 3)])
 ANSWER = np.dtype([("label", "u1"), ("confidence", "<f4"), ("node", "<i4")])
+SHRED = -1  # Stands for the plant of a node that turned out to be soil.
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Tile:
 
     @property
     def ids(self) -> Path:
-        """For each node, the whole-file numbers of its organs, and last the id of its plant in its region."""
+        """For each node, the whole-file numbers of its organs, and last its region's plant or `SHRED`."""
         return self.points.with_suffix(".npy")
 
 
@@ -77,16 +78,15 @@ def label_tile(tile: Tile, labeller: Labeller) -> None:
     predictor = Predictor(labeller.package, labeller.device)
     sites, views = find_classes(predictor, part, labeller.up)
     sites = replace(sites, ids=find_organs(spec, sites, views))
-    if is_surrounded(sites):  # Only to be rid of shreds. The plants that count are found a region at a time.
-        sites = with_plants(predictor, sites, labeller.up, stand)
     organs = np.zeros((len(sites.labels), 0), np.int32)
     organs = np.column_stack([organs, *(sites.ids[name] for name in spec.organ_fields)])
 
     answers = np.empty(len(cells), ANSWER)
     answers["label"], answers["confidence"] = sites.labels[sites.inverse], sites.confidence[sites.inverse]
     own = within(cells.xyz, tile.place)
+    soil = np.zeros(len(cells)) if sites.soil is None else sites.soil[sites.inverse]
     nodes, answers["node"] = _nodes(
-        cells, answers["label"], organs[sites.inverse], own, node_size(spec, stand)
+        cells, answers["label"], organs[sites.inverse], soil, own, node_size(spec, stand)
     )
     nodes.save(tile.nodes)
     with atomic_path(tile.answers) as temporary, temporary.open("wb") as file:
@@ -112,7 +112,7 @@ def _cell_keys(xyz: np.ndarray, tile: Tile, size: float) -> np.ndarray:
 
 
 def _nodes(
-    cells: Points, labels: np.ndarray, organs: np.ndarray, own: np.ndarray, size: float
+    cells: Points, labels: np.ndarray, organs: np.ndarray, soil: np.ndarray, own: np.ndarray, size: float
 ) -> tuple[Nodes, np.ndarray]:
     """Nodes of this size that mix no classes, organs or tiles, and the (C,) node of each cell."""
     node = cells_of(cells.xyz, size)
@@ -120,5 +120,5 @@ def _nodes(
         node = ranks(node * (int(values.max()) + 1) + values)
     member = np.empty(node.max() + 1, int)
     member[node] = np.arange(len(node))
-    nodes = Nodes(cells.means(node), labels[member], organs[member], own[member], np.zeros(len(member), bool))
-    return nodes, node
+    doubt, unsure = group_means(soil[:, None], node)[:, 0].astype(np.float32), np.zeros(len(member), bool)
+    return Nodes(cells.means(node), labels[member], organs[member], doubt, own[member], unsure), node
