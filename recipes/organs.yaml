@@ -7,13 +7,13 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 12000
+steps: 9000
 start_from: ../data/start
 batch_voxels: 16000
 echoes: 2
 precision: bfloat16
 augmentation: &usual
-  bare: 0.04
+  bare: 0.07
   cut: 0.06
   detach: 0.35
   floor: 0.08
@@ -23,35 +23,35 @@ augmentation: &usual
   props: 0.5
   surroundings: 0.2
   swell: 0.12
-  tray: 0.2
+  tray: 0.25
 workers: 1
-learning_rate: 0.0008
+learning_rate: 0.0004
 validate_every: 2000
-averaged: 5000  # What counts as soil in a real rig swings from step to step.
+averaged: 4500  # What counts as soil in a real rig swings from step to step.
 odds: {stem: 1.4}  # The validation plants score better here than at 1.7, and maize from other laboratories worse.
 retained: 0.3  # With none, a croton's trunk is a leaf; with 0.45, rigs are less steady.
-seed: 24
+seed: 25
 
 sources:
   - name: plantnet
     train: ../data/plants/train/plantnet_*
     val: ../data/plants/val/plantnet_*
     up: "y"
-    weight: 48
+    weight: 56
     credit: Scans by Conn et al. 2017; labels by Li et al. 2022 (PlantNet).
     terms: Scans CC BY 4.0; repository MIT.
   - name: trackplant
     train: ../data/plants/train/trackplant_*
     val: ../data/plants/val/trackplant_*
     up: "y"
-    weight: 52
+    weight: 60
     credit: Scans by Conn et al. 2017; labels by Li et al. 2024 (TrackPlant3D).
     terms: Scans and a processed copy CC BY 4.0; none stated in the repository.
   - name: soybeanmvs
     train: ../data/plants/train/soybeanmvs_*
     val: ../data/plants/val/soybeanmvs_*
     up: "y"
-    weight: 20
+    weight: 24
     layout:
       classes: {2: [stem, fruit], 3: leaf}  # Pods are labelled stem.
     credit: Soybean-MVS, Agriculture 13:1321, 2023.
@@ -67,7 +67,7 @@ sources:
     val: ../data/plants/val/pottedmaize_*
     up: z
     weight: 9
-    augmentation: {<<: *usual, detach: 0.1}  # Its sheaths are labelled leaf.
+    augmentation: {<<: *usual, detach: 0}  # Its sheaths are labelled leaf.
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
@@ -206,7 +206,7 @@ sources:
       plants: 1
     val_share: 0.02
     up: z
-    weight: 6
+    weight: 11
     credit: *simulated
     terms: *ours
   - name: cereals
