@@ -18,6 +18,7 @@ from petiole.runtime.progress import steps
 from petiole.segmentation.confidence import calibrated
 from petiole.segmentation.false_soil import without_false_soil
 from petiole.segmentation.glance import SCALE, Glance, glance_at_soil
+from petiole.segmentation.palette import with_own_palette
 from petiole.segmentation.parts import Part
 from petiole.segmentation.sites import LabelledPart
 from petiole.segmentation.sparse import sparse_surroundings
@@ -82,6 +83,7 @@ def view_herbs(
     dense = points[~sparse] if sparse.any() else points
     glance = glance_at_soil(predictor, dense, dense.thinned(SCALE) if sparse.any() else coarse)
     sites, dense_site, probabilities, views = _view_dense(predictor, dense, glance, count, spacing)
+    probabilities = with_own_palette(probabilities, sites.colours, is_soil)
     if not sparse.any():
         return sites, dense_site, probabilities, views
     inverse = len(sites) - 1 + np.cumsum(sparse)

@@ -30,7 +30,7 @@ _TWIGS = (0.3, 0.9)  # So small, they are thinner than a laser's error in range,
 _WEBBED = 0.6  # Likewise, of fruit alone: a mesh spans the branches of a tassel.
 _DETACHED_HERBS = 0.1  # Times the share of grasses. Few other plants are meshed organ by organ.
 _MESHED = 0.55  # Of the grasses that are remodelled. The rest get a skin.
-_BLOBBY = (0.1, 0.24)  # The depth of a skin that hides the leaves of a whorl.
+_BLOBBY = (0.06, 0.18)  # The depth of a skin that hides the leaves of a whorl.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _GAPS = (0.22, 1.3)  # In crown widths, from a drilled row's to a bench's.
 _GAPS_FROM_ABOVE = (0.4, 1.4)  # Without their feet, closer plants look like one.
@@ -64,6 +64,8 @@ def augment(
 
     if (first := draw()).is_staged:
         return _whole_scene(first, chances, soil, rng)
+    if is_grass(first, stem):  # It gets a skin only together with the labels that go with one.
+        chances = chances.model_copy(update={"swell": 0})
     if rng.random() < chances.bare:
         first = staging.defoliate(first, leaf, rng)
     is_bare = not first.may_be(leaf).any()

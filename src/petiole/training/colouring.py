@@ -12,7 +12,7 @@ from petiole.simulation.shapes import ripple
 
 _FALSE = 0.15  # The share of coloured crops that show a ramp, a constant or grey, as viewers save them.
 _MOTTLED = 0.85  # The share in which colour does not tell stem from leaf, as it seldom does in real scans.
-_DARK_PLANTS = 0.3  # A scanner that is exposed for a white pot or bench gives nearly black leaves.
+_DARK_PLANTS = 0.4  # A scanner that is exposed for a white pot or bench gives nearly black leaves.
 
 
 def crop_colours(
