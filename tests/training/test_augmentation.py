@@ -9,7 +9,7 @@ from petiole.models.registry import find_model
 from petiole.training.augmentation import augment
 from petiole.training.colouring import crop_colours
 from petiole.training.config import Augmentation
-from petiole.training.distortions import close_whorl, crumple, detach, is_grass, lean
+from petiole.training.distortions import close_whorl, crumple, detach, is_grass, lean, widen_collars
 from petiole.training.overhang import overhang
 from petiole.training.samples import draw_view
 from petiole.training.scanning import fray_soil, from_above, lines, smear
@@ -80,6 +80,15 @@ def test_closing_a_whorl_gives_the_stem_only_what_continues_it(seedling):
     assert np.array_equal(closed.organs == 0, closed.may_be(STEM))
     tassel = replace(grass, allowed=grass.allowed & ~LEAF)
     assert close_whorl(tassel, STEM, LEAF, np.random.default_rng(0)) is tassel
+
+
+def test_a_collar_takes_only_the_foot_of_a_blade(seedling):
+    stalk, blade = np.linspace([0, 0, -2], [0, 0, 2], 400), np.linspace([0, 0, 0], [3, 0, 0], 300)
+    grass = seedling.take(np.zeros(len(seedling), bool)).plus(stalk, STEM).plus(blade, LEAF)
+    grass = replace(grass, organs=grass.may_be(LEAF).astype(np.int32))
+    widened = widen_collars(grass, STEM, np.random.default_rng(0))
+    assert 0.19 < widened.xyz[widened.may_be(STEM), 0].max() < 0.55
+    assert np.array_equal(widened.organs == 0, widened.may_be(STEM))
 
 
 @pytest.mark.parametrize(("width", "expected"), [(0.15, True), (0.5, False)])

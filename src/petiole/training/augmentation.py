@@ -64,7 +64,7 @@ def augment(
 
     if (first := draw()).is_staged:
         return _whole_scene(first, chances, soil, rng)
-    if is_grass(first, stem):  # It gets a skin only together with the labels that go with one.
+    if chances.detach and is_grass(first, stem):  # It gets a skin only with the labels that go with one.
         chances = chances.model_copy(update={"swell": 0})
     if rng.random() < chances.bare:
         first = staging.defoliate(first, leaf, rng)
