@@ -71,6 +71,19 @@ def test_plants_that_the_votes_parted_well_are_left_alone():
     assert (found, len(again)) == ([2, 2, 1, 1], 0)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_any_heap_of_rods_keeps_every_site_on_some_plant(seed):
+    rng = np.random.default_rng(seed)
+    ends = rng.uniform(0, 60, (rng.integers(1, 12), 2, 3))
+    ends[rng.random(len(ends)) < 0.6, 0, 2] = 0
+    sizes = rng.choice([1, 2, 200], len(ends))
+    xyz = np.vstack([np.linspace(*pair, size) for pair, size in zip(ends, sizes, strict=True)])
+    plants, stem = (np.repeat(rng.integers(top, size=len(ends)), sizes) for top in (4, 4))
+    found, again = parted_by_feet(xyz, plants, stem > 0, plants == 0)
+    assert np.array_equal(found > 0, plants > 0)
+    assert set(found) <= set(plants) | set(again)
+
+
 def test_a_drilled_row_has_a_plant_for_each_stem():
     plants = [simple_plant(seed, 3000, soil=False).xyz for seed in range(8)]
     pitch = 0.3 * np.median([np.ptp(xyz[:, :2], axis=0).max() for xyz in plants])

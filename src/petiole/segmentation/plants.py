@@ -123,16 +123,14 @@ def split_plants(xyz: np.ndarray, stem: np.ndarray, leaves: np.ndarray, up: Up) 
     distinct = np.unique(upright, axis=0)
     sites, site_of = Points(upright / choose_voxel(predictor, distinct)).thinned(0.5)
     on_stem = group_means(stem[:, None], site_of)[:, 0] > 0.5
-    found = part_herbs(
-        predictor, sites, on_stem, _distinct(sites.xyz, commonest(site_of, leaves)), np.eye(3)[2]
-    )[0]
+    blades = _distinct(sites.xyz, commonest(site_of, leaves))
+    found = part_herbs(predictor, sites, on_stem, blades, np.eye(3)[2])[0]
     if not found.any():
         return np.ones(len(xyz), np.int32)
     nearest = quick_tree(sites.xyz[found > 0]).query(sites.xyz)[1]
     found = found[found > 0][nearest]  # Scraps too, as a person called them plant.
-    found = parted_by_feet(
-        sites.xyz, _with_stems(found, sites.xyz, on_stem), on_stem, np.zeros_like(on_stem)
-    )[0]
+    found = _with_stems(found, sites.xyz, on_stem)
+    found = parted_by_feet(sites.xyz, found, on_stem, np.zeros_like(on_stem))[0]
     plants = with_whole_leaves(found[site_of], leaves)
     return new_numbers(plants, along_the_row(upright[:, :2]))[plants]
 

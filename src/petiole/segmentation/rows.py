@@ -1,8 +1,11 @@
 """Herbs in a tight row, whose crowns are one but whose stems come down apart.
 
-Votes join such plants, or cut a crown from its stem. So where a plant has several feet, or hangs among others
-with none, it and its neighbours are parted again by paths from the feet. Lengths are in voxels.
+Votes join such plants, or cut a crown from its stem. So where a plant has several feet, hangs among others
+with none, or is in doubt, it and its neighbours are parted again by paths from the feet.
+Lengths are in voxels.
 """
+
+from collections.abc import Collection
 
 import numpy as np
 
@@ -24,13 +27,14 @@ SIDEWAYS = 2.0  # The cost of a level step, against one upwards. Crowns lie over
 
 
 def parted_by_feet(
-    xyz: np.ndarray, plants: np.ndarray, stem: np.ndarray, soil: np.ndarray
+    xyz: np.ndarray, plants: np.ndarray, stem: np.ndarray, soil: np.ndarray, unsure: Collection[int] = ()
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (S,) plants of upright sites, and the numbers of those that were parted again.
 
     Args:
         plants: (S,) by the votes, with 0 for none.
         stem, soil: (S,) bool.
+        unsure: The plants that the votes leave in doubt.
     """
     on_plant, none = plants > 0, np.zeros(0, int)
     if not stem[on_plant].any():
@@ -42,6 +46,7 @@ def parted_by_feet(
     foot_counts = np.bincount(commonest(feet, plant)[1:], minlength=len(numbers))
     has_foot, neighbours = foot_counts > 0, _neighbours(herbs)
     is_wrong = (foot_counts > 1) | _are_aloft(herbs, has_foot, neighbours, xyz, soil)
+    is_wrong |= has_foot & np.isin(numbers, list(unsure)) & (has_foot.sum() > 1)
     if not is_wrong.any():
         return plants, none
     again = (is_wrong | has_foot & is_wrong[neighbours].any(axis=1))[plant]
