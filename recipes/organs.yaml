@@ -7,7 +7,7 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 9000
+steps: 4500
 start_from: ../data/start
 batch_voxels: 16000
 echoes: 2
@@ -27,10 +27,10 @@ augmentation: &usual
 workers: 1
 learning_rate: 0.0004
 validate_every: 2000
-averaged: 4500  # What counts as soil in a real rig swings from step to step.
+averaged: 2800  # What counts as soil in a real rig swings from step to step.
 odds: {stem: 1.4}  # The validation plants score better here than at 1.7, and maize from other laboratories worse.
-retained: 0.3  # With none, a croton's trunk is a leaf; with 0.45, rigs are less steady.
-seed: 25
+retained: 0.2  # With none, a croton's trunk is a leaf; with 0.45, rigs are less steady.
+seed: 26
 
 sources:
   - name: plantnet
@@ -67,7 +67,7 @@ sources:
     val: ../data/plants/val/pottedmaize_*
     up: z
     weight: 9
-    augmentation: {<<: *usual, detach: 0}  # Its sheaths are labelled leaf.
+    augmentation: {<<: *usual, detach: 0, swell: 0}  # Its sheaths are labelled leaf.
     credit: Miao et al. 2021 (Label3DMaize).
     terms: Repository GPL-3.0.
   - name: simulated
