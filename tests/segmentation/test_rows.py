@@ -55,6 +55,21 @@ def test_another_stem_of_the_same_plant_is_no_foot(other):
     assert (set(found), len(again)) == ({1}, 0)
 
 
+def test_bits_of_petiole_under_a_dense_crown_are_no_feet():
+    bits = [(rod([x, 0, 0], [x, 0, 8]), True, 1) for x in (0, 20)]
+    found, _ = parted(*bits, *((crown(x, z), False, 1) for x in (0, 20) for z in (14, 30, 50)))
+    assert set(found) == {1}
+
+
+def test_plants_in_doubt_are_parted_again():
+    xyz = np.vstack([part[0] for part in (*herb(0, 1), *herb(40, 2))])
+    stem, truth = xyz[:, 2] != 50, 1 + (xyz[:, 0] > 20)
+    votes = np.where(~stem & (xyz[:, 0] > 8), 2, truth)
+    assert np.array_equal(parted_by_feet(xyz, votes, stem, votes == 0)[0], votes)
+    found = parted_by_feet(xyz, votes, stem, votes == 0, unsure={1})[0]
+    assert len(set(zip(truth, found, strict=True))) == 2 < len(set(zip(truth, votes, strict=True)))
+
+
 def test_a_piece_of_a_crown_goes_to_the_foot_under_it():
     (first, _, second, _, piece), _ = parted(*herb(0, 1), *herb(30, 2), (crown(26, 53, 7), False, 3))
     assert first != second == piece

@@ -203,7 +203,7 @@ def test_wheat_that_is_scanned_in_pieces_is_one_plant_with_leaves_over_its_rim(s
     is_low, is_plant = result.cloud.xyz[:, 2] < 700, result.labels > 1
     assert result.plant_ids.max() == 1
     assert is_plant[is_low & (brightness > 150)].mean() < 0.02  # The rim is white, but for its edges.
-    assert is_plant[is_low & (brightness < 70)].mean() > 0.35
+    assert is_plant[is_low & (brightness < 70)].mean() > 0.65
 
 
 def test_a_thick_stalk_with_small_leaves_keeps_its_stem_and_its_siliques(shared):

@@ -35,6 +35,11 @@ def test_a_plant_that_is_nearly_as_likely_soil_is_soil_even_if_alone():
     assert (found.labels == SOIL).all() and not found.ids[PLANT_ID].any()
 
 
+def test_a_doubtful_stem_is_soil_only_if_it_is_tiny_beside_the_plant():
+    assert without_shreds(part(FLOOR, PLANT, (STEM, 2, 0.25))).ids[PLANT_ID].max() == 2
+    assert without_shreds(part(*20 * [FLOOR], *200 * [PLANT], (STEM, 2, 0.25))).ids[PLANT_ID].max() == 1
+
+
 def test_a_lone_leaf_is_soil_only_if_it_is_doubtful():
     assert not without_shreds(part(FLOOR, (LEAF, 1, 0.2), leaves=1)).ids[PLANT_ID].any()
     assert without_shreds(part(FLOOR, PLANT, leaves=1)).ids[PLANT_ID].any()

@@ -358,7 +358,9 @@ def test_a_streamed_field_of_herbs_is_measured_as_its_labels_are_in_memory(tmp_p
 
 def test_the_shreds_of_a_real_rig_are_soil_in_tiles_too(shared, tmp_path):
     path = shared / "data/scenes/topview_weeping_fig.laz"
-    plants = np.concatenate([p.plant_ids for p in label_plot(path, find_model("organs"), tmp_path).parts()])
+    parts = list(label_plot(path, find_model("organs"), tmp_path).parts())
+    plants, leaves = (np.concatenate([getattr(p, ids) for p in parts]) for ids in ("plant_ids", "instances"))
+    assert np.array_equal(np.unique(leaves), np.arange(leaves.max() + 1))
     found, truth = plants > 0, petiole.read(path).fields["true_plant"] > 0
     assert (found & truth).sum() > 0.98 * (found | truth).sum()
     assert plants.max() == 1

@@ -20,6 +20,7 @@ APART = 0.4  # In radii of the plant, in plan. A stake, or another cane of a pal
 STEEP = 1.5  # The most that a foot runs sideways as it rises.
 END = 0.2  # The share of a stump that gives its place.
 BARE = 0.5  # The least share of stem around a foot's end. A drooping petiole ends in a leaf.
+SOME_STEM = 0.04  # A plant with a smaller share shows only bits of petiole. Crowns from above have 0.01.
 TOUCH = 2.5  # Nodes of one stem are no further apart, unless the scan is sparse.
 
 
@@ -54,6 +55,7 @@ def find_feet(herbs: Herbs) -> np.ndarray:
     z, feet = herbs.xyz[:, 2], np.zeros(len(herbs.xyz), int)
     bases = group_minima(np.where(herbs.stem, z, np.inf), herbs.plant)
     stands = bases < herbs.bottoms + HANGING * herbs.heights
+    stands &= group_means(herbs.stem[:, None], herbs.plant)[:, 0] > SOME_STEM
     low = np.flatnonzero(
         herbs.stem & stands[herbs.plant] & (z < (bases + STUMP * herbs.heights)[herbs.plant])
     )

@@ -11,6 +11,7 @@ OUTDONE = 4.0  # It must also be this many times the surest plant's, so that a h
 HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plants in rigs get up to 0.23.
 SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
 SOME_STEM = 0.1  # Shreds have a smaller share of stem.
+TINY = 0.01  # Of the largest plant. So small a tangle of cables passes for stem.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 
 
@@ -24,8 +25,8 @@ def without_shreds(sites: LabelledPart) -> LabelledPart:
 def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray) -> np.ndarray:
     """(S,) bool: the sites of doubtful plants, from each site's plant and its probability of soil.
 
-    Those go that are nearly as likely to be soil, and stemless ones that are a lone leaf or far more doubtful
-    than the surest plant. The scraps that belong to no plant are judged together, as one more.
+    Those go that are nearly as likely to be soil, and stemless or tiny ones that are a lone leaf or far more
+    doubtful than the surest plant. The scraps that belong to no plant are judged together, as one more.
     """
     is_soil = sites.has_role(Role.GROUND)
     if not SOME_SOIL < is_soil.mean() < 1:
@@ -36,7 +37,8 @@ def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray) -> np.ndarra
     sizes = np.bincount(group) * (present > 0)
     surest = doubt[sizes > SIZEABLE * sizes.max()].min(initial=1)
     is_lone = (present > 0) & (_leaf_counts(sites, ~is_soil, group) < 2)
-    is_weak = (doubt > DOUBTED) & (stem < SOME_STEM) & (is_lone | (doubt > OUTDONE * surest))
+    is_slight = (stem < SOME_STEM) | (present > 0) & (sizes < TINY * sizes.max())
+    is_weak = (doubt > DOUBTED) & is_slight & (is_lone | (doubt > OUTDONE * surest))
     is_shred = np.zeros_like(is_soil)
     is_shred[~is_soil] = (is_weak | (doubt > HOPELESS))[group]
     return is_shred
