@@ -28,8 +28,8 @@ workers: 1
 learning_rate: 0.0004
 validate_every: 2000
 averaged: 2800  # What counts as soil in a real rig swings from step to step.
-odds: {stem: 1.4}  # The validation plants score better here than at 1.7, and maize from other laboratories worse.
-retained: 0.2  # With none, a croton's trunk is a leaf; with 0.45, rigs are less steady.
+odds: {stem: 1.4}  # The validation plants score better here than at 1.8, and maize from other laboratories worse.
+retained: 0.2  # With none, the validation plants score less, and a real crown from above is two plants.
 seed: 26
 
 sources:
