@@ -40,6 +40,13 @@ def test_a_doubtful_stem_is_soil_only_if_it_is_tiny_beside_the_plant():
     assert without_shreds(part(*20 * [FLOOR], *200 * [PLANT], (STEM, 2, 0.25))).ids[PLANT_ID].max() == 1
 
 
+def test_a_doubtful_speck_in_a_room_is_soil_but_a_sure_one_or_a_whole_plant_is_not():
+    room, speck = 2000 * [FLOOR], (STEM, 1, 0.2)
+    assert not without_shreds(part(*room, speck)).ids[PLANT_ID].any()
+    assert without_shreds(part(*room, (STEM, 1, 0.02))).ids[PLANT_ID].any()
+    assert without_shreds(part(*room, *15 * [speck])).ids[PLANT_ID].any()
+
+
 def test_a_lone_leaf_is_soil_only_if_it_is_doubtful():
     assert not without_shreds(part(FLOOR, (LEAF, 1, 0.2), leaves=1)).ids[PLANT_ID].any()
     assert without_shreds(part(FLOOR, PLANT, leaves=1)).ids[PLANT_ID].any()

@@ -12,6 +12,7 @@ HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plan
 SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
 SOME_STEM = 0.1  # Shreds have a smaller share of stem.
 TINY = 0.01  # Of the largest plant. So small a tangle of cables passes for stem.
+SPECK = 100  # Sites. The voxel is chosen so that a true plant has thousands.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 
 
@@ -39,6 +40,8 @@ def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray) -> np.ndarra
     is_lone = (present > 0) & (_leaf_counts(sites, ~is_soil, group) < 2)
     is_slight = (stem < SOME_STEM) | (present > 0) & (sizes < TINY * sizes.max())
     is_weak = (doubt > DOUBTED) & is_slight & (is_lone | (doubt > OUTDONE * surest))
+    if sizes.max() < min(SPECK, TINY * len(is_soil)):  # A room with no plant leaves only specks.
+        is_weak |= (present > 0) & (doubt > DOUBTED)
     is_shred = np.zeros_like(is_soil)
     is_shred[~is_soil] = (is_weak | (doubt > HOPELESS))[group]
     return is_shred
