@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from petiole.geometry.graphs import components, group_means, groups, subsample
+from petiole.geometry.graphs import components, group_maxima, group_means, groups, subsample
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import near_pairs
 from petiole.geometry.voxels import rms_radius, voxelise
@@ -44,8 +44,7 @@ def _connected(centres: np.ndarray, cell: float) -> np.ndarray:
 def close_groups(xyz: np.ndarray, group: np.ndarray) -> np.ndarray:
     """(E, 2) pairs of the (N,) groups, which count from 0, that are too close to be islands."""
     parts, centres = [xyz[rows] for rows in groups(group + 1).values()], group_means(xyz, group)
-    reaches = np.zeros(len(parts))
-    np.maximum.at(reaches, group, np.linalg.norm(xyz - centres[group], axis=1))
+    reaches = group_maxima(np.linalg.norm(xyz - centres[group], axis=1), group)
     probes = [part[subsample(len(part), _PROBES)] for part in parts]
     by_centre, pairs = quick_tree(centres), []
     for number, part in enumerate(parts):

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from petiole.geometry.graphs import group_minima
 from petiole.geometry.paths import Links
 from petiole.geometry.voxels import voxelise
 
@@ -50,8 +51,7 @@ class StandGraph:
 def _above_lowest(nodes: np.ndarray) -> np.ndarray:
     """(N,) heights above the highest ground that could lie under all the nodes."""
     columns = voxelise(nodes * [1, 1, 0], _COLUMN)
-    lowest = np.full(len(columns), np.inf)
-    np.minimum.at(lowest, columns.inverse, nodes[:, 2])
+    lowest = group_minima(nodes[:, 2], columns.inverse)
     tree, levels = KDTree(columns.centres), []
     for places in np.array_split(columns.centres, len(columns) // 5000 + 1):
         distances, near = tree.query(places, range(1, min(_COLUMNS_AROUND, len(columns)) + 1))
