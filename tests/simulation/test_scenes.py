@@ -68,6 +68,16 @@ def test_stalks_bear_leaves_well_above_the_rosette(species):
     assert np.mean([highest_leaf(seed) > 0.2 for seed in range(20)]) > 0.5
 
 
+def test_maize_ears_range_from_slender_and_erect_to_full_and_leaning():
+    grown = [grow(np.random.default_rng(seed), "tallmaize", 100) for seed in range(30)]
+    ears = [part for parts in grown for part in [p for p in parts if p.organ == Organ.FRUIT][1:]]
+    shapes = [np.linalg.eigh(np.cov(ear.triangles.reshape(-1, 3).T)) for ear in ears]
+    girths = [np.sqrt(spreads[1] / spreads[2]) for spreads, _ in shapes]
+    tilts = [np.degrees(np.arccos(abs(axes[2, 2]))) for _, axes in shapes]
+    assert max(girths) > 2 * min(girths)
+    assert min(tilts) < 10 and max(tilts) > 25
+
+
 def test_a_swollen_blade_is_a_closed_body_with_the_size_of_its_sheet():
     flat = np.dstack([blades.ALONG, 0.5 * blades.ACROSS, 0 * blades.ALONG])
     inside = blades.outline(np.random.default_rng(0), "entire")

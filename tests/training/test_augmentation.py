@@ -91,6 +91,18 @@ def test_a_collar_takes_only_the_foot_of_a_blade(seedling):
     assert np.array_equal(widened.organs == 0, widened.may_be(STEM))
 
 
+@pytest.mark.parametrize("spacing", [0.02, 0.3])
+def test_a_grass_gets_wide_collars_only_with_a_skin_however_sparse_it_is(seedling, spacing):
+    grass = replace(seedling, spacing=spacing).plus(np.linspace((0, 0, -5), (0, 0, 0), 200), STEM)
+    only_skin = Augmentation(**dict.fromkeys(Augmentation.model_fields, 0) | {"skin": 1})
+    for seed in range(5):
+        skinned = augment(lambda: grass, only_skin, CLASSES, np.random.default_rng(seed))
+        assert np.ptp(skinned.xyz[skinned.may_be(LEAF), 2]) > 0.07
+        assert skinned.xyz[skinned.may_be(STEM), 0].max() > 0.2
+    bare = grass.take(grass.organs == 0)
+    assert augment(lambda: bare, only_skin, CLASSES, np.random.default_rng(0)) is bare
+
+
 @pytest.mark.parametrize(("width", "expected"), [(0.15, True), (0.5, False)])
 def test_a_seedling_with_oval_leaves_is_no_grass(seedling, width, expected):
     blade = replace(seedling, xyz=seedling.xyz * [1, width, 1]).take(seedling.organs > 0)

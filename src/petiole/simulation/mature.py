@@ -31,8 +31,7 @@ def tall_maize(rng: np.random.Generator) -> list[Part]:
     if not in_whorl or rng.random() < 0.3:
         parts += _tassel(rng, axis.at(1), between(rng, (0.2, 0.45)), radius)
     for leaf in leaves[count // 2 - 1 :][: 0 if in_whorl else rng.choice([0, 1, 1, 2])]:
-        start = Pose(axis.at(leaf.height / height).point, leaf.azimuth, rng.uniform(0.9, 1.4))
-        parts.append(Part(_ear(rng, start, between(rng, (0.16, 0.3)), rng.uniform(0.09, 0.15)), Organ.FRUIT))
+        parts.append(_maize_ear(rng, axis.at(leaf.height / height).point, leaf.azimuth, radius))
     return parts
 
 
@@ -172,6 +171,14 @@ def _ear(
     grid = rings(axis, girth * length * profile, sides=10, flatness=rng.uniform(1, 1.3))
     swell = lumpiness * ripple(rng, grid, 2 * girth * length)
     return triangulate(grid + (grid - axis.points[:, None]) * swell[..., None])
+
+
+def _maize_ear(rng: np.random.Generator, node: np.ndarray, azimuth: float, stalk_radius: float) -> Part:
+    """At silking it is slender, and lies along the stalk. As it fills, it may lean out."""
+    filled = rng.random()
+    elevation = rng.uniform(1.33 - 0.5 * filled, 1.47 - 0.1 * filled)
+    start = Pose(node + stalk_radius * heading(azimuth, 0.0), azimuth, elevation)
+    return Part(_ear(rng, start, between(rng, (0.18, 0.36)), 0.05 + 0.09 * filled), Organ.FRUIT)
 
 
 def _bristles(

@@ -13,6 +13,7 @@ from petiole.training.distortions import (
     close_whorl,
     crumple,
     detach,
+    has_stem_and_blades,
     is_grass,
     lean,
     prune,
@@ -29,8 +30,7 @@ _SMEARED, _SMEARED_IF_BARE = 0.05, 1.3  # Times the share with noise. Smeared tw
 _TWIGS = (0.3, 0.9)  # So small, they are thinner than a laser's error in range, and become flat ribbons.
 _WEBBED = 0.6  # Likewise, of fruit alone: a mesh spans the branches of a tassel.
 _DETACHED_HERBS = 0.1  # Times the share of grasses. Few other plants are meshed organ by organ.
-_MESHED = 0.55  # Of the grasses that are remodelled. The rest get a skin.
-_BLOBBY = (0.06, 0.18)  # The depth of a skin that hides the leaves of a whorl.
+_SKIN = (0.04, 0.13)  # The depths that hide the leaves of a whorl. A phone's is about 0.06.
 _OVERHEAD_TRAYS = 0.4  # The share of the views from above that show several pots.
 _GAPS = (0.22, 1.3)  # In crown widths, from a drilled row's to a bench's.
 _GAPS_FROM_ABOVE = (0.4, 1.4)  # Without their feet, closer plants look like one.
@@ -64,8 +64,6 @@ def augment(
 
     if (first := draw()).is_staged:
         return _whole_scene(first, chances, soil, rng)
-    if chances.detach and is_grass(first, stem):  # It gets a skin only with the labels that go with one.
-        chances = chances.model_copy(update={"swell": 0})
     if rng.random() < chances.bare:
         first = staging.defoliate(first, leaf, rng)
     is_bare = not first.may_be(leaf).any()
@@ -117,14 +115,14 @@ def _remodelled(
     People call a grass's whorl leaf where they see its blades, and stem where they do not. So it is closed
     only together with a change that shows why.
     """
+    if chances.skin and rng.random() < chances.skin and has_stem_and_blades(specimen, stem):
+        sheathed = widen_collars(close_whorl(specimen, stem, leaf, rng), stem, rng)
+        return scanning.wrap(sheathed, max(rng.uniform(*_SKIN), scanning.THINNEST * specimen.spacing), rng)
     if rng.random() >= chances.detach:
         return specimen
-    if not is_grass(specimen, stem):
-        return detach(specimen, rng, stem) if rng.random() < _DETACHED_HERBS else specimen
-    closed = close_whorl(specimen, stem, leaf, rng)
-    if rng.random() < _MESHED:
-        return detach(closed, rng, stem)
-    return scanning.swell(widen_collars(closed, stem, rng), rng, _BLOBBY)
+    if is_grass(specimen, stem):
+        return detach(close_whorl(specimen, stem, leaf, rng), rng, stem)
+    return detach(specimen, rng, stem) if rng.random() < _DETACHED_HERBS else specimen
 
 
 def _regrown(specimen: Specimen, chances: Augmentation, rng: Generator) -> Specimen:

@@ -62,6 +62,7 @@ class Augmentation(Settings):
     overhead: Share = 0.0
     lines: Share = 0.0
     detach: Share = 0.0
+    skin: Share = 0.0
     overhang: Share = 0.0
     floor: Share = 0.0
 
@@ -124,6 +125,7 @@ _OPTIONAL = (
     "overhead",
     "lines",
     "detach",
+    "skin",
     "overhang",
     "floor",
     "augmentation",

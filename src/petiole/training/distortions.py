@@ -22,11 +22,16 @@ def prune(specimen: Specimen, rng: Generator) -> Specimen:
     return specimen.take(kept[specimen.organs])
 
 
+def has_stem_and_blades(specimen: Specimen, stem: np.ndarray) -> bool:
+    """Whether there is enough of both to tell their shapes."""
+    return bool(min(specimen.may_be(stem).sum(), np.count_nonzero(specimen.organs)) >= FEWEST_POINTS)
+
+
 def is_grass(specimen: Specimen, stem: np.ndarray) -> bool:
     """Whether it has one straight stem, and enough long, narrow leaves to form a whorl."""
-    stalk, organs = specimen.xyz[specimen.may_be(stem)], specimen.organs[specimen.organs > 0]
-    if min(len(stalk), len(organs)) < FEWEST_POINTS or organs.max() < _LEAVES_WITH_A_WHORL:
+    if not has_stem_and_blades(specimen, stem) or specimen.organs.max() < _LEAVES_WITH_A_WHORL:
         return False
+    stalk, organs = specimen.xyz[specimen.may_be(stem)], specimen.organs[specimen.organs > 0]
     _, across, along = np.sqrt(np.linalg.eigvalsh(np.cov(stalk.T)).clip(0))
     _, radii, sizes = organ_shapes(specimen.xyz, specimen.organs)
     return bool(along > 3 * across and np.median(radii[organs]) > NARROW * np.median(sizes[organs]))

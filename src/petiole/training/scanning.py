@@ -7,18 +7,23 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from petiole.geometry.voxels import point_spacing
-from petiole.simulation.parts import Span, between
+from petiole.simulation.parts import between
 from petiole.simulation.shapes import unit
 from petiole.training.distortions import waves
 from petiole.training.specimen import FEWEST_POINTS, MOST_POINTS, Specimen
 from petiole.training.staging import bench
 
+THINNEST = 0.6  # In point spacings. A thinner skin has gaps.
 
-def swell(specimen: Specimen, rng: Generator, depths: Span = (0.04, 0.24)) -> Specimen:
+
+def swell(specimen: Specimen, rng: Generator) -> Specimen:
+    """Give the plant a skin of some depth, if its points are dense enough for that one."""
+    depth = rng.uniform(0.04, 0.24)
+    return specimen if depth < THINNEST * specimen.spacing else wrap(specimen, depth, rng)
+
+
+def wrap(specimen: Specimen, depth: float, rng: Generator) -> Specimen:
     """Wrap the plant in a skin, as a phone's smoothing does: stems thicken and blades get two sides."""
-    depth = rng.uniform(*depths)
-    if depth < 0.6 * specimen.spacing:
-        return specimen
     copies = specimen.take(rng.integers(len(specimen), size=min(8 * len(specimen), MOST_POINTS)))
     direction = rng.normal(size=copies.xyz.shape)
     skin = copies.xyz + depth * direction / np.linalg.norm(direction, axis=1, keepdims=True)
