@@ -14,11 +14,12 @@ from petiole.segmentation.sites import Sites
 SOIL, STEM, LEAF = 1, 2, 3
 
 
-def plants_left(place, whole=False, soil=None, count=200):
+def plants_left(place, whole=False, soil=None, count=200, trailing=0):
     """Of a crown 100 wide, whose lowest point is at 0, and a clump 10 wide, with soil centred at `soil`."""
     rng = np.random.default_rng(0)
     crown = rng.uniform((-50, -50, 0), (50, 50, 60), (20_000, 3))
     clump = place + rng.uniform((-5, -5, 0), (5, 5, 10), (count, 3))
+    clump[:trailing, 2] = np.linspace(0, place[2], trailing)
     ground = np.zeros((0, 3)) if soil is None else soil + rng.uniform(-10, 10, (1000, 3)) * [1, 1, 0]
     xyz, plants = np.r_[crown, clump, ground], np.repeat([1, 2, 0], [len(crown), count, len(ground)])
     labels = np.where(plants > 0, LEAF, SOIL).astype(np.uint8)
@@ -39,8 +40,15 @@ FAR_BELOW = (0, 0, -200)
         {"place": (54, 0, 50), "whole": True},
         {"place": (20, 0, 0), "soil": FAR_BELOW},
         {"place": (54, 0, 50), "count": 5000},
+        {"place": (54, 0, 50), "count": 5000, "trailing": 300},
     ],
-    ids=["a tip adrift", "a side shoot", "the underside of a crown seen from above", "a large clump"],
+    ids=[
+        "a tip adrift",
+        "a side shoot",
+        "a crown's underside from above",
+        "a large clump",
+        "trailing pixels",
+    ],
 )
 def test_an_offshoot_joins_its_plant(clump):
     assert plants_left(**clump) == 1

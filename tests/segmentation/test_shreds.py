@@ -12,9 +12,9 @@ SOIL, STEM, LEAF = 1, 2, 3
 FLOOR, PLANT = (SOIL, 0, 0.99), (LEAF, 1, 0.01)
 
 
-def part(*groups, leaves=2):
-    """Ten sites for each (class, plant, probability of soil), with so many leaves in a plant."""
-    labels, plants, soil = (np.repeat(column, 10) for column in zip(*groups, strict=True))
+def part(*groups, leaves=2, each=100):
+    """So many sites for each (class, plant, probability of soil), and leaves in a plant."""
+    labels, plants, soil = (np.repeat(column, each) for column in zip(*groups, strict=True))
     xyz = np.random.default_rng(0).random((len(labels), 3))
     sites = Frame.of(xyz), Points(xyz), find_model("organs").spec.classes, labels.astype(np.uint8)
     blades = (plants + 10 * (np.arange(len(xyz)) % leaves)) * (labels == LEAF) * (plants > 0)
@@ -25,8 +25,8 @@ def part(*groups, leaves=2):
 
 def test_doubtful_foliage_beside_a_sure_plant_is_soil():
     found = without_shreds(part(FLOOR, PLANT, (LEAF, 2, 0.3), (LEAF, 0, 0.3)))
-    assert found.labels[::10].tolist() == [SOIL, LEAF, SOIL, SOIL]
-    assert found.ids[PLANT_ID][::10].tolist() == found.ids[LEAF_ID][::10].tolist() == [0, 1, 0, 0]
+    assert found.labels[::100].tolist() == [SOIL, LEAF, SOIL, SOIL]
+    assert found.ids[PLANT_ID][::100].tolist() == found.ids[LEAF_ID][::100].tolist() == [0, 1, 0, 0]
     assert found.unsure_plants == {1}
 
 
@@ -35,16 +35,17 @@ def test_a_plant_that_is_nearly_as_likely_soil_is_soil_even_if_alone():
     assert (found.labels == SOIL).all() and not found.ids[PLANT_ID].any()
 
 
-def test_a_doubtful_stem_is_soil_only_if_it_is_tiny_beside_the_plant():
-    assert without_shreds(part(FLOOR, PLANT, (STEM, 2, 0.25))).ids[PLANT_ID].max() == 2
-    assert without_shreds(part(*20 * [FLOOR], *200 * [PLANT], (STEM, 2, 0.25))).ids[PLANT_ID].max() == 1
+@pytest.mark.parametrize("beside", [[], [PLANT]], ids=["in a room", "beside a plant"])
+def test_a_doubtful_rod_is_soil_but_a_sure_leafless_plant_is_not(beside):
+    assert 2 not in without_shreds(part(FLOOR, *beside, (STEM, 2, 0.2))).ids[PLANT_ID]
+    assert 2 in without_shreds(part(FLOOR, *beside, (STEM, 2, 0.05))).ids[PLANT_ID]
 
 
-def test_a_doubtful_speck_in_a_room_is_soil_but_a_sure_one_or_a_whole_plant_is_not():
-    room, speck = 2000 * [FLOOR], (STEM, 1, 0.2)
-    assert not without_shreds(part(*room, speck)).ids[PLANT_ID].any()
-    assert without_shreds(part(*room, (STEM, 1, 0.02))).ids[PLANT_ID].any()
-    assert without_shreds(part(*room, *15 * [speck])).ids[PLANT_ID].any()
+def test_a_doubtful_speck_is_soil_but_a_sure_one_or_a_whole_plant_is_not():
+    speck = (LEAF, 1, 0.2)
+    assert not without_shreds(part(FLOOR, speck, each=10)).ids[PLANT_ID].any()
+    assert without_shreds(part(FLOOR, PLANT, each=10)).ids[PLANT_ID].any()
+    assert without_shreds(part(FLOOR, speck)).ids[PLANT_ID].any()
 
 
 def test_a_lone_leaf_is_soil_only_if_it_is_doubtful():

@@ -12,6 +12,7 @@ from petiole.segmentation.sites import Sites
 SMALL = 1 / 8  # Of its host's sites. The tips in real frames have up to a tenth,
 CLUMP = 0.4  # and the stemless clumps of a dense crown up to a third.
 STREAK = 0.002  # A lesser piece is the pixels that trail from a leaf down to the bench.
+LOWS = (0, 0.1)  # Quantiles of height. Such pixels may trail from a clump, so its very lowest will not do.
 HOSTS = 6  # The nearest plants that are tried.
 SOME_STEM = 0.05  # A whole plant has this share of stem, and two leaves.
 STANDING, FOOTING = 0.3, 1.5  # It stands on this much soil, for each site of its own, within these radii.
@@ -37,7 +38,7 @@ def with_offshoots_joined(sites: Sites, plants: np.ndarray, up: Up) -> np.ndarra
         own, host = xyz[rows[small]], xyz[rows[large]]
         foot, radius = own[own[:, 2].argmin()], rms_radius(host)
         footing = soil.query_ball_point(foot, FOOTING * rms_radius(own), return_length=True)
-        is_aloft = foot[2] - host[:, 2].min() > ALOFT * radius
+        is_aloft = (np.quantile(own[:, 2], LOWS) - np.quantile(host[:, 2], LOWS)).max() > ALOFT * radius
         has_stem = stem[rows[small]].mean() > SOME_STEM
         is_whole = has_stem and np.count_nonzero(np.unique(leaves[rows[small]])) > 1
         if len(own) < STREAK * len(host):

@@ -6,13 +6,12 @@ from petiole.core.classes import LEAF_ID, PLANT_ID, Role
 from petiole.geometry.graphs import group_means
 from petiole.segmentation.sites import LabelledPart, Sites
 
-DOUBTED = 0.12  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
+DOUBTED = 0.1  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
 OUTDONE = 4.0  # It must also be this many times the surest plant's, so that a hard scan keeps its plants.
 HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plants in rigs get up to 0.23.
 SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
 SOME_STEM = 0.1  # Shreds have a smaller share of stem.
-TINY = 0.01  # Of the largest plant. So small a tangle of cables passes for stem.
-SPECK = 100  # Sites. The voxel is chosen so that a true plant has thousands.
+SPECK = 100  # Sites. So few show no leaves: the voxel is chosen so that one leaf has hundreds.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 
 
@@ -26,8 +25,9 @@ def without_shreds(sites: LabelledPart) -> LabelledPart:
 def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray) -> np.ndarray:
     """(S,) bool: the sites of doubtful plants, from each site's plant and its probability of soil.
 
-    Those go that are nearly as likely to be soil, and stemless or tiny ones that are a lone leaf or far more
-    doubtful than the surest plant. The scraps that belong to no plant are judged together, as one more.
+    Any rod passes for a stem and any sheet for a leaf, so without two leaves a plant must leave little doubt.
+    With them it goes if it is nearly as likely soil, or is stemless and far more doubtful than the surest.
+    The scraps that belong to no plant are judged together, as one more.
     """
     is_soil = sites.has_role(Role.GROUND)
     if not SOME_SOIL < is_soil.mean() < 1:
@@ -37,11 +37,9 @@ def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray) -> np.ndarra
     doubt, stem = group_means(cues, group).T
     sizes = np.bincount(group) * (present > 0)
     surest = doubt[sizes > SIZEABLE * sizes.max()].min(initial=1)
-    is_lone = (present > 0) & (_leaf_counts(sites, ~is_soil, group) < 2)
-    is_slight = (stem < SOME_STEM) | (present > 0) & (sizes < TINY * sizes.max())
-    is_weak = (doubt > DOUBTED) & is_slight & (is_lone | (doubt > OUTDONE * surest))
-    if sizes.max() < min(SPECK, TINY * len(is_soil)):  # A room with no plant leaves only specks.
-        is_weak |= (present > 0) & (doubt > DOUBTED)
+    is_bare = (present > 0) & ((_leaf_counts(sites, ~is_soil, group) < 2) | (sizes < SPECK))
+    is_outdone = (stem < SOME_STEM) & (doubt > OUTDONE * surest)
+    is_weak = (doubt > DOUBTED) & (is_bare | is_outdone)
     is_shred = np.zeros_like(is_soil)
     is_shred[~is_soil] = (is_weak | (doubt > HOPELESS))[group]
     return is_shred
