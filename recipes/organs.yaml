@@ -7,7 +7,7 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 4500
+steps: 7000
 start_from: ../data/start
 batch_voxels: 16000
 echoes: 2
@@ -15,7 +15,7 @@ precision: bfloat16
 augmentation: &usual
   bare: 0.07
   cut: 0.06
-  detach: 0.35
+  detach: 0.2
   floor: 0.08
   lines: 0.05
   overhang: 0.05
@@ -27,10 +27,9 @@ augmentation: &usual
 workers: 1
 learning_rate: 0.0004
 validate_every: 2000
-averaged: 2800  # What counts as soil in a real rig swings from step to step.
-odds: {stem: 1.4}  # The validation plants score better here than at 1.8, and maize from other laboratories worse.
+averaged: 4200  # What counts as soil in a real rig swings from step to step.
 retained: 0.2  # With none, the validation plants score less, and a real crown from above is two plants.
-seed: 26
+seed: 27
 
 sources:
   - name: plantnet
@@ -59,7 +58,8 @@ sources:
   - name: seg4maize
     train: ../data/plants/train/seg4maize_*
     val: ../data/plants/val/seg4maize_*
-    weight: 12
+    weight: 24
+    augmentation: {<<: *usual, skin: 0.4, detach: 0.35, swell: 0}
     credit: Miao et al. 2021 (seg4maize).
     terms: Repository GPL-3.0.
   - name: pottedmaize
@@ -178,7 +178,7 @@ sources:
     val_share: 0.02
     up: z
     weight: 17
-    augmentation: &closed {<<: *usual, detach: 0.85}  # These scanners hide a whorl's blades.
+    augmentation: &closed {<<: *usual, skin: 0.55, detach: 0.9, swell: 0}  # These scanners hide a whorl's blades.
     credit: *simulated
     terms: *ours
   - name: mature
@@ -233,7 +233,7 @@ sources:
       plants: 1
     val_share: 0
     up: z
-    weight: 13
+    weight: 18
     augmentation: *closed
     credit: *simulated
     terms: *ours
@@ -301,6 +301,20 @@ sources:
       species: [vine, cucumber, currant]
       sensors: [camera]
       surroundings: [rig]
+    val_share: 0
+    up: z
+    weight: 12
+    credit: *simulated
+    terms: *ours
+  - name: ears
+    simulate:
+      kind: scenes
+      count: 150
+      seed: 326
+      species: [tallmaize]
+      sensors: [laser, photogrammetry, mesh, phone]
+      surroundings: [bare]
+      plants: 1
     val_share: 0
     up: z
     weight: 12
