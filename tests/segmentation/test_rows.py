@@ -26,7 +26,8 @@ def parted(*parts, soil=()):
     xyz = np.vstack([*(part[0] for part in parts), np.reshape(soil, (-1, 3))])
     sizes = [*(len(part[0]) for part in parts), len(soil)]
     stem, plants = (np.repeat([*(part[column] for part in parts), 0], sizes) for column in (1, 2))
-    found, again = parted_by_feet(xyz, plants, stem > 0, plants == 0)
+    leaves = np.repeat(np.arange(1, len(sizes) + 1), sizes) * (stem == 0)
+    found, again = parted_by_feet(xyz, plants, leaves, stem > 0, plants == 0)
     return [np.bincount(own).argmax() for own in np.split(found, np.cumsum(sizes))[: len(parts)]], again
 
 
@@ -38,6 +39,18 @@ def test_two_stems_under_one_crown_are_two_plants():
     (left, left_crown, right, right_crown), again = parted(*herb(0, 1), *herb(20, 1))
     assert left == left_crown != right == right_crown
     assert set(again) == {left, right}
+
+
+@pytest.mark.parametrize("count", [3, 12, 60])
+def test_a_row_that_the_votes_joined_has_a_plant_for_each_stem_however_long_it_is(count):
+    found, _ = parted(*(part for place in range(count) for part in herb(20 * place, 1)))
+    assert len(set(found)) == count and found[::2] == found[1::2]
+
+
+def test_a_leaf_goes_with_its_petiole_though_it_lies_on_a_neighbour():
+    stem, stalk = (rod([0, 0, 0], [0, 0, 40]), True, 1), (rod([0, 0, 40], [18, 0, 52]), True, 1)
+    (left, _, leaf, right, _), _ = parted(stem, stalk, (crown(26, 52, 8), False, 1), *herb(34, 1))
+    assert leaf == left != right
 
 
 @pytest.mark.parametrize(
@@ -55,7 +68,7 @@ def test_another_stem_of_the_same_plant_is_no_foot(other):
     assert (set(found), len(again)) == ({1}, 0)
 
 
-def test_bits_of_petiole_under_a_dense_crown_are_no_feet():
+def test_bits_of_stalkunder_a_dense_crown_are_no_feet():
     bits = [(rod([x, 0, 0], [x, 0, 8]), True, 1) for x in (0, 20)]
     found, _ = parted(*bits, *((crown(x, z), False, 1) for x in (0, 20) for z in (14, 30, 50)))
     assert set(found) == {1}
@@ -65,8 +78,8 @@ def test_plants_in_doubt_are_parted_again():
     xyz = np.vstack([part[0] for part in (*herb(0, 1), *herb(40, 2))])
     stem, truth = xyz[:, 2] != 50, 1 + (xyz[:, 0] > 20)
     votes = np.where(~stem & (xyz[:, 0] > 8), 2, truth)
-    assert np.array_equal(parted_by_feet(xyz, votes, stem, votes == 0)[0], votes)
-    found = parted_by_feet(xyz, votes, stem, votes == 0, unsure={1})[0]
+    assert np.array_equal(parted_by_feet(xyz, votes, truth * ~stem, stem, votes == 0)[0], votes)
+    found = parted_by_feet(xyz, votes, truth * ~stem, stem, votes == 0, unsure={1})[0]
     assert len(set(zip(truth, found, strict=True))) == 2 < len(set(zip(truth, votes, strict=True)))
 
 
@@ -94,7 +107,7 @@ def test_any_heap_of_rods_keeps_every_site_on_some_plant(seed):
     sizes = rng.choice([1, 2, 200], len(ends))
     xyz = np.vstack([np.linspace(*pair, size) for pair, size in zip(ends, sizes, strict=True)])
     plants, stem = (np.repeat(rng.integers(top, size=len(ends)), sizes) for top in (4, 4))
-    found, again = parted_by_feet(xyz, plants, stem > 0, plants == 0)
+    found, again = parted_by_feet(xyz, plants, plants * (stem == 0), stem > 0, plants == 0)
     assert np.array_equal(found > 0, plants > 0)
     assert set(found) <= set(plants) | set(again)
 

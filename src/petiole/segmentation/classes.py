@@ -30,7 +30,7 @@ MANY_SITES, DENSE = 200_000, 0.4  # So large a scan, with a spacing under this i
 MANY_POINTS, HEAD_SITE = 50_000, 0.3  # Of more points, a fitted head labels sites of this size in voxels.
 POSTURE_REACH = 8  # Specks and floor beyond this many radii of a plant tell nothing of how it stands.
 POSTURE_SITES = 100_000  # More tell nothing more of it.
-SEVERAL_PLANTS = 2.2  # A cloud of this many times the radius of its plants has no posture of its own.
+SEVERAL_PLANTS = 1.5  # A cloud of so many radii of its plants has no posture of its own. One plant has 1.1.
 WOOD_ODDS = 1.5  # Wood is the rarer class, so a missed twig costs its IoU more than a wrong leaf does.
 
 

@@ -15,6 +15,7 @@ LEVEL = 0.05  # Feet on one soil differ by less in height,
 SHORTEST = 0.05  # and rise further than this.
 BURIED = 0.25  # Stems that would meet within this depth are tillers or branches of one plant.
 SLENDER = 0.2  # The least radius that a plant is reckoned to have, or a tuft's tillers would be `APART`.
+STOUT = 0.4  # The greatest, or the more plants the votes had joined, the more feet would be one.
 
 APART = 0.4  # In radii of the plant, in plan. A stake, or another cane of a palm, stands closer.
 STEEP = 1.5  # The most that a foot runs sideways as it rises.
@@ -92,7 +93,7 @@ def _are_free(herbs: Herbs, ends: np.ndarray, reach: float) -> np.ndarray:
 
 def _clumps(herbs: Herbs, ends: np.ndarray, slopes: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """(F,) groups, from 0, of the stumps of a plant that stand close together, or fan out from one crown."""
-    same, radii = [], np.maximum(herbs.radii, SLENDER * herbs.heights)[owners, None]
+    same, radii = [], herbs.radii.clip(SLENDER * herbs.heights, STOUT * herbs.heights)[owners, None]
     for depth in np.linspace(0, BURIED, 4):
         places = (ends[:, :2] - slopes * depth * herbs.heights[owners, None]) / radii
         same.append(quick_tree(np.column_stack([places, owners])).query_pairs(APART, output_type="ndarray"))

@@ -56,7 +56,7 @@ def _herbs(predictor: Predictor, sites: Sites, up: Up) -> Plants:
         predictor, sites.points[on_plant], stem[on_plant], leaves[on_plant], up.vector @ sites.frame.axes
     )
     plants = with_offshoots_joined(sites, plants, up)
-    plants, tangled = parted_by_feet(sites.upright(up), plants, stem, ~on_plant, unsure)
+    plants, tangled = parted_by_feet(sites.upright(up), plants, leaves, stem, ~on_plant, unsure)
     if len(tangled):
         plants = with_whole_leaves(plants, leaves)
     return plants, (unsure | set(tangled.tolist())) & set(np.unique(plants).tolist())

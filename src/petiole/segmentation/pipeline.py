@@ -80,6 +80,7 @@ def _segment_points(
     return assemble(cloud, subject, labelled, spec, up)
 
 
+@without_blas_threads()
 def find_up(cloud: Cloud, device: str = "auto") -> Up:
     """The up direction of a cloud, as the bundled organ model sees it."""
     predictor = Predictor(find_model("organs"), device)

@@ -130,7 +130,7 @@ def split_plants(xyz: np.ndarray, stem: np.ndarray, leaves: np.ndarray, up: Up) 
     nearest = quick_tree(sites.xyz[found > 0]).query(sites.xyz)[1]
     found = found[found > 0][nearest]  # Scraps too, as a person called them plant.
     found = _with_stems(found, sites.xyz, on_stem)
-    found = parted_by_feet(sites.xyz, found, on_stem, np.zeros_like(on_stem))[0]
+    found = parted_by_feet(sites.xyz, found, blades, on_stem, np.zeros_like(on_stem))[0]
     plants = with_whole_leaves(found[site_of], leaves)
     return new_numbers(plants, along_the_row(upright[:, :2]))[plants]
 

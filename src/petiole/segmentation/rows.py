@@ -8,6 +8,7 @@ Lengths are in voxels.
 from collections.abc import Collection
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from petiole.geometry.graphs import group_maxima, group_means
 from petiole.geometry.hierarchy import quick_tree
@@ -22,17 +23,26 @@ ALOFT = 0.15  # A piece that begins this share of a neighbour's height above it 
 GROUNDED = 5.0  # unless it comes this near to soil, as in a taller pot.
 PIECE = 0.7  # With more than this share of its neighbours' size, it is a plant whose foot is hidden.
 FOOTED = 0.5  # If less of the scan is on plants with feet, it was seen from above, and the rest are hidden.
-SHARE = 0.12  # A foot that feeds less of its plant is a stake or a sucker.
-SIDEWAYS = 2.0  # The cost of a level step, against one upwards. Crowns lie over their own feet.
+SHARE = 0.14  # Of what its plant's main foot feeds. A foot with less is a stake or a sucker.
+SIDEWAYS = 1.5  # The cost of a level step, against one upwards. Crowns lie over their own feet.
+CROSSING = (
+    10.0  # That of a step onto or off a leaf, so a leaf goes with its petiole, not with what it touches.
+)
 
 
 def parted_by_feet(
-    xyz: np.ndarray, plants: np.ndarray, stem: np.ndarray, soil: np.ndarray, unsure: Collection[int] = ()
+    xyz: np.ndarray,
+    plants: np.ndarray,
+    leaves: np.ndarray,
+    stem: np.ndarray,
+    soil: np.ndarray,
+    unsure: Collection[int] = (),
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (S,) plants of upright sites, and the numbers of those that were parted again.
 
     Args:
         plants: (S,) by the votes, with 0 for none.
+        leaves: (S,) with 0 for none.
         stem, soil: (S,) bool.
         unsure: The plants that the votes leave in doubt.
     """
@@ -51,7 +61,8 @@ def parted_by_feet(
         return plants, none
     again = (is_wrong | has_foot & is_wrong[neighbours].any(axis=1))[plant]
     foot = np.zeros(len(plant), int)
-    foot[again] = _feeding_feet(herbs.xyz[again], feet[again], plant[again])
+    graph = _steps(herbs.xyz[again], commonest(node_of, leaves[on_plant])[again])
+    foot[again] = _feeding_feet(graph, herbs.xyz[again], feet[again], plant[again])
     parted = plants.copy()
     parted[on_plant] = np.where(foot > 0, plants.max() + foot, numbers[plant])[node_of]
     return parted, plants.max() + np.unique(foot[foot > 0])
@@ -79,15 +90,21 @@ def _are_aloft(
     return np.asarray(is_aloft)
 
 
-def _feeding_feet(xyz: np.ndarray, feet: np.ndarray, plant: np.ndarray) -> np.ndarray:
-    """(M,) the foot that is cheapest to reach from each node; 0 on a plant that no path comes to."""
+def _steps(xyz: np.ndarray, leaves: np.ndarray) -> csr_array:
+    """The costs of going between M nodes, from their (M,) leaves."""
     links = Links.among(xyz, 1.0)
-    lengths = np.linalg.norm((xyz[links.edges[0]] - xyz[links.edges[1]]) * [SIDEWAYS, SIDEWAYS, 1], axis=1)
+    first, second = links.edges
+    lengths = np.linalg.norm((xyz[first] - xyz[second]) * [SIDEWAYS, SIDEWAYS, 1], axis=1)
     gaps = (links.lengths / links.spacing[links.edges].min(axis=0)).clip(min=1)
-    graph, hosts = links.graph(lengths * gaps), commonest(feet, plant)
+    return links.graph(lengths * gaps**2 * np.where(leaves[first] == leaves[second], 1, CROSSING))
+
+
+def _feeding_feet(graph: csr_array, xyz: np.ndarray, feet: np.ndarray, plant: np.ndarray) -> np.ndarray:
+    """(M,) the foot that is cheapest to reach from each node; 0 on a plant that no path comes to."""
+    hosts = commonest(feet, plant)
     loads = np.bincount(spread(graph, feet), minlength=len(hosts))
     loads[0] = 0
-    is_kept = loads >= np.minimum(SHARE * np.bincount(plant)[hosts], group_maxima(loads, hosts)[hosts])
+    is_kept = loads >= SHARE * group_maxima(loads, hosts)[hosts]
     found = spread(graph, feet * is_kept[feet])
     adrift = (found == 0) & (np.bincount(plant, found) > 0)[plant]
     found[adrift] = found[found > 0][quick_tree(xyz[found > 0]).query(xyz[adrift])[1]]
