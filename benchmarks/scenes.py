@@ -26,6 +26,7 @@ FLOORS = (1, 3, 6, 15)  # How far each reaches, in sizes of the plant. All have 
 FLOOR_POINTS = 20_000
 ROW_PITCHES = (0.6, 0.35)
 ROW_SPECIES = ("trackplant_tomato", "trackplant_tobacco", "trackplant_sorghum", "soybeanmvs")
+ROOMS = 100
 STEM = 2
 COPIES = 10  # Of a depth frame, each turned about the line of sight and thinned.
 
@@ -144,13 +145,15 @@ def floors(folder: Path, model: str) -> Iterator[str]:
 
 
 def simulated(_: Path, model: str) -> Iterator[str]:
-    for layout in ("single", "pots", "tray", "field", "bare", "empty"):
+    for layout in ("single", "pots", "tray", "field", "bare"):
         scans = [simulate_scene(100, index, SceneChoices(surroundings=[layout])) for index in range(8)]
         results = [petiole.segment(scan.cloud, model) for scan in scans]
-        if layout == "empty":
-            yield f"empty: no plant in {np.mean([not result.plant_ids.any() for result in results]):.0%}"
-        else:
-            yield f"{layout}: plant F1 {np.mean([plant_f1(result) for result in results]):.3f}"
+        yield f"{layout}: plant F1 {np.mean([plant_f1(result) for result in results]):.3f}"
+
+
+def rooms(_: Path, model: str) -> Iterator[str]:
+    scans = (simulate_scene(500, index, SceneChoices(surroundings=["empty"])) for index in range(ROOMS))
+    yield f"a plant in {sum(petiole.segment(scan.cloud, model).plant_ids.any() for scan in scans)} of {ROOMS}"
 
 
 def growth(folder: Path, model: str) -> Iterator[str]:
@@ -166,7 +169,7 @@ def growth(folder: Path, model: str) -> Iterator[str]:
 
 
 def scenes(
-    part: Literal["trays", "rows", "floors", "real", "simulated", "growth"],
+    part: Literal["trays", "rows", "floors", "real", "simulated", "rooms", "growth"],
     folder: Annotated[Path, Argument()] = Path(),
     model: str = "organs",
 ) -> None:
@@ -175,8 +178,8 @@ def scenes(
     `trays` lays out the folder's plantnet and trackplant scans, which are in mm with y up, and `growth` times
     ten times as many of them. `rows` sows them and soybeans so close that their crowns merge.
     `floors` stands every fourth on bare floors, ever wider and sparser.
-    `real` takes maize rows and depth frames, and `simulated` needs no folder.
+    `real` takes maize rows and depth frames, and `simulated` and the plantless `rooms` need no folder.
     """
-    parts = {one.__name__: one for one in (trays, rows, floors, real, simulated, growth)}
+    parts = {one.__name__: one for one in (trays, rows, floors, real, simulated, rooms, growth)}
     for line in parts[part](folder, model):
         print(line, flush=True)
