@@ -7,7 +7,7 @@ output: ../runs/organs
 
 colour: true
 plants: true
-steps: 7000
+steps: 4400
 start_from: ../data/start
 batch_voxels: 16000
 echoes: 2
@@ -25,11 +25,12 @@ augmentation: &usual
   swell: 0.12
   tray: 0.25
 workers: 1
-learning_rate: 0.0004
+learning_rate: 0.0003
 validate_every: 2000
-averaged: 4200  # What counts as soil in a real rig swings from step to step.
-retained: 0.2  # With none, the validation plants score less, and a real crown from above is two plants.
-seed: 27
+averaged: 3200  # What counts as soil in a real rig swings from step to step.
+odds: {fruit: 0.5}  # Or crumpled leaves of real cotton pass for bolls.
+retained: 0.45  # With less, the validation plants score less; with more, the maize from a phone.
+seed: 28
 
 sources:
   - name: plantnet
@@ -58,8 +59,8 @@ sources:
   - name: seg4maize
     train: ../data/plants/train/seg4maize_*
     val: ../data/plants/val/seg4maize_*
-    weight: 24
-    augmentation: {<<: *usual, skin: 0.4, detach: 0.35, swell: 0}
+    weight: 36
+    augmentation: {<<: *usual, skin: 0.65, detach: 0.35, swell: 0}
     credit: Miao et al. 2021 (seg4maize).
     terms: Repository GPL-3.0.
   - name: pottedmaize
@@ -74,7 +75,7 @@ sources:
     simulate: {count: 335, seed: 301, exclude: &left_out [cheeseweed, cowpea, eggplant]}
     val_share: 0.02
     up: z
-    weight: 36
+    weight: 46
     credit: &simulated petiole simulate, with plant models from Helios (Bailey 2019).
     terms: &ours Made by this project.
   - name: scenes
@@ -178,7 +179,7 @@ sources:
     val_share: 0.02
     up: z
     weight: 17
-    augmentation: &closed {<<: *usual, skin: 0.55, detach: 0.9, swell: 0}  # These scanners hide a whorl's blades.
+    augmentation: &closed {<<: *usual, skin: 0.7, detach: 0.9, swell: 0}  # These scanners hide a whorl's blades.
     credit: *simulated
     terms: *ours
   - name: mature
@@ -206,7 +207,7 @@ sources:
       plants: 1
     val_share: 0.02
     up: z
-    weight: 11
+    weight: 14
     credit: *simulated
     terms: *ours
   - name: cereals
@@ -233,7 +234,7 @@ sources:
       plants: 1
     val_share: 0
     up: z
-    weight: 18
+    weight: 26
     augmentation: *closed
     credit: *simulated
     terms: *ours

@@ -40,10 +40,10 @@ def package_of(trainer: Trainer) -> ModelPackage:
         }
     )
     weights = {name: tensor.cpu().numpy().copy() for name, tensor in trainer.weights.items()}
-    for name, odds in config.odds.items():
-        weights["head.2.bias"][spec.network_classes.index(name)] += np.log(odds)
     for name, start in trainer.start.items():
         weights[name] += config.retained * (start - weights[name])
+    for name, odds in config.odds.items():
+        weights["head.2.bias"][spec.network_classes.index(name)] += np.log(odds)
     return ModelPackage(spec, {NETWORK + name: array.astype(np.float16) for name, array in weights.items()})
 
 
