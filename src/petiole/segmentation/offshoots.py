@@ -15,12 +15,12 @@ STREAK = 0.002  # A lesser piece is the pixels that trail from a leaf down to th
 LOWS = (0, 0.1)  # Quantiles of height. Such pixels may trail from a clump, so its very lowest will not do.
 HOSTS = 6  # The nearest plants that are tried.
 SOME_STEM = 0.05  # A whole plant has this share of stem, and two leaves.
-STANDING, FOOTING = 0.3, 1.5  # It stands on this much soil, for each site of its own, within these radii.
+STANDING, FOOTING = 0.4, 1.5  # It stands on this much soil, for each site of its own, within these radii.
 
 # In radii of the host:
 WITHIN = 2.5  # How far its centre may lie from the host's, in plan.
 ALOFT = 0.25  # Plants on one bench differ by less in their lowest points.
-TOUCHING, NEAR = 0.04, 0.6  # Gaps. A thin shoot does not show from above, which leaves its tip adrift.
+TOUCHING, NEAR = 0.04, 0.8  # Gaps. A thin shoot does not show from above, which leaves its tip adrift.
 
 
 def with_offshoots_joined(sites: Sites, plants: np.ndarray, up: Up) -> np.ndarray:
