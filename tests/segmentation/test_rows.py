@@ -68,7 +68,7 @@ def test_another_stem_of_the_same_plant_is_no_foot(other):
     assert (set(found), len(again)) == ({1}, 0)
 
 
-def test_bits_of_stalkunder_a_dense_crown_are_no_feet():
+def test_bits_of_petiole_under_a_dense_crown_are_no_feet():
     bits = [(rod([x, 0, 0], [x, 0, 8]), True, 1) for x in (0, 20)]
     found, _ = parted(*bits, *((crown(x, z), False, 1) for x in (0, 20) for z in (14, 30, 50)))
     assert set(found) == {1}

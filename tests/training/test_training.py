@@ -6,7 +6,7 @@ import yaml
 import petiole
 from petiole.cli import main
 from petiole.core.errors import UsageError
-from petiole.models.package import load_package
+from petiole.models.package import NETWORK, load_package
 from petiole.simulation import simple_plant
 from petiole.training.batches import TrainingBatches
 from petiole.training.config import Source, load_config
@@ -60,6 +60,17 @@ def test_a_model_retains_a_share_of_the_weights_that_it_starts_from(configure, t
     assert not all(np.allclose(between.tensors[n], moved.tensors[n], atol=2e-3) for n in moved.tensors)
     with pytest.raises(UsageError, match="no start_from"):
         load_config(configure(retained=0.25))
+
+
+def test_a_class_gets_its_whole_odds_whatever_is_retained(configure, tmp_path):
+    petiole.train(configure("start"), device="cpu")
+    settings = {"start_from": str(tmp_path / "start/model"), "retained": 0.5}
+    even = petiole.train(configure("even", **settings), device="cpu")
+    favoured = petiole.train(configure("favoured", odds={"stem": 3}, **settings), device="cpu")
+    bias = NETWORK + "head.2.bias"
+    expected = [3 if name == "stem" else 1 for name in even.spec.network_classes]
+    factors = np.exp(favoured.tensors[bias] - even.tensors[bias])
+    assert factors[: len(expected)] == pytest.approx(expected, rel=0.01)
 
 
 def test_a_sources_own_augmentation_replaces_that_of_the_run(configure, scans):

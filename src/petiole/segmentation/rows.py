@@ -25,9 +25,7 @@ PIECE = 0.7  # With more than this share of its neighbours' size, it is a plant 
 FOOTED = 0.5  # If less of the scan is on plants with feet, it was seen from above, and the rest are hidden.
 SHARE = 0.14  # Of what its plant's main foot feeds. A foot with less is a stake or a sucker.
 SIDEWAYS = 1.5  # The cost of a level step, against one upwards. Crowns lie over their own feet.
-CROSSING = (
-    10.0  # That of a step onto or off a leaf, so a leaf goes with its petiole, not with what it touches.
-)
+CROSSING = 10.0  # That of a step onto or off a leaf, which so goes with its petiole, not what it touches.
 
 
 def parted_by_feet(
