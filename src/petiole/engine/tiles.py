@@ -15,6 +15,7 @@ TILE = 512
 
 CLASS_MARGIN = 16  # The voxels of context that a class needs.
 ORGAN_MARGIN = 32  # A leaf is only numbered by a tile that sees much of it.
+CONTEXT_MARGIN = 160  # For a coarse pass. With 96, the cloth of a real rig is a plant where a tile ends.
 
 Place = tuple[int, int]
 
@@ -22,6 +23,11 @@ Place = tuple[int, int]
 def tile_margin(spec: ModelSpec) -> int:
     """How far a model's tiles see beyond their sides, in voxels."""
     return ORGAN_MARGIN if "instances" in spec.taught else CLASS_MARGIN
+
+
+def tile_reach(spec: ModelSpec) -> int:
+    """The same, with what only the coarse pass of a model of herbs sees."""
+    return tile_margin(spec) if spec.trees else CONTEXT_MARGIN
 
 
 def deal(xyz: np.ndarray, margin: float) -> Iterator[tuple[Place, np.ndarray, np.ndarray]]:

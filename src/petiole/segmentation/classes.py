@@ -41,7 +41,9 @@ def find_classes(predictor: Predictor, part: Part, up: Up | None) -> tuple[Label
     if spec.trees:
         sites, inverse, probabilities = _of_trees(predictor, part)
     else:
-        sites, inverse, probabilities, views = view_herbs(predictor, part.points, part.views, part.spacing)
+        sites, inverse, probabilities, views = view_herbs(
+            predictor, part.points, part.views, part.spacing, part.beyond
+        )
         soil = probabilities[:, with_role(spec, Role.GROUND)].sum(axis=1)
         evidence = None if up else _up_evidence(spec, part, sites, probabilities, views)
 
@@ -71,17 +73,24 @@ def site_size(spec: ModelSpec, views: int | None) -> float:
 
 
 def view_herbs(
-    predictor: Predictor, points: Points, count: int | None = None, spacing: float = 0.0
+    predictor: Predictor,
+    points: Points,
+    count: int | None = None,
+    spacing: float = 0.0,
+    beyond: Points | None = None,
 ) -> tuple[Points, np.ndarray, np.ndarray, Views]:
     """The S sites of N points in voxels, each point's site, the sites' (S, K) probabilities, and the views.
 
     Surroundings that are too sparse to have a shape at this voxel are soil, and are left out of the views.
+    Points `beyond` are only context for the coarse pass.
     """
     is_soil = with_role(predictor.spec, Role.GROUND)
     coarse = points.thinned(SCALE)
     sparse = sparse_surroundings(*coarse) & is_soil.any()
     dense = points[~sparse] if sparse.any() else points
-    glance = glance_at_soil(predictor, dense, dense.thinned(SCALE) if sparse.any() else coarse)
+    wide = Points.joined([dense, beyond]) if beyond else dense
+    glance = glance_at_soil(predictor, wide, coarse if wide is points else wide.thinned(SCALE))
+    glance = glance.of_first(len(dense)) if glance and beyond else glance
     sites, dense_site, probabilities, views = _view_dense(predictor, dense, glance, count, spacing)
     probabilities = with_own_palette(probabilities, sites.colours, is_soil)
     if not sparse.any():

@@ -1,6 +1,6 @@
 """A coarse pass that finds plain soil, which fills most of many scans and needs no closer look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,12 @@ class Glance:
     doubted: np.ndarray
     seen: np.ndarray
     islands: np.ndarray
+
+    def of_first(self, count: int) -> "Glance":
+        """The glance for its first points alone. One voxel of theirs is always seen, as views need a site."""
+        seen = self.seen.copy()
+        seen[self.inverse[0]] = True
+        return replace(self, inverse=self.inverse[:count], seen=seen)
 
     def sites(self, points: Points, size: float) -> tuple[Points, Points, np.ndarray, np.ndarray]:
         """Sites of this size where the points are seen; and all S sites: those, then the other voxels whole.

@@ -42,6 +42,7 @@ class Part:
         tiled: Whether it is a whole upright plot, which is viewed one tile at a time.
         spacing: Of the points on its plants, in voxels; 0 if that is not known.
         tree: How likely a model of herbs finds it that the cloud shows trees.
+        beyond: What lies around it, in its frame, if it is a tile of a field. Only the coarse pass sees that.
     """
 
     rows: Rows
@@ -52,6 +53,7 @@ class Part:
     tiled: bool = False
     spacing: float = 0.0
     tree: float = 0.0
+    beyond: Points | None = None
 
     @classmethod
     def of(cls, subject: Points, rows: Rows, frame: Frame) -> "Part":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from petiole.core.classes import LEAF_ID, PLANT_ID, Role
-from petiole.geometry.graphs import group_means
+from petiole.geometry.voxels import group_sums
 from petiole.segmentation.sites import LabelledPart, Sites
 
 DOUBTED = 0.1  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
@@ -17,25 +17,30 @@ SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 
 def without_shreds(sites: LabelledPart) -> LabelledPart:
     """The sites, with doubtful plants turned to soil."""
-    if sites.soil is None or not (shreds := find_shreds(sites, sites.ids[PLANT_ID], sites.soil)).any():
+    if sites.soil is None:
         return sites
-    return sites.with_soil(shreds)
+    shreds = find_shreds(sites, sites.ids[PLANT_ID], sites.soil, np.ones(len(sites.soil)))
+    return sites.with_soil(shreds) if shreds.any() else sites
 
 
-def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray) -> np.ndarray:
+def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(S,) bool: the sites of doubtful plants, from each site's plant and its probability of soil.
 
     Any rod passes for a stem and any sheet for a leaf, so without two leaves a plant must leave little doubt.
     With them it goes if it is nearly as likely soil, or is stemless and far more doubtful than the surest.
     The scraps that belong to no plant are judged together, as one more.
+
+    Args:
+        weights: (S,) how many sites each stands for. Thinning spares a plant's stray, doubtful ones.
     """
     is_soil = sites.has_role(Role.GROUND)
-    if not SOME_SOIL < is_soil.mean() < 1:
+    if not SOME_SOIL < np.average(is_soil, weights=weights) < 1:
         return np.zeros_like(is_soil)
     present, group = np.unique(plants[~is_soil], return_inverse=True)
     cues = np.column_stack([soil, sites.has_role(Role.STEM)])[~is_soil]
-    doubt, stem = group_means(cues, group).T
-    sizes = np.bincount(group) * (present > 0)
+    sizes = np.bincount(group, weights[~is_soil])
+    doubt, stem = group_sums(group, cues, weights[~is_soil]).T / sizes
+    sizes *= present > 0
     surest = doubt[sizes > SIZEABLE * sizes.max()].min(initial=1)
     is_bare = (present > 0) & ((_leaf_counts(sites, ~is_soil, group) < 2) | (sizes < SPECK))
     is_outdone = (stem < SOME_STEM) & (doubt > OUTDONE * surest)

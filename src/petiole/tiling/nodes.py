@@ -28,6 +28,7 @@ class Nodes:
         labels: (M,) class values.
         ids: (M, F) int32 for each of F fields. They count within the window, and 0 is none.
         soil: (M,) the probability that the network gives to soil, in a model of herbs.
+        sites: (M,) how many of a tile's sites each stands for.
         own: (M,) bool: not in the margin.
         unsure: (M,) bool: on a plant whose parting is in doubt.
     """
@@ -36,6 +37,7 @@ class Nodes:
     labels: np.ndarray
     ids: np.ndarray
     soil: np.ndarray
+    sites: np.ndarray
     own: np.ndarray
     unsure: np.ndarray
 

@@ -16,7 +16,7 @@ from petiole.core.result import Segmentation
 from petiole.core.rounding import refuse_rounded
 from petiole.core.up import Up
 from petiole.engine.predictor import Predictor
-from petiole.engine.tiles import Place, tile_margin
+from petiole.engine.tiles import Place, tile_reach
 from petiole.geometry.numbering import along_the_row
 from petiole.geometry.picker import SAMPLE_POINTS
 from petiole.io import Reading
@@ -162,7 +162,7 @@ def _cut(
         survey = Survey.of(pieces, source.count, package.spec.trees, up, voxel)
         if not package.spec.trees:
             survey = with_stand(Predictor(package, device), pieces, source.count, survey, voxel)
-        return workspace.cut(pieces("Cutting tiles"), survey, tile_margin(package.spec))
+        return workspace.cut(pieces("Cutting tiles"), survey, tile_reach(package.spec))
     except BaseException as error:
         workspace.remove()  # Nothing in it can be used again.
         if isinstance(error, OSError):

@@ -79,7 +79,7 @@ def plan_regions(
 def part_region(region: Region, labeller: Labeller) -> None:
     """Find a region's plants. Write the `ids` of its own tiles, and then its nodes."""
     spec, stand, up = labeller.package.spec, labeller.stand, labeller.up
-    used, points, labels, organs, doubts = {}, [], [], [], []
+    used, points, labels, organs, doubts, counts = {}, [], [], [], [], []
     for tile, numbers in region.seen.items():
         nodes = Nodes.load(tile.nodes)
         for column, known in zip(nodes.ids.T, numbers, strict=True):
@@ -89,14 +89,16 @@ def part_region(region: Region, labeller: Labeller) -> None:
         labels.append(nodes.labels[used[tile]])
         organs.append(nodes.ids[used[tile]])
         doubts.append(nodes.soil[used[tile]])
+        counts.append(nodes.sites[used[tile]])
 
     ids = dict(zip(spec.organ_fields, np.concatenate(organs).T, strict=True))
     sites = Sites(stand.frame(up), Points.joined(points), spec.classes, np.concatenate(labels), ids)
     terrain = Terrain(**arrays.load(region.terrain)) if region.terrain.exists() else None
     plants, unsure = find_plants(Predictor(labeller.package, labeller.device), sites, up, stand, terrain)
-    soil, found = np.concatenate(doubts), np.column_stack([*ids.values(), plants])
+    soil, weights = np.concatenate(doubts), np.concatenate(counts)
+    found = np.column_stack([*ids.values(), plants])
     if not spec.trees:
-        shreds = find_shreds(sites, plants, soil)
+        shreds = find_shreds(sites, plants, soil, weights)
         found[shreds], plants[shreds] = 0, 0
         found[shreds, -1] = SHRED
 
@@ -108,4 +110,4 @@ def part_region(region: Region, labeller: Labeller) -> None:
             np.save(tile.ids, table)
     own = np.repeat([region.owns(tile) for tile in used], sizes)
     is_unsure = np.isin(plants, list(unsure))
-    Nodes(sites.points, sites.labels, plants[:, None], soil, own, is_unsure).save(region.nodes)
+    Nodes(sites.points, sites.labels, plants[:, None], soil, weights, own, is_unsure).save(region.nodes)

@@ -1,13 +1,15 @@
 """A tile as files and as a unit of work: the classes and organs of its points."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from petiole.core.up import Up
 from petiole.engine.predictor import Predictor
-from petiole.engine.tiles import TILE, Place, within
+from petiole.engine.tiles import TILE, Place, tile_margin, within
 from petiole.geometry.floor import cube_keys
 from petiole.geometry.graphs import group_means
 from petiole.geometry.points import Points
@@ -25,6 +27,7 @@ from petiole.tiling.nodes import Nodes
 
 POINT = np.dtype([("xyz", "<f8", 3), ("colour", "u1", 3)])
 ANSWER = np.dtype([("label", "u1"), ("confidence", "<f4"), ("node", "<i4")])
+CONTEXT_CELL = 2.0  # In voxels. It is finer than any grid of the coarse pass.
 SHRED = -1  # Stands for the plant of a node that turned out to be soil.
 
 
@@ -37,7 +40,7 @@ class Tile:
 
     @property
     def points(self) -> Path:
-        """A `POINT` in voxels for each of its points and those of its margin, in the order of the input."""
+        """A `POINT` in voxels for each of its points and those within its reach, in the input's order."""
         return self.folder / "tile_{}_{}.points".format(*self.place)
 
     @property
@@ -72,9 +75,11 @@ def label_tile(tile: Tile, labeller: Labeller) -> None:
     """Write a tile's nodes and answers. Memory grows with its voxels, however many points lie in them."""
     spec, stand = labeller.package.spec, labeller.stand
     cell_size = site_size(spec, stand.views)
-    keys, cells = _cells(tile, cell_size)
+    is_near = partial(within, place=tile.place, margin=tile_margin(spec))
+    keys, cells = _cells(tile, cell_size, is_near)
+    beyond = None if spec.trees else _cells(tile, CONTEXT_CELL, lambda xyz: ~is_near(xyz))[1]
 
-    part = Part(slice(None), stand.frame(labeller.up), cells, labeller.pinned, stand.views)
+    part = Part(slice(None), stand.frame(labeller.up), cells, labeller.pinned, stand.views, beyond=beyond)
     predictor = Predictor(labeller.package, labeller.device)
     sites, views = find_classes(predictor, part, labeller.up)
     sites = replace(sites, ids=find_organs(spec, sites, views))
@@ -95,10 +100,11 @@ def label_tile(tile: Tile, labeller: Labeller) -> None:
             file.write(answers[np.searchsorted(keys, _cell_keys(xyz, tile, cell_size))].data)
 
 
-def _cells(tile: Tile, size: float) -> tuple[np.ndarray, Points]:
-    """The sorted keys of a tile's occupied cells, and the mean of the points in each."""
+def _cells(tile: Tile, size: float, choose: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, Points]:
+    """The sorted keys of the cells that a tile's chosen points occupy, and the mean of those in each."""
     keys, sums = np.zeros(0, np.int64), np.zeros((0, 7))
-    for points in arrays.read_in_parts(tile.points, POINT):
+    for part in arrays.read_in_parts(tile.points, POINT):
+        points = part[choose(part["xyz"])]
         keys, cell = np.unique(np.append(keys, _cell_keys(points["xyz"], tile, size)), return_inverse=True)
         new = np.column_stack([points["xyz"], points["colour"], np.ones(len(points))])
         sums = group_sums(cell, np.vstack([sums, new]))
@@ -121,4 +127,5 @@ def _nodes(
     member = np.empty(node.max() + 1, int)
     member[node] = np.arange(len(node))
     doubt, unsure = group_means(soil[:, None], node)[:, 0].astype(np.float32), np.zeros(len(member), bool)
-    return Nodes(cells.means(node), labels[member], organs[member], doubt, own[member], unsure), node
+    sites = np.bincount(node).astype(np.int32)
+    return Nodes(cells.means(node), labels[member], organs[member], doubt, sites, own[member], unsure), node

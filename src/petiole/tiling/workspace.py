@@ -22,7 +22,7 @@ from petiole.segmentation.survey import LAS_GROUND, Survey, marked_ground
 from petiole.tiling import arrays
 from petiole.tiling.tiles import ANSWER, POINT, Tile
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _RECORD = np.dtype([*POINT.descr, ("classification", "u1")])
 _OWNER = np.dtype("<i4")  # The number of a point's tile, from 1, or one of these:
 _NONE, _GROUND = 0, -1
