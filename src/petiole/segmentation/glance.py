@@ -24,7 +24,6 @@ PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in s
 CONTEXT_WEIGHT = 1.5  # Against a close view's. In a rig, the coarse views are right far more often.
 SURROUNDED = 2.5  # A factor on the odds of soil, as real surroundings are more varied than simulated ones.
 CONTEXT_ODDS = (0.02, 40.0)  # The limits of their say.
-MISSED = 0.9  # A plant with more soil than this does not show from afar. Broad leaves in a rig get 0.7.
 
 # In coarse voxels:
 DOUBTED = 1.8  # How far doubt reaches from what is not plain soil,
@@ -91,11 +90,7 @@ def _with_context(close: np.ndarray, afar: np.ndarray, is_soil: np.ndarray) -> n
     """
     soil = afar[:, is_soil].sum(axis=1, keepdims=True)
     odds = SURROUNDED * (soil / (1 - soil.clip(max=1) + 1e-6)) ** CONTEXT_WEIGHT
-    # Thin or small plants do not show from afar. If many plain ones are missed, soil gains next to nothing.
-    on_plant = close[:, is_soil].sum(axis=1) < 1 - PLAIN
-    agreement = np.mean(soil[on_plant] < MISSED) if on_plant.any() else 1.0
-    odds = odds.clip(CONTEXT_ODDS[0], CONTEXT_ODDS[1] ** (agreement**4))
-    weighted = close * np.where(is_soil, odds, 1)
+    weighted = close * np.where(is_soil, odds.clip(*CONTEXT_ODDS), 1)
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True), close.dtype)
 
 
