@@ -24,6 +24,7 @@ PATCH = 300  # A tangle of leaves can pass for soil at this scale, but only in s
 CONTEXT_WEIGHT = 1.5  # Against a close view's. In a rig, the coarse views are right far more often.
 SURROUNDED = 2.5  # A factor on the odds of soil, as real surroundings are more varied than simulated ones.
 CONTEXT_ODDS = (0.02, 40.0)  # The limits of their say.
+BEST_SEEN = 0.25  # Of the sites that are plainly plant from close by, at least this share truly are.
 
 # In coarse voxels:
 DOUBTED = 1.8  # How far doubt reaches from what is not plain soil,
@@ -90,6 +91,9 @@ def _with_context(close: np.ndarray, afar: np.ndarray, is_soil: np.ndarray) -> n
     """
     soil = afar[:, is_soil].sum(axis=1, keepdims=True)
     odds = SURROUNDED * (soil / (1 - soil.clip(max=1) + 1e-6)) ** CONTEXT_WEIGHT
+    # In a strange rig the plant too looks like soil from afar, though less so than the rig does.
+    if (on_plant := close[:, is_soil].sum(axis=1) < 1 - PLAIN).any():
+        odds /= np.quantile(odds[on_plant], BEST_SEEN).clip(1, CONTEXT_ODDS[1])
     weighted = close * np.where(is_soil, odds.clip(*CONTEXT_ODDS), 1)
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True), close.dtype)
 
