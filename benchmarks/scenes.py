@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal
@@ -28,7 +27,8 @@ ROW_PITCHES = (0.6, 0.35)
 ROW_SPECIES = ("trackplant_tomato", "trackplant_tobacco", "trackplant_sorghum", "soybeanmvs")
 ROOMS = 100
 STEM = 2
-COPIES = 10  # Of a depth frame, each turned about the line of sight and thinned.
+COPIES = 10  # Of a depth frame, each trimmed on one side and thinned.
+TRIMMED = 0.15  # The most of its points that the side takes.
 
 
 def scans_with_y_up(folder: Path) -> list[Path]:
@@ -107,16 +107,18 @@ def real(folder: Path, model: str) -> Iterator[str]:
         result = petiole.segment(cloud, model)
         iou = plant_iou(result)
         yield f"{path.stem}: IoU {iou:.3f}, {result.plant_ids.max()} plants, up {result.up.name}"
-        copies = [petiole.segment(turned_and_thinned(cloud, 100 + seed), model) for seed in range(COPIES)]
+        copies = [petiole.segment(trimmed_and_thinned(cloud, 100 + seed), model) for seed in range(COPIES)]
         ious = [plant_iou(copy) for copy in copies]
         lone = sum(copy.plant_ids.max() == 1 for copy in copies)
         yield f"  {COPIES} copies: IoU {np.mean(ious):.3f}, at least {min(ious):.3f}; one plant in {lone}"
 
 
-def turned_and_thinned(cloud: petiole.Cloud, seed: int) -> petiole.Cloud:
+def trimmed_and_thinned(cloud: petiole.Cloud, seed: int) -> petiole.Cloud:
+    """A turn would change nothing, as a cloud is seen along its principal axes. Trimming moves them."""
     rng = np.random.default_rng(seed)
-    thinned = cloud[rng.random(len(cloud)) < rng.uniform(0.4, 1)]
-    return replace(thinned, xyz=thinned.xyz @ turn_about_z(rng.uniform(0, 2 * np.pi)))
+    across = cloud.xyz @ turn_about_z(rng.uniform(0, 2 * np.pi))[0]
+    is_inside = across > np.quantile(across, rng.uniform(0, TRIMMED))
+    return cloud[is_inside & (rng.random(len(cloud)) < rng.uniform(0.4, 1))]
 
 
 def plant_iou(result: petiole.Segmentation) -> float:

@@ -5,7 +5,7 @@ from petiole.core.classes import LEAF_ID, PLANT_ID
 from petiole.geometry.cleaning import Frame
 from petiole.geometry.points import Points
 from petiole.models.registry import find_model
-from petiole.segmentation.shreds import without_shreds
+from petiole.segmentation.shreds import find_shreds, without_shreds
 from petiole.segmentation.sites import LabelledPart
 
 SOIL, STEM, LEAF = 1, 2, 3
@@ -46,6 +46,13 @@ def test_a_doubtful_speck_is_soil_but_a_sure_one_or_a_whole_plant_is_not():
     assert not without_shreds(part(FLOOR, speck, each=10)).ids[PLANT_ID].any()
     assert without_shreds(part(FLOOR, PLANT, each=10)).ids[PLANT_ID].any()
     assert without_shreds(part(FLOOR, speck)).ids[PLANT_ID].any()
+
+
+def test_thinned_sites_count_for_all_that_they_stand_for():
+    sites = part(FLOOR, PLANT, (LEAF, 1, 0.45), each=10)
+    dense = np.repeat([16, 16, 1], 10)
+    assert find_shreds(sites, sites.ids[PLANT_ID], sites.soil, np.ones(30)).any()
+    assert not find_shreds(sites, sites.ids[PLANT_ID], sites.soil, dense).any()
 
 
 def test_a_lone_leaf_is_soil_only_if_it_is_doubtful():

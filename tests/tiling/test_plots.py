@@ -356,11 +356,22 @@ def test_a_streamed_field_of_herbs_is_measured_as_its_labels_are_in_memory(tmp_p
             assert [float(row[name] or 0) for row in streamed] == pytest.approx(expected, rel=0.02)
 
 
-def test_the_shreds_of_a_real_rig_are_soil_in_tiles_too(shared, tmp_path):
-    path = shared / "data/scenes/topview_weeping_fig.laz"
+@pytest.mark.parametrize(("name", "iou"), [("weeping_fig", 0.98), ("areca_palm", 0.96), ("grapevine", 0.9)])
+def test_the_shreds_of_a_real_rig_are_soil_in_tiles_too(shared, tmp_path, name, iou):
+    path = shared / f"data/scenes/topview_{name}.laz"
     parts = list(label_plot(path, find_model("organs"), tmp_path).parts())
     plants, leaves = (np.concatenate([getattr(p, ids) for p in parts]) for ids in ("plant_ids", "instances"))
     assert np.array_equal(np.unique(leaves), np.arange(leaves.max() + 1))
     found, truth = plants > 0, petiole.read(path).fields["true_plant"] > 0
-    assert (found & truth).sum() > 0.98 * (found | truth).sum()
+    assert (found & truth).sum() > iou * (found | truth).sum()
     assert plants.max() == 1
+
+
+def test_a_tile_of_bare_floor_beside_a_plant_is_soil(tmp_path):
+    plant, voxel = simple_plant(7, 8000, soil=False).xyz, 0.002
+    floor = np.random.default_rng(0).uniform((-450, -100, 0), (140, 100, 0.5), (150_000, 3)) * voxel
+    petiole.write(Cloud(np.vstack([plant, floor + plant[plant[:, 2].argmin()]])), tmp_path / "a.laz")
+    plot = label_plot(tmp_path / "a.laz", find_model("organs"), tmp_path, up="z", voxel=voxel)
+    is_plant = np.concatenate([part.labels for part in plot.parts()]) > 1
+    assert np.count_nonzero(list(plot.cut.tiles.values())) > 1
+    assert is_plant[: len(plant)].mean() > 0.97 and is_plant[len(plant) :].mean() < 0.001
