@@ -369,7 +369,7 @@ def test_the_shreds_of_a_real_rig_are_soil_in_tiles_too(shared, tmp_path, name, 
 
 def test_a_tile_of_bare_floor_beside_a_plant_is_soil(tmp_path):
     plant, voxel = simple_plant(7, 8000, soil=False).xyz, 0.002
-    floor = np.random.default_rng(0).uniform((-450, -100, 0), (140, 100, 0.5), (150_000, 3)) * voxel
+    floor = np.random.default_rng(0).uniform((-360, -100, 0), (220, 100, 0.5), (150_000, 3)) * voxel
     petiole.write(Cloud(np.vstack([plant, floor + plant[plant[:, 2].argmin()]])), tmp_path / "a.laz")
     plot = label_plot(tmp_path / "a.laz", find_model("organs"), tmp_path, up="z", voxel=voxel)
     is_plant = np.concatenate([part.labels for part in plot.parts()]) > 1
