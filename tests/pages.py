@@ -98,5 +98,8 @@ def around(low, high):
 
 
 def cells(page, table):
-    """The texts of a table's rows."""
-    return [row.split("\t") for row in page.locator(f"{table} tbody tr").all_inner_texts()]
+    """The texts of a table's rows, read in one go, as the page may replace them between two calls."""
+    read = (
+        "rows => [...document.querySelectorAll(rows)].map(row => [...row.cells].map(cell => cell.innerText))"
+    )
+    return page.evaluate(read, f"{table} tbody tr")
