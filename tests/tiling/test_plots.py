@@ -15,6 +15,7 @@ import pyproj
 import pytest
 from commands import local_cluster, rows, run
 from laspy.vlrs.vlrlist import VLRList
+from threadpoolctl import threadpool_limits
 from woods import GROUND, wood
 
 import petiole
@@ -365,6 +366,15 @@ def test_the_shreds_of_a_real_rig_are_soil_in_tiles_too(shared, tmp_path, name, 
     found, truth = plants > 0, petiole.read(path).fields["true_plant"] > 0
     assert (found & truth).sum() > iou * (found | truth).sum()
     assert plants.max() == 1
+
+
+def test_the_grid_of_a_field_does_not_depend_on_the_threads_of_blas(tmp_path):
+    petiole.write(simple_plant(7, 8000), tmp_path / "a.laz")
+    stands = set()
+    for count in (1, 2):
+        with threadpool_limits(count, "blas"):
+            stands.add(label_plot(tmp_path / "a.laz", find_model("organs"), tmp_path / str(count)).cut.stand)
+    assert len(stands) == 1
 
 
 def test_a_tile_of_bare_floor_beside_a_plant_is_soil(tmp_path):

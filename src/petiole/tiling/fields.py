@@ -7,6 +7,7 @@ import numpy as np
 from petiole.engine.predictor import Predictor
 from petiole.geometry.points import Points
 from petiole.geometry.voxels import FINEST, point_spacing
+from petiole.runtime.threads import without_blas_threads
 from petiole.segmentation.classes import USUAL_VIEWS, find_classes
 from petiole.segmentation.parts import Part, divide
 from petiole.segmentation.pipeline import agreed_up
@@ -18,6 +19,7 @@ WINDOW = 1_000_000  # The points that the network judges a field by.
 AMPLE = 2  # A voxel under this many times the finest may have been set by the thinning, not by the leaves.
 
 
+@without_blas_threads()
 def with_stand(
     predictor: Predictor, pieces: Pieces, count: int, survey: Survey, voxel: float | None
 ) -> Survey:
