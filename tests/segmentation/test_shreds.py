@@ -12,10 +12,11 @@ SOIL, STEM, LEAF = 1, 2, 3
 FLOOR, PLANT = (SOIL, 0, 0.99), (LEAF, 1, 0.01)
 
 
-def part(*groups, leaves=2, each=100):
-    """So many sites for each (class, plant, probability of soil), and leaves in a plant."""
+def part(*groups, leaves=2, each=100, places=0):
+    """So many sites for each (class, plant, probability of soil), at its place in a line; and leaves."""
     labels, plants, soil = (np.repeat(column, each) for column in zip(*groups, strict=True))
     xyz = np.random.default_rng(0).random((len(labels), 3))
+    xyz[:, 0] += np.resize(places, len(groups)).repeat(each)
     sites = Frame.of(xyz), Points(xyz), find_model("organs").spec.classes, labels.astype(np.uint8)
     blades = (plants + 10 * (np.arange(len(xyz)) % leaves)) * (labels == LEAF) * (plants > 0)
     ids, confidence = {PLANT_ID: plants, LEAF_ID: blades}, np.ones(len(xyz), np.float32)
@@ -28,6 +29,23 @@ def test_doubtful_foliage_beside_a_sure_plant_is_soil():
     assert found.labels[::100].tolist() == [SOIL, LEAF, SOIL, SOIL]
     assert found.ids[PLANT_ID][::100].tolist() == found.ids[LEAF_ID][::100].tolist() == [0, 1, 0, 0]
     assert found.unsure_plants == {1}
+
+
+def test_a_stem_does_not_save_what_is_nowhere_plain():
+    assert 2 not in without_shreds(part(FLOOR, PLANT, (LEAF, 2, 0.2), (STEM, 2, 0.2))).ids[PLANT_ID]
+
+
+@pytest.mark.parametrize(("gap", "label"), [(20, LEAF), (80, SOIL)])
+def test_doubtful_foliage_is_judged_by_itself_if_it_lies_far_from_the_rest_of_its_plant(gap, label):
+    found = without_shreds(part(FLOOR, PLANT, (LEAF, 1, 0.2), places=[0, 0, gap]))
+    assert found.labels[::100].tolist() == [SOIL, LEAF, label]
+
+
+@pytest.mark.parametrize(("place", "stays"), [(300, True), (500, False)])
+def test_a_doubtful_seedling_stays_if_it_has_a_place_in_a_tray(place, stays):
+    tray = [(LEAF, plant, 0.01) for plant in (1, 2, 3)]
+    found = without_shreds(part(FLOOR, *tray, (LEAF, 4, 0.2), places=[0, 0, 100, 200, place]))
+    assert (4 in found.ids[PLANT_ID]) == stays
 
 
 def test_a_plant_that_is_nearly_as_likely_soil_is_soil_even_if_alone():
@@ -64,12 +82,12 @@ def test_a_lone_leaf_is_soil_only_if_it_is_doubtful():
     "groups",
     [
         [FLOOR, (LEAF, 1, 0.2), (LEAF, 2, 0.3)],
-        [FLOOR, PLANT, (LEAF, 2, 0.3), (STEM, 2, 0.3)],
+        [FLOOR, PLANT, (LEAF, 2, 0.3), (LEAF, 2, 0.04)],
         [PLANT, (LEAF, 2, 0.3)],
         [FLOOR, (LEAF, 0, 0.3)],
         [FLOOR, PLANT, *10 * [(LEAF, 2, 0.3)]],
     ],
-    ids=["all are doubtful", "it has a stem", "no soil", "no plant to compare with", "only a scrap is sure"],
+    ids=["all are doubtful", "half is plain", "no soil", "no plant to compare with", "only a scrap is sure"],
 )
 def test_doubtful_foliage_stays_when(groups):
     assert np.array_equal(without_shreds(part(*groups)).labels, part(*groups).labels)

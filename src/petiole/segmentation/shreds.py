@@ -3,14 +3,20 @@
 import numpy as np
 
 from petiole.core.classes import LEAF_ID, PLANT_ID, Role
+from petiole.geometry.graphs import components, group_means
+from petiole.geometry.hierarchy import quick_tree
+from petiole.geometry.points import Points
 from petiole.geometry.voxels import group_sums
 from petiole.segmentation.sites import LabelledPart, Sites
 
+PLAIN = 0.05  # A site with a lower probability of soil is plainly plant.
 DOUBTED = 0.1  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
-OUTDONE = 4.0  # It must also be this many times the surest plant's, so that a hard scan keeps its plants.
 HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plants in rigs get up to 0.23.
+OUTDONE = 0.25  # Of the surest plant's share of plain sites. Cloth has up to 0.16, and most often none.
 SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
-SOME_STEM = 0.1  # Shreds have a smaller share of stem.
+GAP = 40.0  # In voxels. Votes can join a rig's cloth to the plant. With 20, true leaves are cut off.
+TRAY = 3  # So many sure plants show how far apart plants stand,
+NEXT = 1.6  # and the next place is within this many times that, even across a corner.
 SPECK = 100  # Sites. So few show no leaves: the voxel is chosen so that one leaf has hundreds.
 SOME_SOIL = 0.05  # A part with a smaller share of soil has no surroundings.
 
@@ -27,8 +33,8 @@ def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray, weights: np.
     """(S,) bool: the sites of doubtful plants, from each site's plant and its probability of soil.
 
     Any rod passes for a stem and any sheet for a leaf, so without two leaves a plant must leave little doubt.
-    With them it goes if it is nearly as likely soil, or is stemless and far more doubtful than the surest.
-    The scraps that belong to no plant are judged together, as one more.
+    With them it goes if it is nearly as likely soil, or is far less plain than the surest and is in no tray.
+    Far-flung pieces of a plant, or of the scraps that belong to none, are judged one by one.
 
     Args:
         weights: (S,) how many sites each stands for. Thinning spares a plant's stray, doubtful ones.
@@ -36,18 +42,36 @@ def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray, weights: np.
     is_soil = sites.has_role(Role.GROUND)
     if not SOME_SOIL < np.average(is_soil, weights=weights) < 1:
         return np.zeros_like(is_soil)
-    present, group = np.unique(plants[~is_soil], return_inverse=True)
-    cues = np.column_stack([soil, sites.has_role(Role.STEM)])[~is_soil]
-    sizes = np.bincount(group, weights[~is_soil])
-    doubt, stem = group_sums(group, cues, weights[~is_soil]).T / sizes
-    sizes *= present > 0
-    surest = doubt[sizes > SIZEABLE * sizes.max()].min(initial=1)
-    is_bare = (present > 0) & ((_leaf_counts(sites, ~is_soil, group) < 2) | (sizes < SPECK))
-    is_outdone = (stem < SOME_STEM) & (doubt > OUTDONE * surest)
-    is_weak = (doubt > DOUBTED) & (is_bare | is_outdone)
+    xyz = sites.points.xyz[~is_soil]
+    owners, piece = _pieces(xyz, plants[~is_soil])
+    sizes = np.bincount(piece, weights[~is_soil])
+    cues = np.column_stack([soil, soil < PLAIN])[~is_soil]
+    doubt, plain = group_sums(piece, cues, weights[~is_soil]).T / sizes
+    sizes *= owners > 0
+    is_whole = (_leaf_counts(sites, ~is_soil, piece) >= 2) & (sizes >= SPECK)
+    is_outdone = plain < OUTDONE * plain[sizes > SIZEABLE * sizes.max()].max(initial=0)
+    is_outdone &= ~_in_a_tray(group_means(xyz, piece), is_whole & (doubt <= DOUBTED))
+    is_weak = (doubt > DOUBTED) & (is_outdone | (owners > 0) & ~is_whole)
     is_shred = np.zeros_like(is_soil)
-    is_shred[~is_soil] = (is_weak | (doubt > HOPELESS))[group]
+    is_shred[~is_soil] = (is_weak | (doubt > HOPELESS))[piece]
     return is_shred
+
+
+def _pieces(xyz: np.ndarray, plants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Plants cut at every `GAP`: the (G,) plant of each piece, and the (N,) piece of each site."""
+    cells, cell_of = Points(xyz).thinned(GAP / 4)
+    body = components(len(cells), quick_tree(cells.xyz).query_pairs(GAP, output_type="ndarray").T)
+    keys, piece = np.unique(plants.astype(np.int64) * len(cells) + body[cell_of], return_inverse=True)
+    return keys // len(cells), piece
+
+
+def _in_a_tray(centres: np.ndarray, is_sure: np.ndarray) -> np.ndarray:
+    """(G,) bool: the pieces that stand where a next plant would. A seedling from above is seldom plain."""
+    if is_sure.sum() < TRAY:
+        return np.zeros_like(is_sure)
+    sure = quick_tree(centres[is_sure])
+    pitch = np.median(sure.query(centres[is_sure], [2])[0])
+    return np.asarray(sure.query(centres)[0] < NEXT * pitch)
 
 
 def _leaf_counts(sites: Sites, chosen: np.ndarray, group: np.ndarray) -> np.ndarray:
