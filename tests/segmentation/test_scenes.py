@@ -8,7 +8,10 @@ import pytest
 import petiole
 from petiole.core.errors import CloudError
 from petiole.core.up import Up
+from petiole.engine.predictor import Predictor
 from petiole.evaluation.metrics import leaf_scores
+from petiole.models.registry import find_model
+from petiole.segmentation.granularity import choose_voxel
 from petiole.simulation import simple_plant
 from petiole.simulation.clutter import box, furnishing
 from petiole.simulation.parts import Organ, Part, Surface
@@ -89,6 +92,25 @@ def test_a_plant_on_a_bare_floor_is_whole_however_sparse_the_floor(reach):
 def test_a_floor_does_not_set_the_voxel(species):
     xyz = bare(species)
     assert petiole.segment(on_a_floor(xyz, 1)).voxel == pytest.approx(petiole.segment(xyz).voxel, rel=0.4)
+
+
+def test_a_plant_that_is_likelier_soil_from_afar_still_sets_the_voxel():
+    class Doubter(Predictor):
+        is_first_look = True
+
+        def predict(self, xyz, colours=None):
+            found = super().predict(xyz, colours)
+            if self.is_first_look:
+                found.probabilities[:] = 0.4 * found.probabilities + [0.6, 0, 0, 0]
+            self.is_first_look = False
+            return found
+
+    plant, model = simple_plant(7, 4000, soil=False).xyz, find_model("organs")
+    floor = np.random.default_rng(0).uniform((-1, -1, 0), (9, 9, 0.005), (600_000, 3)) * np.ptp(plant[:, 2])
+    scene = np.vstack([plant, floor + plant[plant[:, 2].argmin()]])
+    assert choose_voxel(Doubter(model), scene) == pytest.approx(
+        choose_voxel(Predictor(model), scene), rel=0.3
+    )
 
 
 def test_leafless_plants_beside_a_leafy_one_are_plants():

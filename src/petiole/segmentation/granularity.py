@@ -173,7 +173,7 @@ def find_granularity(predictor: Predictor, points: Points, overview_voxels: int 
             found = Granularity(min(voxel, max(plants_overview, FINEST * spacing)), spacing)
             break
         else:  # The plants may be too small to show among all the soil.
-            suspects = look.crowded | look.plant
+            suspects = look.crowded | (look.soil < CLEARLY_SOIL)
             suspects |= suspects.sum() == 0
             seeds, finest = look.seeds(suspects), FINEST * spacings.at(look.seeds(suspects))
             if voxel <= finest:
