@@ -41,6 +41,13 @@ def test_doubtful_foliage_is_judged_by_itself_if_it_lies_far_from_the_rest_of_it
     assert found.labels[::100].tolist() == [SOIL, LEAF, label]
 
 
+def test_a_shred_leaves_no_sure_speck_behind_as_a_plant():
+    sites = part(
+        FLOOR, *4 * [PLANT], (LEAF, 2, 0.3), (LEAF, 2, 0.01), each=50, places=[0, 0, 0, 0, 0, 100, 200]
+    )
+    assert np.unique(without_shreds(sites).ids[PLANT_ID]).tolist() == [0, 1]
+
+
 @pytest.mark.parametrize(("place", "stays"), [(300, True), (500, False)])
 def test_a_doubtful_seedling_stays_if_it_has_a_place_in_a_tray(place, stays):
     tray = [(LEAF, plant, 0.01) for plant in (1, 2, 3)]
@@ -82,12 +89,12 @@ def test_a_lone_leaf_is_soil_only_if_it_is_doubtful():
     "groups",
     [
         [FLOOR, (LEAF, 1, 0.2), (LEAF, 2, 0.3)],
-        [FLOOR, PLANT, (LEAF, 2, 0.3), (LEAF, 2, 0.04)],
+        [FLOOR, PLANT, (LEAF, 2, 0.4), *2 * [(LEAF, 2, 0.04)]],
         [PLANT, (LEAF, 2, 0.3)],
         [FLOOR, (LEAF, 0, 0.3)],
         [FLOOR, PLANT, *10 * [(LEAF, 2, 0.3)]],
     ],
-    ids=["all are doubtful", "half is plain", "no soil", "no plant to compare with", "only a scrap is sure"],
+    ids=["all are doubtful", "most is plain", "no soil", "no plant to compare with", "only a scrap is sure"],
 )
 def test_doubtful_foliage_stays_when(groups):
     assert np.array_equal(without_shreds(part(*groups)).labels, part(*groups).labels)

@@ -12,7 +12,7 @@ from petiole.segmentation.sites import LabelledPart, Sites
 PLAIN = 0.05  # A site with a lower probability of soil is plainly plant.
 DOUBTED = 0.1  # The mean probability of soil in a plant's sites. Most true plants have under 0.03.
 HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plants in rigs get up to 0.23.
-OUTDONE = 0.25  # Of the surest plant's share of plain sites. Cloth has up to 0.16, and most often none.
+OUTDONE = 0.5  # Of the surest plant's share of plain sites. Most cloth has none, and small shreds up to 0.4.
 SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
 GAP = 40.0  # In voxels. Votes can join a rig's cloth to the plant. With 20, true leaves are cut off.
 TRAY = 3  # So many sure plants show how far apart plants stand,
@@ -47,11 +47,14 @@ def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray, weights: np.
     sizes = np.bincount(piece, weights[~is_soil])
     cues = np.column_stack([soil, soil < PLAIN])[~is_soil]
     doubt, plain = group_sums(piece, cues, weights[~is_soil]).T / sizes
+    plant = np.unique(owners, return_inverse=True)[1]
+    plants_doubt = (np.bincount(plant, doubt * sizes) / np.bincount(plant, sizes))[plant]
     sizes *= owners > 0
     is_whole = (_leaf_counts(sites, ~is_soil, piece) >= 2) & (sizes >= SPECK)
     is_outdone = plain < OUTDONE * plain[sizes > SIZEABLE * sizes.max()].max(initial=0)
     is_outdone &= ~_in_a_tray(group_means(xyz, piece), is_whole & (doubt <= DOUBTED))
-    is_weak = (doubt > DOUBTED) & (is_outdone | (owners > 0) & ~is_whole)
+    is_bare = (owners > 0) & ~is_whole  # It shares its plant's doubt, or a shred would leave a sure speck.
+    is_weak = is_outdone & (doubt > DOUBTED) | is_bare & (np.maximum(doubt, plants_doubt) > DOUBTED)
     is_shred = np.zeros_like(is_soil)
     is_shred[~is_soil] = (is_weak | (doubt > HOPELESS))[piece]
     return is_shred
