@@ -12,14 +12,16 @@ from petiole.segmentation.offshoots import with_offshoots_joined
 from petiole.segmentation.sites import Sites
 
 SOIL, STEM, LEAF = 1, 2, 3
+FAR_BELOW = (0, 0, -200)
 
 
-def plants_left(place, whole=False, soil=None, count=200, trailing=0):
+def plants_left(place, whole=False, soil=None, count=200, trailing=0, shred=0):
     """Of a crown 100 wide, whose lowest point is at 0, and a clump 10 wide, with soil centred at `soil`."""
     rng = np.random.default_rng(0)
     crown = rng.uniform((-50, -50, 0), (50, 50, 60), (20_000, 3))
     clump = place + rng.uniform((-5, -5, 0), (5, 5, 10), (count, 3))
     clump[:trailing, 2] = np.linspace(0, place[2], trailing)
+    clump[:shred] = FAR_BELOW
     ground = np.zeros((0, 3)) if soil is None else soil + rng.uniform(-10, 10, (1000, 3)) * [1, 1, 0]
     xyz, plants = np.r_[crown, clump, ground], np.repeat([1, 2, 0], [len(crown), count, len(ground)])
     labels = np.where(plants > 0, LEAF, SOIL).astype(np.uint8)
@@ -30,9 +32,6 @@ def plants_left(place, whole=False, soil=None, count=200, trailing=0):
     return with_offshoots_joined(sites, plants, Up.given("z")).max()
 
 
-FAR_BELOW = (0, 0, -200)
-
-
 @pytest.mark.parametrize(
     "clump",
     [
@@ -41,6 +40,7 @@ FAR_BELOW = (0, 0, -200)
         {"place": (20, 0, 0), "soil": FAR_BELOW},
         {"place": (54, 0, 50), "count": 5000},
         {"place": (54, 0, 50), "count": 5000, "trailing": 300},
+        {"place": (54, 0, 50), "soil": FAR_BELOW, "shred": 5},
     ],
     ids=[
         "a tip adrift",
@@ -48,6 +48,7 @@ FAR_BELOW = (0, 0, -200)
         "a crown's underside from above",
         "a large clump",
         "trailing pixels",
+        "with a shred of the bench",
     ],
 )
 def test_an_offshoot_joins_its_plant(clump):

@@ -7,6 +7,7 @@ from petiole.core.up import Up
 from petiole.geometry.graphs import groups
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.voxels import rms_radius
+from petiole.segmentation.bodies import main_body
 from petiole.segmentation.sites import Sites
 
 SMALL = 1 / 8  # Of its host's sites. The tips in real frames have up to a tenth,
@@ -35,7 +36,7 @@ def with_offshoots_joined(sites: Sites, plants: np.ndarray, up: Up) -> np.ndarra
     soil, joined = quick_tree(xyz[sites.has_role(Role.GROUND)]), plants.copy()
     stem, leaves = sites.has_role(Role.STEM), sites.ids.get(LEAF_ID, np.zeros_like(plants))
     for small, large in pairs:
-        own, host = xyz[rows[small]], xyz[rows[large]]
+        own, host = main_body(xyz[rows[small]]), xyz[rows[large]]
         foot, radius = own[own[:, 2].argmin()], rms_radius(host)
         footing = soil.query_ball_point(foot, FOOTING * rms_radius(own), return_length=True)
         is_aloft = (np.quantile(own[:, 2], LOWS) - np.quantile(host[:, 2], LOWS)).max() > ALOFT * radius

@@ -3,10 +3,10 @@
 import numpy as np
 
 from petiole.core.classes import LEAF_ID, PLANT_ID, Role
-from petiole.geometry.graphs import components, group_means
+from petiole.geometry.graphs import group_means
 from petiole.geometry.hierarchy import quick_tree
-from petiole.geometry.points import Points
 from petiole.geometry.voxels import group_sums
+from petiole.segmentation.bodies import bodies
 from petiole.segmentation.sites import LabelledPart, Sites
 
 PLAIN = 0.05  # A site with a lower probability of soil is plainly plant.
@@ -14,7 +14,6 @@ DOUBTED = 0.1  # The mean probability of soil in a plant's sites. Most true plan
 HOPELESS = 0.33  # With more, it is no plant even if nothing is surer. Real plants in rigs get up to 0.23.
 OUTDONE = 0.5  # Of the surest plant's share of plain sites. Most cloth has none, and small shreds up to 0.4.
 SIZEABLE = 0.2  # Of the largest plant. A smaller one, however sure, may itself be a shred.
-GAP = 40.0  # In voxels. Votes can join a rig's cloth to the plant. With 20, true leaves are cut off.
 TRAY = 3  # So many sure plants show how far apart plants stand,
 NEXT = 1.6  # and the next place is within this many times that, even across a corner.
 SPECK = 100  # Sites. So few show no leaves: the voxel is chosen so that one leaf has hundreds.
@@ -43,7 +42,8 @@ def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray, weights: np.
     if not SOME_SOIL < np.average(is_soil, weights=weights) < 1:
         return np.zeros_like(is_soil)
     xyz = sites.points.xyz[~is_soil]
-    owners, piece = _pieces(xyz, plants[~is_soil])
+    keys, piece = np.unique(plants[~is_soil].astype(np.int64) * len(xyz) + bodies(xyz), return_inverse=True)
+    owners = keys // len(xyz)
     sizes = np.bincount(piece, weights[~is_soil])
     cues = np.column_stack([soil, soil < PLAIN])[~is_soil]
     doubt, plain = group_sums(piece, cues, weights[~is_soil]).T / sizes
@@ -58,14 +58,6 @@ def find_shreds(sites: Sites, plants: np.ndarray, soil: np.ndarray, weights: np.
     is_shred = np.zeros_like(is_soil)
     is_shred[~is_soil] = (is_weak | (doubt > HOPELESS))[piece]
     return is_shred
-
-
-def _pieces(xyz: np.ndarray, plants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Plants cut at every `GAP`: the (G,) plant of each piece, and the (N,) piece of each site."""
-    cells, cell_of = Points(xyz).thinned(GAP / 4)
-    body = components(len(cells), quick_tree(cells.xyz).query_pairs(GAP, output_type="ndarray").T)
-    keys, piece = np.unique(plants.astype(np.int64) * len(cells) + body[cell_of], return_inverse=True)
-    return keys // len(cells), piece
 
 
 def _in_a_tray(centres: np.ndarray, is_sure: np.ndarray) -> np.ndarray:
