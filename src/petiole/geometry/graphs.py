@@ -83,6 +83,11 @@ def components(count: int, edges: np.ndarray) -> np.ndarray:
     return connected_components(as_graph(count, edges), directed=False)[1]
 
 
+def clusters(tree: KDTree, reach: float) -> np.ndarray:
+    """(N,) groups, from 0, of the tree's points that steps of at most `reach` connect."""
+    return components(tree.n, tree.query_pairs(reach, output_type="ndarray").T)
+
+
 def nearest_other(nodes: np.ndarray, piece: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For the wanted nodes, the (M,) distance to the nearest node of another piece, and (M,) that node.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from petiole.geometry.graphs import components, group_maxima, group_means, groups, subsample
+from petiole.geometry.graphs import clusters, components, group_maxima, group_means, groups, subsample
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.pairs import near_pairs
 from petiole.geometry.voxels import rms_radius, voxelise
@@ -35,7 +35,7 @@ def find_islands(xyz: np.ndarray, cell: float, fewest: int) -> np.ndarray:
 def _connected(centres: np.ndarray, cell: float) -> np.ndarray:
     """(M,) groups of cells that touch, or are among each other's nearest, as on a sparse surface."""
     tree = quick_tree(centres)
-    piece = components(tree.n, tree.query_pairs(_TOUCHING * cell, output_type="ndarray").T)
+    piece = clusters(tree, _TOUCHING * cell)
     # The largest piece is often nearly all. Those beside it find it, so it need not search.
     lesser = np.flatnonzero(piece != np.bincount(piece).argmax())
     return np.asarray(components(piece.max() + 1, piece[near_pairs(tree, lesser).T])[piece])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.graphs import components
+from petiole.geometry.graphs import clusters
 from petiole.geometry.voxels import group_sums
 from petiole.runtime.threads import filled, in_blocks
 
@@ -50,7 +50,7 @@ class Strays:
 
         keys, counts = no_strays._occupied(chunks)
         places = np.stack(np.unravel_index(keys, _GRID), axis=1) - (_GRID[0] - 1) / 2
-        group = components(len(keys), KDTree(places).query_pairs(_CUBES_PER_GAP, output_type="ndarray").T)
+        group = clusters(KDTree(places), _CUBES_PER_GAP)
         points = np.bincount(group, counts)
         share = points / points.sum()
         centres = group_sums(group, places, counts) / points[:, None]

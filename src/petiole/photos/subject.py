@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from petiole.geometry.graphs import as_graph, bridges, components, group_means
+from petiole.geometry.graphs import as_graph, bridges, clusters, group_means
 from petiole.photos.colours import commonness, is_green
 from petiole.photos.framing import Ball
 
@@ -13,7 +13,7 @@ LINK = 2.2  # Cells that are this many widths apart touch.
 
 def pieces(xyz: np.ndarray, cell: float) -> np.ndarray:
     """(N,) connected piece of each of (N, 3) points that lie `cell` apart, numbered from 0."""
-    return components(len(xyz), KDTree(xyz).query_pairs(LINK * cell, output_type="ndarray").T)
+    return clusters(KDTree(xyz), LINK * cell)
 
 
 def find_foliage(xyz: np.ndarray, colours: np.ndarray, framed: np.ndarray) -> np.ndarray:

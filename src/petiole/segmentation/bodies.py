@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from petiole.geometry.graphs import components
+from petiole.geometry.graphs import clusters
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.points import Points
 
@@ -12,8 +12,7 @@ GAP = 40.0  # In voxels. With 20, true leaves are cut off.
 def bodies(xyz: np.ndarray) -> np.ndarray:
     """(N,) groups, from 0, of (N, 3) sites in voxels, which lie a `GAP` or more apart."""
     cells, cell_of = Points(xyz).thinned(GAP / 4)
-    pairs = quick_tree(cells.xyz).query_pairs(GAP, output_type="ndarray")
-    return np.asarray(components(len(cells), pairs.T)[cell_of])
+    return np.asarray(clusters(quick_tree(cells.xyz), GAP)[cell_of])
 
 
 def main_body(xyz: np.ndarray) -> np.ndarray:

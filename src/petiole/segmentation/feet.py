@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from petiole.geometry.graphs import components, group_maxima, group_means, group_minima
+from petiole.geometry.graphs import clusters, components, group_maxima, group_means, group_minima
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.numbering import commonest
 
@@ -64,7 +64,7 @@ def find_feet(herbs: Herbs) -> np.ndarray:
         return feet
     xyz, tree = herbs.xyz[low], quick_tree(herbs.xyz[low])
     reach = max(TOUCH, 2 * float(np.median(tree.query(xyz, [min(4, len(low))])[0])))
-    stump = components(len(low), tree.query_pairs(reach, output_type="ndarray").T)
+    stump = clusters(tree, reach)
     owners, bottoms = commonest(stump, herbs.plant[low]), group_minima(xyz[:, 2], stump)
     lengths, heights = group_maxima(xyz[:, 2], stump) - bottoms, herbs.heights[owners]
     at_end = xyz[:, 2] <= (bottoms + END * lengths)[stump]

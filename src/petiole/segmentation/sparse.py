@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from petiole.geometry.graphs import components
+from petiole.geometry.graphs import clusters
 from petiole.geometry.hierarchy import quick_tree
 from petiole.geometry.points import Points
 from petiole.runtime.threads import taken
@@ -22,7 +22,7 @@ def sparse_surroundings(cells: Points, cell_of: np.ndarray) -> np.ndarray:
     if np.average(np.isinf(third_nearest) & is_thin, weights=cells.weights) < LONE_SHARE:
         return none
     dense = cells[~is_thin]
-    group = components(len(dense), quick_tree(dense.xyz).query_pairs(LONE, output_type="ndarray").T)
+    group = clusters(quick_tree(dense.xyz), LONE)
     bodies = dense[np.bincount(group, dense.weights)[group] >= BODY]
     if bodies.weights.sum() < FEWEST_DENSE:
         return none

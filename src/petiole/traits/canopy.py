@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, KDTree, QhullError
 
 from petiole.geometry.cleaning import distinct_points
-from petiole.geometry.graphs import components, subsample, thin
+from petiole.geometry.graphs import clusters, subsample, thin
 from petiole.geometry.voxels import bounds, local_spacing
 
 SPARSE_POINTS = 50  # Fewer give no size that can be trusted.
@@ -29,7 +29,7 @@ def without_specks(xyz: np.ndarray) -> np.ndarray:
     nodes, cell, size = thin(xyz, PIECE_CELLS)
     tree = KDTree(nodes)
     reach = APART * max(size, _spacing(tree))
-    piece = components(len(nodes), tree.query_pairs(reach, output_type="ndarray").T)[cell]
+    piece = clusters(tree, reach)[cell]
     counts = np.bincount(piece)
     return np.asarray(counts[piece] >= min(SPECK * len(xyz), counts.max()))
 

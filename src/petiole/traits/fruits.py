@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from petiole.geometry.graphs import components, groups, near_edges, thin
+from petiole.geometry.graphs import clusters, components, groups, near_edges, thin
 from petiole.geometry.voxels import rms_radius
 from petiole.traits.vectors import dot
 
@@ -36,7 +36,7 @@ def split_fruits(xyz: np.ndarray) -> np.ndarray:
     link = max(LINK * float(np.median(radius)), LEAST_LINK * reach)
     crowd = KDTree(drawn).query_ball_point(drawn, link, return_length=True)
     dense = np.concatenate([at[crowd[at] >= np.quantile(crowd[at], STRAGGLERS)] for at in pieces])
-    core = components(len(dense), KDTree(drawn[dense]).query_pairs(link, output_type="ndarray").T)
+    core = clusters(KDTree(drawn[dense]), link)
     sizes = np.bincount(core)[core]
     kept = sizes >= SPECK * np.median(sizes)
     nodes[dense] = drawn[dense]  # The others may have been drawn the wrong way, into a neighbour.
